@@ -1,0 +1,49 @@
+# One non-recursive build. Each folder's Makemodule.am adds to the lists below.
+#
+# What gets installed is built under out/ in the installed layout, so profrun finds its lanes and
+# helpers from /proc/self/exe in both places. Shared objects are modules that nothing links to, so
+# they are linked as programs with -shared and need no libtool.
+
+lanedir = $(pkglibdir)/lanes
+
+AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir) -I$(srcdir)/include \
+	$(JSON_CFLAGS) $(YAML_CFLAGS) $(DW_CFLAGS) $(CUNIT_CFLAGS)
+# For code that runs inside or right beside a workload, where a sanitizer would change the figures.
+PLAIN_CFLAGS = -std=gnu11 -fPIC -fvisibility=hidden $(WARNING_CFLAGS)
+AM_CFLAGS = $(PLAIN_CFLAGS) $(SANITIZER_CFLAGS)
+AM_LDFLAGS = -Wl,--as-needed
+LINK_AS_MODULE = $(AM_LDFLAGS) -shared -Wl,-z,defs -Wl,--exclude-libs,ALL
+
+BASE_LIBS = lib/libbase.a $(JSON_LIBS) -lm
+SYMBOL_LIBS = lib/libsymbol.a $(DW_LIBS) $(IBERTY_LIBS)
+CORE_LIBS = core/libcore.a $(SYMBOL_LIBS) $(BASE_LIBS) $(YAML_LIBS)
+UNIT_LIBS = tests/libunit.a $(CUNIT_LIBS)
+
+bin_PROGRAMS =
+lane_PROGRAMS =
+pkglibexec_PROGRAMS =
+noinst_LIBRARIES = lib/libbase.a lib/libsymbol.a core/libcore.a
+lib_libbase_a_SOURCES =
+lib_libsymbol_a_SOURCES =
+core_libcore_a_SOURCES =
+out_bin_profrun_SOURCES =
+pkginclude_HEADERS = include/profrun/lane.h
+dist_pkgdata_DATA = conf/catalog.yaml
+unit_tests =
+scenario_tests =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE autogen.sh dev packages.txt docs bench
+
+include lib/base/Makemodule.am
+include lib/stats/Makemodule.am
+include lib/symbol/Makemodule.am
+include lib/valgrind/Makemodule.am
+include core/catalog/Makemodule.am
+include core/cli/Makemodule.am
+include core/lane/Makemodule.am
+include core/record/Makemodule.am
+include core/run/Makemodule.am
+include core/view/Makemodule.am
+include plugins/dhat/Makemodule.am
+include tests/Makemodule.am

@@ -1,0 +1,58 @@
+AC_PREREQ([2.69])
+AC_INIT([profrun], [0.1.0])
+AC_CONFIG_SRCDIR([include/profrun/lane.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+m4_include([m4/profrun.m4])
+
+AC_PROG_CC
+AC_PROG_RANLIB
+AC_PROG_AWK
+AM_PROG_AR
+AC_SYS_LARGEFILE
+dnl The tests use the distribution's Python modules, which a private Python would not see.
+AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin:$PATH])
+
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install the package pkgconf])])
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [PROFRUN_MISSING([pkg-config], [pkgconf])])
+
+PKG_CHECK_MODULES([YAML], [yaml-0.1], [], [PROFRUN_MISSING([libyaml], [libyaml-dev])])
+PKG_CHECK_MODULES([JSON], [json-c >= 0.15], [], [PROFRUN_MISSING([json-c], [libjson-c-dev])])
+PKG_CHECK_MODULES([DW], [libdw libelf], [], [PROFRUN_MISSING([libdw], [libdw-dev])])
+AC_CHECK_HEADER([uthash.h], [], [PROFRUN_MISSING([uthash], [uthash-dev])])
+AC_SEARCH_LIBS([dlopen], [dl], [], [PROFRUN_MISSING([libdl], [libc6-dev])])
+
+AC_ARG_ENABLE([tests], AS_HELP_STRING([--disable-tests], [build without CUnit and the unit tests]))
+AS_IF([test "$enable_tests" != no],
+      [PKG_CHECK_MODULES([CUNIT], [cunit], [],
+                         [PROFRUN_MISSING([CUnit], [libcunit1-dev, or pass --disable-tests])])])
+AM_CONDITIONAL([UNIT_TESTS], [test "$enable_tests" != no])
+
+AC_CHECK_HEADER([libiberty/demangle.h], [AC_CHECK_LIB([iberty], [cplus_demangle],
+	[IBERTY_LIBS=-liberty
+	 AC_DEFINE([HAVE_LIBIBERTY], [1], [Define to demangle C++ and Rust names.])])])
+AC_SUBST([IBERTY_LIBS])
+AS_IF([test -n "$IBERTY_LIBS"], [PROFRUN_REPORT([demangling], [yes])],
+      [PROFRUN_REPORT([demangling], [no: install libiberty-dev])])
+
+AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [make compiler warnings errors]))
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+-Wno-unused-parameter -Wno-missing-field-initializers"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+AC_ARG_ENABLE([sanitizers], AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan]))
+AS_IF([test "$enable_sanitizers" = yes],
+      [SANITIZER_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZER_CFLAGS])
+
+PROFRUN_LANE([dhat])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+PROFRUN_PRINT_REPORT

@@ -1,0 +1,175 @@
+#include "lib/base/json_stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+
+struct json_stream {
+	char *path, *key;
+	int fd;
+	size_t line, value_limit, depth;
+	bool first; /* nothing has been read yet in the innermost container */
+	struct error error;
+	json_tokener *tokener;
+	size_t at, length;
+	char buffer[65536];
+};
+
+void json_stream_fail(struct json_stream *stream, const char *format, ...)
+{
+	if (stream->error.message)
+		return;
+	va_list args;
+	va_start(args, format);
+	AUTO_FREE char *cause = xvasprintf(format, args);
+	va_end(args);
+	error_format(&stream->error, "%s:%zu: %s", stream->path, stream->line, cause);
+}
+
+static bool fill(struct json_stream *stream)
+{
+	if (stream->error.message)
+		return false;
+	if (stream->at < stream->length)
+		return true;
+	ssize_t got = TEMP_FAILURE_RETRY(read(stream->fd, stream->buffer, sizeof stream->buffer));
+	if (got < 0)
+		return error_errno(&stream->error, "%s", stream->path);
+	stream->at = 0;
+	stream->length = (size_t)got;
+	return got > 0;
+}
+
+/* The next character that is not white space, left unread; EOF if there is none. */
+static int peek(struct json_stream *stream)
+{
+	for (; fill(stream); stream->at++) {
+		char c = stream->buffer[stream->at];
+		if (c == '\n')
+			stream->line++;
+		else if (c != ' ' && c != '\t' && c != '\r')
+			return (unsigned char)c;
+	}
+	return EOF;
+}
+
+static bool expect(struct json_stream *stream, char wanted)
+{
+	int found = peek(stream);
+	if (found == wanted)
+		stream->at++;
+	else if (found == EOF)
+		json_stream_fail(stream, "the file is cut short");
+	else
+		json_stream_fail(stream, "not the JSON that was expected: '%c' is missing", wanted);
+	return found == wanted;
+}
+
+struct json_stream *json_stream_open(const char *path, size_t value_limit)
+{
+	struct json_stream *stream = xcalloc(1, sizeof *stream);
+	stream->path = xstrdup(path);
+	stream->line = 1;
+	stream->value_limit = value_limit;
+	stream->tokener = json_tokener_new_ex(JSON_DEPTH_LIMIT);
+	stream->fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (stream->fd < 0)
+		error_format_errno(&stream->error, "%s", path);
+	if (fill(stream) && str_starts(stream->buffer, "\xef\xbb\xbf"))
+		stream->at = 3;
+	return stream;
+}
+
+bool json_stream_enter(struct json_stream *stream, char bracket)
+{
+	if (++stream->depth > JSON_DEPTH_LIMIT)
+		json_stream_fail(stream, "nested deeper than the limit of %d", JSON_DEPTH_LIMIT);
+	stream->first = true;
+	return expect(stream, bracket);
+}
+
+static bool advance(struct json_stream *stream, char closing)
+{
+	bool first = stream->first;
+	stream->first = false;
+	if (peek(stream) == closing) {
+		stream->at++;
+		stream->depth--;
+		return false;
+	}
+	return first ? !stream->error.message : expect(stream, ',');
+}
+
+bool json_stream_item(struct json_stream *stream)
+{
+	return advance(stream, ']');
+}
+
+const char *json_stream_key(struct json_stream *stream)
+{
+	if (!advance(stream, '}'))
+		return NULL;
+	AUTO_JSON json_object *key = json_stream_value(stream);
+	free(stream->key);
+	stream->key = xstrdup(json_as_string(key));
+	if (!stream->key)
+		json_stream_fail(stream, "not valid JSON: a key is not a string");
+	return expect(stream, ':') ? stream->key : NULL;
+}
+
+json_object *json_stream_value(struct json_stream *stream)
+{
+	json_tokener_reset(stream->tokener);
+	for (size_t used = 0; fill(stream);) {
+		const char *piece = stream->buffer + stream->at;
+		json_object *value = json_tokener_parse_ex(stream->tokener, piece,
+							   (int)(stream->length - stream->at));
+		size_t end = json_tokener_get_parse_end(stream->tokener);
+		for (size_t i = 0; i < end; i++)
+			stream->line += piece[i] == '\n';
+		stream->at += end;
+		used += end;
+		enum json_tokener_error cause = json_tokener_get_error(stream->tokener);
+		if (cause == json_tokener_success)
+			return value;
+		if (cause != json_tokener_continue)
+			json_stream_fail(stream, "not valid JSON: %s",
+					 json_tokener_error_desc(cause));
+		else if (stream->at < stream->length)
+			json_stream_fail(stream, "not valid JSON: a NUL byte");
+		else if (used > stream->value_limit)
+			json_stream_fail(stream, "a value is larger than the limit of %zu bytes",
+					 stream->value_limit);
+	}
+	json_stream_fail(stream, "the file is cut short");
+	return NULL;
+}
+
+void json_stream_skip(struct json_stream *stream)
+{
+	int opening = peek(stream);
+	if (opening != '{' && opening != '[') {
+		json_object_put(json_stream_value(stream));
+		return;
+	}
+	json_stream_enter(stream, (char)opening);
+	while (opening == '{' ? json_stream_key(stream) != NULL : json_stream_item(stream))
+		json_stream_skip(stream);
+}
+
+bool json_stream_close(struct json_stream *stream, struct error *error)
+{
+	if (stream->depth == 0 && peek(stream) != EOF)
+		json_stream_fail(stream, "not valid JSON: text after the document");
+	bool ok = !stream->error.message || error_set(error, "%s", stream->error.message);
+	if (stream->fd >= 0)
+		close(stream->fd);
+	json_tokener_free(stream->tokener);
+	error_clear(&stream->error);
+	free(stream->key);
+	free(stream->path);
+	free(stream);
+	return ok;
+}

@@ -1,0 +1,76 @@
+#include "lib/base/lines.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+bool lines_open(struct lines *lines, const char *path, size_t limit, struct error *error)
+{
+	*lines = (struct lines){ .path = path, .limit = limit };
+	lines->fd = open(path, O_RDONLY | O_CLOEXEC);
+	lines->opened = lines->fd >= 0;
+	text_add(&lines->buffer, "");
+	return lines->opened || error_errno(error, "%s", path);
+}
+
+static bool read_more(struct lines *lines, struct error *error)
+{
+	struct text *buffer = &lines->buffer;
+	if (lines->start) {
+		memmove(buffer->data, buffer->data + lines->start, buffer->length - lines->start);
+		text_truncate(buffer, buffer->length - lines->start);
+		lines->start = 0;
+	}
+	char chunk[65536];
+	ssize_t got = TEMP_FAILURE_RETRY(read(lines->fd, chunk, sizeof chunk));
+	if (got < 0)
+		return error_errno(error, "%s", lines->path);
+	text_add_bytes(buffer, chunk, (size_t)got);
+	lines->at_end = got == 0;
+	return true;
+}
+
+static void take_line(struct lines *lines, size_t length, bool cut)
+{
+	lines->line = lines->buffer.data + lines->start;
+	lines->cut = cut;
+	lines->start += length + !cut;
+	lines->offset += length + !cut;
+	if (length && lines->line[length - 1] == '\r')
+		length--;
+	lines->line[length] = '\0';
+	if (lines->number++ == 0 && str_starts(lines->line, "\xef\xbb\xbf")) {
+		lines->line += 3;
+		length -= 3;
+	}
+	lines->length = length;
+}
+
+bool lines_next(struct lines *lines, struct error *error)
+{
+	for (size_t searched = 0;;) {
+		const char *start = lines->buffer.data + lines->start;
+		size_t available = lines->buffer.length - lines->start;
+		const char *end = memchr(start + searched, '\n', available - searched);
+		size_t length = end ? (size_t)(end - start) : available;
+		if (length > lines->limit)
+			return error_set(error,
+					 "%s:%zu: the line is longer than the limit of %zu bytes",
+					 lines->path, lines->number + 1, lines->limit);
+		if (end || (lines->at_end && length)) {
+			take_line(lines, length, !end);
+			return true;
+		}
+		if (lines->at_end || !read_more(lines, error))
+			return false;
+		searched = available;
+	}
+}
+
+void lines_close(struct lines *lines)
+{
+	if (lines->opened)
+		close(lines->fd);
+	lines->opened = false;
+	text_free(&lines->buffer);
+}

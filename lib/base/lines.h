@@ -1,0 +1,31 @@
+/* Reads a text file a line at a time, in bounded memory. A UTF-8 BOM and CRLF are removed. */
+#ifndef LIB_BASE_LINES_H
+#define LIB_BASE_LINES_H
+
+#include <stdint.h>
+
+#include "lib/base/error.h"
+#include "lib/base/text.h"
+
+struct lines {
+	char *line; /* without its ending; may be changed, and lives until the next call */
+	size_t length;
+	size_t number; /* from 1 */
+	bool cut; /* the file ended before this line did */
+	uint64_t offset; /* in the file, just past this line */
+	const char *path; /* borrowed */
+
+	int fd;
+	size_t limit, start;
+	bool opened, at_end;
+	struct text buffer;
+};
+
+/* A line of more than `limit` bytes is an error. */
+bool lines_open(struct lines *lines, const char *path, size_t limit, struct error *error);
+/* False at the end of the file, and at an error, which sets error->message. */
+bool lines_next(struct lines *lines, struct error *error);
+void lines_close(struct lines *lines); /* accepts a zeroed one */
+#define AUTO_LINES CLEANUP(lines_close)
+
+#endif
