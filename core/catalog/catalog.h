@@ -1,0 +1,125 @@
+/* The catalog, checked and expanded: one workload for each combination of parameters and variant.
+ */
+#ifndef CORE_CATALOG_CATALOG_H
+#define CORE_CATALOG_CATALOG_H
+
+#include "core/lane/registry.h"
+#include "lib/base/json.h"
+
+enum { RUNS_UNSET = -1, DEFAULT_RUNS = 10 };
+
+struct lane_use {
+	const struct lane *lane; /* borrowed from the registry */
+	struct pairs options; /* as lane_set_option stored them */
+};
+
+struct metric_rule {
+	char *metric; /* "wall_ns", "LANE.METRIC", or a key of the workload's own rows */
+	double value;
+};
+
+struct metric_rules {
+	struct metric_rule *items;
+	size_t count;
+};
+
+/* All that the combinations of one catalog entry share. Text still holds its {names}. */
+struct workload_spec {
+	char *name;
+	struct strlist tags;
+	struct strlist command; /* empty when `shell` is set */
+	char *shell, *cwd, *stdin_path; /* NULL when not given */
+	char *setup, *prepare, *reset, *cleanup;
+	struct pairs env;
+	int expect_exit;
+	int64_t runs; /* or RUNS_UNSET */
+	int64_t warmup, perturbation, lane_runs;
+	int64_t timeout_ns, max_time_ns, bench_min_time_ns, stop_after_ns; /* 0 when not given */
+	int stop_signal;
+	int *cpus;
+	size_t cpu_count;
+	bool aslr;
+	struct lane_use *lanes;
+	size_t lane_count;
+	struct metric_rules budgets; /* in bytes, ns or the metric's own unit */
+	bool has_gate;
+	struct strlist gate;
+	double threshold; /* a fraction, for metrics that `thresholds` does not name */
+	struct metric_rules thresholds;
+	struct pairs better; /* key to "higher", "lower" or "neutral" */
+};
+
+struct variant {
+	char *name;
+	struct pairs vars, env;
+	struct strlist command; /* if not empty, replaces the workload's, with no {names} in it */
+	char *directory; /* if set, replaces the catalog's folder as the start of relative paths */
+};
+
+struct workload {
+	size_t index; /* in the whole catalog, from 0, whatever is selected */
+	size_t group; /* the same for a workload's variants, which are adjacent, baseline first */
+	const struct workload_spec *spec;
+	const struct variant *variant; /* NULL without variants */
+	struct pairs params;
+};
+
+struct catalog {
+	char *path; /* as the user gave it; NULL for commands from the command line */
+	char *directory; /* absolute */
+	struct workload *workloads; /* those selected */
+	size_t workload_count;
+	struct workload_spec *specs;
+	size_t spec_count;
+	struct variant *variants;
+	size_t variant_count;
+};
+
+/* What the command line says, as typed. NULL or empty where it says nothing. */
+struct catalog_overrides {
+	const char *runs, *warmup, *timeout, *max_time, *lanes;
+	struct strlist settings; /* LANE.OPTION=VALUE */
+	struct strlist globs, tags;
+	/* If set, these replace the catalog's `variants` (two trees of one project, for example):
+	 * name to directory. */
+	struct pairs trees;
+};
+
+/* Whole messages, each starting with file:line:column or with the flag at fault. */
+struct diagnostics {
+	struct strlist errors, warnings;
+};
+
+/* Adds the catalog's lane_path to the registry. NULL if there was any error. */
+struct catalog *catalog_load(const char *path, const struct catalog_overrides *overrides,
+			     struct lane_registry *registry, struct diagnostics *diagnostics);
+/* One workload that runs `argv` as it is, in the current folder. */
+struct catalog *catalog_from_argv(const char *const *argv,
+				  const struct catalog_overrides *overrides,
+				  struct lane_registry *registry, struct diagnostics *diagnostics);
+/* One workload with a variant for each command string, split into words like `command`. */
+struct catalog *catalog_from_commands(const char *const *commands,
+				      const struct catalog_overrides *overrides,
+				      struct lane_registry *registry,
+				      struct diagnostics *diagnostics);
+void catalog_free(struct catalog *catalog); /* accepts NULL */
+
+/* A workload with every {name} replaced. */
+struct launch {
+	struct strlist argv; /* /bin/sh -c TEXT for `shell` */
+	char *command; /* the shell text, or argv quoted for pasting */
+	char *cwd, *stdin_path; /* absolute; stdin_path is /dev/null by default */
+	char *setup, *prepare, *reset, *cleanup; /* shell text, or NULL */
+	struct pairs env; /* only what the catalog sets */
+	bool uses_scratch;
+};
+
+void workload_launch(const struct workload *workload, const char *scratch, struct launch *launch);
+void launch_free(struct launch *launch);
+
+/* The workload as resolved, under the catalog's own key names, with `index`, `name`, `variant` and
+ * `params`; durations as KEY_ns. It holds nothing that depends on the host, the run's folder or the
+ * place of the checkout, so two of them are equal exactly when they ask for the same. */
+json_object *workload_to_json(const struct workload *workload);
+
+#endif

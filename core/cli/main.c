@@ -1,0 +1,121 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+
+#include "core/cli/cli.h"
+#include "lib/base/text.h"
+
+enum { COMMAND_CAPACITY = 32 };
+
+static const struct cli_command *commands[COMMAND_CAPACITY];
+static size_t command_count;
+
+void cli_register(const struct cli_command *command)
+{
+	size_t at = command_count++;
+	for (; at > 0 && commands[at - 1]->rank > command->rank; at--)
+		commands[at] = commands[at - 1];
+	commands[at] = command;
+}
+
+static const struct cli_command *find_command(const char *name)
+{
+	for (size_t i = 0; i < command_count; i++)
+		if (str_equal(commands[i]->name, name))
+			return commands[i];
+	return NULL;
+}
+
+static int refuse_command(const char *typed)
+{
+	const char *names[COMMAND_CAPACITY + 1] = { NULL };
+	for (size_t i = 0; i < command_count; i++)
+		names[i] = commands[i]->name;
+	const char *nearest = str_nearest(typed, names);
+	if (nearest)
+		return cli_fail(EXIT_USAGE, "unknown command '%s'; did you mean '%s'?", typed,
+				nearest);
+	return cli_fail(EXIT_USAGE,
+			"unknown command '%s'; to profile a program, use: profrun -- %s", typed,
+			typed);
+}
+
+static void print_flags(const struct cli_flag *flag)
+{
+	for (; flag && flag->name; flag++) {
+		AUTO_FREE char *form =
+			xasprintf("--%s %s", flag->name, flag->value ? flag->value : "");
+		if (flag->letter)
+			printf("  -%c, %-26s %s\n", flag->letter, form, flag->help);
+		else
+			printf("      %-26s %s\n", form, flag->help);
+	}
+}
+
+static void print_help(const struct cli_command *command, bool with_commands)
+{
+	AUTO_STRLIST struct strlist forms = { 0 };
+	strlist_add_split(&forms, command->usage, '\n');
+	for (size_t i = 0; i < forms.count; i++)
+		printf("%s profrun %s\n", i ? "      " : "Usage:", forms.items[i]);
+	printf("\n%s\n", command->summary);
+	if (with_commands) {
+		puts("\nCommands (each has its own --help):");
+		for (size_t i = 0; i < command_count; i++)
+			printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
+	}
+	puts("\nOptions:");
+	print_flags(command->flags);
+	print_flags(command->more_flags);
+	print_flags(cli_common_flags);
+	puts("\nExit status: 0 success; 1 a workload or hook failed, or results could not be "
+	     "stored;\n"
+	     "2 bad usage or input, and nothing was run; 3 a regression or a broken budget;\n"
+	     "128+N after signal N.");
+}
+
+static int dispatch(char **words)
+{
+	bool named = words[0] && words[0][0] != '-';
+	const struct cli_command *command = find_command(named ? words[0] : "run");
+	if (!command)
+		return refuse_command(named ? words[0] : "run");
+
+	AUTO_ERROR struct error error = { 0 };
+	CLEANUP(cli_args_free) struct cli_args args = { 0 };
+	if (!cli_parse(command, words + named, &args, &error))
+		return cli_fail(EXIT_USAGE, "%s", error.message);
+	if (cli_has(&args, "version"))
+		puts(PACKAGE_STRING);
+	else if (cli_has(&args, "help"))
+		print_help(command, !named);
+	else
+		return command->run(&args);
+	return EXIT_OK;
+}
+
+/* With one of the three closed, the next file opened would receive what is printed. */
+static void fill_standard_descriptors(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+			_exit(EXIT_FAILED);
+}
+
+int main(int argc, char **argv)
+{
+	fill_standard_descriptors();
+	/* A closed pipe or a file size limit is an error to report, not a reason to die mid-run. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+
+	int status = dispatch(argv + (argc > 0));
+	errno = 0;
+	if (fflush(stdout) != 0 || ferror(stdout))
+		return cli_fail(status ? status : EXIT_FAILED,
+				"cannot write to standard output: %s",
+				errno ? strerror(errno) : "it is closed or full");
+	return status;
+}

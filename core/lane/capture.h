@@ -1,0 +1,58 @@
+/* One use of one lane on one workload: plan, a wrapArgv before each execution, then summarize. A
+ * fault in the lane never fails a call here; it becomes the capture's state. */
+#ifndef CORE_LANE_CAPTURE_H
+#define CORE_LANE_CAPTURE_H
+
+#include "core/lane/registry.h"
+#include "lib/base/json.h"
+
+/* Borrowed, and must outlive the capture. */
+struct capture_request {
+	const struct lane *lane;
+	const struct pairs *options;
+	const char *run_directory; /* absolute */
+	const char *artifact_root; /* relative to it */
+	const char *input; /* offline: the user's file; NULL for a live capture */
+	const struct pairs
+		*facts; /* of the job, as lane.h lists them, but for "offline" and "executions" */
+	int64_t workload_timeout_ns; /* 0 for none */
+	bool dry_run; /* nothing is written to the run's folder, which need not exist */
+	/* If set, asked about ten times a second while a worker runs; true ends the worker. */
+	bool (*cancelled)(void);
+};
+
+struct wrapped_command {
+	struct strlist argv;
+	struct pairs env; /* to add; LD_PRELOAD is among them, built on the fact "env.LD_PRELOAD" */
+	bool clear_env;
+};
+
+struct capture;
+
+/* Runs plan. Writes nothing, so it also serves to check options and the host. */
+struct capture *capture_new(const struct capture_request *request);
+void capture_free(struct capture *capture); /* accepts NULL */
+
+enum profrun_state capture_state(const struct capture *capture);
+const char *capture_reason(const struct capture *capture); /* the first caveat's message, or NULL */
+bool capture_is_untimed(const struct capture *capture);
+/* The limit on each wrapped execution: the option `timeout`, else 100 times the workload's. */
+int64_t capture_timeout_ns(const struct capture *capture);
+
+/* Runs wrapArgv. False when no further execution is due. The first call makes the folders. */
+bool capture_next(struct capture *capture, const char *const *argv,
+		  struct wrapped_command *command);
+void wrapped_command_free(struct wrapped_command *command);
+/* Reports the execution of that command: its facts as lane.h lists them, and its entry for the
+ * record, whose reference is taken over. */
+void capture_executed(struct capture *capture, const struct pairs *facts, json_object *execution);
+/* A caveat from the core, such as workload_failed. */
+void capture_caveat(struct capture *capture, const char *kind, const char *message);
+/* Makes the state tool_failed with this reason first; summarize will not run. */
+void capture_fail(struct capture *capture, const char *kind, const char *message);
+
+/* Runs summarize if the state allows, writes LANE.summary.json whatever the state, and gives the
+ * record's capture object, without `perturbation`. NULL only if files could not be stored. */
+json_object *capture_finish(struct capture *capture, struct error *error);
+
+#endif

@@ -1,0 +1,40 @@
+/* Finds lanes and describes them. Shared objects are opened only in workers. */
+#ifndef CORE_LANE_REGISTRY_H
+#define CORE_LANE_REGISTRY_H
+
+#include <profrun/lane.h>
+
+#include "lib/base/error.h"
+#include "lib/base/list.h"
+
+struct lane_option {
+	char *name, *fallback, *help, *allowed;
+	enum profrun_type type;
+};
+
+struct lane {
+	char *name, *version, *summary, *path;
+	struct lane_option *options; /* the lane's own, then `timeout`, which every lane takes */
+	size_t option_count;
+	bool offline_only;
+};
+
+struct lane_registry;
+
+/* Searches `directories` (from --lane-path), PROFRUN_LANE_PATH, what lane_registry_add gave, and
+ * then the installed lanes. */
+struct lane_registry *lane_registry_new(const char *const *directories);
+void lane_registry_add(struct lane_registry *registry, const char *directory);
+void lane_registry_free(struct lane_registry *registry); /* accepts NULL */
+
+/* The error names the nearest lane, or says why the file of that name cannot be loaded. */
+const struct lane *lane_registry_find(struct lane_registry *registry, const char *name,
+				      struct error *error);
+
+/* Checks a value as a user typed it and stores it under the option's declared name. A relative
+ * PATH starts at `directory`. The error names the nearest option, or what is wrong with the value.
+ */
+bool lane_set_option(const struct lane *lane, struct pairs *options, const char *name,
+		     const char *value, const char *directory, struct error *error);
+
+#endif

@@ -1,0 +1,47 @@
+/* A stored stack profile (profrun.profile/v1), in JSON Lines so that it streams:
+ *
+ *   {"schema":"profrun.profile/v1","columns":[{"name":"samples","unit":"count","better":"lower"}]}
+ *   {"frame":0,"function":"f","file":"a.c","line":3,"module":"/bin/a","offset":4660,"inlined":true}
+ *   {"stack":[0,1],"values":[7],"labels":{"thread":"main"},"truncated":true}
+ *
+ * Frames count from 0 and come before the stacks that use them. Stacks are leaf first, with one
+ * self value for each column. Only `function` is always there in a frame. */
+#ifndef CORE_RECORD_PROFILE_H
+#define CORE_RECORD_PROFILE_H
+
+#include "lib/base/json.h"
+
+struct profile_column {
+	char *name, *unit, *better;
+};
+
+struct profile_frame {
+	char *function; /* never NULL */
+	char *file, *module, *build_id; /* NULL if unknown */
+	uint64_t offset;
+	uint32_t line;
+	bool inlined;
+};
+
+struct profile_stack {
+	uint32_t *frames; /* leaf first */
+	size_t depth;
+	int64_t *values;
+	struct pairs labels;
+	bool truncated; /* the outermost callers are missing */
+};
+
+struct profile {
+	struct profile_column *columns;
+	size_t column_count;
+	struct profile_frame *frames;
+	size_t frame_count;
+	struct profile_stack *stacks;
+	size_t stack_count;
+};
+
+/* Checks every index and count, so readers can trust the result. */
+struct profile *profile_read(const char *path, struct error *error);
+void profile_free(struct profile *profile); /* accepts NULL */
+
+#endif

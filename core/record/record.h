@@ -1,0 +1,36 @@
+/* A record is the JSON object that docs/results.md describes. These answer what every reader asks.
+ */
+#ifndef CORE_RECORD_RECORD_H
+#define CORE_RECORD_RECORD_H
+
+#include "lib/base/json.h"
+
+#define SCHEMA_RUN "profrun.run/v1"
+#define SCHEMA_WORKLOAD "profrun.workload/v1"
+#define SCHEMA_SUMMARY "profrun.summary/v1"
+#define SCHEMA_PROFILE "profrun.profile/v1"
+#define SCHEMA_COMPARISON "profrun.comparison/v1"
+
+enum { TIMING_FIGURE_COUNT = 4 };
+extern const struct timing_figure {
+	const char *name, *unit;
+} timing_figures[TIMING_FIGURE_COUNT];
+
+/* Refuses another schema by name. `where` is the file, or file:line. */
+bool record_check_schema(const json_object *object, const char *schema, const char *where,
+			 struct error *error);
+
+/* "index[size=1000]", followed by " (new)" if a variant is given. */
+char *record_format_label(const char *name, const json_object *params, const char *variant)
+	NEVER_NULL;
+char *record_label(const json_object *record) NEVER_NULL;
+
+bool record_is_ok(const json_object *record);
+json_object *record_capture(const json_object *record, const char *lane); /* borrowed, or NULL */
+bool record_capture_is_usable(const json_object *capture); /* its state is summary_written */
+
+/* Adds {kind, message} to the `caveats` of a record or a capture, unless it is already there. */
+void record_add_caveat(json_object *holder, const char *kind, const char *format, ...)
+	PRINTF_LIKE(3);
+
+#endif

@@ -1,0 +1,137 @@
+#include "core/record/stored_run.h"
+
+#include <string.h>
+
+#include "lib/base/file.h"
+#include "lib/base/json_stream.h"
+
+enum { RECORD_LIMIT = 256 << 20, SUMMARY_LIMIT = 256 << 20, INFO_VALUE_LIMIT = 64 << 20 };
+
+static bool read_info(struct stored_run *run, const char *path, struct error *error)
+{
+	struct json_stream *stream = json_stream_open(path, INFO_VALUE_LIMIT);
+	run->info = json_object_new_object();
+	json_stream_enter(stream, '{');
+	for (const char *key; (key = json_stream_key(stream));) {
+		if (str_equal(key, "catalog"))
+			json_stream_skip(stream);
+		else
+			json_set(run->info, key, json_stream_value(stream));
+	}
+	return json_stream_close(stream, error) &&
+	       record_check_schema(run->info, SCHEMA_RUN, path, error);
+}
+
+bool stored_run_open(struct stored_run *run, const char *path, struct error *error)
+{
+	*run = (struct stored_run){ 0 };
+	bool inside = str_equal(path_base(path), "run.json") ||
+		      str_equal(path_base(path), "results.jsonl");
+	run->directory = inside && !file_is_directory(path) ? path_directory(path) : xstrdup(path);
+	run->results_path = path_join(run->directory, "results.jsonl");
+	AUTO_FREE char *info_path = path_join(run->directory, "run.json");
+	if (!file_exists(path))
+		return error_errno(error, "%s", path);
+	if (!file_exists(info_path))
+		return error_set(error, "%s: not a run's folder: it has no run.json", path);
+	return read_info(run, info_path, error) && stored_run_rewind(run, error);
+}
+
+void stored_run_close(struct stored_run *run)
+{
+	lines_close(&run->lines);
+	json_object_put(run->info);
+	free(run->results_path);
+	free(run->directory);
+	*run = (struct stored_run){ 0 };
+}
+
+bool stored_run_rewind(struct stored_run *run, struct error *error)
+{
+	lines_close(&run->lines);
+	run->record_start = run->record_end = 0;
+	return lines_open(&run->lines, run->results_path, RECORD_LIMIT, error);
+}
+
+json_object *stored_run_next(struct stored_run *run, struct error *error)
+{
+	struct lines *lines = &run->lines;
+	for (uint64_t start = lines->offset; lines_next(lines, error); start = lines->offset) {
+		if (strspn(lines->line, " \t") == lines->length)
+			continue;
+		/* A record is written with its line end, so only a line without one can be torn. */
+		AUTO_JSON json_object *record =
+			json_parse(lines->line, lines->length, lines->path, lines->number,
+				   lines->cut ? NULL : error);
+		if (!record) {
+			run->torn = lines->cut;
+			return NULL;
+		}
+		AUTO_FREE char *where = xasprintf("%s:%zu", lines->path, lines->number);
+		if (!record_check_schema(record, SCHEMA_WORKLOAD, where, error))
+			return NULL;
+		run->record_start = start;
+		run->record_end = lines->offset;
+		return STEAL(record);
+	}
+	return NULL;
+}
+
+json_object *stored_run_record_at(const struct stored_run *run, uint64_t start, uint64_t end,
+				  struct error *error)
+{
+	size_t length = (size_t)(end - start);
+	AUTO_FREE char *line = xmalloc(length);
+	if (pread(run->lines.fd, line, length, (off_t)start) != (ssize_t)length) {
+		error_format(error, "%s: changed while it was being read", run->results_path);
+		return NULL;
+	}
+	return json_parse(line, length, run->results_path, 1, error);
+}
+
+/* Leaves the stream at the value of `wanted` in the object that comes next. */
+static bool seek_member(struct json_stream *stream, const char *wanted)
+{
+	json_stream_enter(stream, '{');
+	for (const char *key; (key = json_stream_key(stream)); json_stream_skip(stream))
+		if (str_equal(key, wanted))
+			return true;
+	json_stream_fail(stream, "'%s' is missing", wanted);
+	return false;
+}
+
+bool stored_run_each_planned(const struct stored_run *run,
+			     bool (*visit)(json_object *workload, void *context), void *context,
+			     struct error *error)
+{
+	AUTO_FREE char *path = path_join(run->directory, "run.json");
+	struct json_stream *stream = json_stream_open(path, INFO_VALUE_LIMIT);
+	bool more = seek_member(stream, "catalog") && seek_member(stream, "workloads") &&
+		    json_stream_enter(stream, '[');
+	while (more && json_stream_item(stream)) {
+		AUTO_JSON json_object *workload = json_stream_value(stream);
+		more = workload && visit(workload, context);
+	}
+	return json_stream_close(stream, error);
+}
+
+char *stored_path(const char *run_directory, const char *relative, struct error *error)
+{
+	AUTO_FREE char *fenced = xasprintf("/%s/", relative ? relative : "");
+	if (relative && relative[0] != '/' && !strstr(fenced, "/../"))
+		return path_join(run_directory, relative);
+	error_format(error, "%s: a record names '%s', which is no file inside the run's folder",
+		     run_directory, relative ? relative : "");
+	return NULL;
+}
+
+json_object *stored_summary(const char *run_directory, const json_object *capture,
+			    struct error *error)
+{
+	AUTO_FREE char *path =
+		stored_path(run_directory, json_get_string(capture, "summary_path"), error);
+	AUTO_JSON json_object *summary = path ? json_read_file(path, SUMMARY_LIMIT, error) : NULL;
+	if (!summary || !record_check_schema(summary, SCHEMA_SUMMARY, path, error))
+		return NULL;
+	return STEAL(summary);
+}

@@ -1,0 +1,42 @@
+/* Reads a run's folder. Records are streamed, so memory does not grow with their number. */
+#ifndef CORE_RECORD_STORED_RUN_H
+#define CORE_RECORD_STORED_RUN_H
+
+#include "core/record/record.h"
+#include "lib/base/lines.h"
+
+struct stored_run {
+	char *directory;
+	json_object *info; /* run.json without its `catalog`, which may be large */
+	bool torn; /* the last record was cut short by a crash, and was passed over */
+	uint64_t record_start, record_end; /* of the latest record, in results.jsonl */
+
+	char *results_path;
+	struct lines lines;
+};
+
+/* `path` is the folder, or its run.json or results.jsonl. */
+bool stored_run_open(struct stored_run *run, const char *path, struct error *error);
+void stored_run_close(struct stored_run *run); /* accepts a zeroed one */
+#define AUTO_STORED_RUN CLEANUP(stored_run_close)
+
+/* The next record, which the caller owns. NULL at the end, and at an error, which sets
+ * error->message. A workload's variants are next to each other, the baseline first. */
+json_object *stored_run_next(struct stored_run *run, struct error *error);
+bool stored_run_rewind(struct stored_run *run, struct error *error);
+/* Reads again the record that had this record_start and record_end. */
+json_object *stored_run_record_at(const struct stored_run *run, uint64_t start, uint64_t end,
+				  struct error *error);
+
+/* Calls `visit` with each resolved workload of run.json's catalog, until it returns false. */
+bool stored_run_each_planned(const struct stored_run *run,
+			     bool (*visit)(json_object *workload, void *context), void *context,
+			     struct error *error);
+
+/* A path from a record, joined to the run's folder. One that would leave the folder is an error. */
+char *stored_path(const char *run_directory, const char *relative, struct error *error);
+/* A capture's profrun.summary/v1 object, which the caller owns. */
+json_object *stored_summary(const char *run_directory, const json_object *capture,
+			    struct error *error);
+
+#endif
