@@ -16,7 +16,7 @@ LINK_AS_MODULE = $(AM_LDFLAGS) -shared -Wl,-z,defs -Wl,--exclude-libs,ALL
 
 BASE_LIBS = lib/libbase.a $(JSON_LIBS) -lm
 SYMBOL_LIBS = lib/libsymbol.a $(DW_LIBS) $(IBERTY_LIBS)
-CORE_LIBS = core/libcore.a $(SYMBOL_LIBS) $(BASE_LIBS) $(YAML_LIBS)
+CORE_LIBS = core/libcore.a $(SYMBOL_LIBS) $(BASE_LIBS) $(YAML_LIBS) $(ZLIB_LIBS)
 UNIT_LIBS = tests/libunit.a $(CUNIT_LIBS)
 
 bin_PROGRAMS =

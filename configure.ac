@@ -24,6 +24,7 @@ AS_IF([test -z "$PKG_CONFIG"], [PROFRUN_MISSING([pkg-config], [pkgconf])])
 PKG_CHECK_MODULES([YAML], [yaml-0.1], [], [PROFRUN_MISSING([libyaml], [libyaml-dev])])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.15], [], [PROFRUN_MISSING([json-c], [libjson-c-dev])])
 PKG_CHECK_MODULES([DW], [libdw libelf], [], [PROFRUN_MISSING([libdw], [libdw-dev])])
+PKG_CHECK_MODULES([ZLIB], [zlib], [], [PROFRUN_MISSING([zlib], [zlib1g-dev])])
 AC_CHECK_HEADER([uthash.h], [], [PROFRUN_MISSING([uthash], [uthash-dev])])
 AC_SEARCH_LIBS([dlopen], [dl], [], [PROFRUN_MISSING([libdl], [libc6-dev])])
 

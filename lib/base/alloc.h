@@ -12,6 +12,14 @@
 #define NEVER_NULL __attribute__((returns_nonnull))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* libiberty, linked for its demangler, defines the same names. */
+#define xmalloc base_xmalloc
+#define xcalloc base_xcalloc
+#define xstrdup base_xstrdup
+#define xstrndup base_xstrndup
+#define xasprintf base_xasprintf
+#define xvasprintf base_xvasprintf
+
 void *xmalloc(size_t size) NEVER_NULL;
 void *xcalloc(size_t count, size_t size) NEVER_NULL;
 void *xreallocarray(void *block, size_t count, size_t size) NEVER_NULL;
