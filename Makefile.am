@@ -18,6 +18,7 @@ BASE_LIBS = lib/libbase.a $(JSON_LIBS) -lm
 SYMBOL_LIBS = lib/libsymbol.a $(DW_LIBS) $(IBERTY_LIBS)
 CORE_LIBS = core/libcore.a $(SYMBOL_LIBS) $(BASE_LIBS) $(YAML_LIBS) $(ZLIB_LIBS)
 UNIT_LIBS = tests/libunit.a $(CUNIT_LIBS)
+FUZZ_LIBS = tests/libfuzz.a $(LIBFUZZER_FLAGS)
 
 bin_PROGRAMS =
 lane_PROGRAMS =
@@ -31,6 +32,7 @@ pkginclude_HEADERS = include/profrun/lane.h
 dist_pkgdata_DATA = conf/catalog.yaml
 unit_tests =
 scenario_tests =
+fuzz_targets =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE autogen.sh dev packages.txt docs bench

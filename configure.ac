@@ -50,7 +50,13 @@ AC_SUBST([WARNING_CFLAGS])
 AC_ARG_ENABLE([sanitizers], AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan]))
 AS_IF([test "$enable_sanitizers" = yes],
       [SANITIZER_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_ARG_ENABLE([fuzzers], AS_HELP_STRING([--enable-fuzzers], [link the fuzz targets with clang's libFuzzer]))
+AS_IF([test "$enable_fuzzers" = yes],
+      [SANITIZER_CFLAGS="$SANITIZER_CFLAGS -fsanitize=fuzzer-no-link"
+       LIBFUZZER_FLAGS=-fsanitize=fuzzer
+       AC_DEFINE([HAVE_LIBFUZZER], [1], [Define if libFuzzer gives the fuzz targets their main.])])
 AC_SUBST([SANITIZER_CFLAGS])
+AC_SUBST([LIBFUZZER_FLAGS])
 
 PROFRUN_LANE([dhat])
 
