@@ -40,8 +40,22 @@ struct profile {
 	size_t stack_count;
 };
 
-/* Checks every index and count, so readers can trust the result. */
+enum { PROFILE_LINE_LIMIT = 16 << 20, PROFILE_COLUMN_LIMIT = 256 };
+
+/* Checks every index and count, and that no sum within a column can overflow, so readers can trust
+ * the result. There is at least one column. A stack may be empty. */
 struct profile *profile_read(const char *path, struct error *error);
 void profile_free(struct profile *profile); /* accepts NULL */
+
+static inline void cleanup_profile(struct profile **profile)
+{
+	profile_free(*profile);
+}
+#define AUTO_PROFILE CLEANUP(cleanup_profile)
+
+/* The profile that an entry of a summary's `profiles` names. */
+struct profile *profile_read_stored(const char *run_directory, const json_object *entry,
+				    struct error *error);
+int64_t profile_total(const struct profile *profile, size_t column);
 
 #endif

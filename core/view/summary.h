@@ -2,12 +2,13 @@
 #ifndef CORE_VIEW_SUMMARY_H
 #define CORE_VIEW_SUMMARY_H
 
-#include "core/record/stored_run.h"
+#include "core/view/selection.h"
 
 struct view_target {
 	FILE *results;
 	FILE *caveats; /* NULL leaves them out */
 	bool color_results, color_caveats;
+	const struct selection *selection; /* NULL for every record */
 };
 
 /* The whole run, from its first record: timing, each lane's headline figures and top sites, and

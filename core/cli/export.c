@@ -1,0 +1,92 @@
+#include "core/view/export/export.h"
+
+#include "core/cli/show.h"
+
+static const struct format {
+	const char *name;
+	export_profile_function *write_profile;
+	export_run_function *write_run;
+	bool binary;
+} formats[] = {
+	{ "folded", export_folded },
+};
+
+static const struct format *find_format(const char *typed, struct error *error)
+{
+	AUTO_STRLIST struct strlist names = { 0 };
+	for (size_t i = 0; i < COUNT_OF(formats); i++) {
+		if (typed && key_equal(typed, formats[i].name))
+			return &formats[i];
+		strlist_add(&names, formats[i].name);
+	}
+	AUTO_FREE char *list = strlist_join(&names, ", ");
+	if (typed)
+		error_format(error, "--format: '%s' is not one of %s", typed, list);
+	else
+		error_format(error, "export needs --format, with one of %s", list);
+	return NULL;
+}
+
+static bool check_usage(const struct cli_args *args, const struct format *format,
+			struct error *error)
+{
+	if (cli_has(args, "json"))
+		return error_set(
+			error,
+			"export has no --json; `profrun show RUN --json` prints a run as JSON");
+	if (format->write_run && (cli_has(args, "profile") || cli_has(args, "value")))
+		return error_set(error,
+				 "--profile and --value choose among stacks, and %s holds none",
+				 format->name);
+	if (format->binary && isatty(STDOUT_FILENO))
+		return error_set(error, "%s is a binary format; send it to a file with > FILE",
+				 format->name);
+	return true;
+}
+
+static bool write_export(const struct cli_args *args, const struct format *format,
+			 struct stored_run *run, const struct selection *selection,
+			 struct error *error)
+{
+	struct screen aside = show_caveat_screen();
+	if (format->write_run) {
+		bool written = format->write_run(stdout, run, selection, error);
+		fflush(stdout);
+		return written && caveats_print_run(&aside, run, selection, error);
+	}
+	CLEANUP(choice_free) struct chosen_profile chosen = { 0 };
+	if (!choice_make(&chosen, run, selection, cli_value(args, "profile"),
+			 cli_value(args, "value"), error) ||
+	    !format->write_profile(stdout, &chosen, error))
+		return false;
+	fflush(stdout);
+	caveats_flush(&chosen.caveats, &aside);
+	return true;
+}
+
+static int run_export(const struct cli_args *args)
+{
+	AUTO_ERROR struct error error = { 0 };
+	AUTO_STORED_RUN struct stored_run run = { 0 };
+	AUTO_SELECTION struct selection selection = { 0 };
+	const struct format *format = find_format(cli_value(args, "format"), &error);
+	if (!format || !check_usage(args, format, &error) ||
+	    !show_open_run(args, &run, &selection, &error) ||
+	    !write_export(args, format, &run, &selection, &error))
+		return cli_fail(EXIT_USAGE, "%s", error.message);
+	return EXIT_OK;
+}
+
+static const struct cli_flag flags[] = {
+	{ "format", 'f', "FORMAT", "folded" },
+	{ "workload", 'w', "GLOB", "only these workloads; may be repeated" },
+	{ "variant", 0, "NAME", "only this variant" },
+	{ "lane", 'l', "LANE", "only this lane" },
+	{ "profile", 0, "NAME", "which profile, if the lane has several" },
+	{ "value", 0, "COLUMN", "which of the profile's columns; the first by default" },
+	{ NULL },
+};
+
+CLI_COMMAND(.name = "export", .rank = 80, .usage = "export RUN --format FORMAT [OPTION...]",
+	    .summary = "Write a stored run to stdout in another tool's format.", .flags = flags,
+	    .run = run_export)

@@ -1,0 +1,24 @@
+/* Finds the one profile, and the column of it, that the user means. */
+#ifndef CORE_VIEW_EXPORT_CHOICE_H
+#define CORE_VIEW_EXPORT_CHOICE_H
+
+#include "core/record/profile.h"
+#include "core/view/caveats.h"
+
+struct chosen_profile {
+	struct profile *profile;
+	size_t column;
+	char *title; /* the workload, the lane and the profile's name */
+	char *command;
+	int64_t started_unix_ns;
+	struct caveats caveats; /* all that bear on it */
+};
+
+/* `name` and `column` may be NULL: for the only profile, and for its first column. Where there is
+ * not exactly one usable profile, the error lists the choices, or says why there are none. */
+bool choice_make(struct chosen_profile *chosen, struct stored_run *run,
+		 const struct selection *selection, const char *name, const char *column,
+		 struct error *error);
+void choice_free(struct chosen_profile *chosen);
+
+#endif

@@ -1,0 +1,29 @@
+/* A stream that people read. Whatever is printed through it is made harmless to a terminal. */
+#ifndef CORE_VIEW_SCREEN_H
+#define CORE_VIEW_SCREEN_H
+
+#include "lib/base/text.h"
+
+enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_BAD, STYLE_WARN, STYLE_ACCENT };
+
+struct screen {
+	FILE *out;
+	bool color;
+	size_t width; /* 0 if it is no terminal: then nothing is cut or wrapped */
+};
+
+struct screen screen_of(FILE *out, bool color);
+/* Part of a line. Control characters, line ends among them, are shown as \xNN. */
+void screen_print(const struct screen *screen, enum style style, const char *format, ...)
+	PRINTF_LIKE(3);
+void screen_end_line(const struct screen *screen);
+/* Whole lines: the text is broken at its line ends and, on a terminal, between words. */
+void screen_paragraph(const struct screen *screen, enum style style, size_t indent,
+		      const char *text);
+
+/* The terminal columns that printable text takes. */
+size_t display_width(const char *text);
+/* A copy of at most `width` columns, ending in an ellipsis if it was cut. */
+char *display_cut(const char *text, size_t width) NEVER_NULL;
+
+#endif

@@ -1,0 +1,37 @@
+/* The part of a stored run that the user asked for. Zeroed, or NULL, it selects everything. */
+#ifndef CORE_VIEW_SELECTION_H
+#define CORE_VIEW_SELECTION_H
+
+#include "core/record/stored_run.h"
+
+struct selection {
+	struct strlist
+		workloads; /* each a name, a label such as index[size=10], or a glob of one */
+	const char *variant, *lane;
+};
+
+void selection_free(struct selection *selection);
+#define AUTO_SELECTION CLEANUP(selection_free)
+
+bool selection_has_workload(const struct selection *selection, const char *name,
+			    const json_object *params);
+bool selection_has_record(const struct selection *selection, const json_object *record);
+bool selection_has_capture(const struct selection *selection, const json_object *capture);
+
+/* As stored_run_next, passing over what is not selected. */
+json_object *selection_next(const struct selection *selection, struct stored_run *run,
+			    struct error *error);
+/* Refuses a selection that matches nothing, and lists what there is. Rewinds the run. */
+bool selection_check(const struct selection *selection, struct stored_run *run,
+		     struct error *error);
+
+/* Reads comparison.json, keeping the selected rows. A run without one gives NULL, and true. */
+bool selection_read_comparison(const struct selection *selection, const struct stored_run *run,
+			       json_object **comparison, struct error *error);
+
+/* Loops over the selected records. Afterwards, error->message tells whether all could be read. */
+#define EACH_SELECTED(record, selection, run, error) \
+	for (AUTO_JSON json_object *record = selection_next(selection, run, error); record; \
+	     json_object_put(record), record = selection_next(selection, run, error))
+
+#endif
