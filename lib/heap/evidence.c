@@ -1,0 +1,107 @@
+#include "lib/heap/evidence.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <math.h>
+#include <string.h>
+
+#include "lib/base/units.h"
+
+#define MIB (1024.0 * 1024.0)
+/* Below these, libc's own buffers and the program's code explain any gap. */
+#define LARGE_COUNT (1 * MIB)
+#define LARGE_RSS (64 * MIB)
+
+#define ARENA_REMEDY \
+	"build it to call malloc for each object, or use the massif lane with pages_as_heap"
+
+const struct profrun_column heap_columns[] = {
+	[HEAP_ALLOCATIONS] = { "allocations", "count", PROFRUN_LOWER | PROFRUN_EXACT },
+	[HEAP_ALLOCATED] = { "allocated_bytes", "bytes", PROFRUN_LOWER | PROFRUN_EXACT },
+	[HEAP_PEAK] = { "peak_bytes", "bytes", PROFRUN_LOWER | PROFRUN_EXACT },
+	[HEAP_LEAKED] = { "leaked_bytes", "bytes", PROFRUN_LOWER | PROFRUN_EXACT },
+	{ NULL },
+};
+
+static double numeric_fact(profrun_job *job, const char *key)
+{
+	const char *text = job->fact(job, key);
+	double value;
+	return text && units_parse_real(text, &value, NULL) ? value : NAN;
+}
+
+/* An executable of this machine's class that names no dynamic loader. */
+static bool is_static_program(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	ElfW(Ehdr) file;
+	ElfW(Phdr) segment;
+	if (fd < 0 || pread(fd, &file, sizeof file, 0) != sizeof file ||
+	    memcmp(file.e_ident, ELFMAG, SELFMAG) != 0 || file.e_phentsize != sizeof segment)
+		return false;
+	for (size_t i = 0; i < file.e_phnum; i++) {
+		off_t offset = (off_t)(file.e_phoff + i * sizeof segment);
+		if (pread(fd, &segment, sizeof segment, offset) != sizeof segment ||
+		    segment.p_type == PT_INTERP)
+			return false;
+	}
+	return true;
+}
+
+static bool check_linking(profrun_job *job, const struct heap_evidence *seen)
+{
+	/* The dynamic loader names no loader either, and can be run as a program. */
+	if (seen->allocated_bytes > 0 || seen->peak_bytes > 0)
+		return true;
+	if (seen->program ? !is_static_program(seen->program) : !job->fact(job, "static_binary"))
+		return true;
+	const char *program = seen->program ? seen->program : job->fact(job, "program");
+	job->caveat(job, "allocator_traffic_unobserved",
+		    "%s is linked statically, so its calls to malloc cannot be seen; link it "
+		    "dynamically, or use the massif lane with pages_as_heap",
+		    program ? program : "the program");
+	return false;
+}
+
+static void check_resident_set(profrun_job *job, const struct heap_evidence *seen)
+{
+	double rss = numeric_fact(job, "plain.max_rss_bytes");
+	if (isnan(rss))
+		rss = numeric_fact(job, "max_rss_bytes") - seen->tool_rss_bytes;
+	if (rss >= LARGE_RSS && seen->peak_bytes < rss / 20)
+		job->caveat(job, "memory_outside_heap",
+			    "the heap peaked at %s, but about %s was resident: most of the memory "
+			    "comes from mmap, an arena, static data or files; to see it, use the "
+			    "massif lane with pages_as_heap",
+			    units_format(seen->peak_bytes, "bytes").text,
+			    units_format(rss, "bytes").text);
+}
+
+enum profrun_state heap_check_evidence(profrun_job *job, const struct heap_evidence *seen)
+{
+	if (!check_linking(job, seen))
+		return PROFRUN_EVIDENCE_INVALID;
+
+	/* A peak says nothing of the total, unless it is 0. */
+	double total =
+		seen->peak_bytes == 0 && isnan(seen->allocated_bytes) ? 0 : seen->allocated_bytes;
+	double own = numeric_fact(job, "workload.allocated_bytes");
+	bool unobserved = (total == 0 && own > 0) || (own >= LARGE_COUNT && total < own / 100);
+	if (unobserved || (own >= LARGE_COUNT && total < own / 2)) {
+		job->caveat(job,
+			    unobserved ? "allocator_traffic_unobserved"
+				       : "allocator_traffic_partly_observed",
+			    "the workload counted %s allocated bytes and the lane saw %s, so it "
+			    "probably has an arena or an allocator of its own; " ARENA_REMEDY,
+			    units_format(own, "count").text, units_format(total, "count").text);
+		return unobserved ? PROFRUN_EVIDENCE_INVALID : PROFRUN_OK;
+	}
+	if (total == 0 && job->fact(job, "offline"))
+		job->caveat(
+			job, "no_allocations",
+			"the capture holds no allocation, which is also what a static binary or "
+			"an arena gives; if the program does allocate, link it dynamically "
+			"and " ARENA_REMEDY);
+	check_resident_set(job, seen);
+	return PROFRUN_OK;
+}

@@ -1,0 +1,165 @@
+#include "lib/valgrind/frame.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "lib/base/file.h"
+#include "lib/heap/allocator.h"
+
+/* The " (" that the final ')' closes. C++ names and paths both hold brackets. */
+static char *find_place(char *text)
+{
+	if (!str_ends(text, ")"))
+		return NULL;
+	char *module = strstr(text, " (in ");
+	if (module)
+		return module;
+	size_t open = 0;
+	for (char *c = text + strlen(text) - 1; c > text; c--) {
+		open += *c == ')';
+		if (*c == '(' && --open == 0)
+			return c[-1] == ' ' ? c - 1 : NULL;
+	}
+	return NULL;
+}
+
+static bool take_number(char *place, uint32_t *number)
+{
+	char *colon = strrchr(place, ':');
+	if (!colon || !colon[1] || colon[1 + strspn(colon + 1, "0123456789")])
+		return false;
+	*number = (uint32_t)strtoul(colon + 1, NULL, 10);
+	*colon = '\0';
+	return true;
+}
+
+/* Cuts the place off `text` and gives it, or "". */
+static const char *take_place(char *text, uint32_t *line)
+{
+	char *start = find_place(text);
+	if (!start)
+		return "";
+	AUTO_FREE char *whole = xstrdup(start);
+	char *place = start + strlen(" (");
+	place[strlen(place) - 1] = '\0';
+	if (str_starts(place, "in ")) {
+		*start = '\0';
+		return place + strlen("in ");
+	}
+	if (!take_number(place, line)) {
+		memcpy(start, whole, strlen(whole) + 1);
+		return "";
+	}
+	take_number(place, line); /* if there is another, the first was a column */
+	*start = '\0';
+	return *line ? place : "";
+}
+
+struct valgrind_frame valgrind_frame_parse(const char *text)
+{
+	struct valgrind_frame frame = { 0 };
+	char *end;
+	uint64_t address = strtoull(text, &end, 16);
+	if (str_starts(text, "0x") && str_starts(end, ": ")) {
+		frame.address = address;
+		text = end + strlen(": ");
+	}
+	AUTO_FREE char *function = xstrdup(text);
+	const char *place = take_place(function, &frame.line);
+
+	AUTO_TEXT struct text block = { 0 };
+	if (function[0] && !str_equal(function, "???"))
+		text_add(&block, function);
+	else
+		text_addf(&block, "0x%" PRIx64 "%s%s", frame.address, *place ? " in " : "",
+			  path_base(place));
+	size_t split = block.length + 1;
+	frame.function = xmalloc(split + strlen(place) + 1);
+	memcpy(frame.function, block.data, split);
+	memcpy(frame.function + split, place, strlen(place) + 1);
+	frame.place = *place ? frame.function + split : NULL;
+	return frame;
+}
+
+void valgrind_frame_free(struct valgrind_frame *frame)
+{
+	free(frame->function);
+}
+
+char *valgrind_frame_label(const struct profrun_frame *frame)
+{
+	if (!frame->file)
+		return xstrdup(frame->function);
+	return xasprintf("%s (%s:%" PRIu32 ")", frame->function, path_base(frame->file),
+			 frame->line);
+}
+
+static bool is_allocator(const struct valgrind_frame *frame)
+{
+	const char *place = frame->place ? path_base(frame->place) : "";
+	return str_starts(place, "vgpreload_") || str_starts(place, "vg_replace_") ||
+	       heap_is_allocator(frame->function);
+}
+
+static bool is_root(const struct valgrind_frame *frame)
+{
+	static const char *const roots[] = { "main",  "(below main)", "_start",
+					     "clone", "clone3",	      "thread_start" };
+	for (size_t i = 0; i < COUNT_OF(roots); i++)
+		if (str_equal(frame->function, roots[i]))
+			return true;
+	return frame->place && str_starts(path_base(frame->place), "ld-");
+}
+
+void valgrind_stack_set(struct valgrind_stack *stack, const struct valgrind_frame *table,
+			const uint32_t *indexes, size_t count, size_t limit)
+{
+	stack->frames = xreallocarray(stack->frames, count + 1, sizeof *stack->frames);
+	stack->depth = 0;
+	size_t calls = 0;
+	const struct valgrind_frame *innermost = NULL; /* of the frames that share this address */
+	for (size_t i = 0; i < count; i++) {
+		const struct valgrind_frame *frame = &table[indexes[i]];
+		const struct valgrind_frame *caller = i + 1 < count ? &table[indexes[i + 1]] : NULL;
+		if (!innermost)
+			innermost = frame;
+		/* Recursion repeats an address too, but then it starts over with the same frame. */
+		bool inlined = caller && frame->address && caller->address == frame->address &&
+			       !(caller->line == innermost->line &&
+				 str_equal(caller->function, innermost->function));
+		if (!inlined) {
+			calls++;
+			innermost = NULL;
+		}
+		if (stack->depth == 0 && caller && is_allocator(frame))
+			continue;
+		stack->frames[stack->depth++] = (struct profrun_frame){
+			.function = frame->function,
+			.file = frame->line ? frame->place : NULL,
+			.module = frame->line ? NULL : frame->place,
+			.line = frame->line,
+			.flags = inlined ? PROFRUN_INLINED : 0,
+		};
+	}
+	if (count == 0)
+		stack->frames[stack->depth++] = (struct profrun_frame){ .function = "[unknown]" };
+	stack->truncated = count && calls >= limit && !is_root(&table[indexes[count - 1]]);
+	if (stack->truncated)
+		stack->frames[stack->depth - 1].flags |= PROFRUN_TRUNCATED;
+}
+
+void valgrind_stack_free(struct valgrind_stack *stack)
+{
+	free(stack->frames);
+}
+
+void valgrind_report_truncation(profrun_job *job, size_t stacks, const char *valgrind_option)
+{
+	if (stacks)
+		job->caveat(job, "truncated_stacks",
+			    "%zu of the stacks lack their outermost callers, though every total is "
+			    "whole; raise %s",
+			    stacks,
+			    job->fact(job, "offline") ? valgrind_option
+						      : "the lane's option depth");
+}

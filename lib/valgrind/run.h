@@ -1,0 +1,36 @@
+/* From what valgrind left, live or offline, to the one process and file that a lane summarises. */
+#ifndef LIB_VALGRIND_RUN_H
+#define LIB_VALGRIND_RUN_H
+
+#include <profrun/lane.h>
+
+#include "lib/valgrind/log.h"
+
+struct valgrind_tool {
+	const char *name;
+	/* The figure by which processes are ranked, from a process's log or output file; else NaN.
+	 */
+	const struct profrun_column *figure;
+	double (*measure)(const struct valgrind_process *process);
+	/* Its log holds totals, so an offline file that is no JSON is taken for a log. */
+	bool log_suffices;
+};
+
+struct valgrind_run {
+	struct valgrind_log log;
+	const struct valgrind_process *process; /* NULL for an output file that came alone */
+	const char *output; /* that process's output file; NULL if its log is all there is */
+	char *program; /* live: its path, if it is not the program that the job started */
+};
+
+/* Reads the logs, refuses a run that valgrind spoiled, chooses the measured process, moves its
+ * files to the artifacts, and records the caveats on all that. Free the run whatever the state. */
+enum profrun_state valgrind_run_open(profrun_job *job, const struct valgrind_tool *tool,
+				     struct valgrind_run *run);
+void valgrind_run_free(struct valgrind_run *run);
+#define AUTO_VALGRIND_RUN CLEANUP(valgrind_run_free)
+
+/* Records a reader's error as the reason, and gives PROFRUN_TOOL_FAILED. */
+enum profrun_state valgrind_refuse_file(profrun_job *job, const struct error *error);
+
+#endif

@@ -1,0 +1,179 @@
+/* The dhat lane: heap allocations, copies or ad hoc events, counted by valgrind's DHAT. */
+#include <math.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+#include "lib/heap/evidence.h"
+#include "lib/valgrind/launch.h"
+#include "lib/valgrind/run.h"
+#include "plugins/dhat/sites.h"
+
+#define EXACT_LOWER (PROFRUN_LOWER | PROFRUN_EXACT)
+
+static const struct profrun_column copy_columns[] = { { "copies", "count", EXACT_LOWER },
+						      { "copied_bytes", "bytes", EXACT_LOWER },
+						      { NULL } };
+/* Only the program knows whether more of its events is better. */
+static const struct profrun_column ad_hoc_columns[] = { { "events", "count", PROFRUN_EXACT },
+							{ "units", "count", PROFRUN_EXACT },
+							{ NULL } };
+
+static const struct {
+	const char *option, *profile;
+	const struct profrun_column *columns;
+} modes[] = {
+	[DHAT_HEAP] = { "heap", "heap", heap_columns },
+	[DHAT_COPY] = { "copy", "copies", copy_columns },
+	[DHAT_AD_HOC] = { "ad-hoc", "events", ad_hoc_columns },
+};
+
+/* NaN where the capture has no such figure. */
+struct totals {
+	enum dhat_mode mode;
+	double figures[DHAT_LIFETIMES];
+};
+
+static enum dhat_mode chosen_mode(profrun_job *job)
+{
+	for (size_t mode = 0; mode < COUNT_OF(modes); mode++)
+		if (key_equal(job->option(job, "mode"), modes[mode].option))
+			return mode;
+	return DHAT_HEAP;
+}
+
+static enum profrun_state plan(profrun_job *job)
+{
+	valgrind_plan(job, "dhat");
+	job->untimed(job);
+	return PROFRUN_OK;
+}
+
+static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
+{
+	valgrind_begin_command(job, "dhat");
+	job->arg(job, "--mode=%s", modes[chosen_mode(job)].option);
+	job->arg(job, "--num-callers=%d", (int)job->number(job, "depth"));
+	valgrind_end_command(job, argv);
+	return PROFRUN_OK;
+}
+
+static double logged_number(const struct valgrind_process *process, const char *label)
+{
+	const char *text = valgrind_process_said(process, label);
+	return valgrind_next_number(&text);
+}
+
+/* Gives DHAT_HEAP also for a log that stops at its total, and so does not show its mode. */
+static enum dhat_mode logged_mode(const struct valgrind_process *process)
+{
+	const struct strlist *lines = &process->last_lines;
+	for (size_t i = 0; i < lines->count; i++) {
+		if (!str_starts(lines->items[i], "Total:"))
+			continue;
+		if (strstr(lines->items[i], " units in "))
+			return DHAT_AD_HOC;
+		if (str_equal(lines->items[i + 1], ""))
+			return DHAT_COPY;
+	}
+	return DHAT_HEAP;
+}
+
+static struct totals logged_totals(profrun_job *job, const struct valgrind_process *process)
+{
+	struct totals totals = { job->fact(job, "offline") ? logged_mode(process)
+							   : chosen_mode(job) };
+	const char *total = valgrind_process_said(process, "Total:");
+	totals.figures[DHAT_BYTES] = valgrind_next_number(&total);
+	totals.figures[DHAT_BLOCKS] = valgrind_next_number(&total);
+	totals.figures[DHAT_PEAK_BYTES] = logged_number(process, "At t-gmax:");
+	totals.figures[DHAT_END_BYTES] = logged_number(process, "At t-end:");
+	totals.figures[DHAT_READ_BYTES] = logged_number(process, "Reads:");
+	totals.figures[DHAT_WRITTEN_BYTES] = logged_number(process, "Writes:");
+	return totals;
+}
+
+static struct totals file_totals(const struct dhat_file *file)
+{
+	struct totals totals = { file->mode };
+	for (size_t i = 0; i < COUNT_OF(totals.figures); i++)
+		totals.figures[i] = dhat_file_has(file, i) ? (double)file->totals[i] : NAN;
+	return totals;
+}
+
+static double measure(const struct valgrind_process *process)
+{
+	double bytes = logged_number(process, "Total:");
+	if (!isnan(bytes) || !process->output_path)
+		return bytes;
+	CLEANUP(dhat_file_free) struct dhat_file file = { 0 };
+	return dhat_file_read(&file, process->output_path, NULL) ? (double)file.totals[DHAT_BYTES]
+								 : NAN;
+}
+
+static void write_sites(profrun_job *job, const struct dhat_file *file)
+{
+	const struct profrun_column *columns = modes[file->mode].columns;
+	const struct profrun_column first_two[] = { columns[0], columns[1], { NULL } };
+	dhat_write_profile(job, file, modes[file->mode].profile,
+			   file->has_lifetimes ? columns : first_two);
+	if (file->mode == DHAT_HEAP)
+		dhat_write_waste_tables(job, file);
+}
+
+static enum profrun_state write_totals(profrun_job *job, const struct totals *totals,
+				       const char *program)
+{
+	const double *figures = totals->figures;
+	const struct profrun_column *columns = modes[totals->mode].columns;
+	for (size_t i = 0; columns[i].name; i++)
+		job->metric(job, columns[i].name, figures[i], columns[i].unit, columns[i].better);
+	if (totals->mode != DHAT_HEAP)
+		return PROFRUN_OK;
+	job->metric(job, "read_bytes", figures[DHAT_READ_BYTES], "bytes", EXACT_LOWER);
+	job->metric(job, "written_bytes", figures[DHAT_WRITTEN_BYTES], "bytes", EXACT_LOWER);
+	return heap_check_evidence(job,
+				   &(struct heap_evidence){ .allocated_bytes = figures[DHAT_BYTES],
+							    .peak_bytes = figures[DHAT_PEAK_BYTES],
+							    .tool_rss_bytes = VALGRIND_RSS_BYTES,
+							    .program = program });
+}
+
+static enum profrun_state summarize(profrun_job *job)
+{
+	const struct valgrind_tool tool = { .name = "dhat",
+					    .figure = &modes[chosen_mode(job)].columns[DHAT_BYTES],
+					    .measure = measure,
+					    .log_suffices = true };
+	AUTO_VALGRIND_RUN struct valgrind_run run = { 0 };
+	enum profrun_state state = valgrind_run_open(job, &tool, &run);
+	if (state != PROFRUN_OK)
+		return state;
+	if (!run.output) {
+		struct totals totals = logged_totals(job, run.process);
+		return write_totals(job, &totals, run.program);
+	}
+
+	AUTO_ERROR struct error error = { 0 };
+	CLEANUP(dhat_file_free) struct dhat_file file = { 0 };
+	if (!dhat_file_read(&file, run.output, &error))
+		return valgrind_refuse_file(job, &error);
+	if (file.from_rust)
+		job->tool(job, "dhat-rs", NULL);
+	write_sites(job, &file);
+	struct totals totals = file_totals(&file);
+	return write_totals(job, &totals, run.program);
+}
+
+static const struct profrun_option options[] = {
+	{ "mode", PROFRUN_CHOICE, "heap",
+	  "count allocations, bytes copied by memcpy and the like, or the program's own events",
+	  "heap|copy|ad-hoc" },
+	{ "depth", PROFRUN_INT, "64", "the most calls kept in a stack", "2..500" },
+	{ "top", PROFRUN_INT, "20", "the most rows in each table of wasted blocks", "1.." },
+	VALGRIND_OPTIONS,
+	{ NULL },
+};
+
+PROFRUN_LANE(.name = "dhat", .version = PACKAGE_VERSION,
+	     .summary = "exact heap totals, lifetimes and accesses by stack, from valgrind's DHAT",
+	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize);
