@@ -23,6 +23,11 @@ struct metric_rules {
 	size_t count;
 };
 
+struct parameter {
+	char *name;
+	struct strlist values;
+};
+
 /* All that the combinations of one catalog entry share. Text still holds its {names}. */
 struct workload_spec {
 	char *name;
@@ -35,6 +40,7 @@ struct workload_spec {
 	int64_t runs; /* or RUNS_UNSET */
 	int64_t warmup, perturbation, lane_runs;
 	int64_t timeout_ns, max_time_ns, bench_min_time_ns, stop_after_ns; /* 0 when not given */
+	int64_t hook_timeout_ns; /* 0 when not given, and then hooks have `timeout` */
 	int stop_signal;
 	int *cpus;
 	size_t cpu_count;
@@ -47,6 +53,11 @@ struct workload_spec {
 	double threshold; /* a fraction, for metrics that `thresholds` does not name */
 	struct metric_rules thresholds;
 	struct pairs better; /* key to "higher", "lower" or "neutral" */
+	struct parameter *parameters;
+	size_t parameter_count;
+	const char *directory; /* the catalog's */
+	bool verbatim; /* from the command line, where braces are only braces */
+	unsigned line, column; /* of the entry; 0 without a file */
 };
 
 struct variant {
@@ -61,7 +72,7 @@ struct workload {
 	size_t group; /* the same for a workload's variants, which are adjacent, baseline first */
 	const struct workload_spec *spec;
 	const struct variant *variant; /* NULL without variants */
-	struct pairs params;
+	struct pairs params; /* borrowed */
 };
 
 struct catalog {
@@ -73,6 +84,7 @@ struct catalog {
 	size_t spec_count;
 	struct variant *variants;
 	size_t variant_count;
+	struct pair *param_storage; /* behind the workloads' params */
 };
 
 /* What the command line says, as typed. NULL or empty where it says nothing. */
@@ -90,9 +102,15 @@ struct diagnostics {
 	struct strlist errors, warnings;
 };
 
+void diagnostics_free(struct diagnostics *diagnostics);
+
 /* Adds the catalog's lane_path to the registry. NULL if there was any error. */
 struct catalog *catalog_load(const char *path, const struct catalog_overrides *overrides,
 			     struct lane_registry *registry, struct diagnostics *diagnostics);
+/* The same for bytes already read. `path` names them, and gives the catalog's folder. */
+struct catalog *catalog_parse(const char *path, const char *bytes, size_t length,
+			      const struct catalog_overrides *overrides,
+			      struct lane_registry *registry, struct diagnostics *diagnostics);
 /* One workload that runs `argv` as it is, in the current folder. */
 struct catalog *catalog_from_argv(const char *const *argv,
 				  const struct catalog_overrides *overrides,

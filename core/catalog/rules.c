@@ -1,0 +1,257 @@
+/* Budgets, gates and thresholds. Only a run shows which metrics exist, since a workload's own rows
+ * may have any key, so a name that looks wrong is mostly a warning. */
+#include <ctype.h>
+#include <string.h>
+
+#include "core/catalog/loader.h"
+#include "lib/base/units.h"
+
+static const char *const timing_figures[] = { "wall_ns", "user_ns", "system_ns", "max_rss_bytes",
+					      NULL };
+
+/* Whether one of the name's words, between '_', '-' and '.', is among `words`. */
+static bool has_word(const char *name, const char *words)
+{
+	while (*name) {
+		size_t length = strcspn(name, "_-.");
+		AUTO_FREE char *word = xasprintf(" %.*s ", (int)length, name);
+		if (strcasestr(words, word))
+			return true;
+		name += length + (name[length] != '\0');
+	}
+	return false;
+}
+
+/* Stricter than str_nearest, which would take a row's own `parse_ns` for `user_ns`. */
+static const char *timing_figure_like(const char *name)
+{
+	static const char *const hints[] = { " wall wal walltime elapsed ", " user usr utime ",
+					     " system sys stime ", " rss maxrss " };
+	if (key_equal(name, "time"))
+		return timing_figures[0];
+	for (size_t i = 0; i < COUNT_OF(hints); i++)
+		if (has_word(name, hints[i]))
+			return timing_figures[i];
+	const char *nearest = str_nearest(name, timing_figures);
+	return nearest && strncmp(name, nearest, 2) == 0 ? nearest : NULL;
+}
+
+static void note_unused_lane(struct entry *entry, const char *lane, struct place at)
+{
+	struct loader *loader = entry->loader;
+	bool is_budget = str_equal(entry->key, "budgets");
+	/* An inherited gate or threshold is for those workloads that have the lane. */
+	if (!entry->spec->name || (entry->inherited && !is_budget))
+		return;
+	AUTO_FREE char *message = xasprintf(
+		"%s: workload '%.80s' does not use the lane '%s', so %s; add it to `lanes`",
+		entry->key, entry->spec->name, lane,
+		is_budget ? "this budget counts as broken" : "nothing is compared");
+	/* A budget fails aloud when the run ends, but a gate would pass for ever. */
+	if (str_equal(entry->key, "gate") && !loader->overrides->lanes)
+		problem_error(&loader->problems, at, "%s", message);
+	else
+		problem_warning(&loader->problems, at, "%s", message);
+}
+
+/* The lane that `prefix` names, or NULL if it is part of a key of the workload's own. */
+static const struct lane *check_lane(struct entry *entry, const char *prefix, struct place at)
+{
+	struct loader *loader = entry->loader;
+	const struct workload_spec *spec = entry->spec;
+	const struct lane_uses *chosen = &loader->chosen_lanes;
+	const struct lane_use *use = lane_uses_find(chosen->items, chosen->count, prefix);
+	if (use)
+		return use->lane;
+	use = lane_uses_find(spec->lanes, spec->lane_count, prefix);
+	if (use && loader->overrides->lanes && str_equal(entry->key, "budgets"))
+		problem_warning(&loader->problems, at,
+				"budgets: --lanes leaves out '%s', so this budget counts as broken",
+				use->lane->name);
+	if (use)
+		return use->lane;
+
+	const char *failure;
+	const struct lane *lane = lanes_look_up(loader, prefix, &failure);
+	if (lane)
+		note_unused_lane(entry, lane->name, at);
+	else
+		problem_warning(&loader->problems, at,
+				"%s: this can only be a key of the workload's own rows: %s",
+				entry->key, failure);
+	return lane;
+}
+
+/* The metric as records spell it. */
+static char *check_metric(struct entry *entry, const char *name, struct place at)
+{
+	for (size_t i = 0; timing_figures[i]; i++)
+		if (key_equal(name, timing_figures[i]))
+			return xstrdup(timing_figures[i]);
+	const char *dot = strchr(name, '.');
+	if (dot) {
+		AUTO_FREE char *prefix = xstrndup(name, (size_t)(dot - name));
+		const struct lane *lane = check_lane(entry, prefix, at);
+		return lane ? xasprintf("%s%s", lane->name, dot) : xstrdup(name);
+	}
+	const char *meant = pairs_get(&entry->spec->better, name) ? NULL : timing_figure_like(name);
+	if (meant)
+		problem_warning(&entry->loader->problems, at,
+				"%s: '%.80s' is no timing figure, so it is taken for a key of the "
+				"workload's own rows; did you mean '%s'?",
+				entry->key, name, meant);
+	return xstrdup(name);
+}
+
+static void remove_rule(struct metric_rules *rules, const char *metric)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < rules->count; i++) {
+		if (str_equal(rules->items[i].metric, metric))
+			free(rules->items[i].metric);
+		else
+			rules->items[kept++] = rules->items[i];
+	}
+	rules->count = kept;
+}
+
+void rules_free(struct metric_rules *rules)
+{
+	for (size_t i = 0; i < rules->count; i++)
+		free(rules->items[i].metric);
+	free(rules->items);
+}
+
+typedef bool rule_parser(const char *metric, const char *text, double *value, struct error *error);
+
+static void read_rules(struct entry *entry, const struct node *map, rule_parser *parse,
+		       struct metric_rules *rules)
+{
+	struct loader *loader = entry->loader;
+	if (!value_is_map(loader, entry->key, map, ENTRY_LIMIT))
+		return;
+	AUTO_STRLIST struct strlist seen = { 0 };
+	EACH_MEMBER(member, map)
+	{
+		const char *text = value_text(loader, member->key.text, &member->value);
+		if (!text || node_is_empty(&member->value))
+			continue;
+		if (value_is_none(&member->value)) {
+			remove_rule(rules, member->key.text);
+			continue;
+		}
+		char *metric = check_metric(entry, member->key.text, member->key.at);
+		bool repeated = strlist_contains(&seen, metric);
+		strlist_add_owned(&seen, metric);
+		AUTO_ERROR struct error error = { 0 };
+		double value;
+		if (repeated && !member->key.merged) {
+			problem_error(&loader->problems, member->key.at, "duplicate key '%.80s'",
+				      metric);
+		} else if (!parse(metric, text, &value, &error)) {
+			problem_error(&loader->problems, member->value.at, "%s: %.80s: %s",
+				      entry->key, metric, error.message);
+		} else if (!repeated) {
+			remove_rule(rules, metric);
+			*ARRAY_ADD(rules->items, rules->count) =
+				(struct metric_rule){ xstrdup(metric), value };
+		}
+	}
+}
+
+/* A bare number is in the metric's own unit. Another unit is converted to ns or bytes, and so is
+ * refused where the metric's name shows that it is counted otherwise. */
+static bool parse_budget(const char *metric, const char *text, double *value, struct error *error)
+{
+	bool is_time = has_word(metric, " ns "), is_size = has_word(metric, " bytes ");
+	bool is_other = has_word(metric, " us ms s sec secs second seconds kb kib mb mib gb gib "
+					 "instructions allocations count samples cycles ");
+	size_t length = strlen(text);
+	AUTO_FREE char *number =
+		xstrndup(text, is_time && str_ends(text, "ns") ? length - 2 : length);
+	if (!((is_time || is_size) && strchr(text, '%')) && units_parse_real(number, value, NULL))
+		return *value >= 0 || error_set(error, "a limit cannot be negative");
+
+	int64_t amount = 0;
+	bool parsed;
+	if (is_size)
+		parsed = units_parse_size(text, &amount, error);
+	else if (is_time)
+		parsed = units_parse_duration(text, &amount, error);
+	else /* "5m" could be minutes, mebibytes or millions */
+		parsed = (!is_other && length && tolower((unsigned char)text[length - 1]) != 'm' &&
+			  ((strpbrk(text, "bB") && units_parse_size(text, &amount, NULL)) ||
+			   units_parse_duration(text, &amount, NULL))) ||
+			 error_set(error,
+				   "'%.80s' is not a number in the metric's own unit, such as 1.5, "
+				   "5_000 or 5e6",
+				   text);
+	*value = (double)amount;
+	return parsed;
+}
+
+static bool parse_threshold(const char *metric, const char *text, double *value,
+			    struct error *error)
+{
+	if (!units_parse_real(text, value, error))
+		return false;
+	if (*value < 0)
+		return error_set(error, "it cannot be negative");
+	if (*value >= 0.5 && !strchr(text, '%'))
+		return error_set(error, "'%.80s' is ambiguous; write %g%% or %g%%", text, *value,
+				 *value * 100);
+	return true;
+}
+
+void rules_read_budgets(struct entry *entry, const struct node *value)
+{
+	struct metric_rules *budgets = &entry->spec->budgets;
+	if (value_is_none(value)) {
+		rules_free(budgets);
+		*budgets = (struct metric_rules){ 0 };
+	} else {
+		read_rules(entry, value, parse_budget, budgets);
+	}
+}
+
+void rules_read_threshold(struct entry *entry, const struct node *value)
+{
+	AUTO_ERROR struct error error = { 0 };
+	if (value->kind != NODE_TEXT)
+		read_rules(entry, value, parse_threshold, &entry->spec->thresholds);
+	else if (!parse_threshold(NULL, value->text, &entry->spec->threshold, &error))
+		problem_error(&entry->loader->problems, value->at, "threshold: %s", error.message);
+}
+
+static void take_gate(struct entry *entry, const char *name, struct place at)
+{
+	strlist_add_owned(&entry->spec->gate, check_metric(entry, name, at));
+}
+
+void rules_read_gate(struct entry *entry, const struct node *value)
+{
+	entry->spec->has_gate = true;
+	strlist_free(&entry->spec->gate);
+	bool switched;
+	if (value->kind == NODE_TEXT && units_parse_bool(value->text, &switched, NULL))
+		entry->spec->has_gate = !switched;
+	else if (!value_is_none(value))
+		value_each_name(entry, value, take_gate);
+}
+
+void rules_read_better(struct entry *entry, const struct node *value)
+{
+	static const char *const directions[] = { "higher", "lower", "neutral", NULL };
+	if (!value_is_map(entry->loader, entry->key, value, ENTRY_LIMIT))
+		return;
+	EACH_MEMBER(member, value)
+	{
+		const char *text = value_text(entry->loader, member->key.text, &member->value);
+		const char *nearest = text ? str_nearest(text, directions) : NULL;
+		if (nearest && key_equal(text, nearest))
+			pairs_set(&entry->spec->better, member->key.text, nearest);
+		else if (text)
+			problem_error(&entry->loader->problems, member->value.at,
+				      "better: '%.80s' is not higher, lower or neutral", text);
+	}
+}
