@@ -35,6 +35,13 @@ void capture_free(struct capture *capture); /* accepts NULL */
 
 enum profrun_state capture_state(const struct capture *capture);
 const char *capture_reason(const struct capture *capture); /* the first caveat's message, or NULL */
+const char *capture_reason_kind(const struct capture *capture);
+/* Whether the state comes from a crash, a hang or the like, and not from the lane's own word. */
+bool capture_is_faulty(const struct capture *capture);
+/* The absolute path of the first REPORT artifact that was written, or NULL. */
+const char *capture_report_path(const struct capture *capture);
+/* The tool that the lane named, and its version: each NULL if unknown. */
+struct pair capture_tool(const struct capture *capture);
 bool capture_is_untimed(const struct capture *capture);
 /* The limit on each wrapped execution: the option `timeout`, else 100 times the workload's. */
 int64_t capture_timeout_ns(const struct capture *capture);

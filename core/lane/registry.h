@@ -31,9 +31,19 @@ void lane_registry_free(struct lane_registry *registry); /* accepts NULL */
 const struct lane *lane_registry_find(struct lane_registry *registry, const char *name,
 				      struct error *error);
 
+/* A *.so in the search path. */
+struct lane_file {
+	char *path;
+	struct lane *lane; /* NULL if it cannot be loaded, and then `problem` says why */
+	char *problem;
+};
+
+/* Looks at every file, and gives the one at `index` in the order of the search, or NULL. */
+const struct lane_file *lane_registry_file(struct lane_registry *registry, size_t index);
+
 /* Checks a value as a user typed it and stores it under the option's declared name. A relative
  * PATH starts at `directory`. The error names the nearest option, or what is wrong with the value.
- */
+ * A LIST has an item a line, or if there is no line end at all, commas between its items. */
 bool lane_set_option(const struct lane *lane, struct pairs *options, const char *name,
 		     const char *value, const char *directory, struct error *error);
 

@@ -1,0 +1,304 @@
+/* The runner's side of a capture. The worker's side starts in job.c. */
+#include "core/lane/capture.h"
+
+#include "core/lane/artifacts.h"
+#include "core/lane/job.h"
+#include "core/lane/option.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+
+#define QUICK_OPERATION_TIMEOUT_NS (10 * NS_PER_S)
+#define SUMMARIZE_TIMEOUT_NS (600 * NS_PER_S)
+
+enum { LANE_SLOWDOWN_ALLOWED = 100, LOG_LIMIT_BYTES = 1 << 20 };
+
+/* 0 if it was not given. */
+static int64_t timeout_option_ns(const struct capture *capture)
+{
+	const struct lane_option duration = { .type = PROFRUN_DURATION };
+	return option_number(&duration, pairs_get(&capture->options, OPTION_TIMEOUT)).whole;
+}
+
+int64_t capture_timeout_ns(const struct capture *capture)
+{
+	int64_t limit = timeout_option_ns(capture), plain = capture->request.workload_timeout_ns;
+	if (limit)
+		return limit;
+	/* Half of the range, so that a caller can add the time of day. */
+	return plain < INT64_MAX / 2 / LANE_SLOWDOWN_ALLOWED ? plain * LANE_SLOWDOWN_ALLOWED
+							     : INT64_MAX / 2;
+}
+
+static int64_t operation_timeout_ns(const struct capture *capture, enum operation operation)
+{
+	int64_t limit = timeout_option_ns(capture);
+	if (operation == OPERATION_SUMMARIZE)
+		return limit ? limit : SUMMARIZE_TIMEOUT_NS;
+	return limit && limit < QUICK_OPERATION_TIMEOUT_NS ? limit : QUICK_OPERATION_TIMEOUT_NS;
+}
+
+static void record_fault(struct capture *capture, enum operation operation, enum worker_end end,
+			 const char *what, const struct text *log)
+{
+	static const char report[] = "Report this to the lane's author";
+	static const struct {
+		const char *kind, *remedy;
+	} faults[] = {
+		[WORKER_REFUSED] = { "lane_unloadable", "Check it with `profrun lanes`" },
+		[WORKER_MISUSED] = { "lane_misuse", report },
+		[WORKER_FLOODED] = { "lane_flooded", report },
+		[WORKER_CRASHED] = { "lane_crashed", report },
+		[WORKER_TIMED_OUT] = { "lane_timed_out",
+				       "If it needs longer, raise the lane's option `timeout`" },
+		[WORKER_CANCELLED] = { "interrupted", "Run it again for its results" },
+		[WORKER_NOT_STARTED] = { "lane_not_started",
+					 "Check the limits on memory, processes and open files" },
+	};
+	AUTO_TEXT struct text message = { 0 };
+	text_addf(&message, "the %s lane's %s %s%s", capture->request.lane->name,
+		  operation_name(operation), end == WORKER_REFUSED ? "could not be loaded: " : "",
+		  what);
+	AUTO_FREE char *last_words = output_last_words(log->data, log->length);
+	if (last_words && end == WORKER_CRASHED)
+		text_addf(&message, " after printing \"%s\"", last_words);
+	bool limit_is_fixed = end == WORKER_TIMED_OUT && operation != OPERATION_SUMMARIZE &&
+			      operation_timeout_ns(capture, operation) == QUICK_OPERATION_TIMEOUT_NS;
+	text_addf(&message, ". %s", limit_is_fixed ? report : faults[end].remedy);
+	capture->faulty = true;
+	ledger_fail(capture, PROFRUN_TOOL_FAILED, faults[end].kind, message.data);
+}
+
+static void run_in_worker(void *order)
+{
+	job_run(order);
+}
+
+static void receive(void *order, const struct worker_message *message)
+{
+	ledger_apply(((struct job_order *)order)->capture, message);
+}
+
+static void run_operation(struct capture *capture, enum operation operation,
+			  const char *const *argv)
+{
+	struct job_order order = { capture, operation, argv };
+	AUTO_TEXT struct text log = { 0 };
+	struct worker_task task = { .run = run_in_worker,
+				    .receive = receive,
+				    .context = &order,
+				    .timeout_ns = operation_timeout_ns(capture, operation),
+				    .cancelled = capture->request.cancelled,
+				    .log = &log };
+	AUTO_FREE char *what = NULL;
+	enum worker_end end = worker_run(&task, &what);
+	if (end != WORKER_RETURNED)
+		record_fault(capture, operation, end, what, &log);
+	/* Only wrapArgv runs an unbounded number of times. */
+	if (log.length && (operation != OPERATION_WRAP || capture->log.length < LOG_LIMIT_BYTES))
+		text_add_bytes(&capture->log, log.data, log.length);
+}
+
+static void refuse_use(struct capture *capture, const char *why)
+{
+	AUTO_FREE char *message = xasprintf("the %s lane %s", capture->request.lane->name, why);
+	ledger_fail(capture, PROFRUN_BAD_OPTION, "unsupported_use", message);
+}
+
+static bool has_input(const struct capture *capture)
+{
+	for (size_t i = 0; i < capture->artifact_count; i++)
+		if (capture->artifacts[i].is_input)
+			return true;
+	return false;
+}
+
+struct capture *capture_new(const struct capture_request *request)
+{
+	struct capture *capture = xcalloc(1, sizeof *capture);
+	capture->request = *request;
+	if (!request->artifact_root || str_equal(request->artifact_root, "."))
+		capture->request.artifact_root = "";
+	capture->directory = path_join(request->run_directory ? request->run_directory : "/",
+				       capture->request.artifact_root);
+	capture->executions = json_object_new_array();
+	capture->metrics = json_object_new_object();
+	options_resolve(request->lane, request->options, &capture->options);
+
+	if (request->lane->offline_only && !request->input)
+		refuse_use(capture, "only reads files made elsewhere; use `profrun analyze`");
+	else
+		run_operation(capture, OPERATION_PLAN, NULL);
+	if (request->input && capture->state == PROFRUN_OK && !has_input(capture))
+		refuse_use(capture, "reads no file made elsewhere; use it in a run, with --lanes");
+	return capture;
+}
+
+void capture_free(struct capture *capture)
+{
+	if (!capture)
+		return;
+	for (size_t i = 0; i < capture->artifact_count; i++) {
+		free(capture->artifacts[i].name);
+		free(capture->artifacts[i].filename);
+		free(capture->artifacts[i].path);
+	}
+	for (size_t i = 0; i < capture->execution_count; i++)
+		pairs_free(&capture->execution_facts[i]);
+	free(capture->artifacts);
+	free(capture->execution_facts);
+	free(capture->directory);
+	free(capture->tool.name);
+	free(capture->tool.value);
+	pairs_free(&capture->options);
+	pairs_free(&capture->caveats);
+	text_free(&capture->log);
+	error_clear(&capture->store_error);
+	wrapped_command_free(&capture->command);
+	json_object_put(capture->argv);
+	json_object_put(capture->executions);
+	json_object_put(capture->metrics);
+	free(capture);
+}
+
+enum profrun_state capture_state(const struct capture *capture)
+{
+	return capture->state;
+}
+
+const char *capture_reason(const struct capture *capture)
+{
+	return capture->caveats.count ? capture->caveats.items[0].value : NULL;
+}
+
+const char *capture_reason_kind(const struct capture *capture)
+{
+	return capture->caveats.count ? capture->caveats.items[0].name : NULL;
+}
+
+bool capture_is_faulty(const struct capture *capture)
+{
+	return capture->faulty;
+}
+
+struct pair capture_tool(const struct capture *capture)
+{
+	return capture->tool;
+}
+
+bool capture_is_untimed(const struct capture *capture)
+{
+	return capture->untimed;
+}
+
+void capture_fail(struct capture *capture, const char *kind, const char *message)
+{
+	capture->state = PROFRUN_OK; /* so that this reason goes before any other */
+	ledger_fail(capture, PROFRUN_TOOL_FAILED, kind, message);
+}
+
+static bool prepare(struct capture *capture)
+{
+	if (!capture->prepared && !capture->request.dry_run &&
+	    !artifacts_prepare(capture, &capture->store_error))
+		ledger_fail(capture, PROFRUN_TOOL_FAILED, "not_stored", capture->store_error.message);
+	capture->prepared = true;
+	return capture->state == PROFRUN_OK;
+}
+
+static bool execution_is_due(const struct capture *capture)
+{
+	if (capture->state != PROFRUN_OK || capture->done || capture->request.input)
+		return false;
+	if (capture->command_count == 0)
+		return true;
+	return !capture->request.dry_run && !ledger_execution_fact(capture, "failed") &&
+	       clock_monotonic_ns() - capture->first_command_ns < capture->repeat_ns;
+}
+
+bool capture_next(struct capture *capture, const char *const *argv, struct wrapped_command *command)
+{
+	*command = (struct wrapped_command){ 0 };
+	if (!execution_is_due(capture) || !prepare(capture))
+		return false;
+	run_operation(capture, OPERATION_WRAP, argv);
+	if (capture->state != PROFRUN_OK || capture->command.argv.count == 0) {
+		wrapped_command_free(&capture->command);
+		return false;
+	}
+	if (capture->command_count++ == 0) {
+		capture->first_command_ns = clock_monotonic_ns();
+		capture->argv = json_strings(strlist_words(&capture->command.argv));
+	}
+	*command = capture->command;
+	capture->command = (struct wrapped_command){ 0 };
+	return true;
+}
+
+void wrapped_command_free(struct wrapped_command *command)
+{
+	strlist_free(&command->argv);
+	pairs_free(&command->env);
+	command->clear_env = false;
+}
+
+void capture_executed(struct capture *capture, const struct pairs *facts, json_object *execution)
+{
+	pairs_set_all(ARRAY_ADD(capture->execution_facts, capture->execution_count), facts);
+	json_push(capture->executions, execution);
+}
+
+static json_object *describe(const struct capture *capture)
+{
+	const struct lane *lane = capture->request.lane;
+	AUTO_FREE char *capture_path = artifacts_capture_path(capture);
+	AUTO_FREE char *summary_path = ledger_relative_path(capture, "summary.json");
+	AUTO_FREE char *log_path = ledger_relative_path(capture, "log");
+	json_object *object = json_object_new_object();
+	json_set_string(object, "kind", lane->name);
+	json_set_string(object, "tool", capture->tool.name ? capture->tool.name : lane->name);
+	json_set_string(object, "state", ledger_state_name(capture));
+	json_set_string(object, "caveat_kind", capture_reason_kind(capture));
+	json_set_string(object, "caveat_message", capture_reason(capture));
+	json_set(object, "caveats", ledger_caveats(capture));
+	json_set_string(object, "lane_version", lane->version);
+	json_set_string(object, "tool_version", capture->tool.value);
+	json_set(object, "options", options_json(lane, &capture->options));
+	json_set_string(object, "capture_path", capture_path);
+	json_set_string(object, "summary_path", summary_path);
+	json_set_string(object, "log_path", capture->log.length ? log_path : NULL);
+	json_set(object, "argv", capture->argv ? json_object_get(capture->argv) : json_strings(NULL));
+	json_set(object, "executions", json_object_get(capture->executions));
+	json_set(object, "metrics",
+		 capture->state == PROFRUN_OK ? json_object_get(capture->metrics)
+					      : json_object_new_object());
+	return object;
+}
+
+static bool store(const struct capture *capture, struct error *error)
+{
+	if (capture->store_error.message)
+		return error_set(error, "%s", capture->store_error.message);
+	if (!directory_make(capture->directory, error))
+		return false;
+	AUTO_FREE char *log_path = ledger_path(capture, "log");
+	if (capture->log.length &&
+	    !file_write(log_path, capture->log.data, capture->log.length, error))
+		return false;
+	if (capture->summary_stored)
+		return true;
+	AUTO_JSON json_object *summary = ledger_summary(capture);
+	return ledger_store_summary(capture, summary, error);
+}
+
+json_object *capture_finish(struct capture *capture, struct error *error)
+{
+	if (capture->request.dry_run)
+		return describe(capture);
+	if (capture->state == PROFRUN_OK && prepare(capture))
+		artifacts_check_required(capture);
+	if (capture->state == PROFRUN_OK)
+		run_operation(capture, OPERATION_SUMMARIZE, NULL);
+	if (capture->prepared)
+		artifacts_remove_temporary(capture);
+	return store(capture, error) ? describe(capture) : NULL;
+}

@@ -1,0 +1,149 @@
+#include "core/lane/frames.h"
+
+#include <string.h>
+
+#include "core/lane/intern.h"
+#include "core/lane/worker.h"
+#include "lib/symbol/symbol.h"
+
+enum { RECENT_STRING_BITS = 12, SITE_LIMIT = 4 << 20, STRING_BYTES_LIMIT = 256 << 20 };
+
+/* Strings are their number plus one, and 0 is none. It has no padding, so it serves as a key. */
+struct site_key {
+	uint64_t offset;
+	uint32_t function, file, module, build_id, line, flags;
+};
+
+struct frames {
+	struct intern string_numbers, site_numbers;
+	char **strings;
+	size_t string_count;
+	/* By the lane's pointer, which mostly repeats: comparing is cheaper than hashing. */
+	uint32_t recent_strings[1 << RECENT_STRING_BITS];
+	struct site *sites;
+	size_t site_count;
+	struct symbolizer *symbolizer;
+	struct strlist unreadable, replaced;
+};
+
+struct frames *frames_new(void)
+{
+	struct frames *frames = xcalloc(1, sizeof *frames);
+	*ARRAY_ADD(frames->strings, frames->string_count) = NULL;
+	return frames;
+}
+
+static uint32_t string_number(struct frames *frames, const char *string)
+{
+	if (!string || !string[0])
+		return 0;
+	uint64_t scattered = (uintptr_t)string * UINT64_C(0x9e3779b97f4a7c15);
+	uint32_t *recent = &frames->recent_strings[scattered >> (64 - RECENT_STRING_BITS)];
+	if (*recent && strcmp(frames->strings[*recent], string) == 0)
+		return *recent;
+	*recent = intern_add(&frames->string_numbers, string, strlen(string)) + 1;
+	if (*recent == frames->string_count)
+		*ARRAY_ADD(frames->strings, frames->string_count) = xstrdup(string);
+	if (frames->string_numbers.length > STRING_BYTES_LIMIT)
+		worker_quit(WORKER_FLOODED, "gave more than %d MiB of names in frames",
+			    STRING_BYTES_LIMIT >> 20);
+	return *recent;
+}
+
+uint32_t frames_add(struct frames *frames, const struct profrun_frame *frame)
+{
+	struct site_key key = { .offset = frame->offset,
+				.function = string_number(frames, frame->function),
+				.file = string_number(frames, frame->file),
+				.module = string_number(frames, frame->module),
+				.build_id = string_number(frames, frame->build_id),
+				.line = frame->line,
+				.flags = frame->flags & PROFRUN_INLINED };
+	uint32_t number = intern_add(&frames->site_numbers, &key, sizeof key);
+	if (number == SITE_LIMIT)
+		worker_quit(WORKER_FLOODED, "gave more than %d distinct frames", SITE_LIMIT);
+	if (number == frames->site_count)
+		ARRAY_ADD(frames->sites, frames->site_count)->count = 0;
+	return number;
+}
+
+uint32_t frames_count(const struct frames *frames)
+{
+	return (uint32_t)frames->site_count;
+}
+
+static void note_module(struct frames *frames, const char *path, enum symbol_module_state state)
+{
+	struct strlist *list = state == SYMBOL_MODULE_REPLACED ? &frames->replaced
+							       : &frames->unreadable;
+	if (state != SYMBOL_MODULE_READ && !strlist_contains(list, path))
+		strlist_add(list, path);
+}
+
+static void symbolize(struct frames *frames, const struct profrun_frame *given, struct site *site)
+{
+	if (!frames->symbolizer)
+		frames->symbolizer = symbolizer_new();
+	struct symbol_module *module =
+		symbolizer_module(frames->symbolizer, given->module, given->build_id);
+	struct symbol_place place;
+	symbol_lookup(module, given->offset, &place);
+	note_module(frames, given->module, symbol_module_state(module));
+
+	site->stripped = !place.named && symbol_module_state(module) == SYMBOL_MODULE_READ;
+	site->count = (uint32_t)place.count;
+	site->frames = xcalloc(place.count, sizeof *site->frames);
+	for (size_t i = 0; i < place.count; i++) {
+		struct profrun_frame *frame = &site->frames[i];
+		*frame = *given;
+		frame->function = place.frames[i].function;
+		if (place.frames[i].file) {
+			frame->file = place.frames[i].file;
+			frame->line = place.frames[i].line;
+		}
+		if (i + 1 < place.count)
+			frame->flags |= PROFRUN_INLINED;
+	}
+}
+
+/* The lane's own name. Without one: "[vdso]" and the like, which are no files. */
+static const char *given_name(const struct profrun_frame *frame)
+{
+	if (!frame->function)
+		return frame->module ? frame->module : "[unknown]";
+	const char *demangled = symbol_demangle(frame->function);
+	return demangled ? demangled : frame->function;
+}
+
+const struct site *frames_name(struct frames *frames, uint32_t number)
+{
+	struct site *site = &frames->sites[number];
+	if (site->count)
+		return site;
+	const struct site_key *key = intern_key(&frames->site_numbers, number, NULL);
+	struct profrun_frame given = { .function = frames->strings[key->function],
+				       .file = frames->strings[key->file],
+				       .module = frames->strings[key->module],
+				       .build_id = frames->strings[key->build_id],
+				       .offset = key->offset,
+				       .line = key->line,
+				       .flags = key->flags };
+	if (!given.function && given.module && given.module[0] != '[') {
+		symbolize(frames, &given, site);
+		return site;
+	}
+	given.function = given_name(&given);
+	site->frames = xmalloc(sizeof given);
+	site->frames[site->count++] = given;
+	return site;
+}
+
+const struct strlist *frames_unreadable_modules(const struct frames *frames)
+{
+	return &frames->unreadable;
+}
+
+const struct strlist *frames_replaced_modules(const struct frames *frames)
+{
+	return &frames->replaced;
+}

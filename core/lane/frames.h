@@ -1,0 +1,28 @@
+/* The distinct frames that a lane gave, called sites. Each is named once, when first needed. */
+#ifndef CORE_LANE_FRAMES_H
+#define CORE_LANE_FRAMES_H
+
+#include <profrun/lane.h>
+
+#include "lib/base/list.h"
+
+struct site {
+	struct profrun_frame *frames; /* innermost inlined function first; each has `function` */
+	uint32_t count;
+	bool stripped; /* its module was read, and has no name for it */
+};
+
+struct frames;
+
+struct frames *frames_new(void) NEVER_NULL;
+/* The site's number, from 0. PROFRUN_TRUNCATED is no part of a site. */
+uint32_t frames_add(struct frames *frames, const struct profrun_frame *frame);
+uint32_t frames_count(const struct frames *frames);
+/* Valid until the next frames_add; the frames and their strings last. */
+const struct site *frames_name(struct frames *frames, uint32_t number);
+
+/* The modules that gave no names: because they could not be read, or have another build id. */
+const struct strlist *frames_unreadable_modules(const struct frames *frames);
+const struct strlist *frames_replaced_modules(const struct frames *frames);
+
+#endif

@@ -1,0 +1,244 @@
+/* Runs an operation, and holds the host calls that every operation may make. */
+#include "core/lane/job.h"
+
+#include <locale.h>
+#include <string.h>
+
+#include "core/lane/descriptor.h"
+#include "core/lane/frames.h"
+#include "core/lane/option.h"
+#include "core/lane/results.h"
+#include "core/record/layout.h"
+#include "lib/base/file.h"
+
+enum { CAVEAT_LIMIT = 100, CAVEAT_CALL_LIMIT = 100000, CAVEAT_BYTES = 4096, KIND_BYTES = 64 };
+
+const char *operation_name(enum operation operation)
+{
+	static const char *const names[] = { "plan", "wrapArgv", "summarize" };
+	return names[operation];
+}
+
+struct job *job_during(profrun_job *calls, enum operation operation, const char *call)
+{
+	struct job *job = (struct job *)calls;
+	if (job->operation != operation)
+		MISUSE("called %s(), which belongs in %s", call, operation_name(operation));
+	return job;
+}
+
+void job_need(const char *text, const char *call, const char *what)
+{
+	if (!text || !text[0])
+		MISUSE("called %s() with no %s", call, what);
+}
+
+void job_record(struct job *job, enum ledger_tag tag, const char *name, const char *value,
+		int64_t number)
+{
+	struct worker_message message = { tag, name ? name : "", value ? value : "", number };
+	worker_send(&message);
+	ledger_apply(job->capture, &message);
+}
+
+static struct capture *capture_of(profrun_job *calls)
+{
+	return ((struct job *)calls)->capture;
+}
+
+static const struct lane_option *declared_option(profrun_job *calls, const char *name,
+						 const char *call)
+{
+	job_need(name, call, "name");
+	const struct lane_option *option = option_find(capture_of(calls)->request.lane, name, NULL);
+	if (!option)
+		MISUSE("called %s() for '%s', which is not among its options", call, name);
+	return option;
+}
+
+static const char *host_option(profrun_job *calls, const char *name)
+{
+	return pairs_get(&capture_of(calls)->options, declared_option(calls, name, "option")->name);
+}
+
+static struct option_number read_number(profrun_job *calls, const char *name, const char *call)
+{
+	const struct lane_option *option = declared_option(calls, name, call);
+	if (!option_is_numeric(option->type) ||
+	    (option->type == PROFRUN_REAL && !str_equal(call, "real")))
+		MISUSE("called %s() for '%s', which is a %s option", call, name,
+		       option_type_name(option->type));
+	return option_number(option, host_option(calls, name));
+}
+
+static int64_t host_number(profrun_job *calls, const char *name)
+{
+	return read_number(calls, name, "number").whole;
+}
+
+static double host_real(profrun_job *calls, const char *name)
+{
+	return read_number(calls, name, "real").real;
+}
+
+static const char *host_path(profrun_job *calls, const char *name)
+{
+	job_need(name, "path", "name");
+	const struct artifact *artifact = ledger_artifact(capture_of(calls), name);
+	if (!artifact)
+		MISUSE("called path() for '%s', which plan did not declare as an artifact", name);
+	return artifact->path;
+}
+
+static const char *host_find(profrun_job *calls, const char *file)
+{
+	job_need(file, "find", "file name");
+	AUTO_FREE char *beside = path_directory(capture_of(calls)->request.lane->path);
+	const char *const folders[] = { beside, layout_libexec_directory() };
+	for (size_t i = 0; i < COUNT_OF(folders); i++) {
+		char *path = path_join(folders[i], file);
+		if (file_exists(path))
+			return path;
+		free(path);
+	}
+	return path_find_program(file, NULL, NULL);
+}
+
+/* `key` is what follows "execution.". */
+static const char *earlier_execution_fact(const struct capture *capture, const char *key)
+{
+	char *end;
+	unsigned long index = strtoul(key, &end, 10);
+	if (end == key || *end != '.' || index >= capture->execution_count)
+		return NULL;
+	return pairs_get(&capture->execution_facts[index], end + 1);
+}
+
+static const char *host_fact(profrun_job *calls, const char *key)
+{
+	job_need(key, "fact", "key");
+	const struct capture *capture = capture_of(calls);
+	if (str_equal(key, "offline"))
+		return capture->request.input ? "1" : NULL;
+	if (str_equal(key, "executions"))
+		return xasprintf("%zu", capture->execution_count);
+	if (str_starts(key, "execution."))
+		return earlier_execution_fact(capture, key + strlen("execution."));
+	const char *value = ledger_execution_fact(capture, key);
+	if (!value && capture->request.facts)
+		value = pairs_get(capture->request.facts, key);
+	/* What the catalog does not set, the workload inherits. */
+	if (!value && str_starts(key, "env."))
+		value = getenv(key + strlen("env."));
+	return value;
+}
+
+static size_t host_resolve(profrun_job *calls, const struct profrun_frame *frame,
+			   struct profrun_frame *named, size_t capacity)
+{
+	if (!frame || !named || capacity == 0)
+		MISUSE("called resolve() with no frame, or no room for one");
+	struct frames *frames = ((struct job *)calls)->frames;
+	uint32_t truncated = frame->flags & PROFRUN_TRUNCATED;
+	const struct site *site = frames_name(frames, frames_add(frames, frame));
+	size_t count = site->count < capacity ? site->count : capacity;
+	memcpy(named, site->frames, count * sizeof *named);
+	if (count == site->count)
+		named[count - 1].flags |= truncated;
+	return count;
+}
+
+PRINTF_LIKE(3) static void host_caveat(profrun_job *calls, const char *kind, const char *format, ...)
+{
+	struct job *job = (struct job *)calls;
+	job_need(kind, "caveat", "kind");
+	job_need(format, "caveat", "message");
+	if (strlen(kind) > KIND_BYTES || kind[strspn(kind, "abcdefghijklmnopqrstuvwxyz0123456789_")])
+		MISUSE("called caveat() with the kind '%.80s', which is not a snake_case word", kind);
+	if (++job->caveat_count > CAVEAT_CALL_LIMIT)
+		worker_quit(WORKER_FLOODED, "recorded more than %d caveats", CAVEAT_CALL_LIMIT);
+	char message[CAVEAT_BYTES];
+	va_list args;
+	va_start(args, format);
+	vsnprintf(message, sizeof message, format, args);
+	va_end(args);
+
+	free(job->last_caveat.name);
+	free(job->last_caveat.value);
+	job->last_caveat = (struct pair){ xstrdup(kind), xstrdup(message) };
+	if (ledger_has_caveat(job->capture, kind, message))
+		return;
+	if (job->capture->caveats.count < CAVEAT_LIMIT)
+		job_record(job, LEDGER_CAVEAT, kind, message, 0);
+	else if (job->capture->caveats.count == CAVEAT_LIMIT)
+		job_record(job, LEDGER_CAVEAT, "caveats_left_out",
+			   "the lane had more caveats than are kept; deal with these and run again", 0);
+}
+
+static void host_tool(profrun_job *calls, const char *name, const char *version)
+{
+	job_need(name, "tool", "name");
+	job_record((struct job *)calls, LEDGER_TOOL, name, version, 0);
+}
+
+static void record_state(struct job *job, enum profrun_state state)
+{
+	if ((unsigned)state > PROFRUN_EVIDENCE_INVALID)
+		MISUSE("returned %d, which is no profrun_state", (int)state);
+	/* A wrong option is wrong on every host, so it goes before a missing tool. */
+	if (job->missing_tool.name && state != PROFRUN_BAD_OPTION) {
+		job_record(job, LEDGER_FAILURE, "tool_unavailable", job->missing_tool.value,
+			   PROFRUN_TOOL_MISSING);
+	} else if (state != PROFRUN_OK && job->last_caveat.name) {
+		job_record(job, LEDGER_FAILURE, job->last_caveat.name, job->last_caveat.value, state);
+	} else if (state != PROFRUN_OK) {
+		AUTO_FREE char *message = xasprintf(
+			"the %s lane's %s failed and gave no reason. Report this to the lane's author",
+			job->capture->request.lane->name, operation_name(job->operation));
+		job_record(job, LEDGER_FAILURE, "lane_failed", message, state);
+	}
+}
+
+static enum profrun_state call_lane(struct job *job, const char *const *argv)
+{
+	struct profrun_lane lane = descriptor_load(job->capture->request.lane->path);
+	if (!str_equal(lane.name, job->capture->request.lane->name) ||
+	    (job->operation == OPERATION_WRAP && !lane.wrapArgv))
+		worker_quit(WORKER_REFUSED, "its file was replaced during the run");
+	if (job->operation == OPERATION_PLAN)
+		return lane.plan(&job->calls);
+	if (job->operation == OPERATION_WRAP)
+		return lane.wrapArgv(&job->calls, argv);
+	return lane.summarize(&job->calls);
+}
+
+void job_run(const struct job_order *order)
+{
+	struct job job = {
+		.calls = { .option = host_option,
+			   .number = host_number,
+			   .real = host_real,
+			   .path = host_path,
+			   .find = host_find,
+			   .fact = host_fact,
+			   .resolve = host_resolve,
+			   .caveat = host_caveat,
+			   .tool = host_tool },
+		.capture = order->capture,
+		.operation = order->operation,
+		.frames = frames_new(),
+		.results = results_new(),
+	};
+	plan_add_calls(&job.calls);
+	wrap_add_calls(&job.calls);
+	results_add_calls(&job.calls);
+
+	enum profrun_state state = call_lane(&job, order->argv);
+	setlocale(LC_ALL, "C"); /* the lane may have changed how numbers are written */
+	record_state(&job, state);
+	if (job.operation == OPERATION_WRAP && state == PROFRUN_OK)
+		wrap_finish(&job);
+	if (job.operation == OPERATION_SUMMARIZE &&
+	    (state == PROFRUN_OK || state == PROFRUN_EVIDENCE_INVALID))
+		results_store(&job);
+}

@@ -1,0 +1,283 @@
+#include "core/lane/stacks.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/lane/intern.h"
+#include "core/lane/worker.h"
+#include "core/record/record.h"
+#include "lib/base/file.h"
+
+enum { WRITE_CHUNK_BYTES = 256 << 10, BYTES_PER_ENTRY = 32, LABEL_LIMIT = 64 };
+
+/* A stack's key is these words, and then its sites from the leaf. */
+enum { KEY_LABELS, KEY_TRUNCATED, KEY_SITES };
+
+struct stacks {
+	struct frames *frames;
+	size_t column_count;
+	struct intern keys;
+	int64_t *values; /* a row for each key */
+	uint32_t *key; /* the one being built */
+	size_t key_capacity;
+
+	struct pairs labels; /* sorted; one that was removed has no value */
+	struct intern label_texts; /* as they are written */
+	uint32_t label_number;
+	bool labels_changed;
+};
+
+struct stacks *stacks_new(struct frames *frames, size_t column_count)
+{
+	struct stacks *stacks = xcalloc(1, sizeof *stacks);
+	stacks->frames = frames;
+	stacks->column_count = column_count;
+	stacks->labels_changed = true;
+	return stacks;
+}
+
+static void put_number(struct text *out, uint64_t number)
+{
+	char digits[20], *first = digits + sizeof digits;
+	do
+		*--first = (char)('0' + number % 10);
+	while (number /= 10);
+	text_add_bytes(out, first, (size_t)(digits + sizeof digits - first));
+}
+
+static void put_string(struct text *out, const char *string)
+{
+	const unsigned char *at = (const unsigned char *)string;
+	while (*at >= ' ' && *at <= '~' && *at != '"' && *at != '\\')
+		at++;
+	if (*at) {
+		AUTO_JSON json_object *escaped = json_string(string);
+		text_add(out, json_line(escaped));
+		return;
+	}
+	text_add_bytes(out, "\"", 1);
+	text_add_bytes(out, string, (size_t)((const char *)at - string));
+	text_add_bytes(out, "\"", 1);
+}
+
+static int compare_labels(const void *a, const void *b)
+{
+	return strcmp(((const struct pair *)a)->name, ((const struct pair *)b)->name);
+}
+
+void stacks_label(struct stacks *stacks, const char *key, const char *value)
+{
+	if (str_equal(pairs_get(&stacks->labels, key), value))
+		return;
+	pairs_set(&stacks->labels, key, value);
+	if (stacks->labels.count > LABEL_LIMIT)
+		worker_quit(WORKER_FLOODED, "used more than %d label keys", LABEL_LIMIT);
+	qsort(stacks->labels.items, stacks->labels.count, sizeof(struct pair), compare_labels);
+	stacks->labels_changed = true;
+}
+
+static void number_labels(struct stacks *stacks)
+{
+	AUTO_TEXT struct text text = { 0 };
+	for (size_t i = 0; i < stacks->labels.count; i++) {
+		const struct pair *label = &stacks->labels.items[i];
+		if (!label->value)
+			continue;
+		text_add(&text, text.length ? "," : ",\"labels\":{");
+		put_string(&text, label->name);
+		text_add(&text, ":");
+		put_string(&text, label->value);
+	}
+	if (text.length)
+		text_add(&text, "}");
+	stacks->label_number = intern_add(&stacks->label_texts, text_string(&text), text.length);
+	stacks->labels_changed = false;
+}
+
+static size_t memory_used(const struct stacks *stacks)
+{
+	return stacks->keys.length + stacks->label_texts.length +
+	       stacks->keys.count * (BYTES_PER_ENTRY + stacks->column_count * sizeof(int64_t));
+}
+
+size_t stacks_add(struct stacks *stacks, const struct profrun_frame *stack, size_t depth,
+		  const int64_t *values)
+{
+	static const struct profrun_frame unknown = { 0 };
+	if (depth == 0) {
+		stack = &unknown;
+		depth = 1;
+	}
+	size_t used_before = memory_used(stacks), words = KEY_SITES + depth;
+	if (stacks->labels_changed)
+		number_labels(stacks);
+	if (words > stacks->key_capacity) {
+		stacks->key_capacity = 2 * words;
+		stacks->key = xreallocarray(stacks->key, stacks->key_capacity, sizeof(uint32_t));
+	}
+	stacks->key[KEY_LABELS] = stacks->label_number;
+	stacks->key[KEY_TRUNCATED] = stack[depth - 1].flags & PROFRUN_TRUNCATED;
+	for (size_t i = 0; i < depth; i++)
+		stacks->key[KEY_SITES + i] = frames_add(stacks->frames, &stack[i]);
+
+	size_t known = stacks->keys.count, columns = stacks->column_count;
+	size_t number = intern_add(&stacks->keys, stacks->key, words * sizeof(uint32_t));
+	if (number == known)
+		stacks->values = array_grow(stacks->values, known, columns * sizeof(int64_t));
+	int64_t *sums = &stacks->values[number * columns];
+	for (size_t i = 0; i < columns; i++)
+		if (__builtin_add_overflow(sums[i], values[i], &sums[i]))
+			worker_quit(WORKER_MISUSED, "gave samples whose sum does not fit in 64 bits");
+	return memory_used(stacks) - used_before;
+}
+
+/* The numbers of a site's frames in this file, as in "7,8,". */
+struct site_text {
+	uint32_t start, length;
+};
+
+struct writer {
+	struct stacks *stacks;
+	struct text out;
+	struct site_text *sites; /* a length of 0 until the site's frames are written */
+	struct text site_texts;
+	uint64_t frame_count;
+};
+
+static void put_member(struct text *out, const char *opening, const char *string)
+{
+	if (string) {
+		text_add(out, opening);
+		put_string(out, string);
+	}
+}
+
+static void put_frame(struct text *out, uint64_t number, const struct profrun_frame *frame)
+{
+	text_add(out, "{\"frame\":");
+	put_number(out, number);
+	put_member(out, ",\"function\":", frame->function);
+	put_member(out, ",\"file\":", frame->file);
+	if (frame->line) {
+		text_add(out, ",\"line\":");
+		put_number(out, frame->line);
+	}
+	put_member(out, ",\"module\":", frame->module);
+	put_member(out, ",\"build_id\":", frame->build_id);
+	if (frame->offset) {
+		text_add(out, ",\"offset\":");
+		put_number(out, frame->offset);
+	}
+	text_add(out, frame->flags & PROFRUN_INLINED ? ",\"inlined\":true}\n" : "}\n");
+}
+
+static void put_site(struct writer *writer, uint32_t number)
+{
+	const struct site *site = frames_name(writer->stacks->frames, number);
+	size_t start = writer->site_texts.length;
+	for (size_t i = 0; i < site->count; i++) {
+		put_frame(&writer->out, writer->frame_count, &site->frames[i]);
+		put_number(&writer->site_texts, writer->frame_count++);
+		text_add(&writer->site_texts, ",");
+	}
+	writer->sites[number] = (struct site_text){ (uint32_t)start,
+						    (uint32_t)(writer->site_texts.length - start) };
+}
+
+static void put_values(struct text *out, const int64_t *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (values[i] < 0)
+			text_add(out, "-");
+		put_number(out, values[i] < 0 ? -(uint64_t)values[i] : (uint64_t)values[i]);
+		text_add(out, i + 1 < count ? "," : "]");
+	}
+}
+
+static void put_stack(struct writer *writer, uint32_t number)
+{
+	const struct stacks *stacks = writer->stacks;
+	struct text *out = &writer->out;
+	size_t length;
+	const uint32_t *key = intern_key(&stacks->keys, number, &length);
+	const uint32_t *end = key + length / sizeof *key;
+	for (const uint32_t *site = key + KEY_SITES; site < end; site++)
+		if (!writer->sites[*site].length)
+			put_site(writer, *site);
+
+	text_add(out, "{\"stack\":[");
+	for (const uint32_t *site = key + KEY_SITES; site < end; site++)
+		text_add_bytes(out, writer->site_texts.data + writer->sites[*site].start,
+			       writer->sites[*site].length);
+	text_truncate(out, out->length - 1);
+	text_add(out, "],\"values\":[");
+	put_values(out, &stacks->values[number * stacks->column_count], stacks->column_count);
+	const char *labels = intern_key(&stacks->label_texts, key[KEY_LABELS], &length);
+	text_add_bytes(out, labels, length);
+	text_add(out, key[KEY_TRUNCATED] ? ",\"truncated\":true}\n" : "}\n");
+}
+
+static bool write_lines(struct stacks *stacks, json_object *columns, int fd)
+{
+	struct writer writer = { .stacks = stacks };
+	writer.sites = xcalloc(frames_count(stacks->frames), sizeof *writer.sites);
+	text_addf(&writer.out, "{\"schema\":\"" SCHEMA_PROFILE "\",\"columns\":%s}\n",
+		  json_line(columns));
+	bool written = true;
+	for (uint32_t i = 0; written && i < stacks->keys.count; i++) {
+		put_stack(&writer, i);
+		if (writer.out.length >= WRITE_CHUNK_BYTES) {
+			written = fd_write_all(fd, writer.out.data, writer.out.length);
+			text_truncate(&writer.out, 0);
+		}
+	}
+	written = written && fd_write_all(fd, writer.out.data, writer.out.length);
+	free(writer.sites);
+	text_free(&writer.out);
+	text_free(&writer.site_texts);
+	return written;
+}
+
+bool stacks_write(struct stacks *stacks, json_object *columns, const char *path,
+		  struct error *error)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	if (fd < 0)
+		return error_errno(error, "cannot write %s", path);
+	if (!write_lines(stacks, columns, fd)) {
+		error_format_errno(error, "cannot write %s", path);
+		close(fd);
+		unlink(path);
+		return false;
+	}
+	return close(fd) == 0 || error_errno(error, "cannot write %s", path);
+}
+
+void stacks_find_stripped(struct stacks *stacks, struct strlist *modules)
+{
+	struct module_weight {
+		const char *module; /* equal paths are one pointer */
+		double weight;
+	} *weights = NULL;
+	size_t count = 0;
+	double total = 0;
+	for (uint32_t i = 0; i < stacks->keys.count; i++) {
+		const uint32_t *key = intern_key(&stacks->keys, i, NULL);
+		const struct site *leaf = frames_name(stacks->frames, key[KEY_SITES]);
+		double weight = fabs((double)stacks->values[i * stacks->column_count]);
+		total += weight;
+		if (!leaf->stripped)
+			continue;
+		size_t at = 0;
+		while (at < count && weights[at].module != leaf->frames[0].module)
+			at++;
+		if (at == count)
+			ARRAY_ADD(weights, count)->module = leaf->frames[0].module;
+		weights[at].weight += weight;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (weights[i].weight > total / 10 && !strlist_contains(modules, weights[i].module))
+			strlist_add(modules, weights[i].module);
+	free(weights);
+}
