@@ -30,6 +30,14 @@ static void read_duration(struct entry *entry, const struct node *value)
 	value_duration(entry->loader, entry->key, value, entry->field);
 }
 
+/* 0 would mean the workload's `timeout`, so no limit is a century. */
+static void read_hook_timeout(struct entry *entry, const struct node *value)
+{
+	int64_t *ns = &entry->spec->hook_timeout_ns;
+	if (value_duration(entry->loader, entry->key, value, ns) && *ns == 0)
+		*ns = INT64_C(1000000000) * 86400 * 36525;
+}
+
 static void read_runs(struct entry *entry, const struct node *value)
 {
 	if (value->kind == NODE_TEXT && key_equal(value->text, "auto"))
@@ -193,7 +201,7 @@ static const struct key {
 	{ "runs", read_runs, FIELD(runs) },
 	{ "warmup", read_count, FIELD(warmup) },
 	{ "timeout", read_duration, FIELD(timeout_ns) },
-	{ "hook_timeout", read_duration, FIELD(hook_timeout_ns) },
+	{ "hook_timeout", read_hook_timeout, 0 },
 	{ "max_time", read_duration, FIELD(max_time_ns) },
 	{ "bench_min_time", read_duration, FIELD(bench_min_time_ns) },
 	{ "setup", read_text, FIELD(setup) },
@@ -269,6 +277,8 @@ void entry_read(struct loader *loader, const struct node *defaults, const struct
 	if (layers[0].values[KEY_NAME])
 		problem_error(&loader->problems, layers[0].values[KEY_NAME]->at,
 			      "`name` cannot be a default, since no two workloads may share one");
+	if (layers[1].values[KEY_COMMAND])
+		layers[0].values[KEY_SHELL] = NULL; /* it would be read later, and win */
 	size_t errors = loader->problems.errors_raised;
 	for (size_t i = 0; i < COUNT_OF(keys); i++) {
 		for (size_t layer = 0; layer < COUNT_OF(layers); layer++) {

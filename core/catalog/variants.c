@@ -83,7 +83,8 @@ void variants_use_trees(struct loader *loader, struct place at)
 	if (!trees->count)
 		return;
 	const struct variant *baseline = catalog->variants;
-	if (baseline)
+	bool has_baseline = catalog->variant_count > 0;
+	if (has_baseline)
 		problem_warning(&loader->problems, at,
 				"trees are compared in place of these variants, each with the vars "
 				"and env of '%.80s'",
@@ -92,7 +93,7 @@ void variants_use_trees(struct loader *loader, struct place at)
 	for (size_t i = 0; i < trees->count; i++) {
 		sides[i].name = xstrdup(trees->items[i].name);
 		sides[i].directory = xstrdup(trees->items[i].value);
-		if (baseline) {
+		if (has_baseline) {
 			pairs_set_all(&sides[i].vars, &baseline->vars);
 			pairs_set_all(&sides[i].env, &baseline->env);
 		}

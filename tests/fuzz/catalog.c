@@ -1,0 +1,25 @@
+/* Seeds: catalog/every_key.yaml catalog/merges.yaml */
+#include "core/catalog/catalog.h"
+#include "tests/fuzz/fuzz.h"
+
+enum { MOST_LAUNCHES = 16 };
+
+void fuzz_one(const uint8_t *data, size_t size, const char *path)
+{
+	struct lane_registry *registry = lane_registry_new(NULL);
+	CLEANUP(diagnostics_free) struct diagnostics diagnostics = { 0 };
+	struct catalog *catalog =
+		catalog_parse(path, (const char *)data, size, NULL, registry, &diagnostics);
+	if (catalog ? diagnostics.errors.count || !catalog->workload_count
+		    : !diagnostics.errors.count)
+		abort();
+	for (size_t i = 0; catalog && i < catalog->workload_count && i < MOST_LAUNCHES; i++) {
+		CLEANUP(launch_free) struct launch launch = { 0 };
+		workload_launch(&catalog->workloads[i], "/a folder's name", &launch);
+		if (!launch.argv.count)
+			abort();
+		json_object_put(workload_to_json(&catalog->workloads[i]));
+	}
+	catalog_free(catalog);
+	lane_registry_free(registry);
+}
