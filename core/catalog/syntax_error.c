@@ -50,6 +50,23 @@ static const char *remedy_for(const char *problem)
 	return "";
 }
 
+/* What comes along when a catalog is copied from a web page, and is hard to see. */
+static const char *remedy_for_pasting(const char *bytes, size_t length, size_t line)
+{
+	static const char no_break_space[] = "\xc2\xa0", fence[] = "```";
+	const char *end = bytes + length, *start = bytes, *next = memchr(bytes, '\n', length);
+	for (; next && line > 0; line--) {
+		if (line == 1 && memmem(start, (size_t)(next - start), no_break_space, 2))
+			return "; the line before holds a no-break space, so type a plain one";
+		start = next + 1;
+		next = memchr(start, '\n', (size_t)(end - start));
+	}
+	size_t size = (size_t)((next ? next : end) - start);
+	if (memmem(start, size, no_break_space, 2))
+		return "; this line holds a no-break space, so type a plain one";
+	return size >= 3 && memcmp(start, fence, 3) == 0 ? "; remove the ``` lines" : NULL;
+}
+
 void syntax_error_report(const yaml_parser_t *parser, const char *bytes, size_t length,
 			 struct problems *problems)
 {
@@ -64,6 +81,7 @@ void syntax_error_report(const yaml_parser_t *parser, const char *bytes, size_t 
 		text_addf(&context, " %s that starts at %zu:%zu", parser->context,
 			  parser->context_mark.line + 1, parser->context_mark.column + 1);
 	struct place at = { parser->problem_mark.line + 1, parser->problem_mark.column + 1 };
+	const char *pasted = remedy_for_pasting(bytes, length, parser->problem_mark.line);
 	problem_error(problems, at, "not valid YAML: %s%s%s", problem, text_string(&context),
-		      remedy_for(problem));
+		      pasted ? pasted : remedy_for(problem));
 }

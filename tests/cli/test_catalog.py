@@ -161,6 +161,10 @@ class Mistakes(Catalog):
                 self.assert_refused(catalog, "c.yaml:" + message)
         self.assertIn("absent.yaml", self.profrun("check", "-c", "absent.yaml", status=2).stderr)
 
+    def test_what_pasting_leaves_is_named(self):
+        self.assert_refused("version:\u00a01\n" + one(""), "no-break space")
+        self.assert_refused("```yaml\n" + one("") + "```\n", "remove the ``` lines")
+
     def test_all_in_one_pass_in_order_and_once(self):
         errors = self.check(LANES + """defaults: {runs: x}
 workloads:
@@ -288,10 +292,13 @@ class Schema(Catalog):
     def test_it_accepts_real_catalogs(self):
         examples = re.findall(r"```yaml\n(.*?)```", (SOURCE / "docs/catalog.md").read_text(), re.S)
         self.assertTrue(examples)
-        for text in [*examples, EVERY_KEY, (SOURCE / "conf/catalog.yaml").read_text()]:
+        for text in [*examples, EVERY_KEY]:
             self.assertEqual(self.objections(text), [], text)
         for text in examples:
             self.check(text)
+
+    def test_it_accepts_the_shipped_catalog(self):
+        self.assertEqual(self.objections((SOURCE / "conf/catalog.yaml").read_text()), [])
 
     def test_it_refuses_what_the_loader_refuses(self):
         for keys in ("warmpu: 1", "runs: -1", "runs: many", "timeout: soon", "shell: ls",
