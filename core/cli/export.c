@@ -9,6 +9,15 @@ static const struct format {
 	bool binary;
 } formats[] = {
 	{ "folded", export_folded },
+	{ "svg", export_svg },
+	{ "pprof", export_pprof, .binary = true },
+	{ "speedscope", export_speedscope },
+	{ "callgrind", export_callgrind },
+	{ "markdown", .write_run = export_markdown },
+	{ "junit", .write_run = export_junit },
+	{ "csv", .write_run = export_csv },
+	{ "gbench", .write_run = export_gbench },
+	{ "hyperfine", .write_run = export_hyperfine },
 };
 
 static const struct format *find_format(const char *typed, struct error *error)
@@ -50,8 +59,10 @@ static bool write_export(const struct cli_args *args, const struct format *forma
 {
 	struct screen aside = show_caveat_screen();
 	if (format->write_run) {
-		bool written = format->write_run(stdout, run, selection, error);
+		struct export_source source = { run, selection };
+		bool written = format->write_run(stdout, &source, error);
 		fflush(stdout);
+		caveats_flush(&source.notes, &aside);
 		return written && caveats_print_run(&aside, run, selection, error);
 	}
 	CLEANUP(choice_free) struct chosen_profile chosen = { 0 };
@@ -78,7 +89,7 @@ static int run_export(const struct cli_args *args)
 }
 
 static const struct cli_flag flags[] = {
-	{ "format", 'f', "FORMAT", "folded" },
+	{ "format", 'f', "FORMAT", "one of the formats above" },
 	{ "workload", 'w', "GLOB", "only these workloads; may be repeated" },
 	{ "variant", 0, "NAME", "only this variant" },
 	{ "lane", 'l', "LANE", "only this lane" },
@@ -87,6 +98,8 @@ static const struct cli_flag flags[] = {
 	{ NULL },
 };
 
-CLI_COMMAND(.name = "export", .rank = 80, .usage = "export RUN --format FORMAT [OPTION...]",
+CLI_COMMAND(.name = "export", .rank = 80,
+	    .usage = "export RUN --format folded|svg|pprof|speedscope|callgrind [OPTION...]\n"
+		     "export RUN --format markdown|junit|csv|gbench|hyperfine [OPTION...]",
 	    .summary = "Write a stored run to stdout in another tool's format.", .flags = flags,
 	    .run = run_export)

@@ -60,6 +60,32 @@ void caveats_add_run(struct caveats *caveats, const struct stored_run *run)
 			    "the same command with --resume to measure that workload again.");
 }
 
+void caveats_add_unreadable(struct caveats *caveats, const char *workload,
+			    const json_object *capture, const char *cause)
+{
+	AUTO_FREE char *message =
+		xasprintf("%s. Copy the run's whole folder, or run the workload again.", cause);
+	caveats_add(caveats, workload, json_get_string(capture, "kind"), "results_unreadable",
+		    message);
+}
+
+bool caveats_run_is_partial(const struct stored_run *run)
+{
+	const char *status = json_get_string(run->info, "status");
+	return run->torn || str_equal(status, "running") || str_equal(status, "interrupted");
+}
+
+char *caveats_list_kinds(const json_object *holder, const char *separator)
+{
+	AUTO_STRLIST struct strlist kinds = { 0 };
+	JSON_EACH(caveat, json_get(holder, "caveats")) {
+		const char *kind = json_get_string(caveat, "kind");
+		if (kind && !strlist_contains(&kinds, kind))
+			strlist_add(&kinds, kind);
+	}
+	return strlist_join(&kinds, separator);
+}
+
 bool caveats_are_many(const struct caveats *caveats)
 {
 	return caveats->count >= MANY_CAVEATS;
@@ -76,6 +102,11 @@ char *caveat_subject(const struct caveat *caveat)
 		text_addf(&subject, " and %zu more",
 			  caveat->workload_count - caveat->workloads.count);
 	return text_take(&subject);
+}
+
+char *caveat_line(const struct caveat *caveat)
+{
+	return xasprintf("caveat: %s: %s", caveat->kind, caveat->message);
 }
 
 void caveats_flush(struct caveats *caveats, const struct screen *screen)

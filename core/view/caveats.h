@@ -31,11 +31,19 @@ void caveats_add_record(struct caveats *caveats, const json_object *record,
 			const struct selection *selection);
 /* The run's own, and that it is unfinished or torn. Call it after the last record. */
 void caveats_add_run(struct caveats *caveats, const struct stored_run *run);
+/* That a capture's files cannot be read, for this reason. */
+void caveats_add_unreadable(struct caveats *caveats, const char *workload,
+			    const json_object *capture, const char *cause);
+/* Whether workloads may be missing. Ask after the last record. */
+bool caveats_run_is_partial(const struct stored_run *run);
+/* The distinct kinds among a record's or a capture's caveats. */
+char *caveats_list_kinds(const json_object *holder, const char *separator) NEVER_NULL;
 /* Whether to print them now, to keep memory and search time bounded. */
 bool caveats_are_many(const struct caveats *caveats);
 
 /* "LANE on a, b, c and 7 more". Empty for a caveat of the whole run. */
 char *caveat_subject(const struct caveat *caveat) NEVER_NULL;
+char *caveat_line(const struct caveat *caveat) NEVER_NULL; /* "caveat: KIND: MESSAGE" */
 /* Prints and removes them. A screen with no stream only removes them. */
 void caveats_flush(struct caveats *caveats, const struct screen *screen);
 void caveats_free(struct caveats *caveats);

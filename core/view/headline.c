@@ -24,3 +24,13 @@ void headline_names(const json_object *summary, const char *shape, struct strlis
 	     member = member->next)
 		strlist_add(names, JSON_KEY(member));
 }
+
+json_object *headline_stand_in(const json_object *capture)
+{
+	json_object *summary = json_object_new_object();
+	json_object *metrics = json_ensure_object(summary, "metrics");
+	JSON_EACH_MEMBER(metric, json_get(capture, "metrics"))
+		json_set_number(json_ensure_object(metrics, JSON_KEY(metric)), "value",
+				json_as_number(JSON_VALUE(metric)));
+	return summary;
+}

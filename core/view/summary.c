@@ -190,10 +190,7 @@ static void print_capture(struct summary *summary, const json_object *capture, c
 		return;
 	screen_paragraph(&summary->results, STYLE_WARN, 2 * INDENT,
 			 "Its other results cannot be read.");
-	AUTO_FREE char *message = xasprintf(
-		"%s. Copy the run's whole folder, or run the workload again.", error.message);
-	caveats_add(&summary->caveats, label, json_get_string(capture, "kind"),
-		    "results_unreadable", message);
+	caveats_add_unreadable(&summary->caveats, label, capture, error.message);
 }
 
 static void print_record(struct summary *summary, const json_object *record,

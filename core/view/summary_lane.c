@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/record/stored_run.h"
+#include "core/view/caveats.h"
 #include "core/view/headline.h"
 #include "core/view/sites.h"
 #include "core/view/table.h"
@@ -12,15 +13,9 @@ enum { SITE_LIMIT = 5, ROW_LIMIT = 10, BAR_WIDTH = 10, WIDTH_FOR_BARS = 72, WIDT
 
 void summary_print_caveat_kinds(const struct screen *screen, const json_object *holder)
 {
-	AUTO_STRLIST struct strlist kinds = { 0 };
-	JSON_EACH(caveat, json_get(holder, "caveats")) {
-		const char *kind = json_get_string(caveat, "kind");
-		if (kind && !strlist_contains(&kinds, kind))
-			strlist_add(&kinds, kind);
-	}
-	AUTO_FREE char *list = strlist_join(&kinds, ", ");
-	if (kinds.count)
-		screen_print(screen, STYLE_WARN, "  [%s]", list);
+	AUTO_FREE char *kinds = caveats_list_kinds(holder, ", ");
+	if (*kinds)
+		screen_print(screen, STYLE_WARN, "  [%s]", kinds);
 }
 
 static void print_slowdown(const struct screen *screen, const json_object *perturbation)
@@ -171,18 +166,6 @@ static void print_sites(const struct screen *screen, size_t indent, const char *
 	print_rest(screen, indent, sites.count, SITE_LIMIT);
 }
 
-/* Without the summary there are no units, so the figures stand as plain numbers. */
-static void print_recorded_metrics(const struct screen *screen, size_t indent,
-				   const json_object *capture)
-{
-	AUTO_JSON json_object *stand_in = json_object_new_object();
-	json_object *metrics = json_ensure_object(stand_in, "metrics");
-	JSON_EACH_MEMBER(metric, json_get(capture, "metrics"))
-		json_set_number(json_ensure_object(metrics, JSON_KEY(metric)), "value",
-				json_as_number(JSON_VALUE(metric)));
-	print_metrics(screen, indent, stand_in);
-}
-
 bool summary_print_lane(const struct screen *screen, size_t indent, const char *run_directory,
 			const json_object *capture, struct error *error)
 {
@@ -192,7 +175,8 @@ bool summary_print_lane(const struct screen *screen, size_t indent, const char *
 	indent += 2;
 	AUTO_JSON json_object *summary = stored_summary(run_directory, capture, error);
 	if (!summary) {
-		print_recorded_metrics(screen, indent, capture);
+		AUTO_JSON json_object *stand_in = headline_stand_in(capture);
+		print_metrics(screen, indent, stand_in);
 		return false;
 	}
 	print_metrics(screen, indent, summary);

@@ -176,3 +176,29 @@ void choice_free(struct chosen_profile *chosen)
 	free(chosen->title);
 	free(chosen->command);
 }
+
+bool choice_check_not_negative(const struct chosen_profile *chosen, size_t column,
+			       struct error *error)
+{
+	const struct profile *profile = chosen->profile;
+	for (size_t i = 0; i < profile->stack_count; i++)
+		if (profile->stacks[i].values[column] < 0)
+			return error_set(error,
+					 "%s has negative values in %s, which this format cannot "
+					 "show; pprof and folded can",
+					 chosen->title, profile->columns[column].name);
+	return true;
+}
+
+size_t choice_list_columns(const struct chosen_profile *chosen, size_t *columns,
+			   struct error *error)
+{
+	if (!choice_check_not_negative(chosen, chosen->column, error))
+		return 0;
+	size_t count = 0;
+	columns[count++] = chosen->column;
+	for (size_t i = 0; i < chosen->profile->column_count; i++)
+		if (i != chosen->column && choice_check_not_negative(chosen, i, NULL))
+			columns[count++] = i;
+	return count;
+}

@@ -21,4 +21,12 @@ bool choice_make(struct chosen_profile *chosen, struct stored_run *run,
 		 struct error *error);
 void choice_free(struct chosen_profile *chosen);
 
+/* For formats that draw values as sizes. */
+bool choice_check_not_negative(const struct chosen_profile *chosen, size_t column,
+			       struct error *error);
+/* The chosen column and then the others that pass that check, of which `columns` must have room for
+ * PROFILE_COLUMN_LIMIT. Gives how many, or 0 if the chosen one fails it. */
+size_t choice_list_columns(const struct chosen_profile *chosen, size_t *columns,
+			   struct error *error);
+
 #endif

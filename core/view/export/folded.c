@@ -26,7 +26,9 @@ bool export_folded(FILE *out, const struct chosen_profile *chosen, struct error 
 		for (size_t level = 0; level < stack_height(line->stack); level++) {
 			if (level)
 				fputc(';', out);
-			fputs(names.items[stack_frame_number(profile, line->stack, level)], out);
+			fputs(strlist_words(
+				      &names)[stack_frame_number(profile, line->stack, level)],
+			      out);
 		}
 		fprintf(out, " %" PRId64 "\n", line->value);
 	}
