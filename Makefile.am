@@ -11,6 +11,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir) -I$(srcdir)/include \
 # For code that runs inside or right beside a workload, where a sanitizer would change the figures.
 PLAIN_CFLAGS = -std=gnu11 -fPIC -fvisibility=hidden $(WARNING_CFLAGS)
 AM_CFLAGS = $(PLAIN_CFLAGS) $(SANITIZER_CFLAGS)
+ARFLAGS = cr
 AM_LDFLAGS = -Wl,--as-needed
 LINK_AS_MODULE = $(AM_LDFLAGS) -shared -Wl,-z,defs -Wl,--exclude-libs,ALL
 

@@ -8,22 +8,22 @@
 
 enum { COMMAND_CAPACITY = 32 };
 
-static const struct cli_command *commands[COMMAND_CAPACITY];
+static struct cli_command commands[COMMAND_CAPACITY];
 static size_t command_count;
 
 void cli_register(const struct cli_command *command)
 {
 	size_t at = command_count++;
-	for (; at > 0 && commands[at - 1]->rank > command->rank; at--)
+	for (; at > 0 && commands[at - 1].rank > command->rank; at--)
 		commands[at] = commands[at - 1];
-	commands[at] = command;
+	commands[at] = *command;
 }
 
 static const struct cli_command *find_command(const char *name)
 {
 	for (size_t i = 0; i < command_count; i++)
-		if (str_equal(commands[i]->name, name))
-			return commands[i];
+		if (str_equal(commands[i].name, name))
+			return &commands[i];
 	return NULL;
 }
 
@@ -31,7 +31,7 @@ static int refuse_command(const char *typed)
 {
 	const char *names[COMMAND_CAPACITY + 1] = { NULL };
 	for (size_t i = 0; i < command_count; i++)
-		names[i] = commands[i]->name;
+		names[i] = commands[i].name;
 	const char *nearest = str_nearest(typed, names);
 	if (nearest)
 		return cli_fail(EXIT_USAGE, "unknown command '%s'; did you mean '%s'?", typed,
@@ -63,7 +63,7 @@ static void print_help(const struct cli_command *command, bool with_commands)
 	if (with_commands) {
 		puts("\nCommands (each has its own --help):");
 		for (size_t i = 0; i < command_count; i++)
-			printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
+			printf("  %-9s %s\n", commands[i].name, commands[i].summary);
 	}
 	puts("\nOptions:");
 	print_flags(command->flags);

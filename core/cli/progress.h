@@ -1,0 +1,13 @@
+/* Follows a run on stderr: a bar with the time left on a terminal, plain lines elsewhere. */
+#ifndef CORE_CLI_PROGRESS_H
+#define CORE_CLI_PROGRESS_H
+
+#include "core/run/session.h"
+
+/* `done` of `total` records were stored before this process began. */
+struct session_events progress_begin(size_t done, size_t total, bool allow_bar);
+/* For work that goes on elsewhere: only the number of records is known. */
+void progress_set(size_t done, const char *activity);
+void progress_end(void);
+
+#endif

@@ -1,0 +1,38 @@
+/* Writes a run's folder. Whatever happens, each line of results.jsonl but the last is whole. */
+#ifndef CORE_RECORD_STORE_H
+#define CORE_RECORD_STORE_H
+
+#include "core/record/record.h"
+
+struct store {
+	char *directory; /* absolute */
+	char *shown; /* as the user would type it */
+	json_object *info; /* run.json without its catalog; store_write_info stores changes */
+	int lock, results;
+};
+
+enum store_outcome { STORE_OK, STORE_REFUSED, STORE_FAILED }; /* the user's choice, or the disk */
+
+/* Takes a new or empty folder. NULL makes one under profrun-out/, linked as profrun-out/latest. */
+enum store_outcome store_create(struct store *store, const char *path, struct error *error);
+/* Takes a folder that holds a run, to add to it. */
+enum store_outcome store_reopen(struct store *store, const char *path, struct error *error);
+void store_close(struct store *store); /* accepts a zeroed one */
+#define AUTO_STORE CLEANUP(store_close)
+
+/* Gives the catalog's resolved workloads one at a time, each owned by the caller, then NULL. */
+typedef json_object *store_next_workload(size_t position, void *context);
+/* Replaces run.json in one step. The workloads are streamed, as there may be 100,000. */
+bool store_write_info(struct store *store, store_next_workload *next, void *context,
+		      struct error *error);
+
+/* Appends the records, all or none, and syncs them after the lanes' files that they name. */
+bool store_append(struct store *store, json_object *const *records, size_t count,
+		  struct error *error);
+/* Drops everything in results.jsonl after its first `size` bytes. */
+bool store_truncate(struct store *store, uint64_t size, struct error *error);
+
+/* "workloads/0007-index-size-1000": safe for any label, and unique by the index. */
+char *store_artifact_root(size_t index, const char *label) NEVER_NULL;
+
+#endif

@@ -1,0 +1,265 @@
+#include "core/run/bench_rows.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <uthash.h>
+
+#include "lib/base/json_stream.h"
+#include "lib/base/lines.h"
+#include "lib/stats/describe.h"
+
+struct series {
+	char *id; /* the row's name, a NUL, and the key */
+	double *values;
+	size_t count;
+	UT_hash_handle hh;
+};
+
+struct reader {
+	struct bench_rows *rows;
+	struct series *series;
+};
+
+static void count_error(struct reader *reader, const char *message)
+{
+	if (reader->rows->error_count++ == 0)
+		reader->rows->first_error = xstrdup(message);
+}
+
+static void add_value(struct reader *reader, const char *name, const char *key, double value)
+{
+	if (str_equal(key, "allocated_bytes"))
+		reader->rows->allocated_bytes = fmax(reader->rows->allocated_bytes, value);
+	AUTO_FREE char *id = xasprintf("%s%c%s", name, '\0', key);
+	size_t length = strlen(name) + 1 + strlen(key);
+	struct series *series;
+	HASH_FIND(hh, reader->series, id, length, series);
+	if (!series && HASH_COUNT(reader->series) == BENCH_METRIC_LIMIT) {
+		count_error(reader, "more than the limit of 10,000 different figures");
+		return;
+	}
+	if (!series) {
+		series = xcalloc(1, sizeof *series);
+		series->id = STEAL(id);
+		HASH_ADD_KEYPTR(hh, reader->series, series->id, length, series);
+	}
+	*ARRAY_ADD(series->values, series->count) = value;
+}
+
+static void add_row(struct reader *reader, const json_object *row, const char *name)
+{
+	reader->rows->row_count++;
+	JSON_EACH_MEMBER(member, row) {
+		double value = json_as_number(JSON_VALUE(member));
+		if (!isnan(value))
+			add_value(reader, name, JSON_KEY(member), value);
+	}
+}
+
+/* Times become ns, and the keys that only describe the row go. */
+static void add_google_row(struct reader *reader, json_object *row)
+{
+	static const char *const bookkeeping[] = { "family_index", "per_family_instance_index",
+						   "repetitions", "repetition_index", "threads" };
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	static const char *const times[] = { "real_time", "cpu_time" };
+	const char *name = json_get_string_or(row, "run_name", json_get_string(row, "name"));
+	double to_ns = NAN;
+	for (size_t i = 0; i < COUNT_OF(units); i++)
+		if (str_equal(json_get_string_or(row, "time_unit", "ns"), units[i]))
+			to_ns = pow(1000, (double)i);
+	if (!name || isnan(to_ns) || json_get_bool(row, "error_occurred")) {
+		count_error(reader,
+			    json_get_string_or(row, "error_message",
+					       "a benchmark with no name or an unknown time_unit"));
+		return;
+	}
+	if (json_get_bool(row, "skipped"))
+		return;
+	if (str_equal(json_get_string(row, "run_type"), "aggregate")) {
+		/* With --benchmark_report_aggregates_only, the median is all there is. */
+		AUTO_FREE char *id = xasprintf("%s%creal_time", name, '\0');
+		struct series *repetitions;
+		HASH_FIND(hh, reader->series, id, strlen(name) + sizeof "real_time", repetitions);
+		if (repetitions || !str_equal(json_get_string(row, "aggregate_name"), "median"))
+			return;
+		json_object_object_del(row, "iterations");
+	}
+	for (size_t i = 0; i < COUNT_OF(bookkeeping); i++)
+		json_object_object_del(row, bookkeeping[i]);
+	for (size_t i = 0; i < COUNT_OF(times); i++)
+		json_set_number(row, times[i], json_get_number(row, times[i]) * to_ns);
+	add_row(reader, row, name);
+}
+
+/* False if the file is no such document. */
+static bool read_google_document(struct reader *reader, const char *path)
+{
+	struct json_stream *stream = json_stream_open(path, BENCH_LINE_LIMIT);
+	bool found = false;
+	json_stream_enter(stream, '{');
+	for (const char *key; (key = json_stream_key(stream));) {
+		if (!str_equal(key, "benchmarks") || !json_stream_enter(stream, '[')) {
+			json_stream_skip(stream);
+			continue;
+		}
+		found = true;
+		while (json_stream_item(stream)) {
+			AUTO_JSON json_object *row = json_stream_value(stream);
+			if (row)
+				add_google_row(reader, row);
+		}
+	}
+	AUTO_ERROR struct error error = { 0 };
+	if (!json_stream_close(stream, &error) && found)
+		count_error(reader, error.message + strlen(path) + 1);
+	return found;
+}
+
+static void read_lines(struct reader *reader, const char *path)
+{
+	AUTO_ERROR struct error error = { 0 };
+	AUTO_LINES struct lines lines = { 0 };
+	bool opened = lines_open(&lines, path, BENCH_LINE_LIMIT, &error);
+	while (opened && lines_next(&lines, &error)) {
+		if (strspn(lines.line, " \t") == lines.length)
+			continue;
+		AUTO_JSON json_object *row = json_parse(lines.line, lines.length, "", 0, NULL);
+		const char *name = json_get(row, "name") ? json_get_string(row, "name") : "default";
+		if (json_object_is_type(row, json_type_object) && name) {
+			add_row(reader, row, name);
+		} else {
+			AUTO_FREE char *message = xasprintf("line %zu: %s", lines.number,
+							    !row   ? "not valid JSON"
+							    : name ? "not a JSON object"
+								   : "`name` is not a string");
+			count_error(reader, message);
+		}
+	}
+	if (error.message)
+		count_error(reader, error.message + strlen(path) + 1);
+}
+
+void bench_rows_read(const char *path, struct bench_rows *rows)
+{
+	*rows = (struct bench_rows){ .allocated_bytes = NAN };
+	struct reader reader = { rows };
+	struct stat status;
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+		return;
+	if (status.st_size > BENCH_FILE_LIMIT)
+		count_error(&reader, "the file is larger than the limit of 64 MiB");
+	else if (!read_google_document(&reader, path))
+		read_lines(&reader, path);
+
+	struct series *series = reader.series;
+	rows->medians = series ? json_object_new_object() : NULL;
+	HASH_CLEAR(hh, reader.series);
+	for (struct series *next; series; series = next) {
+		next = series->hh.next;
+		json_set_number(json_ensure_object(rows->medians, series->id),
+				strchr(series->id, '\0') + 1,
+				stats_median(series->values, series->count));
+		free(series->id);
+		free(series->values);
+		free(series);
+	}
+}
+
+void bench_rows_free(struct bench_rows *rows)
+{
+	json_object_put(rows->medians);
+	free(rows->first_error);
+}
+
+json_object *statistics_to_json(double *values, size_t count)
+{
+	struct description description = stats_describe(values, count);
+	json_object *entry = json_object_new_object();
+	json_set_number(entry, "median", description.median);
+	json_set_number(entry, "mean", description.mean);
+	json_set_number(entry, "stddev", description.stddev);
+	json_set_number(entry, "min", description.min);
+	json_set_number(entry, "max", description.max);
+	json_set_number(entry, "low", description.low);
+	json_set_number(entry, "high", description.high);
+	return entry;
+}
+
+static bool has_word(const char *key, const char *words)
+{
+	AUTO_STRLIST struct strlist parts = { 0 }, wanted = { 0 };
+	strlist_add_split(&parts, key, '_');
+	strlist_add_split(&wanted, words, ' ');
+	for (size_t i = 0; i < parts.count; i++)
+		if (strlist_contains(&wanted, parts.items[i]))
+			return true;
+	return false;
+}
+
+static void describe_key(json_object *entry, const char *key, const struct pairs *overrides)
+{
+	const char *unit = "", *better = "neutral";
+	bool google_time = str_equal(key, "real_time") || str_equal(key, "cpu_time");
+	if (str_ends(key, "_per_sec") || str_ends(key, "_per_second")) {
+		better = "higher";
+	} else if (!strstr(key, "_per_") || has_word(key, "op iter iteration call item")) {
+		/* bytes_per_ns is a rate, where ns_per_op and bytes_per_op are costs. */
+		unit = google_time || has_word(key, "ns") ? "ns"
+		       : has_word(key, "bytes")		  ? "bytes"
+							  : "";
+		if (*unit || has_word(key, "us ms s sec secs seconds time latency duration"))
+			better = "lower";
+	} else if (str_starts(key, "ns_per_")) {
+		unit = "ns";
+		better = "lower";
+	}
+	const char *chosen = pairs_get(overrides, key);
+	json_set_string(entry, "unit", unit);
+	json_set_string(entry, "better", chosen ? chosen : better);
+}
+
+static json_object *reduce_figure(json_object *executions, const char *name, const char *key)
+{
+	AUTO_FREE double *present = xcalloc(json_length(executions), sizeof *present);
+	size_t count = 0;
+	json_object *values = json_object_new_array();
+	JSON_EACH(execution, executions) {
+		double value = json_get_number(json_get(execution, name), key);
+		json_push(values, json_number(value));
+		if (!isnan(value))
+			present[count++] = value;
+	}
+	json_object *entry = statistics_to_json(present, count);
+	json_set(entry, "values", values);
+	return entry;
+}
+
+json_object *bench_rows_reduce(json_object *executions, const struct pairs *better)
+{
+	AUTO_JSON json_object *by_name = json_object_new_object();
+	JSON_EACH(execution, executions) {
+		JSON_EACH_MEMBER(row, execution) {
+			json_object *metrics = json_ensure_object(by_name, JSON_KEY(row));
+			JSON_EACH_MEMBER(figure, JSON_VALUE(row)) {
+				const char *key = JSON_KEY(figure);
+				if (json_get(metrics, key))
+					continue;
+				json_set(metrics, key,
+					 reduce_figure(executions, JSON_KEY(row), key));
+				describe_key(json_get(metrics, key), key, better);
+			}
+		}
+	}
+	json_object *benchmarks = json_object_new_object();
+	json_set_string(benchmarks, "domain", "timed_executions");
+	json_object *rows = json_ensure_array(benchmarks, "rows");
+	JSON_EACH_MEMBER(named, by_name) {
+		json_object *row = json_object_new_object();
+		json_set_string(row, "name", JSON_KEY(named));
+		json_set(row, "metrics", json_object_get(JSON_VALUE(named)));
+		json_push(rows, row);
+	}
+	return benchmarks;
+}

@@ -1,0 +1,108 @@
+#include "core/run/facts.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static void set_number(struct pairs *facts, const char *key, double value)
+{
+	if (isnan(value))
+		return;
+	AUTO_FREE char *text = xasprintf("%.0f", value);
+	pairs_set(facts, key, text);
+}
+
+static void set_flag(struct pairs *facts, const char *key, bool set)
+{
+	if (set)
+		pairs_set(facts, key, "1");
+}
+
+static bool has_soname(Elf *elf, const GElf_Phdr *dynamic)
+{
+	Elf_Data *data =
+		elf_getdata_rawchunk(elf, (int64_t)dynamic->p_offset, dynamic->p_filesz, ELF_T_DYN);
+	GElf_Dyn entry;
+	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == DT_SONAME)
+			return true;
+	return false;
+}
+
+/* It has no interpreter, and is not the dynamic loader itself. */
+static bool is_static(const char *program)
+{
+	AUTO_CLOSE int fd = open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	size_t count = 0;
+	bool alone = elf && elf_getphdrnum(elf, &count) == 0 && count > 0;
+	GElf_Phdr header;
+	for (int i = 0; alone && gelf_getphdr(elf, i, &header); i++)
+		alone = header.p_type != PT_INTERP &&
+			!(header.p_type == PT_DYNAMIC && has_soname(elf, &header));
+	elf_end(elf);
+	return alone;
+}
+
+static bool changes_identity(const char *program)
+{
+	struct stat status;
+	return stat(program, &status) == 0 &&
+	       (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
+		((status.st_mode & S_ISGID) && status.st_gid != getgid()));
+}
+
+void facts_of_launch(struct pairs *facts, const struct workload *workload,
+		     const struct launch *launch, const char *program, uint64_t seed)
+{
+	set_number(facts, "seed", (double)seed);
+	pairs_set(facts, "scope", workload->spec->shell ? "shell" : "direct");
+	pairs_set(facts, "cwd", launch->cwd);
+	for (char **variable = environ; *variable; variable++) {
+		const char *value = strchr(*variable, '=');
+		AUTO_FREE char *key =
+			xasprintf("env.%.*s", (int)strcspn(*variable, "="), *variable);
+		if (value)
+			pairs_set(facts, key, value + 1);
+	}
+	for (size_t i = 0; i < launch->env.count; i++) {
+		AUTO_FREE char *key = xasprintf("env.%s", launch->env.items[i].name);
+		pairs_set(facts, key, launch->env.items[i].value);
+	}
+	if (program) {
+		pairs_set(facts, "program", program);
+		set_flag(facts, "static_binary", is_static(program));
+		set_flag(facts, "setuid_binary", changes_identity(program));
+	}
+}
+
+void facts_of_trial(struct pairs *facts, struct trial *trial)
+{
+	facts_of_launch(facts, trial->workload, &trial->launch, trial_program(trial),
+			trial->session->seed);
+	json_object *metrics = json_get(trial->record, "metrics");
+	set_number(facts, "plain.wall_ns", json_get_number(json_get(metrics, "wall_ns"), "median"));
+	set_number(facts, "plain.max_rss_bytes",
+		   json_get_number(json_get(metrics, "max_rss_bytes"), "median"));
+}
+
+void facts_of_execution(struct pairs *facts, const struct execution *execution, bool as_expected,
+			const struct bench_rows *rows)
+{
+	const struct keeper_reply *figures = &execution->figures;
+	set_number(facts, "pid", figures->pid);
+	set_number(facts, "exit_code", execution->signal ? NAN : (double)execution->exit_code);
+	set_number(facts, "signal", execution->signal ? (double)execution->signal : NAN);
+	set_flag(facts, "timed_out", figures->timed_out);
+	set_flag(facts, "stopped", figures->stopped);
+	set_flag(facts, "failed", !as_expected);
+	set_number(facts, "wall_ns", (double)figures->wall_ns);
+	set_number(facts, "user_ns", (double)figures->user_ns);
+	set_number(facts, "system_ns", (double)figures->system_ns);
+	set_number(facts, "max_rss_bytes", (double)figures->max_rss_bytes);
+	set_number(facts, "left_behind", figures->left_behind ? (double)figures->left_behind : NAN);
+	set_number(facts, "workload.allocated_bytes", rows->allocated_bytes);
+}

@@ -1,0 +1,112 @@
+"""No hang and no stray process, whatever the workload or the user does."""
+import os
+import pty
+import signal
+import subprocess
+
+from support import WORKLOADS, Run, Scenario, awkward, caveat_kinds
+from support.processes import marked, start, survivors, wait_until
+
+# Ignores TERM, and leaves a grandchild that does the same in a session of its own.
+STUBBORN = "trap '' TERM; (setsid sleep 600 &); touch started; sleep 600"
+
+
+class Processes(Scenario):
+    def tearDown(self):
+        self.assertEqual(survivors(self), [])
+
+    def run_one(self, status=0, **keys):
+        return self.run_catalog({"workloads": [{"name": "w", "runs": 1, "warmup": 0, **keys}]},
+                                status=status, env=marked(self))
+
+    def test_every_awkward_program_runs(self):
+        names = sorted({p.stem for p in WORKLOADS.glob("awkward/*.c*")} - {"dlopen_plugin"})
+        run = self.run_catalog({"workloads": [{"name": n, "command": [awkward(n)]} for n in names]},
+                               "-r", 1, env=marked(self))
+        self.assertEqual([r["name"] for r in run.records if r["status"] == "ok"], names)
+
+    def test_a_daemon_is_reaped_and_reported_and_not_waited_for(self):
+        record = self.run_one(command=[awkward("daemon_left"), "600"]).record
+        self.assertIn("processes_left_behind", caveat_kinds(record))
+
+    def test_a_flood_is_capped(self):
+        run = self.run_one(command=[awkward("output_flood")])
+        self.assertEqual(caveat_kinds(run.record).count("output_truncated"), 2)
+        kept = (run.path / run.record["stdout_path"]).read_bytes()
+        self.assertIn(b"[profrun: %d bytes left out]" % (31 << 20), kept)
+        self.assertLess(len(kept), (1 << 20) + 100)
+
+    def test_an_endless_flood_still_times_out(self):
+        self.assertEqual(self.run_one(1, command="yes", timeout="200ms").record["status"],
+                         "timed_out")
+
+    def test_a_crash_has_a_signal_and_no_exit_code(self):
+        record = self.run_one(1, command=[awkward("abrupt_end"), "segv"]).record
+        self.assertEqual((record["exit_code"], record["executions"][0]["signal"]), (None, 11))
+
+    def test_a_timeout_ends_the_whole_tree(self):
+        record = self.run_one(1, shell=STUBBORN, timeout="500ms", hook_timeout="1min",
+                              cleanup="touch cleaned").record
+        self.assertTrue(record["executions"][0]["timed_out"])
+        self.assertTrue((self.dir / "cleaned").exists())
+
+    def test_term_comes_before_kill(self):
+        self.run_one(1, shell="trap 'touch polite; exit' TERM; sleep 600 & wait", timeout="1s")
+        self.assertTrue((self.dir / "polite").exists())
+
+    def test_stop_after_counts_as_ok(self):
+        record = self.run_one(command="sleep 600", stop_after="100ms", stop_signal="INT").record
+        self.assertEqual((record["status"], record["executions"][0]["signal"]), ("ok", 2))
+
+    def test_a_server_from_setup_lives_until_cleanup(self):
+        record = self.run_one(setup="(head -c 3000000 /dev/zero; touch up; sleep 600) &",
+                              shell="until [ -e up ]; do sleep 0.01; done", timeout="1min").record
+        self.assertIn("processes_left_behind", caveat_kinds(record))
+
+    def test_the_workload_starts_with_default_signals_and_only_three_descriptors(self):
+        run = self.run_one(command="grep -E 'Sig(Blk|Ign)' /proc/self/status")
+        masks = (run.path / run.record["stdout_path"]).read_text().split()[1::2]
+        self.assertEqual([int(mask, 16) & 0x7fffffff for mask in masks], [0, 0])
+        run = self.run_one(command="ls /proc/self/fd")
+        self.assertEqual((run.path / run.record["stdout_path"]).read_text().split(), list("0123"))
+
+    def test_pinning_and_address_randomisation(self):
+        cpu = max(os.sched_getaffinity(0))
+        run = self.run_one(shell="cat /proc/self/personality; grep _allowed_list /proc/self/status",
+                           cpus=[cpu], aslr=False)
+        words = (run.path / run.record["stdout_path"]).read_text().split()
+        self.assertEqual((words[0], words[2]), ("00040000", str(cpu)))
+        self.assertEqual(run.record["acquisition"]["cpus"], [cpu])
+
+    def start_stubborn(self):
+        self.write("c.yaml", f"""
+            workloads:
+              - {{name: done, command: "true"}}
+              - {{name: stuck, shell: "{STUBBORN}", cleanup: touch cleaned}}
+              - {{name: never, command: "true"}}""")
+        process = start(self, "-c", "c.yaml", "-o", "out")
+        wait_until((self.dir / "started").exists)
+        return process
+
+    def test_ctrl_c_cleans_up_and_keeps_finished_records(self):
+        process = self.start_stubborn()
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(60), 130)
+        run = Run(self.dir / "out")
+        self.assertEqual([r["status"] for r in run.records], ["ok", "interrupted"])
+        self.assertEqual(run.info["status"], "interrupted")
+        self.assertTrue((self.dir / "cleaned").exists())
+
+    def test_workloads_end_when_the_runner_is_killed(self):
+        self.start_stubborn().kill()
+        wait_until(lambda: not survivors(self))
+        self.assertEqual(Run(self.dir / "out").record["name"], "done")
+
+    def test_the_bar_is_only_for_terminals(self):
+        self.assertNotIn("\r", self.profrun("-r", 1, "--", "true").stderr)
+        terminal, line = pty.openpty()
+        subprocess.run([self.program, "-r", "2", "--", "sleep", "0.3"], cwd=self.dir, stderr=line,
+                       stdout=subprocess.DEVNULL, env={**os.environ, "TERM": "xterm"}, check=True)
+        os.close(line)
+        with open(terminal, "rb", buffering=0) as screen:
+            self.assertRegex(screen.read(65536).decode(), "█+░+ 0/1  about 0:\\d\\d left")
