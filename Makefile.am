@@ -7,7 +7,7 @@
 lanedir = $(pkglibdir)/lanes
 
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir) -I$(srcdir)/include \
-	$(JSON_CFLAGS) $(YAML_CFLAGS) $(DW_CFLAGS) $(CUNIT_CFLAGS)
+	$(JSON_CFLAGS) $(YAML_CFLAGS) $(DW_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(CUNIT_CFLAGS)
 # For code that runs inside or right beside a workload, where a sanitizer would change the figures.
 PLAIN_CFLAGS = -std=gnu11 -fPIC -fvisibility=hidden $(WARNING_CFLAGS)
 AM_CFLAGS = $(PLAIN_CFLAGS) $(SANITIZER_CFLAGS)
@@ -29,7 +29,7 @@ lib_libbase_a_SOURCES =
 lib_libsymbol_a_SOURCES =
 core_libcore_a_SOURCES =
 out_bin_profrun_SOURCES =
-pkginclude_HEADERS = include/profrun/lane.h
+pkginclude_HEADERS = include/profrun/lane.h include/profrun/mark.h
 dist_pkgdata_DATA = conf/catalog.yaml
 unit_tests =
 scenario_tests =
@@ -39,14 +39,28 @@ CLEANFILES =
 EXTRA_DIST = LICENSE autogen.sh dev packages.txt docs bench
 
 include lib/base/Makemodule.am
+include lib/inject/Makemodule.am
+include lib/perfevent/Makemodule.am
 include lib/stats/Makemodule.am
+include lib/supervise/Makemodule.am
 include lib/symbol/Makemodule.am
 include lib/valgrind/Makemodule.am
 include core/catalog/Makemodule.am
 include core/cli/Makemodule.am
+include core/compare/Makemodule.am
 include core/lane/Makemodule.am
 include core/record/Makemodule.am
 include core/run/Makemodule.am
 include core/view/Makemodule.am
+include core/view/export/Makemodule.am
+include core/view/report/Makemodule.am
+include plugins/callgrind/Makemodule.am
 include plugins/dhat/Makemodule.am
+include plugins/heaptrack/Makemodule.am
+include plugins/massif/Makemodule.am
+include plugins/memory/Makemodule.am
+include plugins/memory/preload/Makemodule.am
+include plugins/perf/Makemodule.am
+include plugins/perf/causal/Makemodule.am
+include plugins/wss/Makemodule.am
 include tests/Makemodule.am

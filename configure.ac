@@ -58,7 +58,20 @@ AS_IF([test "$enable_fuzzers" = yes],
 AC_SUBST([SANITIZER_CFLAGS])
 AC_SUBST([LIBFUZZER_FLAGS])
 
+PKG_CHECK_MODULES([ZSTD], [libzstd], [needs_zstd=], [needs_zstd=libzstd-dev])
+dnl LLVM's libunwind has a header of the same name, but no unw_backtrace.
+AC_CHECK_DECL([unw_backtrace], [needs_unwind=], [needs_unwind=libunwind-dev], [#include <libunwind.h>])
+
 PROFRUN_LANE([dhat])
+PROFRUN_LANE([memory], [lane_needs=${needs_zstd:-$needs_unwind}])
+PROFRUN_LANE([counters])
+PROFRUN_LANE([perf], [lane_needs=$needs_unwind])
+PROFRUN_LANE([causal], [lane_needs=$needs_unwind])
+PROFRUN_LANE([wss])
+m4_include([plugins/wss/checks.m4])
+PROFRUN_LANE([massif])
+PROFRUN_LANE([heaptrack], [lane_needs=$needs_zstd])
+PROFRUN_LANE([callgrind])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
