@@ -1,11 +1,9 @@
 #include "lib/heap/evidence.h"
 
-#include <fcntl.h>
-#include <link.h>
 #include <math.h>
-#include <string.h>
 
 #include "lib/base/units.h"
+#include "lib/heap/program.h"
 
 #define MIB (1024.0 * 1024.0)
 /* Below these, libc's own buffers and the program's code explain any gap. */
@@ -30,30 +28,12 @@ static double numeric_fact(profrun_job *job, const char *key)
 	return text && units_parse_real(text, &value, NULL) ? value : NAN;
 }
 
-/* An executable of this machine's class that names no dynamic loader. */
-static bool is_static_program(const char *path)
-{
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	ElfW(Ehdr) file;
-	ElfW(Phdr) segment;
-	if (fd < 0 || pread(fd, &file, sizeof file, 0) != sizeof file ||
-	    memcmp(file.e_ident, ELFMAG, SELFMAG) != 0 || file.e_phentsize != sizeof segment)
-		return false;
-	for (size_t i = 0; i < file.e_phnum; i++) {
-		off_t offset = (off_t)(file.e_phoff + i * sizeof segment);
-		if (pread(fd, &segment, sizeof segment, offset) != sizeof segment ||
-		    segment.p_type == PT_INTERP)
-			return false;
-	}
-	return true;
-}
-
 static bool check_linking(profrun_job *job, const struct heap_evidence *seen)
 {
 	/* The dynamic loader names no loader either, and can be run as a program. */
 	if (seen->allocated_bytes > 0 || seen->peak_bytes > 0)
 		return true;
-	if (seen->program ? !is_static_program(seen->program) : !job->fact(job, "static_binary"))
+	if (seen->program ? !program_is_static(seen->program) : !job->fact(job, "static_binary"))
 		return true;
 	const char *program = seen->program ? seen->program : job->fact(job, "program");
 	job->caveat(job, "allocator_traffic_unobserved",

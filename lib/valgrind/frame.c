@@ -117,21 +117,21 @@ void valgrind_stack_set(struct valgrind_stack *stack, const struct valgrind_fram
 	stack->frames = xreallocarray(stack->frames, count + 1, sizeof *stack->frames);
 	stack->depth = 0;
 	size_t calls = 0;
-	const struct valgrind_frame *innermost = NULL; /* of the frames that share this address */
+	size_t first = 0; /* of the frames that share this address */
 	for (size_t i = 0; i < count; i++) {
 		const struct valgrind_frame *frame = &table[indexes[i]];
-		const struct valgrind_frame *caller = i + 1 < count ? &table[indexes[i + 1]] : NULL;
-		if (!innermost)
-			innermost = frame;
+		bool last = i + 1 == count;
+		const struct valgrind_frame *caller = &table[indexes[last ? i : i + 1]];
+		const struct valgrind_frame *innermost = &table[indexes[first]];
 		/* Recursion repeats an address too, but then it starts over with the same frame. */
-		bool inlined = caller && frame->address && caller->address == frame->address &&
+		bool inlined = !last && frame->address && caller->address == frame->address &&
 			       !(caller->line == innermost->line &&
 				 str_equal(caller->function, innermost->function));
 		if (!inlined) {
 			calls++;
-			innermost = NULL;
+			first = i + 1;
 		}
-		if (stack->depth == 0 && caller && is_allocator(frame))
+		if (stack->depth == 0 && !last && is_allocator(frame))
 			continue;
 		stack->frames[stack->depth++] = (struct profrun_frame){
 			.function = frame->function,

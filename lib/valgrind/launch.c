@@ -16,8 +16,9 @@ void valgrind_plan(profrun_job *job, const char *lane)
 }
 
 /* Valgrind expands '%' anywhere in a file's path. */
-static char *per_process_path(const char *folder, const char *extension)
+char *valgrind_path_pattern(profrun_job *job, const char *extension)
 {
+	const char *folder = job->path(job, VALGRIND_FOLDER);
 	AUTO_TEXT struct text escaped = { 0 };
 	for (const char *c = folder; *c; c++)
 		text_add_bytes(&escaped, *c == '%' ? "%%" : c, *c == '%' ? 2 : 1);
@@ -50,8 +51,8 @@ void valgrind_begin_command(profrun_job *job, const char *tool)
 	const char *valgrind = job->find(job, "valgrind");
 	if (!valgrind)
 		valgrind = "valgrind";
-	AUTO_FREE char *log = per_process_path(job->path(job, VALGRIND_FOLDER), "log");
-	AUTO_FREE char *output = per_process_path(job->path(job, VALGRIND_FOLDER), "out");
+	AUTO_FREE char *log = valgrind_path_pattern(job, "log");
+	AUTO_FREE char *output = valgrind_path_pattern(job, "out");
 	job->arg(job, "%s", valgrind);
 	job->arg(job, "--tool=%s", tool);
 	job->args(job, common);

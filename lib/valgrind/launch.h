@@ -29,5 +29,7 @@ void valgrind_plan(profrun_job *job, const char *lane);
  * --TOOL-out-file. */
 void valgrind_begin_command(profrun_job *job, const char *tool);
 void valgrind_end_command(profrun_job *job, const char *const *argv);
+/* For an option that names one more file of each process: PID.EXTENSION in the folder. Free it. */
+char *valgrind_path_pattern(profrun_job *job, const char *extension);
 
 #endif

@@ -3,8 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "lib/base/file.h"
+#include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/heap/program.h"
 
 /* Other programs matter from this share of the measured figure. */
 #define NOTABLE_SHARE 0.05
@@ -21,18 +22,8 @@ char *valgrind_command_program(const char *command)
 
 bool valgrind_is_launcher(const char *command)
 {
-	static const char *const launchers[] = { "sh",	    "dash",    "bash",	  "zsh",
-						 "ksh",	    "ash",     "env",	  "nice",
-						 "ionice",  "nohup",   "setsid",  "setarch",
-						 "taskset", "chrt",    "numactl", "prlimit",
-						 "stdbuf",  "timeout", "time",	  "flock" };
-	if (!command)
-		return false;
-	AUTO_FREE char *program = valgrind_command_program(command);
-	for (size_t i = 0; i < COUNT_OF(launchers); i++)
-		if (str_equal(path_base(program), launchers[i]))
-			return true;
-	return str_ends(program, ".sh");
+	AUTO_FREE char *program = command ? valgrind_command_program(command) : NULL;
+	return program && program_is_launcher(program);
 }
 
 static const char *first_command(const struct valgrind_process *process)

@@ -1,0 +1,207 @@
+"""The dhat lane under real valgrind, on programs whose answer is known."""
+import os
+import platform
+import unittest
+
+from support import Run, awkward, build, caveat_kinds, load_json, need
+from support.heap import FLAGS, SAMPLE, LaneScenario, by_leaf, rows, sample, sites, traps, values
+
+
+class Dhat(LaneScenario):
+    lane = "dhat"
+
+    def setUp(self):
+        super().setUp()
+        need("valgrind")
+
+    def sites(self, run):
+        return sites(run.stacks("dhat"))
+
+
+class Figures(Dhat):
+    def test_heap_in_a_hostile_setting(self):
+        """A '%' in a relative output path, a chdir and an exec, and options left in the way."""
+        self.write(".valgrindrc", "--mode=copy")
+        self.profrun("-o", "100% of %p", "--runs", 0, "-l", "dhat", "--", "env", "-C", "/", "X=1",
+                     sample(), env={"VALGRIND_OPTS": "-q --leak-check=full"})
+        run = Run(self.dir / "100% of %p")
+        capture = self.expect(run, "summary_written")
+        self.assertEqual(capture["metrics"], {**SAMPLE, "read_bytes": 0, "written_bytes": 100000})
+        self.assertRegex(capture["tool_version"], r"^3\.\d+")
+        self.assertEqual(by_leaf(run.stacks("dhat"), "allocated_bytes"),
+                         {"churn": 20000, "build_table": 80000, "leak": 4096})
+        log = run.path / capture["capture_path"]
+        self.assertEqual(log.name, "dhat.capture.txt")
+        self.assertIn("104,096 bytes in 121 blocks", log.read_text())
+        self.assertEqual(load_json(log.with_name("dhat.out").read_text())["dhatFileVersion"], 2)
+
+    def test_copy_mode(self):
+        run = self.live(sample(), settings={"mode": "copy"})
+        self.assertEqual(list(self.expect(run, "summary_written")["metrics"]),
+                         ["copies", "copied_bytes"])
+        self.assertEqual(by_leaf(run.stacks("dhat"), "copied_bytes")["build_table"], 80000)
+
+    def test_ad_hoc_mode(self):
+        run = self.live(sample(), settings={"mode": "ad-hoc"})
+        self.assertEqual(self.expect(run, "summary_written")["metrics"],
+                         {"events": 100, "units": 3000})
+
+    def test_tables_of_waste(self):
+        summary = self.live(traps(), "waste").summary("dhat")
+        for table, size in ("short_lived", 400), ("never_read", 3000), ("barely_used", 10000):
+            self.assertEqual([(row["site"].split()[0], row["allocated_bytes"])
+                              for row in rows(summary, table)], [(f"site_{table}", size)])
+        self.assertAlmostEqual(rows(summary, "barely_used")[0]["used"], 0.1)
+
+    def test_closed_libraries_keep_their_names(self):
+        self.assertEqual(self.sites(self.live(awkward("dlopen_reuse"))),
+                         {"site_plugin_a": (10, 1000), "site_plugin_b": (20, 2000)})
+
+    def test_deep_stacks_are_marked(self):
+        run = self.live(awkward("deep_recursion"))
+        self.expect(run, "summary_written", "truncated_stacks")
+        self.assertEqual(self.sites(run), {"site_deep": (10, 1000), "site_small_stack": (10, 2000)})
+
+    def test_awkward_programs(self):
+        answers = {"alloc_corners": (10, 4717), "cxx_new": (40, 8960), "outside_main": (15, 5500),
+                   "abrupt_end": (1001, 68096), "output_flood": (1, 65536),
+                   "own_sigprof": (5000, 320000), "cross_thread_free": (80000, None)}
+        run = self.run_catalog({"defaults": {"runs": 0, "lanes": ["dhat"]}, "workloads": [
+            {"name": name, "command": [awkward(name)]} for name in answers]})
+        for record in run.records:
+            calls, size = answers.pop(record["name"])
+            found = [figures for names, figures in run.stacks("dhat", record=record)
+                     if any(name.startswith("site_") for name in names[:2])
+                     and "exception" not in names[0]]
+            self.assertEqual(sum(f["allocations"] for f in found), calls, record["name"])
+            if size:
+                self.assertEqual(sum(f["allocated_bytes"] for f in found), size, record["name"])
+        self.assertEqual(answers, {})
+
+
+class Processes(Dhat):
+    def test_under_a_shell_the_largest_is_measured(self):
+        run = self.workload(shell=f"{sample()}; {awkward('abrupt_end')}; true")
+        capture = self.expect(run, "summary_written", "other_processes")
+        self.assertEqual(capture["metrics"]["allocated_bytes"], 104096)
+        self.assertIn("104,096", (run.path / capture["capture_path"]).read_text())
+        self.assertEqual([(row["allocated_bytes"], row["note"])
+                          for row in rows(run.summary("dhat"), "processes")[1:]],
+                         [(104096, "measured"), (68096, "")])
+
+    def test_the_shell_is_not_measured_in_silence(self):
+        run = self.workload(shell=f"{sample('-static')}; true")
+        self.expect(run, "summary_written", "launcher_measured")
+
+    def test_fork_is_never_summed(self):
+        run = self.live(awkward("fork_no_exec"))
+        self.expect(run, "summary_written", "forked_children")
+        self.assertEqual(self.sites(run),
+                         {"site_before_fork": (10, 1000), "site_parent": (30, 9000)})
+
+    def test_inherited_counts_do_not_win(self):
+        run = self.live(traps(), "idle_child")
+        self.expect(run, "summary_written", "forked_children")
+        self.assertEqual(self.sites(run), {"site_parent": (1, 1000000)})
+
+    def test_a_child_that_does_the_work_wins(self):
+        run = self.live(traps(), "busy_child")
+        self.expect(run, "summary_written", "inherited_counts")
+        self.assertEqual(self.sites(run)["site_child"], (1, 1000000))
+
+    def test_counts_lost_at_exec_are_reported_below_a_launcher(self):
+        run = self.live("env", "-i", awkward("exec_chain"))
+        self.expect(run, "summary_written", "counts_lost_at_exec")
+        self.assertEqual(self.sites(run), {"site_third": (30, 9000)})
+
+    def test_a_daemon_is_not_waited_for(self):
+        run = self.live(awkward("daemon_left"), 600)
+        self.assertIn("processes_left_behind", caveat_kinds(run.capture("dhat")))
+        self.assertEqual(self.sites(run), {"site_main": (10, 1000)})
+        for row in rows(run.summary("dhat"), "processes"):
+            self.assertFalse(os.path.exists(f"/proc/{row['pid']}"))
+
+
+class Endings(Dhat):
+    def test_a_crash_keeps_its_figures(self):
+        run = self.live(awkward("abrupt_end"), "segv", status=1)
+        capture = self.expect(run, "summary_written", "workload_failed")
+        self.assertEqual(capture["metrics"]["allocated_bytes"], 68096)
+
+    def test_a_crash_that_a_shell_hides(self):
+        run = self.workload(shell=f"{awkward('abrupt_end')} segv; true")
+        self.assertIn("SIGSEGV", self.expect(run, "summary_written", "workload_failed")
+                      ["caveat_message"])
+
+    def test_sigterm_keeps_its_figures(self):
+        run = self.live("sh", "-c", "kill -TERM $$", status=1)
+        self.expect(run, "summary_written", "workload_failed")
+
+    def test_sigkill(self):
+        run = self.live(awkward("abrupt_end"), "kill", status=1, env={"TMPDIR": str(self.dir)})
+        self.failed(run, "tool_failed", "signal 9")
+        self.assertEqual(list(self.dir.glob("vgdb*")), [])
+
+    def failed(self, run, kind, words):
+        capture = run.capture("dhat")
+        self.assertEqual((capture["state"], capture["caveat_kind"], capture["metrics"]),
+                         ("tool_failed", kind, {}), capture["caveats"])
+        self.assertIn(words, capture["caveat_message"])
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
+    def test_avx512(self):
+        self.failed(self.live(traps(), "avx512", status=None), "unsupported_instruction",
+                    "-mno-avx512f")
+
+    def test_pvalloc(self):
+        self.failed(self.live(awkward("alloc_corners"), "pvalloc", status=None), "tool_failed",
+                    "call to pvalloc")
+
+    def test_a_failing_new(self):
+        self.failed(self.live(awkward("cxx_new"), "bad_alloc", status=None), "tool_failed",
+                    "new/new[] failed")
+
+    def test_an_asan_build(self):
+        program = build("awkward/abrupt_end.c", *FLAGS, "-fsanitize=address")
+        self.failed(self.live(program, status=None), "tool_failed", "ASan runtime")
+
+    def test_a_folder_that_goes_missing(self):
+        run = self.run_lane("dhat", "sh", "-c", "exec rm -r run-*/workloads/*/dhat.processes")
+        self.failed(run, "tool_failed", "folder")
+
+    def test_a_full_disk(self):
+        """Valgrind ignores failed writes, so what is left is an empty or cut file."""
+        script = "cd run-*/workloads/*/dhat.processes; exec ln -s /dev/null $$.out"
+        run = self.live("sh", "-c", script)
+        self.failed(run, "tool_failed", "room")
+
+    def test_an_option_that_valgrind_refuses(self):
+        run = self.live("true", settings={"valgrind_args": "--no-such-option"}, status=None)
+        self.failed(run, "tool_failed", "--no-such-option")
+
+    def test_no_valgrind(self):
+        run = self.run_with("--runs", 2, "-l", "dhat", "--", sample(), env={"PATH": str(self.dir)})
+        self.expect(run, "tool_missing", "tool_unavailable")
+        self.assertEqual(len(run.record["executions"]), 2)
+
+
+class Evidence(Dhat):
+    def test_none_seen_against_the_workloads_count(self):
+        run = self.live(traps(), "claim", 0, 4096)
+        self.expect(run, "evidence_invalid", "allocator_traffic_unobserved")
+        self.assertEqual(run.summary("dhat")["failure"], "allocator_traffic_unobserved")
+
+    def test_a_small_gap_is_no_caveat(self):
+        run = self.live(traps(), "claim", 1000, 4096)
+        self.expect(run, "summary_written")
+        self.assertEqual(values(run.summary("dhat"))["allocated_bytes"], 1000)
+
+    def test_a_static_binary(self):
+        for launcher in [], ["env"]:
+            capture = self.expect(self.live(*launcher, sample("-static")), "evidence_invalid",
+                                  "allocator_traffic_unobserved")
+            self.assertIn("linked statically", capture["caveat_message"])
+
+    def test_a_heap_that_is_a_sliver_of_the_memory(self):
+        run = self.workload(command=[traps(), "arena"], runs=1, warmup=0)
+        self.expect(run, "summary_written", "memory_outside_heap")

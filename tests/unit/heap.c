@@ -1,0 +1,100 @@
+#include <math.h>
+
+#include "lib/base/list.h"
+#include "lib/heap/evidence.h"
+#include "lib/valgrind/frame.h"
+#include "tests/unit/unit.h"
+
+static struct pairs facts;
+static const char *caveat_kind;
+
+static const char *fact(profrun_job *job, const char *key)
+{
+	return pairs_get(&facts, key);
+}
+
+static void caveat(profrun_job *job, const char *kind, const char *format, ...)
+{
+	caveat_kind = kind;
+}
+
+static void check(double total, double peak, const char *key, const char *value,
+		  enum profrun_state state, const char *kind)
+{
+	profrun_job job = { .fact = fact, .caveat = caveat };
+	caveat_kind = "";
+	if (key)
+		pairs_set(&facts, key, value);
+	CU_ASSERT_EQUAL(heap_check_evidence(&job, &(struct heap_evidence){ total, peak, 200e6 }),
+			state);
+	ASSERT_TEXT(caveat_kind, kind);
+	pairs_free(&facts);
+}
+
+TEST(totals_are_checked_against_the_workloads_count)
+{
+	const char *own = "workload.allocated_bytes", *unobserved = "allocator_traffic_unobserved";
+	const char *partly = "allocator_traffic_partly_observed";
+	check(0, 0, NULL, NULL, PROFRUN_OK, "");
+	check(0, 0, own, "0", PROFRUN_OK, "");
+	check(0, 0, own, "1", PROFRUN_EVIDENCE_INVALID, unobserved);
+	check(10485, 1, own, "1048576", PROFRUN_EVIDENCE_INVALID, unobserved);
+	check(10486, 1, own, "1048576", PROFRUN_OK, partly);
+	check(524287, 1, own, "1048576", PROFRUN_OK, partly);
+	check(524288, 1, own, "1048576", PROFRUN_OK, "");
+	check(1, 1, own, "1048575", PROFRUN_OK, "");
+	check(1000, 1, own, "4096", PROFRUN_OK, "");
+	check(NAN, 1, own, "1048576", PROFRUN_OK, "");
+	check(NAN, 0, own, "4096", PROFRUN_EVIDENCE_INVALID, unobserved);
+}
+
+TEST(peaks_are_checked_against_the_resident_set)
+{
+	check(4096, 4096, "plain.max_rss_bytes", "100000000", PROFRUN_OK, "memory_outside_heap");
+	check(4096, 4096, "plain.max_rss_bytes", "9000000", PROFRUN_OK, "");
+	check(5e7, 5e7, "plain.max_rss_bytes", "100000000", PROFRUN_OK, "");
+	check(4096, 4096, "max_rss_bytes", "210000000", PROFRUN_OK, "");
+	check(4096, 4096, "max_rss_bytes", "400000000", PROFRUN_OK, "memory_outside_heap");
+}
+
+static void check_frame(const char *text, const char *function, const char *place, uint32_t line)
+{
+	CLEANUP(valgrind_frame_free) struct valgrind_frame frame = valgrind_frame_parse(text);
+	ASSERT_TEXT(frame.function, function);
+	ASSERT_TEXT(frame.place ? frame.place : "", place);
+	CU_ASSERT_EQUAL(frame.line, line);
+}
+
+TEST(frames_are_split_into_function_and_place)
+{
+	check_frame("0x10: f (a.c:17)", "f", "a.c", 17);
+	check_frame("0x10: g(void (*)(int)) (/my (old) src/a.cc:3)", "g(void (*)(int))",
+		    "/my (old) src/a.cc", 3);
+	check_frame("0x10: (below main) (in /lib/c (1).so)", "(below main)", "/lib/c (1).so", 0);
+	check_frame("0x10: a::b (src/main.rs:9:5)", "a::b", "src/main.rs", 9);
+	check_frame("0x10: a::b (???:0:0)", "a::b", "", 0);
+	check_frame("0x1A: ??? (in /bin/sort)", "0x1a in sort", "/bin/sort", 0);
+	check_frame("0x1A: ???", "0x1a", "", 0);
+	check_frame("0x10: void (int)", "void (int)", "", 0);
+}
+
+TEST(inlining_is_told_from_recursion)
+{
+	const char *texts[] = { "0x1: malloc (vg_replace_malloc.c:3)", "0x2: inner (a.c:1)",
+				"0x2: outer (a.c:2)", "0x3: main (a.c:3)" };
+	struct valgrind_frame table[COUNT_OF(texts)];
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		table[i] = valgrind_frame_parse(texts[i]);
+	const uint32_t indexes[] = { 0, 1, 2, 1, 2, 3 };
+	CLEANUP(valgrind_stack_free) struct valgrind_stack stack = { 0 };
+	valgrind_stack_set(&stack, table, indexes, 6, 4);
+	CU_ASSERT_EQUAL(stack.depth, 5);
+	for (size_t i = 0; i < stack.depth; i++)
+		CU_ASSERT_EQUAL(stack.frames[i].flags, i == 0 || i == 2 ? PROFRUN_INLINED : 0);
+	valgrind_stack_set(&stack, table, indexes, 5, 4);
+	CU_ASSERT_FALSE(stack.truncated);
+	valgrind_stack_set(&stack, table, indexes, 5, 3);
+	CU_ASSERT_EQUAL(stack.frames[3].flags, PROFRUN_TRUNCATED);
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		valgrind_frame_free(&table[i]);
+}
