@@ -8,7 +8,7 @@
 #include "core/view/table.h"
 #include "lib/base/units.h"
 
-enum { INDENT = 2, BENCHMARK_LIMIT = 50, OVERVIEW_LIMIT = 50, WIDTH_FOR_MEAN = 84 };
+enum { INDENT = 2, BENCHMARK_LIMIT = 50, OVERVIEW_LIMIT = 50 };
 
 struct summary {
 	struct screen results, aside;
@@ -63,10 +63,8 @@ static void print_failure(const struct screen *screen, const json_object *failur
 {
 	if (!failure)
 		return;
-	AUTO_FREE char *cause =
-		xasprintf("%s: %s", json_get_string_or(failure, "step", "failure"),
-			  json_get_string_or(failure, "message", "no cause is recorded"));
-	screen_paragraph(screen, STYLE_BAD, INDENT, cause);
+	screen_paragraph(screen, STYLE_BAD, INDENT,
+			 json_get_string_or(failure, "message", "no cause is recorded"));
 	AUTO_FREE char *tail = xstrdup(json_get_string_or(failure, "stderr_tail", ""));
 	for (char *rest = tail, *line;
 	     (line = strsep(&rest, "\n")) && (*line || (rest && *rest));) {
@@ -85,6 +83,7 @@ static void add_statistics_columns(struct table *table)
 	table_column(table, "median", ALIGN_RIGHT);
 	table_column(table, "95% interval", ALIGN_RIGHT);
 	table_column(table, "min … max", ALIGN_RIGHT);
+	table_optional(table, 1);
 }
 
 static void add_statistics(struct table *table, enum style style, const json_object *figure,
@@ -106,6 +105,7 @@ static void print_timing(const struct screen *screen, const json_object *record)
 	table_column(&table, "", ALIGN_LEFT);
 	add_statistics_columns(&table);
 	table_column(&table, "mean ± stddev", ALIGN_RIGHT);
+	table_optional(&table, 2);
 	for (size_t i = 0; i < TIMING_FIGURE_COUNT; i++) {
 		const char *unit = timing_figures[i].unit;
 		json_object *figure = json_get(json_get(record, "metrics"), timing_figures[i].name);
@@ -115,7 +115,7 @@ static void print_timing(const struct screen *screen, const json_object *record)
 		table_cell(&table, STYLE_PLAIN, "%s", titles[i]);
 		add_statistics(&table, i == 0 ? STYLE_BOLD : STYLE_PLAIN, figure, unit);
 		double stddev = json_get_number(figure, "stddev");
-		if (!isnan(stddev) && (!screen->width || screen->width >= WIDTH_FOR_MEAN))
+		if (!isnan(stddev))
 			table_cell(&table, STYLE_DIM, "%s ± %s",
 				   units_format(json_get_number(figure, "mean"), unit).text,
 				   units_format(stddev, unit).text);

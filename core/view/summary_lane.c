@@ -9,7 +9,7 @@
 #include "core/view/table.h"
 #include "lib/base/units.h"
 
-enum { SITE_LIMIT = 5, ROW_LIMIT = 10, BAR_WIDTH = 10, WIDTH_FOR_BARS = 72, WIDTH_FOR_ALL = 132 };
+enum { SITE_LIMIT = 5, ROW_LIMIT = 10, BAR_WIDTH = 10, VALUE_LIMIT = 4, WIDTH_FOR_CALLERS = 90 };
 
 void summary_print_caveat_kinds(const struct screen *screen, const json_object *holder)
 {
@@ -124,42 +124,54 @@ static void add_caller(struct table *table, const struct site *site)
 		table_cell(table, STYLE_DIM, "%.0f%% %s", floor(share * 100), site->caller);
 }
 
+static void add_site_columns(struct table *table, const struct profile *profile,
+			     size_t screen_width)
+{
+	for (unsigned i = 0; i < profile->column_count && i < VALUE_LIMIT; i++) {
+		table_column(table, profile->columns[i].name, ALIGN_RIGHT);
+		table_optional(table, i ? 2 + i : 0);
+	}
+	table_column(table, "share", ALIGN_RIGHT);
+	table_column(table, "", ALIGN_LEFT);
+	table_optional(table, 1);
+	table_column(table, "function", ALIGN_LEFT);
+	table_column(table, "where", ALIGN_LEFT);
+	table_column(table, "called from", ALIGN_LEFT);
+	table_optional(table, screen_width < WIDTH_FOR_CALLERS ? 2 : 0);
+}
+
 static void add_site(struct table *table, const struct profile *profile, const struct site *site,
-		     size_t column_count, double share, bool with_bar)
+		     double share, bool with_bar)
 {
 	table_row(table);
-	for (size_t i = 0; i < column_count; i++)
+	for (size_t i = 0; i < profile->column_count && i < VALUE_LIMIT; i++)
 		table_number(table, STYLE_PLAIN, (double)site->values[i], profile->columns[i].unit);
-	if (isfinite(share))
-		table_cell(table, STYLE_PLAIN, "%.1f%%", share * 100);
-	else
+	if (isnan(share))
 		table_skip(table);
-	add_bar(table, with_bar && isfinite(share) ? share : 0);
+	else if (share > 0 && share < 0.001)
+		table_cell(table, STYLE_PLAIN, "<0.1%%");
+	else
+		table_cell(table, STYLE_PLAIN, "%.1f%%", share * 100);
+	add_bar(table, with_bar && !isnan(share) ? share : 0);
 	AUTO_FREE char *place = site_place(site);
 	table_cell(table, STYLE_BOLD, "%s", site_function(site));
-	table_cell(table, STYLE_DIM, "%s", place);
+	/* A function with no symbol is already named after its module. */
+	AUTO_FREE char *in_place = xasprintf(" in %s", place);
+	table_cell(table, STYLE_DIM, "%s", str_ends(site_function(site), in_place) ? "" : place);
 	add_caller(table, site);
 }
 
 static void print_sites(const struct screen *screen, size_t indent, const char *name,
 			const struct profile *profile)
 {
-	size_t room = !screen->width || screen->width >= WIDTH_FOR_ALL ? 4 : 2;
-	size_t column_count = profile->column_count < room ? profile->column_count : room;
 	AUTO_TABLE struct table table = { .indent = indent };
-	for (size_t i = 0; i < column_count; i++)
-		table_column(&table, profile->columns[i].name, ALIGN_RIGHT);
-	table_column(&table, "share", ALIGN_RIGHT);
-	static const char *const titles[] = { "", "function", "where", "called from" };
-	for (size_t i = 0; i < COUNT_OF(titles); i++)
-		table_column(&table, titles[i], ALIGN_LEFT);
-
+	add_site_columns(&table, profile, screen->width);
 	AUTO_SITES struct sites sites = sites_rank(profile);
 	double total = (double)profile_total(profile, 0);
 	for (size_t i = 0; i < sites.count && i < SITE_LIMIT; i++)
-		add_site(&table, profile, &sites.items[i], column_count,
+		add_site(&table, profile, &sites.items[i],
 			 total > 0 ? (double)sites.items[i].values[0] / total : NAN,
-			 screen->width >= WIDTH_FOR_BARS);
+			 screen->width > 0);
 	AUTO_FREE char *remark = xasprintf(", top sites by %s:", profile->columns[0].name);
 	print_title(screen, indent, name, sites.count ? remark : ": no stacks");
 	table_print(&table, screen);

@@ -19,6 +19,7 @@ struct table_row {
 struct table_column {
 	char *title;
 	enum align align;
+	unsigned optional_rank;
 	size_t width; /* 0 leaves it out */
 };
 
@@ -26,6 +27,11 @@ void table_column(struct table *table, const char *title, enum align align)
 {
 	*ARRAY_ADD(table->columns, table->column_count) =
 		(struct table_column){ .title = str_printable(title), .align = align };
+}
+
+void table_optional(struct table *table, unsigned rank)
+{
+	table->columns[table->column_count - 1].optional_rank = rank;
 }
 
 void table_row(struct table *table)
@@ -86,6 +92,17 @@ static struct table_column *widest_text_column(const struct table *table)
 	return widest;
 }
 
+static struct table_column *most_optional_column(const struct table *table)
+{
+	struct table_column *found = NULL;
+	for (size_t i = 0; i < table->column_count; i++) {
+		struct table_column *column = &table->columns[i];
+		if (column->width && column->optional_rank > (found ? found->optional_rank : 0))
+			found = column;
+	}
+	return found;
+}
+
 static void lay_out(struct table *table, size_t available)
 {
 	size_t total = table->indent;
@@ -93,9 +110,14 @@ static void lay_out(struct table *table, size_t available)
 		size_t width = table->columns[i].width = natural_width(table, i);
 		total += width ? width + GAP : 0;
 	}
-	for (struct table_column *widest;
-	     available && total > available + GAP && (widest = widest_text_column(table)); total--)
-		widest->width--;
+	struct table_column *column;
+	while (available && total > available + GAP && (column = most_optional_column(table))) {
+		total -= column->width + GAP;
+		column->width = 0;
+	}
+	for (; available && total > available + GAP && (column = widest_text_column(table));
+	     total--)
+		column->width--;
 }
 
 static void print_row(const struct table *table, const struct table_row *row,

@@ -9,7 +9,8 @@
  *     table_print(&table, &screen);
  *
  * Cells may hold any bytes. A column whose cells are all empty is left out, and so is a heading of
- * empty titles. On a narrow terminal the widest left-aligned columns are cut; figures never are. */
+ * empty titles. On a narrow terminal, optional columns go and then the widest left-aligned ones are
+ * cut; figures never are. */
 #ifndef CORE_VIEW_TABLE_H
 #define CORE_VIEW_TABLE_H
 
@@ -26,6 +27,8 @@ struct table {
 };
 
 void table_column(struct table *table, const char *title, enum align align);
+/* Lets a narrow terminal leave out the latest column. Higher ranks, from 1, go first. */
+void table_optional(struct table *table, unsigned rank);
 /* Starts a row, which may have fewer cells than there are columns. */
 void table_row(struct table *table);
 void table_cell(struct table *table, enum style style, const char *format, ...) PRINTF_LIKE(3);

@@ -66,7 +66,7 @@ class Show(Scenario):
     def test_failure_shows_its_cause_and_stderr(self):
         self.stored.add_failed("bad", tail="first\r\nsecond\n")
         shown = self.show().stdout
-        self.assertIn("command: exited with status 4\n  | first\n  | second\n", shown)
+        self.assertIn("run 1 exited with status 4\n  | first\n  | second\n", shown)
         self.assertIn("did not succeed", shown)
         self.assertIn("0 ok, 1 not ok", shown)
 
@@ -129,6 +129,14 @@ class Show(Scenario):
         self.assertIn("\n漢字      13.0 ms", plain)
         self.assertIn("\nfour      13.0 ms", plain)
         self.assertIn("long_" * 40, self.show().stdout)
+
+    def test_narrow_terminal_drops_columns_before_it_cuts_names(self):
+        self.stored.add("w", captures=[self.stored.capture(frames=[("f" * 30, "a.c", 1)] * 5)])
+        wide, narrow = (self.on_terminal(width, NO_COLOR="1") for width in (140, 60))
+        for part in "cpu_ns", "called from", "stddev", "█":
+            self.assertIn(part, wide)
+            self.assertNotIn(part, narrow)
+        self.assertIn("f" * 30 + "  a.c:1", narrow)
 
     def test_unfinished_and_torn_runs_say_so(self):
         StoredRun(self.dir / "run", status="running").add("whole")

@@ -15,9 +15,9 @@ void fuzz_one(const uint8_t *data, size_t size, const char *path)
 		return;
 	struct sites sites = sites_rank(profile);
 	sites_free(&sites);
-	struct chosen_profile chosen = { .profile = profile,
-					 .title = "title",
-					 .command = "command" };
+	struct chosen_profile chosen = {
+		.profile = profile, .title = "title", .command = "command", .program = "program"
+	};
 	for (size_t i = 0; i < COUNT_OF(formats); i++)
 		formats[i](sink, &chosen, NULL);
 }

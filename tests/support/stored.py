@@ -63,7 +63,7 @@ class StoredRun:
 
     def add_failed(self, name, tail="no such table\n", **more):
         return self.add(name, wall_ms=[777], status="failed", **more, failure={
-            "step": "command", "message": "exited with status 4", "stderr_tail": tail})
+            "step": "run", "message": "run 1 exited with status 4", "stderr_tail": tail})
 
     def capture(self, lane="cpu", state="summary_written", caveats=(), frames=FRAMES, stacks=STACKS,
                 profiles=("stacks",), **summary):

@@ -140,6 +140,8 @@ static void describe(struct chosen_profile *chosen, const struct search *search,
 	const char *lane = json_get_string_or(search->capture, "kind", "");
 	chosen->title = xasprintf("%s: %s %s", label, lane, search->name);
 	chosen->command = xstrdup(json_get_string_or(search->record, "command", label));
+	const char *program = json_as_string(json_at(json_get(search->record, "argv"), 0));
+	chosen->program = xstrdup(program ? program : label);
 	chosen->started_unix_ns = json_get_int(search->record, "started_unix_ns", 0);
 	caveats_add_list(&chosen->caveats, label, lane, search->capture);
 	caveats_add_run(&chosen->caveats, run);
@@ -175,6 +177,7 @@ void choice_free(struct chosen_profile *chosen)
 	caveats_free(&chosen->caveats);
 	free(chosen->title);
 	free(chosen->command);
+	free(chosen->program);
 }
 
 bool choice_check_not_negative(const struct chosen_profile *chosen, size_t column,

@@ -9,7 +9,7 @@ struct chosen_profile {
 	struct profile *profile;
 	size_t column;
 	char *title; /* the workload, the lane and the profile's name */
-	char *command;
+	char *command, *program;
 	int64_t started_unix_ns;
 	struct caveats caveats; /* all that bear on it */
 };

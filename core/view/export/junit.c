@@ -123,7 +123,6 @@ static void add_workload(struct suite *suite, const char *label, const json_obje
 			   source_timing(record, timing_figures[i].name, "median"),
 			   timing_figures[i].unit);
 	const char *status = json_get_string_or(record, "status", "unknown");
-	AUTO_FREE char *cause = failure_cause(record);
 	add_case(suite,
 		 &(struct test_case){
 			 .name = label,
@@ -131,7 +130,7 @@ static void add_workload(struct suite *suite, const char *label, const json_obje
 				    : str_equal(status, "failed") ? FAILED
 								  : BROKE,
 			 .type = status,
-			 .message = cause,
+			 .message = failure_cause(record),
 			 .detail = json_get_string(json_get(record, "failure"), "stderr_tail"),
 			 .wall_ns = ok ? source_timing(record, "wall_ns", "median") : 0,
 			 .figures = figures.data,

@@ -119,8 +119,7 @@ static void add_broken_budget(struct page *page, const char *label, const json_o
 static void add_failure(struct page *page, const char *label, const json_object *record)
 {
 	const char *tail = json_get_string_or(json_get(record, "failure"), "stderr_tail", "");
-	AUTO_FREE char *cause = failure_cause(record);
-	AUTO_FREE char *line = xasprintf("%s, in %s", label, cause);
+	AUTO_FREE char *line = xasprintf("%s: %s", label, failure_cause(record));
 	struct text entry = { 0 };
 	text_add(&entry, page->failures++ ? "\n**" : "**");
 	markdown_text(&entry, json_get_string_or(record, "status", "unknown"));

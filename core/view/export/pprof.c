@@ -195,6 +195,8 @@ bool export_pprof(FILE *out, const struct chosen_profile *chosen, struct error *
 	put_sample_types(&encoder, profile);
 	for (size_t i = 0; i < profile->stack_count; i++)
 		put_sample(&encoder, profile, &profile->stacks[i]);
+	/* pprof takes the first mapping for the program, and complains if there is none. */
+	mapping_id(&encoder, &(struct profile_frame){ .module = chosen->program });
 	put_frames(&encoder, profile);
 	put_description(&encoder, chosen);
 	for (char **string = encoder.strings.list.items; *string; string++)

@@ -79,11 +79,7 @@ char *budget_measured(const json_object *budget)
 	return xasprintf("%s", units_format(value, json_get_string(budget, "unit")).text);
 }
 
-char *failure_cause(const json_object *record)
+const char *failure_cause(const json_object *record)
 {
-	json_object *failure = json_get(record, "failure");
-	return xasprintf(
-		"%s: %s",
-		json_get_string_or(failure, "step", json_get_string_or(record, "status", "")),
-		json_get_string_or(failure, "message", "no cause is recorded"));
+	return json_get_string_or(json_get(record, "failure"), "message", "no cause is recorded");
 }

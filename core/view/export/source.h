@@ -26,7 +26,6 @@ bool verdict_is(const json_object *row, const char *verdict);
 
 /* "70.0 MiB", or "not measured". */
 char *budget_measured(const json_object *budget) NEVER_NULL;
-/* "STEP: MESSAGE" of a record that is not ok. */
-char *failure_cause(const json_object *record) NEVER_NULL;
+const char *failure_cause(const json_object *record) NEVER_NULL;
 
 #endif
