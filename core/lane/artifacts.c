@@ -156,3 +156,11 @@ const char *capture_report_path(const struct capture *capture)
 	}
 	return NULL;
 }
+
+void capture_directories(const struct capture *capture, struct strlist *absolute_paths)
+{
+	strlist_add(absolute_paths, capture->directory);
+	for (size_t i = 0; i < capture->artifact_count; i++)
+		if (capture->artifacts[i].is_directory && !capture->artifacts[i].is_input)
+			strlist_add(absolute_paths, capture->artifacts[i].path);
+}

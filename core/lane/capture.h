@@ -40,6 +40,8 @@ const char *capture_reason_kind(const struct capture *capture);
 bool capture_is_faulty(const struct capture *capture);
 /* The absolute path of the first REPORT artifact that was written, or NULL. */
 const char *capture_report_path(const struct capture *capture);
+/* Adds the folders that a wrapped command expects: the artifact root, and directory artifacts. */
+void capture_directories(const struct capture *capture, struct strlist *absolute_paths);
 /* The tool that the lane named, and its version: each NULL if unknown. */
 struct pair capture_tool(const struct capture *capture);
 bool capture_is_untimed(const struct capture *capture);

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "core/lane/option.h"
+#include "core/lane/preload.h"
 #include "core/lane/worker.h"
 
 #define DESCRIPTOR_SYMBOL "profrun_lane_v1"
@@ -94,6 +95,10 @@ static void check_options(const struct profrun_option *options)
 struct profrun_lane descriptor_load(const char *path)
 {
 	check_before_opening(path);
+	/* dlopen expands '$' as LD_PRELOAD does. */
+	const char *alias = strchr(path, '$') ? preload_name(path, NULL) : NULL;
+	if (alias)
+		path = alias;
 	void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 	if (!library) {
 		const char *cause = dlerror();

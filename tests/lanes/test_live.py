@@ -28,7 +28,7 @@ class Live(LaneScenario):
         output = run.path / capture["capture_path"]
         self.assertEqual(output.read_text(), "x\n")
         self.assertEqual(sorted(path.name for path in output.parent.glob("probe.*")),
-                         ["probe.out", "probe.summary.json"])
+                         ["probe.out", "probe.stderr.txt", "probe.summary.json"])
 
     def test_a_fault_in_any_operation_spares_the_timing_and_the_next_lane(self):
         self.install("faulty")
