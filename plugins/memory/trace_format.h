@@ -1,0 +1,173 @@
+/* The binary trace, as the supervisor hands it to the analyser and as it is stored: one
+ * trace_header, then chunks. Numbers are little-endian, and every size is a multiple of 8.
+ *
+ * A *process* is one program image: a fork or an exec starts another. A *writer* is a stream of
+ * records in time order, used by one thread at a time. A writer defines each module, stack and name
+ * before it uses it and shares none with other writers, so only events need merging by time.
+ *
+ * A reader passes over kinds of chunk and record that it does not know, and over what follows the
+ * fields that it knows. Any other change needs a new version. */
+#ifndef PLUGINS_MEMORY_TRACE_FORMAT_H
+#define PLUGINS_MEMORY_TRACE_FORMAT_H
+
+#include <stdint.h>
+
+#define TRACE_MAGIC "\x89PRFMEM\n"
+enum { TRACE_VERSION = 1, TRACE_MAX_PAYLOAD = 1 << 20, TRACE_MAX_TEXT = 4096 };
+
+/* Times are in ticks. In ns since the trace began: (ticks - origin) * ns_per_tick_q32 >> 32. */
+struct trace_header {
+	char magic[8];
+	uint32_t version, size;
+	uint64_t origin, ns_per_tick_q32;
+};
+
+enum trace_chunk_kind {
+	/* A trace_process. The first chunk of its process; `time` is when it began. */
+	TRACE_CHUNK_PROCESS = 1,
+	/* Whole records, which go on from that writer's last chunk. */
+	TRACE_CHUNK_RECORDS,
+	/* No payload. Every event of the process up to `time` has been given. */
+	TRACE_CHUNK_WATERMARK,
+	/* A trace_end. The last chunk of its process; `time` is not before any of its events. */
+	TRACE_CHUNK_END,
+	/* A trace_note: a limit on the evidence. Of no process. */
+	TRACE_CHUNK_NOTE,
+	/* A tracy.flight/v0 object as JSON, ending in a NUL. Of no process. */
+	TRACE_CHUNK_FLIGHT,
+	/* A trace_figure that the tracer measured about itself. Of no process. */
+	TRACE_CHUNK_FIGURE,
+	/* No payload. The last chunk of a trace that was not cut short. */
+	TRACE_CHUNK_FINISH
+};
+
+struct trace_chunk {
+	uint32_t kind, size; /* of the payload that follows */
+	uint32_t process; /* from 0, in the order of their PROCESS chunks */
+	uint32_t writer; /* from 0 within the process; they may appear in any order */
+	uint64_t time; /* 0 for RECORDS */
+};
+
+enum trace_process_flag {
+	TRACE_FORKED = 1 << 0 /* it may free blocks that it inherited */
+};
+
+struct trace_process {
+	uint32_t pid, flags;
+	char program[]; /* its path; texts end in a NUL */
+};
+
+enum trace_ending {
+	TRACE_EXITED = 1, /* or was killed */
+	TRACE_REPLACED, /* by an exec: what was live is not leaked */
+	TRACE_LEFT_RUNNING /* when the workload ended: what was live is not leaked */
+};
+
+struct trace_end {
+	uint32_t ending, unused;
+};
+
+struct trace_note {
+	uint32_t invalidates, unused; /* 1 if the figures are known to be wrong */
+	char kind[40];
+	char message[];
+};
+
+struct trace_figure {
+	uint64_t count;
+	char name[40];
+};
+
+/* Records are 64-bit words. The two low bits of the first give its tag.
+ *
+ *   FREE   address / 8 : 44 | ticks since the writer's last event or TIME : 18 | tag : 2
+ *   ALLOC  the same, then a word of  stack : 32 | size : 32
+ *   LONG   value : 32 | words that follow : 24 | kind : 6 | tag : 2
+ *
+ * FREE and ALLOC are of heap 0. Failed calls and free(NULL) are not recorded. A realloc is a FREE
+ * and an ALLOC. */
+enum trace_tag { TRACE_LONG, TRACE_FREE, TRACE_ALLOC };
+
+enum { TRACE_DELTA_BITS = 18, TRACE_ADDRESS_SHIFT = 17 };
+#define TRACE_MAX_DELTA ((UINT64_C(1) << TRACE_DELTA_BITS) - 1)
+#define TRACE_SHORT_ADDRESSES UINT64_C(0x7ffffffffff8)
+
+enum trace_long_kind {
+	/* One word: sets the writer's clock, which starts at 0 and never runs backwards. */
+	TRACE_TIME = 1,
+	/* The value is the id of the thread that writes from here on. */
+	TRACE_THREAD,
+	/* Defines the next module, from 1: its path, a NUL, its build id in hex or nothing, a NUL.
+	 */
+	TRACE_MODULE,
+	/* Each word is a frame and defines the next stack, from TRACE_FIRST_STACK. The first is
+	 * called from the stack in the value, and each other from the one before. One stack may be
+	 * defined under several numbers. Its innermost frame is the caller of malloc, new or a
+	 * mark. */
+	TRACE_FRAMES,
+	/* Defines the next pool name, from 1. */
+	TRACE_NAME,
+	/* The numbering of modules, stacks and names starts again. */
+	TRACE_FORGET,
+	/* These three are events at the writer's clock, and a trace_wide follows. */
+	TRACE_WIDE_ALLOC, /* the value is its stack */
+	TRACE_WIDE_FREE,
+	TRACE_RESET, /* frees every block of the heap */
+	/* One word: how many events a flight recorder left out here. */
+	TRACE_LOST
+};
+
+/* The stacks with no frame: above the outermost one, and where the callers were cut off. */
+enum { TRACE_ROOT, TRACE_CUT_ROOT, TRACE_FIRST_STACK };
+
+struct trace_wide {
+	uint64_t heap; /* 0 for malloc, else what the program's mark gave: any other number */
+	uint64_t address, size;
+	uint64_t name; /* 0 if the pool is the call site */
+};
+
+/* A frame is  module : 16 | offset : 48.  The offset is into the module's file, and already points
+ * inside the call. Module 0 is code in no file, and has its address there. */
+enum { TRACE_MODULE_SHIFT = 48, TRACE_MAX_MODULES = 0xffff };
+
+static inline enum trace_tag trace_tag(uint64_t word)
+{
+	return (enum trace_tag)(word & 3);
+}
+
+static inline uint64_t trace_delta(uint64_t word)
+{
+	return word >> 2 & TRACE_MAX_DELTA;
+}
+
+static inline uint64_t trace_address(uint64_t word)
+{
+	return word >> TRACE_ADDRESS_SHIFT & TRACE_SHORT_ADDRESSES;
+}
+
+static inline enum trace_long_kind trace_long_kind(uint64_t word)
+{
+	return (enum trace_long_kind)(word >> 2 & 63);
+}
+
+static inline uint32_t trace_long_words(uint64_t word)
+{
+	return word >> 8 & 0xffffff;
+}
+
+static inline uint32_t trace_long_value(uint64_t word)
+{
+	return word >> 32;
+}
+
+static inline uint64_t trace_short(enum trace_tag tag, uint64_t address, uint64_t delta)
+{
+	return address << TRACE_ADDRESS_SHIFT | delta << 2 | tag;
+}
+
+static inline uint64_t trace_long(enum trace_long_kind kind, uint32_t words, uint32_t value)
+{
+	return (uint64_t)value << 32 | (uint64_t)words << 8 | (uint64_t)kind << 2 | TRACE_LONG;
+}
+
+#endif
