@@ -116,7 +116,8 @@ void valgrind_stack_set(struct valgrind_stack *stack, const struct valgrind_fram
 {
 	stack->frames = xreallocarray(stack->frames, count + 1, sizeof *stack->frames);
 	stack->depth = 0;
-	size_t calls = 0;
+	/* Newer versions leave the allocator out, but still count it against the limit. */
+	size_t calls = count && !is_allocator(&table[indexes[0]]);
 	size_t first = 0; /* of the frames that share this address */
 	for (size_t i = 0; i < count; i++) {
 		const struct valgrind_frame *frame = &table[indexes[i]];
