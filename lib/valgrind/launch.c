@@ -51,6 +51,10 @@ void valgrind_begin_command(profrun_job *job, const char *tool)
 	const char *valgrind = job->find(job, "valgrind");
 	if (!valgrind)
 		valgrind = "valgrind";
+	/* An earlier execution's files would pass for more processes. */
+	const char *folder = job->path(job, VALGRIND_FOLDER);
+	if (file_is_directory(folder) && tree_remove(folder, NULL))
+		directory_make(folder, NULL);
 	AUTO_FREE char *log = valgrind_path_pattern(job, "log");
 	AUTO_FREE char *output = valgrind_path_pattern(job, "out");
 	job->arg(job, "%s", valgrind);

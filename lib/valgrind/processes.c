@@ -187,13 +187,12 @@ static void report_others(profrun_job *job, const struct others *others,
 			"that it started (see the table `processes`); run the program directly",
 			measured->command, figure->name);
 	else if (others->figure > NOTABLE_SHARE * measured->figure)
-		job->caveat(
-			job, "other_processes",
-			"the figures are those of `%.200s` alone, and leave out %zu more with %s "
-			"of "
-			"%s (see the table `processes`); to measure another, make it a workload",
-			describe(measured), others->programs, figure->name,
-			units_format(others->figure, figure->unit).text);
+		job->caveat(job, "other_processes",
+			    "the figures are those of `%.200s` alone, and leave out %zu more, "
+			    "whose %s come to %s (see the table `processes`); to measure another, "
+			    "make it a workload",
+			    describe(measured), others->programs, figure->name,
+			    units_format(others->figure, figure->unit).text);
 	if (others->forks)
 		job->caveat(
 			job, "forked_children",

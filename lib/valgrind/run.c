@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "lib/base/file.h"
 #include "lib/valgrind/diagnose.h"
@@ -117,6 +118,10 @@ static void move_to_artifacts(profrun_job *job, struct valgrind_run *run,
 {
 	if (job->fact(job, "offline") || !process)
 		return;
+	/* The tools let only the owner read their output, unlike the rest of the run. */
+	struct stat log;
+	if (process->log_path && process->output_path && stat(process->log_path, &log) == 0)
+		chmod(process->output_path, log.st_mode & ACCESSPERMS);
 	if (process->log_path)
 		rename(process->log_path, job->path(job, VALGRIND_LOG));
 	if (process->output_path) {
