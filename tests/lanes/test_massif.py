@@ -1,0 +1,77 @@
+"""The massif lane, on stored captures and under real valgrind."""
+from support import awkward, need
+from support.heap import CAPTURES, LaneScenario, by_leaf, sample, traps, values
+
+
+class Captures(LaneScenario):
+    lane = "massif"
+    text = (CAPTURES / "massif.out").read_text()
+
+    def test_peak_curve_and_stacks(self):
+        summary = self.analyze("massif.out")
+        self.assertEqual((values(summary), self.said), ({"peak_bytes": 80000}, ""))
+        series = summary["series"]["heap"]
+        self.assertEqual((series["x_unit"], len(series["curves"]["heap"])), ("bytes", 17))
+        self.assertEqual(series["curves"]["heap"][7][:2], [123360, 80000])
+        self.assertEqual(series["curves"]["overhead"][7][:2], [123360, 160])
+        self.assertEqual(self.analyze_stacks("massif.out"),
+                         [(["build_table", "main"], {"peak_bytes": 80000})])
+
+    def test_a_missing_or_low_peak_marker(self):
+        unmarked = self.text.replace("heap_tree=peak", "heap_tree=detailed")
+        low = unmarked.replace("heap_tree=detailed", "heap_tree=peak", 1)
+        for text in unmarked, low:
+            self.assertEqual(values(self.analyze(self.write("m", text))), {"peak_bytes": 80000})
+            self.assertIn("peak_is_lower_bound", self.said)
+
+    def test_a_peak_without_stacks(self):
+        path = self.write("m", self.text.replace("mem_heap_B=56000", "mem_heap_B=99000"))
+        self.assertEqual(values(self.analyze(path)), {"peak_bytes": 99000})
+        self.assertIn("stacks_not_at_peak", self.said)
+
+    def test_static(self):
+        self.assertEqual(values(self.analyze("massif_static.out")), {"peak_bytes": 0})
+        self.assertIn("no_allocations", self.said)
+
+    def test_bad_files_are_refused(self):
+        self.refused("", "bad:1", "empty")
+        self.refused("hello\n", "bad:1", "not massif's output")
+        self.refused((CAPTURES / "massif.log").read_text(), "output file")
+        self.refused(self.text[:self.text.index("  n0: 80000")], "cut")
+        self.refused(self.text.replace("B=4000", "B=4k"), "bad:24", "not a count")
+        self.refused(self.text.replace(" n1: 80000", " n1: 90000"), "hold more")
+
+
+class Live(LaneScenario):
+    lane = "massif"
+
+    def setUp(self):
+        super().setUp()
+        need("valgrind")
+
+    def test_peak_under_a_shell(self):
+        run = self.workload(shell=f"{sample()}; true")
+        self.assertEqual(self.expect(run, "summary_written")["metrics"], {"peak_bytes": 80000})
+        self.assertEqual(by_leaf(run.stacks("massif"), "peak_bytes"), {"build_table": 80000})
+        self.assertEqual(run.summary("massif")["series"]["heap"]["curves"]["heap"][-1][1], 4096)
+
+    def test_growth_after_the_last_snapshot(self):
+        run = self.live(awkward("abrupt_end"))
+        self.assertEqual(self.expect(run, "summary_written")["metrics"], {"peak_bytes": 4096})
+        self.assertEqual(by_leaf(run.stacks("massif"), "peak_bytes"), {"site_last": 4096})
+
+    def test_pages_as_heap_see_an_arena(self):
+        run = self.live(traps(), "arena", settings={"pages_as_heap": "yes"})
+        peak = self.expect(run, "summary_written")["metrics"]["peak_bytes"]
+        self.assertTrue(128 << 20 <= peak < 160 << 20, peak)
+        self.assertEqual(sum(figures["peak_bytes"] for names, figures in run.stacks("massif")
+                             if "arena" in names and "site_parent" not in names), 128 << 20)
+
+    def test_a_static_binary(self):
+        self.expect(self.live(sample("-static")), "evidence_invalid",
+                    "allocator_traffic_unobserved")
+
+    def test_a_forked_child_does_not_win_by_inheritance(self):
+        run = self.live(traps(), "idle_child")
+        self.assertEqual(self.expect(run, "summary_written", "forked_children")["metrics"],
+                         {"peak_bytes": 1000000})
