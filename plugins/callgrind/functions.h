@@ -1,0 +1,12 @@
+/* Callgrind's costs by function: the profile, and the table with inclusive costs. */
+#ifndef PLUGINS_CALLGRIND_FUNCTIONS_H
+#define PLUGINS_CALLGRIND_FUNCTIONS_H
+
+#include <profrun/lane.h>
+
+#include "plugins/callgrind/reader.h"
+
+void callgrind_write_profile(profrun_job *job, const struct callgrind_file *file);
+void callgrind_write_functions(profrun_job *job, const struct callgrind_file *file);
+
+#endif

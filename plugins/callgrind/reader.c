@@ -1,0 +1,306 @@
+#include "plugins/callgrind/reader.h"
+
+#include <ctype.h>
+#include <errno.h>
+
+#include "lib/base/lines.h"
+#include "lib/base/list.h"
+
+const struct callgrind_event callgrind_events[] = {
+	{ "Ir", "instructions" },
+	{ "Dr", "data_reads" },
+	{ "Dw", "data_writes" },
+	{ "I1mr", "l1_instruction_misses" },
+	{ "D1mr", "l1_read_misses" },
+	{ "D1mw", "l1_write_misses" },
+	{ "ILmr", "ll_instruction_misses" },
+	{ "DLmr", "ll_read_misses" },
+	{ "DLmw", "ll_write_misses" },
+	{ "Bc", "conditional_branches" },
+	{ "Bcm", "conditional_branch_misses" },
+	{ "Bi", "indirect_branches" },
+	{ "Bim", "indirect_branch_misses" },
+};
+
+/* "(7) name" gives a name its number, and "(7)" uses it. Each kind of name is numbered apart. */
+enum kind { OBJECT, SOURCE, FUNCTION, KIND_COUNT };
+
+struct name {
+	uint64_t id;
+	UT_hash_handle hh;
+	char text[];
+};
+
+struct reader {
+	struct lines lines;
+	struct error error;
+	struct callgrind_file *file;
+	struct name *names[KIND_COUNT];
+	struct text current[KIND_COUNT];
+	struct callgrind_context *context; /* of the last "fn=" */
+	size_t position_count, column_count;
+	int event_of_column[CALLGRIND_COLUMN_LIMIT]; /* -1 for an event without a metric */
+	bool in_call, calls_itself, has_totals, has_summary;
+	bool part_is_open; /* costs have come since the last "totals:" */
+	int64_t summary[CALLGRIND_EVENT_COUNT];
+};
+
+static bool fail(struct reader *reader, const char *cause)
+{
+	return error_set(&reader->error, "%s:%zu: %s", reader->lines.path,
+			 reader->lines.number ? reader->lines.number : 1, cause);
+}
+
+static const char *skip_blanks(const char *text)
+{
+	return text + strspn(text, " \t");
+}
+
+static const char *skip_word(const char *text)
+{
+	return skip_blanks(text + strcspn(text, " \t"));
+}
+
+static bool add(struct reader *reader, int64_t *sum, int64_t cost)
+{
+	return !__builtin_add_overflow(*sum, cost, sum) ||
+	       fail(reader, "the costs add up to more than 63 bits");
+}
+
+/* Adds a row of counts to `sums`. Zeros at its end may be left out. */
+static bool add_counts(struct reader *reader, const char *text, int64_t *sums)
+{
+	for (size_t column = 0; *text; column++, text = skip_word(text)) {
+		if (column == reader->column_count)
+			return fail(reader, "more costs than \"events:\" names");
+		char *end;
+		errno = 0;
+		int64_t cost = strtoll(text, &end, str_starts(text, "0x") ? 16 : 10);
+		end += end == text && *text == '.'; /* cachegrind's 0 */
+		if (end == text || errno || cost < 0 || (*end && !isblank((unsigned char)*end)))
+			return fail(reader, "a cost is not a count");
+		int event = reader->event_of_column[column];
+		if (event >= 0 && !add(reader, &sums[event], cost))
+			return false;
+	}
+	return true;
+}
+
+static const char *known(const char *name)
+{
+	return *name && !str_equal(name, "???") ? name : NULL;
+}
+
+static struct callgrind_context *find_context(struct reader *reader)
+{
+	AUTO_TEXT struct text key = { 0 };
+	size_t starts[KIND_COUNT];
+	for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+		starts[kind] = key.length;
+		text_add_bytes(&key, text_string(&reader->current[kind]),
+			       reader->current[kind].length + 1);
+	}
+	struct callgrind_context *context;
+	HASH_FIND(hh, reader->file->contexts, key.data, key.length, context);
+	if (context)
+		return context;
+	context = xcalloc(1, sizeof *context + key.length);
+	memcpy(context->key, key.data, key.length);
+	context->object = known(context->key + starts[OBJECT]);
+	context->file = known(context->key + starts[SOURCE]);
+	context->name = context->key + starts[FUNCTION];
+	HASH_ADD_KEYPTR(hh, reader->file->contexts, context->key, key.length, context);
+	return context;
+}
+
+static bool read_costs(struct reader *reader, const char *text)
+{
+	if (!reader->context)
+		return fail(reader,
+			    "a cost comes before any \"fn=\", so this is not callgrind's output");
+	for (size_t i = 0; i < reader->position_count; i++)
+		text = skip_word(text);
+	int64_t costs[CALLGRIND_EVENT_COUNT] = { 0 };
+	if (!add_counts(reader, text, costs))
+		return false;
+	reader->part_is_open = true;
+	if (reader->in_call) {
+		reader->in_call = false;
+		return reader->calls_itself ||
+		       add(reader, &reader->context->in_calls, costs[CALLGRIND_INSTRUCTIONS]);
+	}
+	for (size_t event = 0; event < CALLGRIND_EVENT_COUNT; event++)
+		if (!add(reader, &reader->context->self[event], costs[event]))
+			return false;
+	return add(reader, &reader->file->attributed, costs[CALLGRIND_INSTRUCTIONS]);
+}
+
+static const char *expand_name(struct reader *reader, enum kind kind, const char *text)
+{
+	if (text[0] != '(' || !isdigit((unsigned char)text[1]))
+		return text;
+	char *end;
+	uint64_t id = strtoull(text + 1, &end, 10);
+	if (*end != ')')
+		return text;
+	const char *given = skip_blanks(end + 1);
+	struct name *name;
+	HASH_FIND(hh, reader->names[kind], &id, sizeof id, name);
+	if (!*given)
+		return name ? name->text : NULL;
+	if (!name || !str_equal(name->text, given)) {
+		struct name *old;
+		name = xcalloc(1, sizeof *name + strlen(given) + 1);
+		name->id = id;
+		memcpy(name->text, given, strlen(given) + 1);
+		HASH_REPLACE(hh, reader->names[kind], id, sizeof id, name, old);
+		free(old);
+	}
+	return given;
+}
+
+static bool read_name(struct reader *reader, const char *key, const char *value)
+{
+	static const struct {
+		const char *key;
+		enum kind kind;
+		bool moves; /* it says whose the costs that follow are */
+	} keys[] = { { "fn", FUNCTION, true }, { "fl", SOURCE, true }, { "ob", OBJECT, true },
+		     { "cfn", FUNCTION },      { "jfn", FUNCTION },    { "cob", OBJECT },
+		     { "fi", SOURCE },	       { "fe", SOURCE },       { "cfi", SOURCE },
+		     { "cfl", SOURCE },	       { "jfi", SOURCE } };
+	size_t i = 0;
+	while (i < COUNT_OF(keys) && !str_equal(key, keys[i].key))
+		i++;
+	if (i == COUNT_OF(keys))
+		return true; /* jumps, whose next line has a position and no cost */
+	const char *name = expand_name(reader, keys[i].kind, value);
+	if (!name)
+		return fail(reader, "a name is used before it is given");
+	if (str_equal(key, "cfn"))
+		reader->calls_itself = reader->context && str_equal(name, reader->context->name);
+	if (keys[i].moves) {
+		text_truncate(&reader->current[keys[i].kind], 0);
+		text_add(&reader->current[keys[i].kind], name);
+	}
+	if (str_equal(key, "fn"))
+		reader->context = find_context(reader);
+	return true;
+}
+
+static bool read_events(struct reader *reader, const char *value)
+{
+	AUTO_STRLIST struct strlist names = { 0 };
+	strlist_add_split(&names, value, ' ');
+	if (names.count > CALLGRIND_COLUMN_LIMIT)
+		return fail(reader, "more events than the limit of 64");
+	reader->column_count = names.count;
+	for (size_t column = 0; column < names.count; column++) {
+		int event = CALLGRIND_EVENT_COUNT - 1;
+		while (event >= 0 && !str_equal(names.items[column], callgrind_events[event].name))
+			event--;
+		reader->event_of_column[column] = event;
+		if (event >= 0)
+			reader->file->has_event[event] = true;
+	}
+	return strlist_contains(&names, "Ir") ||
+	       fail(reader, "the events do not include Ir, the instructions");
+}
+
+static bool read_header(struct reader *reader, const char *key, const char *value)
+{
+	struct callgrind_file *file = reader->file;
+	if (str_equal(key, "events"))
+		return read_events(reader, value);
+	if (str_equal(key, "positions")) {
+		for (reader->position_count = 0; *value; value = skip_word(value))
+			reader->position_count++;
+	} else if (str_equal(key, "creator")) {
+		if (!file->version && str_starts(value, "callgrind-"))
+			file->version = xstrdup(value + strlen("callgrind-"));
+	} else if (str_equal(key, "summary")) {
+		reader->has_summary = reader->part_is_open = true;
+		return add_counts(reader, value, reader->summary);
+	} else if (str_equal(key, "totals")) {
+		reader->has_totals = true;
+		reader->part_is_open = false;
+		return add_counts(reader, value, file->totals);
+	}
+	return true;
+}
+
+static bool read_line(struct reader *reader, char *line)
+{
+	for (size_t end = strlen(line); end && isspace((unsigned char)line[end - 1]);)
+		line[--end] = '\0';
+	if (!*line || *line == '#')
+		return true;
+	if (reader->column_count && (isdigit((unsigned char)*line) || strchr("+-*", *line)))
+		return read_costs(reader, line);
+	char *end = line + strspn(line, "abcdefghijklmnopqrstuvwxyz"), separator = *end;
+	*end = '\0';
+	if (separator == ':')
+		return read_header(reader, line, skip_blanks(end + 1));
+	if (!reader->column_count)
+		return true; /* the command may hold newlines */
+	if (separator != '=')
+		return fail(reader, "not a line of callgrind's format");
+	if (str_equal(line, "calls"))
+		reader->in_call = reader->file->has_calls = true;
+	return read_name(reader, line, skip_blanks(end + 1));
+}
+
+static bool check_whole(struct reader *reader)
+{
+	struct callgrind_file *file = reader->file;
+	if (!reader->column_count)
+		return fail(reader, "\"events:\" is missing, so this is not the output of "
+				    "callgrind or cachegrind");
+	if (!reader->has_totals)
+		memcpy(file->totals, reader->summary, sizeof file->totals);
+	/* Callgrind's summary comes first, so it also survives in a file that was cut. */
+	bool whole = reader->has_totals
+			     ? !reader->part_is_open
+			     : reader->has_summary &&
+				       file->attributed == file->totals[CALLGRIND_INSTRUCTIONS];
+	if (!whole)
+		return fail(reader, "the file is cut short: its totals are missing");
+	return file->attributed <= file->totals[CALLGRIND_INSTRUCTIONS] ||
+	       fail(reader, "the file is cut short or damaged: its costs exceed its totals");
+}
+
+/* uthash leaves the items linked to each other when the table goes. */
+#define FREE_TABLE(table) \
+	do { \
+		__typeof__(table) item = (table); \
+		HASH_CLEAR(hh, table); \
+		while (item) { \
+			void *next = item->hh.next; \
+			free(item); \
+			item = next; \
+		} \
+	} while (0)
+
+bool callgrind_file_read(struct callgrind_file *file, const char *path, struct error *error)
+{
+	struct reader reader = { .file = file, .position_count = 1 };
+	bool ok = lines_open(&reader.lines, path, CALLGRIND_LINE_LIMIT, &reader.error);
+	while (ok && lines_next(&reader.lines, &reader.error))
+		ok = read_line(&reader, reader.lines.line);
+	ok = !reader.error.message && check_whole(&reader);
+	if (!ok)
+		error_format(error, "%s", reader.error.message);
+	for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+		FREE_TABLE(reader.names[kind]);
+		text_free(&reader.current[kind]);
+	}
+	error_clear(&reader.error);
+	lines_close(&reader.lines);
+	return ok;
+}
+
+void callgrind_file_free(struct callgrind_file *file)
+{
+	FREE_TABLE(file->contexts);
+	free(file->version);
+}

@@ -1,0 +1,100 @@
+"""The callgrind lane, on stored captures and under real valgrind."""
+from support import Run, awkward, build, need
+from support.heap import CAPTURES, FLAGS, LaneScenario, by_leaf, rows, values
+
+CACHE = ["instructions", "data_reads", "data_writes", "l1_instruction_misses", "l1_read_misses",
+         "l1_write_misses", "ll_instruction_misses", "ll_read_misses", "ll_write_misses"]
+
+
+def costs(summary):
+    return {row["function"]: (row["self_instructions"], row.get("inclusive_instructions"))
+            for row in rows(summary, "functions")}
+
+
+class Captures(LaneScenario):
+    lane = "callgrind"
+    text = (CAPTURES / "callgrind.out").read_text()
+
+    def test_self_and_inclusive_costs(self):
+        summary = self.analyze("callgrind.out", "--top", 1000)
+        self.assertEqual((values(summary), self.said), ({"instructions": 49972}, ""))
+        self.assertEqual([costs(summary)[f] for f in ("main", "churn", "build_table", "leak")],
+                         [(39, 32330), (2309, 17338), (335, 14716), (6, 157)])
+        self.assertEqual(costs(summary)["(below main)"][1], 49972)
+        self.assertEqual(sum(by_leaf(self.analyze_stacks("callgrind.out"),
+                                     "instructions").values()), 49972)
+
+    def test_two_position_columns(self):
+        summary = self.analyze("callgrind_instr.out")
+        self.assertEqual(values(summary),
+                         dict(zip(CACHE, [14716, 4096, 3360, 25, 79, 1258, 25, 62, 1256])))
+        self.assertEqual(costs(summary)["build_table"], (335, 14716))
+
+    def test_cachegrind_orders_its_events_differently(self):
+        summary = self.analyze("cachegrind.out")
+        self.assertEqual(values(summary),
+                         dict(zip(CACHE, [50431, 10807, 8731, 455, 227, 1386, 455, 199, 1382])))
+        self.assertEqual(costs(summary)["churn"], (2209, None))
+
+    def test_cachegrind_with_instructions_alone(self):
+        path = self.write("c", "cmd: a\nevents: Ir\nfl=a.c\nfn=f\n1 5\n2 7\nsummary: 12\n")
+        self.assertEqual(values(self.analyze(path)), {"instructions": 12})
+
+    def test_totals_win_over_the_summary(self):
+        path = self.write("c", self.text.replace("summary: 49972", "summary: 5"))
+        self.assertEqual(values(self.analyze(path)), {"instructions": 49972})
+
+    def test_logs(self):
+        self.assertEqual(values(self.analyze("callgrind.log")), {"instructions": 49972})
+        self.assertEqual(values(self.analyze("cachegrind.log")), {"instructions": 50431})
+
+    def test_bad_files_are_refused(self):
+        self.refused("", "bad:1", "events:")
+        self.refused(self.text[:self.text.index("fn=(186)\n")], "cut short")
+        self.refused(self.text[:-3], "cut short")
+        self.refused(self.text.replace("cfn=(212) churn", "cfn=(212)"), "bad:1088", "before")
+        self.refused(self.text.replace("0 331", "0 3x1"), "bad:31", "not a count")
+        self.refused(self.text.replace("events: Ir", "events: Time"), "bad:17", "Ir")
+
+
+class Live(LaneScenario):
+    lane = "callgrind"
+
+    def setUp(self):
+        super().setUp()
+        need("valgrind")
+        self.loop = build("counted_loop.c", *FLAGS)
+
+    def count_into(self, folder, turns, env=None):
+        self.write("catalog.yaml", f"workloads: [{{name: loop, command: [{self.loop}, {turns}], "
+                   "runs: 0, lanes: [callgrind], threshold: 0.1%}]")
+        self.profrun("-c", "catalog.yaml", "-o", folder, env=env)
+        return self.expect(Run(self.dir / folder), "summary_written")["metrics"]["instructions"]
+
+    def test_counts_repeat_in_another_folder_and_environment(self):
+        noise = {f"NOISE_{i}": "x" * i for i in range(20)}
+        self.assertEqual(self.count_into("a", 1000),
+                         self.count_into("a folder with 1% more in its name", 1000, noise))
+
+    def test_collect_callers_and_caches(self):
+        run = self.live(self.loop, 1000, settings={"collect": "descend", "callers": 20,
+                                                   "cache_sim": "yes"})
+        metrics = self.expect(run, "summary_written")["metrics"]
+        self.assertEqual(list(metrics), CACHE)
+        self.assertTrue(1000 < metrics["data_writes"] < 1020, metrics)
+        summary = run.summary("callgrind")
+        self.assertEqual(costs(summary)["descend"][1], metrics["instructions"])
+        (stack,) = [names for names, _ in run.stacks("callgrind") if names[0] == "spin"]
+        self.assertEqual(stack[1], "descend")
+        self.assertIn("main", stack)
+        self.assertIn("glibc", [row["condition"] for row in rows(summary, "conditions")])
+
+    def test_a_function_that_never_runs(self):
+        self.expect(self.live(self.loop, settings={"collect": "absent"}), "evidence_invalid",
+                    "nothing_collected")
+
+    def test_threads_are_not_exact(self):
+        self.expect(self.live(awkward("deep_recursion")), "summary_written", "counts_may_vary")
+
+    def test_exec(self):
+        self.expect(self.live(awkward("exec_chain")), "summary_written", "counts_lost_at_exec")
