@@ -1,0 +1,10 @@
+/* What heaptrack-witness.so appends to the file that the variable names. */
+#ifndef PLUGINS_HEAPTRACK_PRELOAD_WITNESS_H
+#define PLUGINS_HEAPTRACK_PRELOAD_WITNESS_H
+
+#define WITNESS_VARIABLE "PROFRUN_HEAPTRACK_WITNESS"
+#define WITNESS_STARTED "started\n"
+#define WITNESS_CHILDREN "children\n"
+#define WITNESS_EXITED "exited\n"
+
+#endif

@@ -1,0 +1,114 @@
+"""The heaptrack lane, on a stored capture and with the real library."""
+import gzip
+import os
+
+from support import Run, awkward, build, need
+from support.heap import (CAPTURES, FLAGS, SAMPLE, LaneScenario, by_leaf, sample, sites, traps,
+                          values)
+
+
+class Captures(LaneScenario):
+    lane = "heaptrack"
+    data = (CAPTURES / "heaptrack.data").read_bytes()
+
+    def test_exact_and_without_its_own_allocation(self):
+        zipped = self.write("data.gz", gzip.compress(self.data))
+        for path in "heaptrack.data", "heaptrack.data.zst", zipped:
+            self.assertEqual((values(self.analyze(path)), self.said), (SAMPLE, ""))
+
+    def test_stacks(self):
+        self.assertEqual({(*names[:2], names[-1]): list(figures.values())
+                          for names, figures in self.analyze_stacks("heaptrack.data")},
+                         {("churn", "main", "_start"): [100, 20000, 0, 0],
+                          ("build_table", "main", "_start"): [20, 80000, 80000, 0],
+                          ("leak", "main", "_start"): [1, 4096, 0, 4096]})
+
+    def test_a_cut_file_is_marked(self):
+        path = self.write("cut", self.data[:self.data.index(b"a 1000 d") + 4])
+        self.assertEqual(values(self.analyze(path))["allocations"], 120)
+        self.assertIn("truncated_capture", self.said)
+
+    def test_bad_files_are_refused(self):
+        self.refused(b"", "bad:1", "empty")
+        self.refused(b"hello\n", "bad:1", "not heaptrack's")
+        self.refused(b"v 10400 3\n", "cut short")
+        self.refused(b"v 10400 9\n", "bad:1", "versions 2 and 3")
+        self.refused(b"v 10400 3\nx 1 a\n", "bad:2", "heaptrack_interpret")
+        self.refused(self.data.replace(b"+ 3\n", b"+ 4\n"), "not been defined")
+        self.refused(self.data.replace(b"+ 3\n", b"- 3\n"), "not allocated")
+        self.refused(self.data.replace(b"t 2 1\n", b"t 2 2\n"), "not been defined")
+        self.refused(b"\x28\xb5\x2f\xfd" + b"\xff" * 20, "bad: ")
+
+
+class Live(LaneScenario):
+    lane = "heaptrack"
+
+    def setUp(self):
+        super().setUp()
+        need("heaptrack")
+
+    def test_a_space_in_the_path_and_untouched_streams(self):
+        self.write("bin/heaptrack_gui", "#!/bin/sh\ntouch opened\n").chmod(0o755)
+        self.profrun("-o", "a b", "--runs", 0, "-l", "heaptrack", "--", sample(),
+                     env={"PATH": f"{self.dir}/bin:{os.environ['PATH']}"})
+        run = Run(self.dir / "a b")
+        self.assertEqual(self.expect(run, "summary_written")["metrics"], SAMPLE)
+        self.assertEqual(by_leaf(run.stacks("heaptrack"), "peak_bytes"), {"build_table": 80000})
+        for stream in "stdout_path", "stderr_path":
+            self.assertEqual((run.path / run.record[stream]).read_text(), "")
+        self.assertEqual(sorted(os.listdir(self.dir)), ["a b", "bin"])
+
+    def test_new_is_the_allocators(self):
+        run = self.live(awkward("cxx_new"))
+        self.expect(run, "summary_written")
+        self.assertEqual(sites(run.stacks("heaptrack"))["site_sized"], (10, 400))
+
+    def test_allocation_before_main_leaves_no_stray_file(self):
+        run = self.live(awkward("outside_main"))
+        self.expect(run, "summary_written")
+        # heaptrack has stopped by the time of site_final_flush.
+        self.assertEqual(sites(run.stacks("heaptrack")),
+                         {"site_preinit": (1, 100), "site_constructor": (2, 400),
+                          "site_atexit": (3, 900), "site_destructor": (4, 1600)})
+        self.assertEqual(list(self.dir.glob("heaptrack*")), [])
+
+    def test_deep_stacks_are_marked(self):
+        self.expect(self.live(awkward("deep_recursion")), "summary_written", "truncated_stacks")
+
+    def test_allocators_that_it_cannot_see(self):
+        linked_in = build("own_malloc.c", *FLAGS)
+        for command in [sample("-static")], [linked_in], [traps(), "claim", 0, 9]:
+            self.expect(self.live(*command), "evidence_invalid", "allocator_traffic_unobserved")
+
+    def test_an_asan_build(self):
+        run = self.live(build("awkward/abrupt_end.c", *FLAGS, "-fsanitize=address"), status=1)
+        self.assertIn("ASan", self.expect(run, "tool_failed", "tool_failed", "workload_failed")
+                      ["caveat_message"])
+
+    def test_a_lost_tail_is_reported(self):
+        self.expect(self.live(awkward("abrupt_end")), "summary_written", "truncated_capture")
+        self.expect(self.live(awkward("abrupt_end"), "segv", status=1), "summary_written",
+                    "truncated_capture", "workload_failed")
+
+    def test_fork(self):
+        run = self.live(awkward("fork_no_exec"))
+        self.expect(run, "summary_written", "processes_unmeasured")
+        self.assertEqual(sites(run.stacks("heaptrack")),
+                         {"site_before_fork": (10, 1000), "site_parent": (30, 9000)})
+
+    def test_exec(self):
+        capture = self.expect(self.live(awkward("exec_chain")), "tool_failed", "tool_failed")
+        self.assertIn("exec", capture["caveat_message"])
+
+    def test_a_shell_is_not_passed_off_as_the_program(self):
+        self.expect(self.workload(shell=f"{sample()}; true"), "evidence_invalid",
+                    "launcher_measured")
+
+    def test_a_timeout_ends_the_program(self):
+        run = self.workload(command=[traps(), "wait"], status=None,
+                            lanes={"heaptrack": {"timeout": "200ms"}})
+        self.expect(run, "tool_failed", "timed_out")
+
+    def test_no_heaptrack(self):
+        self.expect(self.live(sample(), env={"PATH": str(self.dir)}), "tool_missing",
+                    "tool_unavailable")
