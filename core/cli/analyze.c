@@ -140,7 +140,8 @@ static bool make_directory(struct analysis *analysis, struct error *error)
 	if (chosen) {
 		analysis->directory = path_absolute(chosen);
 		if (!chosen[0] || has_entries(chosen))
-			return error_set(error, "--output: '%s' must be a new or empty folder", chosen);
+			return error_set(error, "--output: '%s' must be a new or empty folder",
+					 chosen);
 		return directory_make(analysis->directory, error);
 	}
 	/* Lanes spill large files, and /tmp is often held in memory. */
@@ -175,8 +176,8 @@ static bool open_input(struct analysis *analysis, struct error *error)
 		return error_errno(error, "cannot read %s", file);
 	if (!make_directory(analysis, error))
 		return false;
-	bool is_descriptor = is_stdin || str_starts(file, "/dev/fd/") ||
-			     str_starts(file, "/proc/self/");
+	bool is_descriptor =
+		is_stdin || str_starts(file, "/dev/fd/") || str_starts(file, "/proc/self/");
 	if (!is_descriptor && !S_ISFIFO(status.st_mode))
 		return true;
 	analysis->copy = path_join(analysis->directory, ".input");
@@ -190,7 +191,8 @@ static bool print_file(const char *path, struct error *error)
 	AUTO_CLOSE int fd = open(path, O_RDONLY);
 	if (fd < 0)
 		return error_errno(error, "cannot read %s", path);
-	return copy_stream(fd, STDOUT_FILENO) || error_errno(error, "cannot write to standard output");
+	return copy_stream(fd, STDOUT_FILENO) ||
+	       error_errno(error, "cannot write to standard output");
 }
 
 /* A message names the input as the user did, and not by the path that the lane was given. */
@@ -201,7 +203,8 @@ static void log_caveat(const struct analysis *analysis, enum log_level level, co
 	AUTO_TEXT struct text shown = { 0 };
 	for (const char *at; (at = strstr(message, given)); message = at + strlen(given)) {
 		text_add_bytes(&shown, message, (size_t)(at - message));
-		text_add(&shown, str_equal(analysis->file, "-") ? "(standard input)" : analysis->file);
+		text_add(&shown,
+			 str_equal(analysis->file, "-") ? "(standard input)" : analysis->file);
 	}
 	cli_log(level, "%s%s [%s]", text_string(&shown), message, kind);
 }
@@ -243,7 +246,8 @@ static int report(const struct analysis *analysis, struct capture *capture)
 		return cli_fail(EXIT_FAILED, "%s", error.message);
 	int status = exit_status_of(capture);
 	JSON_EACH(caveat, json_get(record, "caveats"))
-		log_caveat(analysis, status && caveat_index == 0 ? LOG_LEVEL_ERROR : LOG_LEVEL_WARNING,
+		log_caveat(analysis,
+			   status && caveat_index == 0 ? LOG_LEVEL_ERROR : LOG_LEVEL_WARNING,
 			   json_get_string(caveat, "kind"), json_get_string(caveat, "message"));
 	return status;
 }
@@ -297,5 +301,6 @@ static const struct cli_flag flags[] = {
 };
 
 CLI_COMMAND(.name = "analyze", .rank = 40, .usage = "analyze LANE FILE [--OPTION VALUE...]",
-	    .summary = "Summarise a capture made elsewhere; `profrun lanes LANE` lists its options.",
+	    .summary =
+		    "Summarise a capture made elsewhere; `profrun lanes LANE` lists its options.",
 	    .flags = flags, .keeps_unknown_flags = true, .run = run)

@@ -119,7 +119,8 @@ static void print_option(json_object *option, int name_width, int indent)
 	if (allowed)
 		text_addf(&notes, " (%s%s", allowed, fallback ? "; " : ")");
 	if (fallback)
-		text_addf(&notes, "%sdefault %s)", allowed ? "" : " (", fallback[0] ? fallback : "''");
+		text_addf(&notes, "%sdefault %s)", allowed ? "" : " (",
+			  fallback[0] ? fallback : "''");
 	print_line("%*s%-*s  %-8s  %s%s", indent, "", name_width, json_get_string(option, "name"),
 		   json_get_string_or(option, "type", ""), json_get_string_or(option, "help", ""),
 		   text_string(&notes));
@@ -157,8 +158,9 @@ static void print_overview(json_object *found)
 	int name_width = widest(lanes, "name"), status_width = widest(lanes, "status");
 	int indent = name_width + status_width + 4;
 	JSON_EACH(lane, lanes) {
-		print_line("%-*s  %-*s  %s", name_width, json_get_string(lane, "name"), status_width,
-			   json_get_string(lane, "status"), json_get_string(lane, "summary"));
+		print_line("%-*s  %-*s  %s", name_width, json_get_string(lane, "name"),
+			   status_width, json_get_string(lane, "status"),
+			   json_get_string(lane, "summary"));
 		print_findings(lane, indent);
 		AUTO_STRLIST struct strlist names = { 0 };
 		JSON_EACH(option, json_get(lane, "options"))
@@ -169,8 +171,9 @@ static void print_overview(json_object *found)
 	JSON_EACH(file, json_get(found, "unloadable"))
 		print_line("cannot load %s: %s", json_get_string(file, "path"),
 			   json_get_string(file, "reason"));
-	cli_log(LOG_LEVEL_INFO, json_length(lanes) ? "`profrun lanes LANE` explains a lane's options."
-						   : "No lane was found; --lane-path adds a folder.");
+	cli_log(LOG_LEVEL_INFO, json_length(lanes)
+					? "`profrun lanes LANE` explains a lane's options."
+					: "No lane was found; --lane-path adds a folder.");
 }
 
 static int list(const struct cli_args *args, struct lane_registry *registry)

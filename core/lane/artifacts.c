@@ -82,7 +82,8 @@ char *output_last_words(const char *bytes, size_t length)
 	if (!lines.count)
 		return NULL;
 	size_t skipped = lines.count > TAIL_LINES ? lines.count - TAIL_LINES : 0;
-	return strlist_join(&(struct strlist){ lines.items + skipped, lines.count - skipped }, " | ");
+	return strlist_join(&(struct strlist){ lines.items + skipped, lines.count - skipped },
+			    " | ");
 }
 
 static char *stderr_last_words(const struct capture *capture)

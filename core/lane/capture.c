@@ -61,8 +61,9 @@ static void record_fault(struct capture *capture, enum operation operation, enum
 	AUTO_FREE char *last_words = output_last_words(log->data, log->length);
 	if (last_words && end == WORKER_CRASHED)
 		text_addf(&message, " after printing \"%s\"", last_words);
-	bool limit_is_fixed = end == WORKER_TIMED_OUT && operation != OPERATION_SUMMARIZE &&
-			      operation_timeout_ns(capture, operation) == QUICK_OPERATION_TIMEOUT_NS;
+	bool limit_is_fixed =
+		end == WORKER_TIMED_OUT && operation != OPERATION_SUMMARIZE &&
+		operation_timeout_ns(capture, operation) == QUICK_OPERATION_TIMEOUT_NS;
 	text_addf(&message, ". %s", limit_is_fixed ? report : faults[end].remedy);
 	capture->faulty = true;
 	ledger_fail(capture, PROFRUN_TOOL_FAILED, faults[end].kind, message.data);
@@ -200,7 +201,8 @@ static bool prepare(struct capture *capture)
 {
 	if (!capture->prepared && !capture->request.dry_run &&
 	    !artifacts_prepare(capture, &capture->store_error))
-		ledger_fail(capture, PROFRUN_TOOL_FAILED, "not_stored", capture->store_error.message);
+		ledger_fail(capture, PROFRUN_TOOL_FAILED, "not_stored",
+			    capture->store_error.message);
 	capture->prepared = true;
 	return capture->state == PROFRUN_OK;
 }
@@ -266,7 +268,8 @@ static json_object *describe(const struct capture *capture)
 	json_set_string(object, "capture_path", capture_path);
 	json_set_string(object, "summary_path", summary_path);
 	json_set_string(object, "log_path", capture->log.length ? log_path : NULL);
-	json_set(object, "argv", capture->argv ? json_object_get(capture->argv) : json_strings(NULL));
+	json_set(object, "argv",
+		 capture->argv ? json_object_get(capture->argv) : json_strings(NULL));
 	json_set(object, "executions", json_object_get(capture->executions));
 	json_set(object, "metrics",
 		 capture->state == PROFRUN_OK ? json_object_get(capture->metrics)

@@ -102,14 +102,16 @@ struct profrun_lane descriptor_load(const char *path)
 	void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 	if (!library) {
 		const char *cause = dlerror();
-		bool repeats_path = str_starts(cause, path) && str_starts(cause + strlen(path), ": ");
+		bool repeats_path =
+			str_starts(cause, path) && str_starts(cause + strlen(path), ": ");
 		REFUSE("%s", repeats_path ? cause + strlen(path) + 2 : cause);
 	}
 	const struct profrun_lane *exported = dlsym(library, DESCRIPTOR_SYMBOL);
 	if (!exported)
 		refuse_without_descriptor();
 	if (exported->abi > PROFRUN_ABI)
-		REFUSE("it was built for lane ABI %u, and this profrun has ABI %d; upgrade profrun, "
+		REFUSE("it was built for lane ABI %u, and this profrun has ABI %d; upgrade "
+		       "profrun, "
 		       "or rebuild the lane against this one",
 		       exported->abi, PROFRUN_ABI);
 	if (exported->abi == 0 || exported->size < FIRST_DESCRIPTOR_SIZE)
@@ -119,7 +121,8 @@ struct profrun_lane descriptor_load(const char *path)
 	struct profrun_lane lane = { 0 };
 	memcpy(&lane, exported, exported->size < sizeof lane ? exported->size : sizeof lane);
 	if (!is_name(lane.name, LOWER_CASE "0123456789_-") || str_equal(lane.name, "none"))
-		REFUSE("'%.80s' cannot name a lane: use up to %d lower-case letters, digits, '_' and "
+		REFUSE("'%.80s' cannot name a lane: use up to %d lower-case letters, digits, '_' "
+		       "and "
 		       "'-', from a letter, and not 'none'",
 		       lane.name ? lane.name : "", NAME_LIMIT);
 	if (!lane.plan || !lane.summarize)
@@ -155,7 +158,8 @@ static void add_option(struct lane *lane, const char *name, enum profrun_type ty
 static void receive_description(void *context, const struct worker_message *message)
 {
 	struct lane *lane = context;
-	struct lane_option *last = lane->option_count ? &lane->options[lane->option_count - 1] : NULL;
+	struct lane_option *last =
+		lane->option_count ? &lane->options[lane->option_count - 1] : NULL;
 	if (message->tag == SENT_NAME) {
 		lane->name = xstrdup(message->name);
 		lane->version = message->value[0] ? xstrdup(message->value) : NULL;

@@ -6,12 +6,22 @@
 #include "core/lane/worker.h"
 #include "lib/symbol/symbol.h"
 
-enum { RECENT_STRING_BITS = 12, SITE_LIMIT = 4 << 20, STRING_BYTES_LIMIT = 256 << 20 };
+enum {
+	RECENT_STRING_BITS = 12,
+	RECENT_SITE_BITS = 15,
+	SITE_LIMIT = 4 << 20,
+	STRING_BYTES_LIMIT = 256 << 20
+};
 
 /* Strings are their number plus one, and 0 is none. It has no padding, so it serves as a key. */
 struct site_key {
 	uint64_t offset;
 	uint32_t function, file, module, build_id, line, flags;
+};
+
+struct recent_site {
+	struct site_key key;
+	uint32_t number_plus_one;
 };
 
 struct frames {
@@ -20,6 +30,8 @@ struct frames {
 	size_t string_count;
 	/* By the lane's pointer, which mostly repeats: comparing is cheaper than hashing. */
 	uint32_t recent_strings[1 << RECENT_STRING_BITS];
+	/* One memory access, where the full table takes three that depend on each other. */
+	struct recent_site recent_sites[1 << RECENT_SITE_BITS];
 	struct site *sites;
 	size_t site_count;
 	struct symbolizer *symbolizer;
@@ -33,12 +45,16 @@ struct frames *frames_new(void)
 	return frames;
 }
 
+static size_t scatter(uint64_t value, int bits)
+{
+	return value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+}
+
 static uint32_t string_number(struct frames *frames, const char *string)
 {
 	if (!string || !string[0])
 		return 0;
-	uint64_t scattered = (uintptr_t)string * UINT64_C(0x9e3779b97f4a7c15);
-	uint32_t *recent = &frames->recent_strings[scattered >> (64 - RECENT_STRING_BITS)];
+	uint32_t *recent = &frames->recent_strings[scatter((uintptr_t)string, RECENT_STRING_BITS)];
 	if (*recent && strcmp(frames->strings[*recent], string) == 0)
 		return *recent;
 	*recent = intern_add(&frames->string_numbers, string, strlen(string)) + 1;
@@ -59,11 +75,17 @@ uint32_t frames_add(struct frames *frames, const struct profrun_frame *frame)
 				.build_id = string_number(frames, frame->build_id),
 				.line = frame->line,
 				.flags = frame->flags & PROFRUN_INLINED };
+	uint64_t place = key.offset + ((uint64_t)(key.function + key.module) << 40) + key.line;
+	struct recent_site *recent = &frames->recent_sites[scatter(place, RECENT_SITE_BITS)];
+	if (recent->number_plus_one && memcmp(&recent->key, &key, sizeof key) == 0)
+		return recent->number_plus_one - 1;
+
 	uint32_t number = intern_add(&frames->site_numbers, &key, sizeof key);
 	if (number == SITE_LIMIT)
 		worker_quit(WORKER_FLOODED, "gave more than %d distinct frames", SITE_LIMIT);
 	if (number == frames->site_count)
 		ARRAY_ADD(frames->sites, frames->site_count)->count = 0;
+	*recent = (struct recent_site){ key, number + 1 };
 	return number;
 }
 
@@ -74,8 +96,8 @@ uint32_t frames_count(const struct frames *frames)
 
 static void note_module(struct frames *frames, const char *path, enum symbol_module_state state)
 {
-	struct strlist *list = state == SYMBOL_MODULE_REPLACED ? &frames->replaced
-							       : &frames->unreadable;
+	struct strlist *list =
+		state == SYMBOL_MODULE_REPLACED ? &frames->replaced : &frames->unreadable;
 	if (state != SYMBOL_MODULE_READ && !strlist_contains(list, path))
 		strlist_add(list, path);
 }

@@ -71,7 +71,8 @@ uint32_t intern_add(struct intern *table, const void *key, size_t length)
 			continue;
 		uint32_t number = table->slots[at].number_plus_one - 1;
 		const struct intern_key *known = &table->keys[number];
-		if (known->length == length && memcmp(table->bytes + known->start, key, length) == 0)
+		if (known->length == length &&
+		    memcmp(table->bytes + known->start, key, length) == 0)
 			return number;
 	}
 	append_key(table, key, length);

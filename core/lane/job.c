@@ -148,13 +148,16 @@ static size_t host_resolve(profrun_job *calls, const struct profrun_frame *frame
 	return count;
 }
 
-PRINTF_LIKE(3) static void host_caveat(profrun_job *calls, const char *kind, const char *format, ...)
+PRINTF_LIKE(3)
+static void host_caveat(profrun_job *calls, const char *kind, const char *format, ...)
 {
 	struct job *job = (struct job *)calls;
 	job_need(kind, "caveat", "kind");
 	job_need(format, "caveat", "message");
-	if (strlen(kind) > KIND_BYTES || kind[strspn(kind, "abcdefghijklmnopqrstuvwxyz0123456789_")])
-		MISUSE("called caveat() with the kind '%.80s', which is not a snake_case word", kind);
+	if (strlen(kind) > KIND_BYTES ||
+	    kind[strspn(kind, "abcdefghijklmnopqrstuvwxyz0123456789_")])
+		MISUSE("called caveat() with the kind '%.80s', which is not a snake_case word",
+		       kind);
 	if (++job->caveat_count > CAVEAT_CALL_LIMIT)
 		worker_quit(WORKER_FLOODED, "recorded more than %d caveats", CAVEAT_CALL_LIMIT);
 	char message[CAVEAT_BYTES];
@@ -172,7 +175,8 @@ PRINTF_LIKE(3) static void host_caveat(profrun_job *calls, const char *kind, con
 		job_record(job, LEDGER_CAVEAT, kind, message, 0);
 	else if (job->capture->caveats.count == CAVEAT_LIMIT)
 		job_record(job, LEDGER_CAVEAT, "caveats_left_out",
-			   "the lane had more caveats than are kept; deal with these and run again", 0);
+			   "the lane had more caveats than are kept; deal with these and run again",
+			   0);
 }
 
 static void host_tool(profrun_job *calls, const char *name, const char *version)
@@ -190,11 +194,13 @@ static void record_state(struct job *job, enum profrun_state state)
 		job_record(job, LEDGER_FAILURE, "tool_unavailable", job->missing_tool.value,
 			   PROFRUN_TOOL_MISSING);
 	} else if (state != PROFRUN_OK && job->last_caveat.name) {
-		job_record(job, LEDGER_FAILURE, job->last_caveat.name, job->last_caveat.value, state);
+		job_record(job, LEDGER_FAILURE, job->last_caveat.name, job->last_caveat.value,
+			   state);
 	} else if (state != PROFRUN_OK) {
-		AUTO_FREE char *message = xasprintf(
-			"the %s lane's %s failed and gave no reason. Report this to the lane's author",
-			job->capture->request.lane->name, operation_name(job->operation));
+		AUTO_FREE char *message =
+			xasprintf("the %s lane's %s failed and gave no reason. Report this to the "
+				  "lane's author",
+				  job->capture->request.lane->name, operation_name(job->operation));
 		job_record(job, LEDGER_FAILURE, "lane_failed", message, state);
 	}
 }

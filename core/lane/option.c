@@ -165,7 +165,8 @@ bool option_check_declaration(const struct profrun_option *declared, struct erro
 	if (option.type == PROFRUN_CHOICE && !(option.allowed && option.allowed[0]))
 		return error_set(error, "a choice needs `allowed`, such as \"a|b\"");
 	CLEANUP(range_free) struct range range = { 0 };
-	if (option.allowed && option_is_numeric(option.type) && !parse_range(&option, &range, error))
+	if (option.allowed && option_is_numeric(option.type) &&
+	    !parse_range(&option, &range, error))
 		return false;
 	if (!declared->fallback)
 		return true;
@@ -185,8 +186,8 @@ const struct lane_option *option_find(const struct lane *lane, const char *name,
 	const char *nearest = str_nearest(name, strlist_words(&names));
 	AUTO_FREE char *listed = strlist_join(&names, ", ");
 	if (nearest)
-		error_format(error, "the %s lane has no option '%s'; did you mean '%s'?", lane->name,
-			     name, nearest);
+		error_format(error, "the %s lane has no option '%s'; did you mean '%s'?",
+			     lane->name, name, nearest);
 	else
 		error_format(error, "the %s lane has no option '%s'; it has %s", lane->name, name,
 			     listed);
@@ -242,7 +243,8 @@ json_object *options_json(const struct lane *lane, const struct pairs *resolved)
 	for (size_t i = 0; i < lane->option_count; i++) {
 		const char *value = pairs_get(resolved, lane->options[i].name);
 		if (value)
-			json_set(object, lane->options[i].name, value_json(&lane->options[i], value));
+			json_set(object, lane->options[i].name,
+				 value_json(&lane->options[i], value));
 	}
 	return object;
 }

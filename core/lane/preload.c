@@ -64,9 +64,10 @@ char *preload_name(const char *library, struct error *error)
 		if (alias)
 			return path_join(alias, name);
 	}
-	error_format(error,
-		     "cannot preload %s: LD_PRELOAD cannot hold its path, and no link to it could be "
-		     "made. Set TMPDIR to a writable folder with no space or colon in its path",
-		     path);
+	error_format(
+		error,
+		"cannot preload %s: LD_PRELOAD cannot hold its path, and no link to it could be "
+		"made. Set TMPDIR to a writable folder with no space or colon in its path",
+		path);
 	return NULL;
 }

@@ -183,7 +183,8 @@ const struct lane *lane_registry_find(struct lane_registry *registry, const char
 	for (size_t i = 0; i < searched_count(registry); i++) {
 		const struct lane_file *file = folder_find(&registry->folders[i], name);
 		if (file && !file->lane)
-			error_format(error, "cannot load the lane %s: %s", file->path, file->problem);
+			error_format(error, "cannot load the lane %s: %s", file->path,
+				     file->problem);
 		if (file)
 			return file->lane;
 	}

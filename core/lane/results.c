@@ -276,9 +276,9 @@ static void caveat_on_modules(struct job *job, const char *kind, const struct st
 	if (!modules->count)
 		return;
 	AUTO_FREE char *others = xasprintf(" and %zu more", modules->count - 1);
-	AUTO_FREE char *message = xasprintf("functions in %s%s are shown as offsets: %s",
-					    modules->items[0], modules->count > 1 ? others : "",
-					    what_and_remedy);
+	AUTO_FREE char *message =
+		xasprintf("functions in %s%s are shown as offsets: %s", modules->items[0],
+			  modules->count > 1 ? others : "", what_and_remedy);
 	job_record(job, LEDGER_CAVEAT, kind, message, 0);
 }
 
@@ -298,10 +298,12 @@ static bool store_profiles(struct job *job, struct error *error)
 		json_set_string(set->entry, "path", relative);
 		stacks_find_stripped(set->stacks, &stripped);
 	}
-	caveat_on_modules(job, "module_replaced", frames_replaced_modules(job->frames),
-			  "the file has changed since it ran. Restore that build, or profile again");
-	caveat_on_modules(job, "module_unreadable", frames_unreadable_modules(job->frames),
-			  "the file is gone or cannot be read. Keep it in place until profrun ends");
+	caveat_on_modules(
+		job, "module_replaced", frames_replaced_modules(job->frames),
+		"the file has changed since it ran. Restore that build, or profile again");
+	caveat_on_modules(
+		job, "module_unreadable", frames_unreadable_modules(job->frames),
+		"the file is gone or cannot be read. Keep it in place until profrun ends");
 	caveat_on_modules(job, "no_symbols", &stripped,
 			  "the file is stripped. Build it with -g, install its debug symbols, or "
 			  "set PROFRUN_DEBUGINFOD=1");

@@ -128,7 +128,8 @@ size_t stacks_add(struct stacks *stacks, const struct profrun_frame *stack, size
 	int64_t *sums = &stacks->values[number * columns];
 	for (size_t i = 0; i < columns; i++)
 		if (__builtin_add_overflow(sums[i], values[i], &sums[i]))
-			worker_quit(WORKER_MISUSED, "gave samples whose sum does not fit in 64 bits");
+			worker_quit(WORKER_MISUSED,
+				    "gave samples whose sum does not fit in 64 bits");
 	return memory_used(stacks) - used_before;
 }
 

@@ -8,7 +8,6 @@
 
 #include "lib/base/text.h"
 
-
 struct worker_message {
 	int tag;
 	const char *name, *value; /* never NULL */

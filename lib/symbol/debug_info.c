@@ -6,6 +6,7 @@
 #include <elfutils/libdw.h>
 
 #include "lib/base/text.h"
+#include "lib/symbol/inflate.h"
 #include "lib/symbol/spans.h"
 
 enum { NESTING_LIMIT = 256 };
@@ -26,22 +27,6 @@ struct debug_info {
 	size_t unit_count;
 };
 
-/* libdw inflates every section that it knows as it opens a file, needed or not. */
-static void hide_unused_sections(const struct elf_file *file)
-{
-	static const char *const unused[] = { ".debug_loc",	 ".debug_loclists", ".debug_macro",
-					      ".debug_macinfo",	 ".debug_frame",    ".debug_aranges",
-					      ".debug_pubnames" };
-	for (size_t i = 0; i < COUNT_OF(unused); i++) {
-		Elf_Scn *section = elf_file_section(file, unused[i]);
-		GElf_Shdr header;
-		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED) {
-			header.sh_type = SHT_NOBITS;
-			gelf_update_shdr(section, &header);
-		}
-	}
-}
-
 static bool add_ranges(struct spans *spans, Dwarf_Die *die, uint64_t value)
 {
 	size_t before = spans->count;
@@ -51,18 +36,19 @@ static bool add_ranges(struct spans *spans, Dwarf_Die *die, uint64_t value)
 	return spans->count > before;
 }
 
-struct debug_info *debug_info_new(const struct elf_file *file)
+struct debug_info *debug_info_new(struct elf_file *file)
 {
 	if (!elf_file_has_dwarf(file))
 		return NULL;
-	hide_unused_sections(file);
+	inflate_debug_sections(file);
 	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	if (!dwarf)
 		return NULL;
 	struct debug_info *info = xcalloc(1, sizeof *info);
 	info->dwarf = dwarf;
 	Dwarf_Die die;
-	for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+	for (Dwarf_CU *unit = NULL;
+	     dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
 		if (die.addr && add_ranges(&info->spans, &die, info->unit_count))
 			ARRAY_ADD(info->units, info->unit_count)->die = die;
 	spans_sort(&info->spans);
@@ -98,7 +84,8 @@ static void index_functions(struct unit *unit, Dwarf_Die *parent, int nesting)
 		return;
 	do {
 		int tag = dwarf_tag(&die);
-		if (tag == DW_TAG_subprogram && add_ranges(&unit->spans, &die, unit->function_count))
+		if (tag == DW_TAG_subprogram &&
+		    add_ranges(&unit->spans, &die, unit->function_count))
 			*ARRAY_ADD(unit->functions, unit->function_count) = die;
 		if (may_hold_functions(tag) && dwarf_haschildren(&die) > 0)
 			index_functions(unit, &die, nesting + 1);

@@ -14,7 +14,7 @@ struct debug_frame {
 
 struct debug_info;
 
-struct debug_info *debug_info_new(const struct elf_file *file); /* NULL if it has none */
+struct debug_info *debug_info_new(struct elf_file *file); /* NULL if it has none */
 void debug_info_free(struct debug_info *info); /* accepts NULL */
 /* Innermost first. Gives how many, which is 0 for code that it does not describe. */
 size_t debug_info_lookup(struct debug_info *info, uint64_t address,

@@ -41,6 +41,9 @@ bool elf_file_open(struct elf_file *file, const char *path)
 void elf_file_close(struct elf_file *file)
 {
 	elf_end(file->elf);
+	for (size_t i = 0; i < file->buffer_count; i++)
+		free(file->buffers[i]);
+	free(file->buffers);
 	free(file->path);
 	free(file->build_id);
 	*file = (struct elf_file){ 0 };
@@ -140,7 +143,8 @@ static bool find_by_link(struct elf_file *debug, const struct elf_file *file,
 	    try_debug_file(debug, file, xasprintf("%s/.debug/%s", folder, link)))
 		return true;
 	for (size_t i = 0; i < roots->count; i++)
-		if (try_debug_file(debug, file, xasprintf("%s%s/%s", roots->items[i], folder, link)) ||
+		if (try_debug_file(debug, file,
+				   xasprintf("%s%s/%s", roots->items[i], folder, link)) ||
 		    try_debug_file(debug, file, xasprintf("%s/%s", roots->items[i], link)))
 			return true;
 	return false;
@@ -153,7 +157,8 @@ static char *download(const char *build_id)
 	if (!library)
 		return NULL;
 	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
-	int (*find)(void *, const char *, int, char **) = dlsym(library, "debuginfod_find_debuginfo");
+	int (*find)(void *, const char *, int, char **) =
+		dlsym(library, "debuginfod_find_debuginfo");
 	void (*end)(void *) = dlsym(library, "debuginfod_end");
 	void *client = begin && find && end ? begin() : NULL;
 	if (!client)

@@ -10,6 +10,8 @@ struct elf_file {
 	Elf *elf;
 	char *path;
 	char *build_id; /* in hex, or NULL */
+	void **buffers; /* that stand in for compressed sections */
+	size_t buffer_count;
 };
 
 bool elf_file_open(struct elf_file *file, const char *path);

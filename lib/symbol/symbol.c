@@ -133,8 +133,8 @@ static char **text_slot(struct made_text **table, uint64_t source, uint64_t dire
 /* Without a symbol's version, or the suffix of a compiler's copy or part of the function. */
 static char *plain_name(const char *raw)
 {
-	static const char *const suffixes[] = { "@",	   ".cold", ".constprop.", ".isra.",
-						".part.",  ".llvm.", ".lto_priv.",  ".localalias" };
+	static const char *const suffixes[] = { "@",	  ".cold",  ".constprop.", ".isra.",
+						".part.", ".llvm.", ".lto_priv.",  ".localalias" };
 	char *name = xstrdup(raw);
 	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
 		char *suffix = strstr(name, suffixes[i]);
@@ -159,9 +159,11 @@ static const char *shown_name(struct symbol_module *module, const char *raw)
 static const char *shown_path(struct symbol_module *module, const struct debug_frame *frame)
 {
 	/* Distributions make the folder relative, and libdw may have put it in front already. */
-	if (!frame->file || frame->file[0] == '/' || !frame->directory || frame->directory[0] != '/')
+	if (!frame->file || frame->file[0] == '/' || !frame->directory ||
+	    frame->directory[0] != '/')
 		return frame->file;
-	char **slot = text_slot(&module->paths, (uintptr_t)frame->file, (uintptr_t)frame->directory);
+	char **slot =
+		text_slot(&module->paths, (uintptr_t)frame->file, (uintptr_t)frame->directory);
 	if (!*slot)
 		*slot = path_join(frame->directory, frame->file);
 	return *slot;
@@ -202,7 +204,8 @@ void symbol_lookup(struct symbol_module *module, uint64_t offset, struct symbol_
 	place->named = false;
 	place->frames[0] = (struct symbol_frame){ 0 };
 	uint64_t address;
-	if (module->state != SYMBOL_MODULE_READ || !elf_file_address(&module->file, offset, &address)) {
+	if (module->state != SYMBOL_MODULE_READ ||
+	    !elf_file_address(&module->file, offset, &address)) {
 		place->frames[0].function = address_name(module, offset);
 		return;
 	}
@@ -214,7 +217,8 @@ void symbol_lookup(struct symbol_module *module, uint64_t offset, struct symbol_
 	for (size_t i = 0; i < count; i++) {
 		const char *unnamed = i + 1 < count ? "[inlined]" : NULL;
 		place->frames[i] = (struct symbol_frame){
-			.function = found[i].function ? shown_name(module, found[i].function) : unnamed,
+			.function =
+				found[i].function ? shown_name(module, found[i].function) : unnamed,
 			.file = shown_path(module, &found[i]),
 			.line = found[i].line,
 		};

@@ -55,11 +55,13 @@ static void report_what_was_told(profrun_job *job)
 	static const struct profrun_column columns[] = { { "key" }, { "value" }, { NULL } };
 	profrun_set *told = job->table(job, "told", columns);
 	for (const struct profrun_option *option = options; option->name; option++) {
-		struct profrun_cell cells[] = { { option->name }, { job->option(job, option->name) } };
+		struct profrun_cell cells[] = { { option->name },
+						{ job->option(job, option->name) } };
 		job->row(told, cells, 2);
 	}
 	char keys[1024];
-	snprintf(keys, sizeof keys, "%s", job->option(job, "facts") ? job->option(job, "facts") : "");
+	snprintf(keys, sizeof keys, "%s",
+		 job->option(job, "facts") ? job->option(job, "facts") : "");
 	for (const char *key = strtok(keys, "\n"); key; key = strtok(NULL, "\n"))
 		job->row(told, (struct profrun_cell[]){ { key }, { job->fact(job, key) } }, 2);
 

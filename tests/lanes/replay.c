@@ -79,15 +79,17 @@ static int obey(profrun_job *job, char *line)
 
 static enum profrun_state summarize(profrun_job *job)
 {
-	profile = job->profile(job, "stacks", (struct profrun_column[]){ { "n", "count" }, { NULL } });
-	resolved = job->table(job, "resolved", (struct profrun_column[]){ { "function" }, { NULL } });
+	profile = job->profile(job, "stacks",
+			       (struct profrun_column[]){ { "n", "count" }, { NULL } });
+	resolved =
+		job->table(job, "resolved", (struct profrun_column[]){ { "function" }, { NULL } });
 	FILE *script = fopen(job->path(job, "script"), "r");
 	char line[4096];
 	for (int count = 1; script && fgets(line, sizeof line, script); count++) {
 		/* The frames keep pointers into the copy. */
 		if (!obey(job, strndup(line, strcspn(line, "\n")))) {
-			job->caveat(job, "bad_input", "%s:%d: unknown word", job->path(job, "script"),
-				    count);
+			job->caveat(job, "bad_input", "%s:%d: unknown word",
+				    job->path(job, "script"), count);
 			return PROFRUN_TOOL_FAILED;
 		}
 	}

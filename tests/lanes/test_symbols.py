@@ -74,7 +74,8 @@ class Symbols(LaneScenario):
 
     def split_off_debug_file(self):
         debug = self.dir / "app.debug"
-        output(need("objcopy"), "--only-keep-debug", "--compress-debug-sections", self.module, debug)
+        output(need("objcopy"), "--only-keep-debug", "--compress-debug-sections",
+               self.module, debug)
         output("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", self.module)
         return debug
 

@@ -23,7 +23,8 @@ __attribute__((noinline)) static void print_caller(void)
 }
 
 #ifdef __cplusplus
-namespace shop {
+namespace shop
+{
 #endif
 
 INLINED void inner(void)
