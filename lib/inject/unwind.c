@@ -1,0 +1,152 @@
+#include "lib/inject/unwind.h"
+
+#define UNW_LOCAL_ONLY
+#include <dlfcn.h>
+#include <libunwind.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <ucontext.h>
+
+#include "lib/inject/imports.h"
+#include "lib/inject/inject.h"
+
+/* libunwind's names are macros for symbols that depend on the architecture. */
+#define QUOTE(name) #name
+#define FIND(library, name) ((__typeof__(name) *)dlsym(library, QUOTE(name)))
+
+static struct {
+	__typeof__(unw_init_local2) *init;
+	__typeof__(unw_step) *step;
+	__typeof__(unw_get_reg) *get_reg;
+	__typeof__(unw_backtrace) *backtrace;
+	__typeof__(unw_flush_cache) *flush_cache;
+#ifdef __x86_64__
+	__typeof__(unw_tdep_getcontext) *get_context;
+#endif
+	unw_addr_space_t space;
+} libunwind;
+
+static atomic_bool loaded, cache_is_stale;
+
+/* Pages that the backtrace in progress has found readable. */
+enum { PAGE_SHIFT = 12, KNOWN_PAGES = 8 };
+static INJECT_THREAD_LOCAL uintptr_t known_pages[KNOWN_PAGES];
+
+/* libunwind's own test writes the memory to a pipe, which it keeps: once the program has closed
+ * those descriptors, it would read, write and close the program's files. */
+static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int writing,
+			 void *argument)
+{
+	uintptr_t page = address >> PAGE_SHIFT, *known = &known_pages[page % KNOWN_PAGES];
+	bool straddles = (address + sizeof *value - 1) >> PAGE_SHIFT != page;
+	if (writing || !page || ((*known != page || straddles) && !inject_is_readable(address)))
+		return -UNW_EINVAL;
+	*known = page;
+	memcpy(value, (const void *)address, sizeof *value);
+	return 0;
+}
+
+static int refuse(void)
+{
+	errno = EPERM;
+	return -1;
+}
+
+static bool deny_descriptors(void *library)
+{
+	static const char *const calls[] = { "pipe", "pipe2", "read", "write", "msync" };
+	for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
+		if (!imports_redirect(library, calls[i], (void (*)(void))refuse))
+			return false;
+	}
+	return true;
+}
+
+static bool bind_library(void *library)
+{
+	unw_addr_space_t *space = FIND(library, unw_local_addr_space);
+	__typeof__(unw_get_accessors) *get_accessors = FIND(library, unw_get_accessors);
+	libunwind.init = FIND(library, unw_init_local2);
+	libunwind.step = FIND(library, unw_step);
+	libunwind.get_reg = FIND(library, unw_get_reg);
+	libunwind.backtrace = FIND(library, unw_backtrace);
+	libunwind.flush_cache = FIND(library, unw_flush_cache);
+#ifdef __x86_64__
+	libunwind.get_context = FIND(library, unw_tdep_getcontext);
+	if (!libunwind.get_context)
+		return false;
+#endif
+	if (!space || !get_accessors || !libunwind.init || !libunwind.step || !libunwind.get_reg ||
+	    !libunwind.backtrace || !libunwind.flush_cache)
+		return false;
+	libunwind.space = *space;
+	get_accessors(*space)->access_mem = access_memory;
+	return true;
+}
+
+bool unwind_load(void)
+{
+	int saved = errno;
+	void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+	loaded = library && deny_descriptors(library) && bind_library(library);
+	if (!loaded)
+		dlerror(); /* the program must not find our message */
+	errno = saved;
+	return loaded;
+}
+
+static size_t step_out(unw_context_t *context, int flags, uintptr_t *frames, size_t capacity)
+{
+	int saved = errno;
+	size_t count = 0;
+	unw_cursor_t cursor;
+	memset(known_pages, 0, sizeof known_pages);
+	bool more = libunwind.init(&cursor, context, flags) == 0;
+	for (; more && count<capacity; more = libunwind.step(&cursor)> 0) {
+		unw_word_t address;
+		if (libunwind.get_reg(&cursor, UNW_REG_IP, &address) != 0 || !address)
+			break;
+		frames[count++] = address;
+	}
+	errno = saved;
+	return count;
+}
+
+size_t unwind_signal_context(void *ucontext, uintptr_t *frames, size_t capacity)
+{
+	return loaded ? step_out(ucontext, UNW_INIT_SIGNAL_FRAME, frames, capacity) : 0;
+}
+
+size_t unwind_here(uintptr_t *frames, size_t capacity)
+{
+	unw_context_t context;
+	if (!loaded)
+		return 0;
+#if defined(__x86_64__)
+	libunwind.get_context(&context);
+#elif defined(__aarch64__)
+	(void)unw_getcontext(&context); /* inline assembly */
+#else
+	getcontext((ucontext_t *)&context);
+#endif
+	return step_out(&context, 0, frames, capacity);
+}
+
+size_t unwind_here_cached(uintptr_t *frames, size_t capacity)
+{
+	if (!loaded || cache_is_stale)
+		return unwind_here(frames, capacity);
+	int saved = errno;
+	memset(known_pages, 0, sizeof known_pages);
+	int count = libunwind.backtrace((void **)frames, (int)capacity);
+	errno = saved;
+	return count > 0 ? (size_t)count : 0;
+}
+
+/* Nothing flushes the cache of unw_backtrace. */
+void unwind_forget(void)
+{
+	cache_is_stale = true;
+	if (loaded)
+		libunwind.flush_cache(libunwind.space, 0, 0);
+}
