@@ -2,6 +2,7 @@
 
 #include "core/cli/catalog_flags.h"
 #include "core/cli/conclude.h"
+#include "core/cli/preflight.h"
 #include "core/cli/progress.h"
 #include "core/run/dry_run.h"
 #include "core/run/interrupt.h"
@@ -76,6 +77,8 @@ int run_catalog(const struct cli_args *args, struct catalog *catalog, json_objec
 	const char *output = cli_value(args, "output");
 	if (!read_settings(args, &session, &error))
 		return cli_fail(EXIT_USAGE, "%s", error.message);
+	if (!preflight_check(catalog, false))
+		return EXIT_USAGE;
 	if (cli_has(args, "dry-run")) {
 		AUTO_FREE char *directory = path_absolute(output ? output : "profrun-out/dry-run");
 		dry_run_print(stdout, catalog, directory, session.seed);

@@ -42,7 +42,7 @@ class Layering(unittest.TestCase):
         names = [f'"{lane}[."]' if lane in words else rf"\b{lane}\b" for lane in lanes]
         pattern = re.compile("|".join([*names, "valgrind"]), re.I)
         for path in sources("core"):
-            text = path.read_text().replace('.name = "callgrind"', "")
+            text = path.read_text().replace('"callgrind", export_', "")
             self.assertIsNone(pattern.search(text), path)
 
     def test_a_lane_exports_one_symbol(self):

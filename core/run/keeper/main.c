@@ -12,9 +12,11 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "core/run/keeper/footprint.h"
 #include "core/run/keeper/protocol.h"
 #include "core/run/keeper/tree.h"
 #include "lib/base/clock.h"
@@ -24,6 +26,7 @@
 #define KILL_PATIENCE_NS (5 * NS_PER_S)
 
 struct command {
+	const struct keeper_request *request;
 	const char *program, *cwd, *stdin_path;
 	char **argv, **envp;
 };
@@ -191,25 +194,43 @@ static char *take_strings(char *next, char **strings, size_t count)
 	return next;
 }
 
-static void launch(const struct keeper_request *request, const struct command *command,
-		   struct keeper_reply *reply)
+static int start_child(void *context)
 {
+	const struct command *command = context;
+	report->failed_step = exec_command(command->request, command);
+	report->error_number = errno;
+	_exit(errno == ENOENT ? 127 : 126);
+}
+
+/* Sharing memory until exec is much cheaper than copying it, but the child then starts with our
+ * peak RSS, and we stand still while it opens stdin, which for a FIFO may be for ever. */
+static int clone_flags(const struct command *command)
+{
+	struct stat input;
+	bool may_block = stat(command->stdin_path, &input) == 0 && S_ISFIFO(input.st_mode);
+	return SIGCHLD | (footprint_is_small() && !may_block ? CLONE_VM | CLONE_VFORK : 0);
+}
+
+static void launch(struct command *command, struct keeper_reply *reply)
+{
+	/* Room for the copy of the arguments that exec makes for a script with no #! line. */
+	static _Alignas(16) char child_stack[8 << 20];
 	/* The pipes serve every command, and an earlier one may have made them non-blocking. */
 	fcntl(KEEPER_STDOUT_FD, F_SETFL, 0);
 	fcntl(KEEPER_STDERR_FD, F_SETFL, 0);
 	report->started_ns = clock_monotonic_ns();
 	report->failed_step = STEP_NONE;
-	reply->pid = fork();
-	if (reply->pid <= 0) {
-		report->failed_step = reply->pid ? STEP_FORK : exec_command(request, command);
+	reply->pid = clone(start_child, child_stack + sizeof child_stack, clone_flags(command), command);
+	if (reply->pid < 0) {
+		report->failed_step = STEP_FORK;
 		report->error_number = errno;
-		if (reply->pid == 0)
-			_exit(errno == ENOENT ? 127 : 126);
 	} else {
-		supervise(request, reply);
+		supervise(command->request, reply);
 	}
 	reply->failed_step = report->failed_step;
 	reply->launch_errno = report->error_number;
+	if (reply->left_behind || reply->timed_out || reply->stopped || reply->cancelled)
+		footprint_has_grown();
 }
 
 static bool run(const struct keeper_request *request, struct keeper_reply *reply)
@@ -222,11 +243,11 @@ static bool run(const struct keeper_request *request, struct keeper_reply *reply
 	bool whole = receive(strings, request->strings_size);
 	if (whole) {
 		strings = take_strings(strings, paths, 3);
-		struct command command = { paths[0], paths[1], paths[2], pointers,
+		struct command command = { request, paths[0], paths[1], paths[2], pointers,
 					   pointers + request->argument_count + 1 };
 		strings = take_strings(strings, command.argv, request->argument_count);
 		take_strings(strings, command.envp, request->variable_count);
-		launch(request, &command, reply);
+		launch(&command, reply);
 	}
 	free(pointers);
 	return whole;

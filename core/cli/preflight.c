@@ -1,0 +1,107 @@
+#include "core/cli/preflight.h"
+
+#include <search.h>
+#include <string.h>
+
+#include "core/cli/cli.h"
+#include "core/lane/capture.h"
+#include "lib/base/file.h"
+
+struct checker {
+	const struct catalog *catalog;
+	void *seen; /* a tree of texts, so that nothing is planned or said twice */
+	size_t error_count;
+	bool with_warnings;
+};
+
+static int compare_texts(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+static bool is_new(struct checker *checker, const char *text)
+{
+	if (tfind(text, &checker->seen, compare_texts))
+		return false;
+	tsearch(xstrdup(text), &checker->seen, compare_texts);
+	return true;
+}
+
+PRINTF_LIKE(4)
+static void report(struct checker *checker, const struct workload_spec *spec, enum log_level level,
+		   const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	AUTO_FREE char *message = xvasprintf(format, args);
+	va_end(args);
+	checker->error_count += level == LOG_LEVEL_ERROR;
+	if ((level != LOG_LEVEL_ERROR && !checker->with_warnings) || !is_new(checker, message))
+		return;
+	if (spec->line)
+		cli_log(level, "%s:%u:%u: %s", checker->catalog->path, spec->line, spec->column,
+			message);
+	else
+		cli_log(level, "%s", message);
+}
+
+static void plan_lane(struct checker *checker, const struct workload_spec *spec,
+		      const struct lane_use *use, const struct launch *launch)
+{
+	AUTO_JSON json_object *options = json_pairs(&use->options);
+	AUTO_FREE char *identity = xasprintf("%s%s", use->lane->name, json_line(options));
+	if (!is_new(checker, identity))
+		return;
+	AUTO_PAIRS struct pairs facts = { 0 };
+	pairs_set(&facts, "scope", spec->shell ? "shell" : "direct");
+	pairs_set(&facts, "cwd", launch->cwd);
+	struct capture *capture = capture_new(&(struct capture_request){
+		.lane = use->lane,
+		.options = &use->options,
+		.run_directory = checker->catalog->directory,
+		.artifact_root = "workloads/check",
+		.facts = &facts,
+		.workload_timeout_ns = spec->timeout_ns,
+		.dry_run = true,
+	});
+	const char *reason = capture_reason(capture);
+	if (capture_state(capture) == PROFRUN_BAD_OPTION)
+		report(checker, spec, LOG_LEVEL_ERROR, "lane '%s': %s", use->lane->name,
+		       reason ? reason : "it refuses its options");
+	else if (capture_state(capture) != PROFRUN_OK)
+		report(checker, spec, LOG_LEVEL_WARNING, "lane '%s' cannot work here: %s",
+		       use->lane->name, reason ? reason : "it gives no reason");
+	capture_free(capture);
+}
+
+static void check_files(struct checker *checker, const struct workload_spec *spec,
+			const struct launch *launch)
+{
+	AUTO_FREE char *program = path_find_program(launch->argv.items[0],
+						    pairs_get(&launch->env, "PATH"), launch->cwd);
+	if (!file_is_directory(launch->cwd))
+		report(checker, spec, LOG_LEVEL_WARNING, "cwd: there is no folder %s", launch->cwd);
+	else if (!program)
+		report(checker, spec, LOG_LEVEL_WARNING, "command: there is no program '%s' to run",
+		       launch->argv.items[0]);
+	if (!file_exists(launch->stdin_path))
+		report(checker, spec, LOG_LEVEL_WARNING, "stdin: there is no file %s",
+		       launch->stdin_path);
+}
+
+bool preflight_check(const struct catalog *catalog, bool with_warnings)
+{
+	struct checker checker = { .catalog = catalog, .with_warnings = with_warnings };
+	for (size_t i = 0; i < catalog->workload_count; i++) {
+		const struct workload_spec *spec = catalog->workloads[i].spec;
+		CLEANUP(launch_free) struct launch launch = { 0 };
+		workload_launch(&catalog->workloads[i], NULL, &launch);
+		/* A hook may make what is missing now. */
+		if (with_warnings && !launch.setup && !launch.prepare && !launch.uses_scratch)
+			check_files(&checker, spec, &launch);
+		for (size_t lane = 0; lane < spec->lane_count; lane++)
+			plan_lane(&checker, spec, &spec->lanes[lane], &launch);
+	}
+	tdestroy(checker.seen, free);
+	return !checker.error_count;
+}
