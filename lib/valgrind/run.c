@@ -113,15 +113,26 @@ static const struct valgrind_process *missed_process(const struct valgrind_run *
 	return NULL;
 }
 
+/* The tools let only the owner read their output, unlike the rest of the run. The workload can
+ * write to this folder, so a link in it is never followed. */
+static void share_output(const struct valgrind_process *process)
+{
+	if (!process->log_path || !process->output_path)
+		return;
+	AUTO_CLOSE int fd =
+		open(process->output_path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat log, output;
+	if (fd >= 0 && fstat(fd, &output) == 0 && S_ISREG(output.st_mode) && output.st_nlink == 1 &&
+	    lstat(process->log_path, &log) == 0 && S_ISREG(log.st_mode))
+		fchmod(fd, log.st_mode & DEFFILEMODE);
+}
+
 static void move_to_artifacts(profrun_job *job, struct valgrind_run *run,
 			      const struct valgrind_process *process)
 {
 	if (job->fact(job, "offline") || !process)
 		return;
-	/* The tools let only the owner read their output, unlike the rest of the run. */
-	struct stat log;
-	if (process->log_path && process->output_path && stat(process->log_path, &log) == 0)
-		chmod(process->output_path, log.st_mode & ACCESSPERMS);
+	share_output(process);
 	if (process->log_path)
 		rename(process->log_path, job->path(job, VALGRIND_LOG));
 	if (process->output_path) {

@@ -33,6 +33,7 @@ class Figures(Dhat):
         log = run.path / capture["capture_path"]
         self.assertEqual(log.name, "dhat.capture.txt")
         self.assertIn("104,096 bytes in 121 blocks", log.read_text())
+        self.assertEqual(log.with_name("dhat.out").stat().st_mode, log.stat().st_mode)
         self.assertEqual(load_json(log.with_name("dhat.out").read_text())["dhatFileVersion"], 2)
 
     def test_copy_mode(self):
@@ -110,7 +111,8 @@ class Processes(Dhat):
         self.assertEqual(self.sites(run)["site_child"], (1, 1000000))
 
     def test_counts_lost_at_exec_are_reported_below_a_launcher(self):
-        run = self.live("env", "-i", awkward("exec_chain"))
+        self.become_ordinary_user()
+        run = self.live("env", "-i", self.reachable(awkward("exec_chain")))
         self.expect(run, "summary_written", "counts_lost_at_exec")
         self.assertEqual(self.sites(run), {"site_third": (30, 9000)})
 
@@ -171,13 +173,23 @@ class Endings(Dhat):
 
     def test_a_full_disk(self):
         """Valgrind ignores failed writes, so what is left is an empty or cut file."""
-        script = "cd run-*/workloads/*/dhat.processes; exec ln -s /dev/null $$.out"
-        run = self.live("sh", "-c", script)
+        run = self.live("sh", "-c", f"trap '' XFSZ; ulimit -f 1; exec {sample()}")
         self.failed(run, "tool_failed", "room")
+
+    def test_a_link_in_the_folder_is_not_followed(self):
+        private = self.write("private", "")
+        private.chmod(0o600)
+        self.live("sh", "-c", f"cd run-*/workloads/*/dhat.processes; exec ln -s {private} $$.out")
+        self.assertEqual(private.stat().st_mode & 0o777, 0o600)
 
     def test_an_option_that_valgrind_refuses(self):
         run = self.live("true", settings={"valgrind_args": "--no-such-option"}, status=None)
         self.failed(run, "tool_failed", "--no-such-option")
+
+    def test_a_log_alone_is_enough(self):
+        """The file goes to a name that the lane does not look for."""
+        run = self.live(sample(), settings={"valgrind_args": "--dhat-out-file=/dev/null"})
+        self.assertEqual(self.expect(run, "summary_written")["metrics"]["allocations"], 121)
 
     def test_no_valgrind(self):
         run = self.run_with("--runs", 2, "-l", "dhat", "--", sample(), env={"PATH": str(self.dir)})
