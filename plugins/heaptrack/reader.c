@@ -211,7 +211,7 @@ static bool read_event(struct reader *reader, bool allocates)
 static bool read_record(struct reader *reader, const char *line)
 {
 	struct heaptrack_file *file = reader->file;
-	if (*line == '\0' || *line == '#') {
+	if (!line[strspn(line, " \t")] || *line == '#') {
 		file->has_trailer |= str_starts(line, "# strings:");
 		return true;
 	}

@@ -58,6 +58,11 @@ class Live(LaneScenario):
             self.assertEqual((run.path / run.record[stream]).read_text(), "")
         self.assertEqual(sorted(os.listdir(self.dir)), ["a b", "bin"])
 
+    def test_as_an_ordinary_user(self):
+        self.become_ordinary_user()
+        run = self.live(self.reachable(sample()))
+        self.assertEqual(self.expect(run, "summary_written")["metrics"], SAMPLE)
+
     def test_new_is_the_allocators(self):
         run = self.live(awkward("cxx_new"))
         self.expect(run, "summary_written")
