@@ -31,6 +31,7 @@ static const struct {
 struct totals {
 	enum dhat_mode mode;
 	double figures[DHAT_LIFETIMES];
+	bool threaded;
 };
 
 static enum dhat_mode chosen_mode(profrun_job *job)
@@ -95,6 +96,9 @@ static struct totals logged_totals(profrun_job *job, const struct valgrind_proce
 static struct totals file_totals(const struct dhat_file *file)
 {
 	struct totals totals = { file->mode };
+	/* Starting a thread allocates, so it shows among the frames. */
+	for (size_t i = 0; i < file->frame_count; i++)
+		totals.threaded |= str_starts(file->frames[i].function, "pthread_create");
 	for (size_t i = 0; i < COUNT_OF(totals.figures); i++)
 		totals.figures[i] = dhat_file_has(file, i) ? (double)file->totals[i] : NAN;
 	return totals;
@@ -125,8 +129,12 @@ static enum profrun_state write_totals(profrun_job *job, const struct totals *to
 {
 	const double *figures = totals->figures;
 	const struct profrun_column *columns = modes[totals->mode].columns;
-	for (size_t i = 0; columns[i].name; i++)
-		job->metric(job, columns[i].name, figures[i], columns[i].unit, columns[i].better);
+	for (size_t i = 0; columns[i].name; i++) {
+		bool varies =
+			totals->threaded && i == DHAT_PEAK_BYTES; /* with how threads take turns */
+		job->metric(job, columns[i].name, figures[i], columns[i].unit,
+			    varies ? PROFRUN_LOWER : columns[i].better);
+	}
 	if (totals->mode != DHAT_HEAP)
 		return PROFRUN_OK;
 	job->metric(job, "read_bytes", figures[DHAT_READ_BYTES], "bytes", EXACT_LOWER);

@@ -62,6 +62,9 @@ class Figures(Dhat):
         run = self.live(awkward("deep_recursion"))
         self.expect(run, "summary_written", "truncated_stacks")
         self.assertEqual(self.sites(run), {"site_deep": (10, 1000), "site_small_stack": (10, 2000)})
+        metrics = run.summary("dhat")["metrics"]  # of a program that starts a thread
+        self.assertEqual([name for name in metrics if not metrics[name].get("exact")],
+                         ["peak_bytes"])
 
     def test_awkward_programs(self):
         answers = {"alloc_corners": (10, 4717), "cxx_new": (40, 8960), "outside_main": (15, 5500),
