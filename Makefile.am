@@ -13,7 +13,7 @@ PLAIN_CFLAGS = -std=gnu11 -fPIC -fvisibility=hidden $(WARNING_CFLAGS)
 AM_CFLAGS = $(PLAIN_CFLAGS) $(SANITIZER_CFLAGS)
 ARFLAGS = cr
 AM_LDFLAGS = -Wl,--as-needed
-LINK_AS_MODULE = $(AM_LDFLAGS) -shared -Wl,-z,defs -Wl,--exclude-libs,ALL
+LINK_AS_MODULE = $(AM_LDFLAGS) -shared $(NO_UNDEFINED) -Wl,--exclude-libs,ALL
 
 BASE_LIBS = lib/libbase.a $(JSON_LIBS) -lm
 SYMBOL_LIBS = lib/libsymbol.a $(DW_LIBS) $(IBERTY_LIBS)
@@ -51,6 +51,7 @@ include core/compare/Makemodule.am
 include core/lane/Makemodule.am
 include core/record/Makemodule.am
 include core/run/Makemodule.am
+include core/spread/Makemodule.am
 include core/view/Makemodule.am
 include core/view/export/Makemodule.am
 include core/view/report/Makemodule.am

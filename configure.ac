@@ -49,7 +49,9 @@ AC_SUBST([WARNING_CFLAGS])
 
 AC_ARG_ENABLE([sanitizers], AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan]))
 AS_IF([test "$enable_sanitizers" = yes],
-      [SANITIZER_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+      [SANITIZER_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"],
+      [NO_UNDEFINED=-Wl,-z,defs])
+AC_SUBST([NO_UNDEFINED])
 AC_ARG_ENABLE([fuzzers], AS_HELP_STRING([--enable-fuzzers], [link the fuzz targets with clang's libFuzzer]))
 AS_IF([test "$enable_fuzzers" = yes],
       [SANITIZER_CFLAGS="$SANITIZER_CFLAGS -fsanitize=fuzzer-no-link"

@@ -94,7 +94,8 @@ static void read_option(struct entry *entry, const struct lane *lane, const stru
 	for (size_t i = 0; i < count; i++) {
 		if (!value_text(loader, name, &items[i]))
 			return;
-		text_addf(&lines, "%s%s", i ? "\n" : "", items[i].text);
+		/* With its line end, an item of a list is not split at commas. */
+		text_addf(&lines, "%s%s", items[i].text, items != &option->value ? "\n" : "");
 	}
 
 	bool known = false;

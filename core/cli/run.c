@@ -7,12 +7,16 @@
 #include "core/run/dry_run.h"
 #include "core/run/interrupt.h"
 #include "core/run/run_info.h"
+#include "core/spread/resume.h"
+#include "core/spread/shard.h"
+#include "core/spread/slurm.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/units.h"
 
 /* Seeds are stored as JSON numbers, which many readers hold as doubles. */
 #define LARGEST_SEED ((INT64_C(1) << 53) - 1)
+enum { MOST_JOBS = 256 };
 
 const struct cli_flag run_flags[] = {
 	{ "output", 'o', "DIR", "the run's folder, new or empty (default: under profrun-out/)" },
@@ -20,8 +24,30 @@ const struct cli_flag run_flags[] = {
 	{ "show-output", 0, NULL, "let the workload's output through as well" },
 	{ "strict", 0, NULL, "fail the run if any lane gives no usable figures" },
 	{ "dry-run", 0, NULL, "print each command, and run nothing" },
+	{ "jobs", 'j', "N", "run up to N untimed lanes side by side" },
+	{ "resume", 0, NULL, "continue the run in --output (default: profrun-out/latest)" },
+	{ "shard", 0, "I/N", "run only the I-th of N parts of the catalog" },
+	{ "slurm", 0, "N", "run N shards as a Slurm job array, and merge them" },
+	{ "sbatch-arg", 0, "ARG", "pass this to sbatch; may be repeated" },
 	{ NULL },
 };
+
+struct run {
+	const struct cli_args *args;
+	struct store store;
+	struct session session;
+	struct slurm_plan slurm; /* its shard_count is 0 for a local run */
+	json_object *info; /* what the command line adds to run.json */
+};
+
+static void run_free(struct run *run)
+{
+	store_close(&run->store);
+	json_object_put(run->session.other_host);
+	strlist_free(&run->slurm.task_flags);
+	strlist_free(&run->slurm.sbatch_flags);
+	json_object_put(run->info);
+}
 
 static bool read_number(const struct cli_args *args, const char *flag, int64_t low, int64_t high,
 			int64_t *value, struct error *error)
@@ -29,70 +55,147 @@ static bool read_number(const struct cli_args *args, const char *flag, int64_t l
 	const char *text = cli_value(args, flag);
 	if (text && !units_parse_int(text, value, error))
 		return error_set(error, "--%s: %s", flag, error->message);
-	if (*value < low || *value > high)
+	if (text && (*value < low || *value > high))
 		return error_set(error, "--%s: %s is not between %lld and %lld", flag, text,
 				 (long long)low, (long long)high);
 	return true;
 }
 
-static bool read_settings(const struct cli_args *args, struct session *session, struct error *error)
+static bool plan_slurm(struct run *run, struct error *error)
 {
-	int64_t seed = clock_unix_ns() % INT32_MAX;
-	if (!read_number(args, "seed", 0, LARGEST_SEED, &seed, error))
-		return false;
-	session->seed = (uint64_t)seed;
-	session->show_output = cli_has(args, "show-output");
+	const struct cli_args *args = run->args;
+	if (!run->slurm.shard_count)
+		return !cli_has(args, "sbatch-arg") ||
+		       error_set(error, "--sbatch-arg needs --slurm N");
+	if (!cli_has(args, "catalog") || cli_has(args, "shard"))
+		return error_set(error,
+				 "--slurm takes a whole catalog: give -c CATALOG, and no --shard");
+	AUTO_FREE char *sbatch = path_find_program("sbatch", NULL, NULL);
+	if (!sbatch && !cli_has(args, "dry-run"))
+		return error_set(
+			error,
+			"--slurm: sbatch is not on PATH; run this on the cluster's login node");
+
+	AUTO_STRLIST struct strlist own = { 0 };
+	strlist_add_split(&own, "output seed resume slurm sbatch-arg dry-run json color", ' ');
+	for (size_t i = 0; i < args->flags.count; i++) {
+		const struct pair *flag = &args->flags.items[i];
+		if (!strlist_contains(&own, flag->name))
+			strlist_add_owned(&run->slurm.task_flags,
+					  xasprintf("--%s%s%s", flag->name, *flag->value ? "=" : "",
+						    flag->value));
+	}
+	cli_values(args, "sbatch-arg", &run->slurm.sbatch_flags);
+	run->slurm.progress = progress_set;
 	return true;
 }
 
-static void add_info(json_object *info, json_object *extra)
+static bool read_settings(struct run *run, struct catalog *catalog, struct error *error)
 {
-	JSON_EACH_MEMBER(member, extra)
-		json_set(info, JSON_KEY(member), json_object_get(JSON_VALUE(member)));
+	const struct cli_args *args = run->args;
+	int64_t seed = clock_unix_ns() % INT32_MAX, jobs = 1;
+	if (!read_number(args, "seed", 0, LARGEST_SEED, &seed, error) ||
+	    !read_number(args, "jobs", 1, MOST_JOBS, &jobs, error) ||
+	    !read_number(args, "slurm", 1, SHARD_LIMIT, &run->slurm.shard_count, error) ||
+	    !plan_slurm(run, error))
+		return false;
+	run->session = (struct session){ .catalog = catalog,
+					 .store = &run->store,
+					 .seed = (uint64_t)seed,
+					 .show_output = cli_has(args, "show-output"),
+					 .jobs = (int)jobs };
+	const char *shard = cli_value(args, "shard");
+	json_set(run->info, "shard", shard ? shard_select(catalog, shard, error) : NULL);
+	json_set(run->info, "slurm_shards",
+		 run->slurm.shard_count ? json_object_new_int64(run->slurm.shard_count) : NULL);
+	return !error->message;
 }
 
-static int run_session(const struct cli_args *args, struct session *session)
+static void copy_members(json_object *to, json_object *from)
 {
-	size_t total = session->catalog->workload_count;
-	session->events = progress_begin(session->position, total, !session->show_output);
+	JSON_EACH_MEMBER(member, from)
+		json_set(to, JSON_KEY(member), json_object_get(JSON_VALUE(member)));
+}
+
+/* With --resume, a folder in which no run began starts one, so a batch job can always ask for it.
+ */
+static enum store_outcome take_folder(struct run *run, struct error *error)
+{
+	const char *output = cli_value(run->args, "output");
+	const char *earlier = output ? output : "profrun-out/latest";
+	AUTO_FREE char *marker = path_join(earlier, "run.json");
+	bool resume = cli_has(run->args, "resume");
+	if (resume && file_exists(marker)) {
+		enum store_outcome outcome = resume_open(&run->session, earlier, run->info,
+							 cli_has(run->args, "seed"), error);
+		return outcome != STORE_OK || run->slurm.shard_count
+			       ? outcome
+			       : resume_skip_finished(&run->session, error);
+	}
+	if (resume && !output && !file_exists(earlier)) {
+		error_format(error, "--resume: there is no %s; name the run's folder with -o",
+			     earlier);
+		return STORE_REFUSED;
+	}
+	enum store_outcome outcome = store_create(&run->store, resume ? earlier : output, error);
+	if (outcome == STORE_OK) {
+		run_info_begin(&run->session);
+		copy_members(run->store.info, run->info);
+	}
+	return outcome;
+}
+
+static bool run_here(struct session *session, struct error *error)
+{
 	if (run_info_store(session, "running", &session->error))
 		session_run(session);
-	progress_end();
+	error->message = STEAL(session->error.message);
+	const char *status = error->message	   ? "failed"
+			     : interrupt_pending() ? "interrupted"
+						   : "complete";
+	run_info_store(session, status, error->message ? NULL : error);
+	return !error->message;
+}
 
-	AUTO_ERROR struct error error = { STEAL(session->error.message) };
-	const char *status = interrupt_pending() ? "interrupted"
-			     : error.message	 ? "failed"
-						 : "complete";
-	run_info_store(session, status, error.message ? NULL : &error);
-	int exit_status = error.message ? cli_fail(EXIT_FAILED, "%s", error.message)
-					: conclude_run(args, session->store->shown);
-	return interrupt_pending() ? 128 + interrupt_signal() : exit_status;
+static int print_dry_run(const struct run *run)
+{
+	const char *output = cli_value(run->args, "output");
+	AUTO_FREE char *directory = path_absolute(output ? output : "profrun-out/dry-run");
+	if (run->slurm.shard_count) {
+		AUTO_FREE char *command = slurm_describe(&run->slurm, directory, run->session.seed);
+		puts(command);
+	} else {
+		dry_run_print(stdout, run->session.catalog, directory, run->session.seed);
+	}
+	return EXIT_OK;
 }
 
 int run_catalog(const struct cli_args *args, struct catalog *catalog, json_object *extra_info)
 {
 	AUTO_ERROR struct error error = { 0 };
-	AUTO_STORE struct store store = { 0 };
-	struct session session = { .catalog = catalog, .store = &store };
-	const char *output = cli_value(args, "output");
-	if (!read_settings(args, &session, &error))
+	CLEANUP(run_free) struct run run = { .args = args, .info = json_object_new_object() };
+	struct session *session = &run.session;
+	copy_members(run.info, extra_info);
+	if (!read_settings(&run, catalog, &error))
 		return cli_fail(EXIT_USAGE, "%s", error.message);
 	if (!preflight_check(catalog, false))
 		return EXIT_USAGE;
-	if (cli_has(args, "dry-run")) {
-		AUTO_FREE char *directory = path_absolute(output ? output : "profrun-out/dry-run");
-		dry_run_print(stdout, catalog, directory, session.seed);
-		return EXIT_OK;
-	}
+	if (cli_has(args, "dry-run"))
+		return print_dry_run(&run);
 
 	interrupt_catch();
-	enum store_outcome outcome = store_create(&store, output, &error);
+	enum store_outcome outcome = take_folder(&run, &error);
 	if (outcome != STORE_OK)
 		return cli_fail(outcome == STORE_REFUSED ? EXIT_USAGE : EXIT_FAILED, "%s",
 				error.message);
-	run_info_begin(&session);
-	add_info(store.info, extra_info);
-	return run_session(args, &session);
+	session->events =
+		progress_begin(session->position, catalog->workload_count, !session->show_output);
+	bool stored = run.slurm.shard_count ? slurm_run(&run.slurm, session, &error)
+					    : run_here(session, &error);
+	progress_end();
+	int status = stored ? conclude_run(args, run.store.shown)
+			    : cli_fail(EXIT_FAILED, "%s", error.message);
+	return interrupt_pending() ? 128 + interrupt_signal() : status;
 }
 
 static int run_command(const struct cli_args *args)

@@ -27,6 +27,9 @@ bool stored_run_rewind(struct stored_run *run, struct error *error);
 /* Reads again the record that had this record_start and record_end. */
 json_object *stored_run_record_at(const struct stored_run *run, uint64_t start, uint64_t end,
 				  struct error *error);
+/* The same, from a run that is no longer open. */
+json_object *stored_record_at(const char *run_directory, uint64_t start, uint64_t end,
+			      struct error *error);
 
 /* Calls `visit` with each resolved workload of run.json's catalog, until it returns false. */
 bool stored_run_each_planned(const struct stored_run *run,

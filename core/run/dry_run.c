@@ -65,8 +65,10 @@ static void print_lane(FILE *stream, const struct launch *launch,
 			  runs ? "" : " would not run: ", !runs && reason ? reason : "");
 	print_comment(stream, "  ", title);
 	if (runs) {
-		AUTO_FREE char *folder = path_join(request->run_directory, request->artifact_root);
-		print_make_folder(stream, folder);
+		AUTO_STRLIST struct strlist folders = { 0 };
+		capture_directories(capture, &folders);
+		for (size_t i = 0; i < folders.count; i++)
+			print_make_folder(stream, folders.items[i]);
 		print_command(stream, launch, strlist_words(&wrapped.argv), &wrapped,
 			      launch->stdin_path);
 	}

@@ -46,7 +46,7 @@ static bool is_in_repository(const char *directory)
 	return file_exists(marker) || (!str_equal(parent, directory) && is_in_repository(parent));
 }
 
-static json_object *describe_commit(const char *directory)
+json_object *run_info_commit(const char *directory)
 {
 	static const char *const command[] = { "git",
 					       "--no-optional-locks",
@@ -79,7 +79,7 @@ void run_info_begin(const struct session *session)
 	json_set(info, "finished_unix_ns", NULL);
 	json_set_int(info, "seed", (int64_t)session->seed);
 	json_set(info, "host", run_info_host());
-	json_set(info, "git", describe_commit(session->catalog->directory));
+	json_set(info, "git", run_info_commit(session->catalog->directory));
 	json_set_string(info, "catalog_path", session->catalog->path);
 	json_set_int(info, "workload_count", (int64_t)session->catalog->workload_count);
 	json_ensure_array(info, "caveats");

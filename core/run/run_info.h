@@ -5,6 +5,7 @@
 #include "core/run/session.h"
 
 json_object *run_info_host(void);
+json_object *run_info_commit(const char *directory); /* NULL outside a git checkout */
 /* Fills in a new run's version, start, seed, host and commit. */
 void run_info_begin(const struct session *session);
 /* Stores it with this status. Any but "running" also sets the time of finishing. */

@@ -1,7 +1,7 @@
 #include "core/run/session.h"
 
-#include "core/run/group.h"
 #include "core/run/interrupt.h"
+#include "core/run/side_by_side.h"
 #include "lib/base/file.h"
 
 bool session_is_ending(const struct session *session)
@@ -18,15 +18,23 @@ size_t session_group_size(const struct catalog *catalog, size_t position)
 	return size;
 }
 
+static void run_group(struct session *session)
+{
+	struct group *group = group_begin(session, session->position);
+	group_run_timed(group);
+	for (size_t lane = 0; lane < group->spec->lane_count; lane++)
+		group_run_lane(group, lane);
+	group_finish(group);
+}
+
 void session_run(struct session *session)
 {
 	while (session->position < session->catalog->workload_count &&
 	       !session_is_ending(session)) {
-		struct group *group = group_begin(session, session->position);
-		group_run_timed(group);
-		for (size_t lane = 0; lane < group->spec->lane_count; lane++)
-			group_run_lane(group, lane);
-		group_finish(group);
+		if (session->jobs > 1)
+			side_by_side_run_batch(session);
+		else
+			run_group(session);
 	}
 	spawner_close(&session->spawner);
 	AUTO_FREE char *scratch = path_join(session->store->directory, "scratch");

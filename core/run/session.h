@@ -21,6 +21,7 @@ struct session {
 	struct session_events events;
 	uint64_t seed;
 	bool show_output;
+	json_object *other_host; /* when resumed on another: what its records name */
 	int jobs; /* how many untimed captures may run side by side */
 
 	/* The place in catalog->workloads of the next workload to record. */

@@ -127,12 +127,9 @@ static size_t drain(int fd, struct output *output, int echo)
 	return (size_t)got;
 }
 
-static size_t list_watched(const struct spawner *spawner, struct pollfd *watched)
+/* Adds the pipes of every spawner but this one to the first `count` items. */
+static size_t watch_others(const struct spawner *spawner, struct pollfd *watched, size_t count)
 {
-	size_t count = 0;
-	watched[count++] = (struct pollfd){ spawner->socket, POLLIN };
-	watched[count++] = (struct pollfd){ spawner->out, POLLIN };
-	watched[count++] = (struct pollfd){ spawner->err, POLLIN };
 	for (const struct spawner *other = live_spawners; other; other = other->next) {
 		if (other != spawner && count + 2 <= WATCH_LIMIT) {
 			watched[count++] = (struct pollfd){ other->out, POLLIN };
@@ -145,8 +142,10 @@ static size_t list_watched(const struct spawner *spawner, struct pollfd *watched
 static bool await_reply(const struct spawner *spawner, const struct spawn_request *request,
 			struct execution *execution)
 {
-	struct pollfd watched[WATCH_LIMIT];
-	size_t count = list_watched(spawner, watched);
+	struct pollfd watched[WATCH_LIMIT] = { { spawner->socket, POLLIN },
+					       { spawner->out, POLLIN },
+					       { spawner->err, POLLIN } };
+	size_t count = watch_others(spawner, watched, 3);
 	struct output *outputs[] = { NULL, &execution->out, &execution->err };
 	int interrupts_seen = request->outlives_interrupt ? interrupt_count() : 0;
 	while (!watched[0].revents) {
@@ -222,6 +221,15 @@ struct keeper_reply spawner_close(struct spawner *spawner)
 	release(spawner);
 	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
 	return reply;
+}
+
+void spawner_idle(int milliseconds)
+{
+	struct pollfd watched[WATCH_LIMIT];
+	size_t count = watch_others(NULL, watched, 0);
+	if (poll(watched, count, milliseconds) > 0)
+		for (size_t i = 0; i < count; i++)
+			drain(watched[i].fd, NULL, -1);
 }
 
 void spawner_forget_all(void)

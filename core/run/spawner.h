@@ -41,6 +41,8 @@ bool spawner_run(struct spawner *spawner, const struct spawn_request *request,
 		 struct execution *execution, struct error *error);
 /* Ends the keeper and whatever its commands left running, which the reply counts. */
 struct keeper_reply spawner_close(struct spawner *spawner);
+/* Waits up to that long, dropping what hooks' servers write meanwhile. */
+void spawner_idle(int milliseconds);
 /* For a forked child: lets go of the parent's keepers without ending them. */
 void spawner_forget_all(void);
 

@@ -38,20 +38,23 @@ static void build_environment(const struct trial *trial, const struct wrapped_co
 
 /* A temporary file, so that its path is as long in every run: a variable's length moves the stack,
  * which changes exact counts. */
-static bool make_bench_file(struct trial *trial)
+void trial_make_bench_file(struct trial *trial)
 {
 	const char *parent = getenv("TMPDIR");
 	const char *parents[] = { parent && parent[0] == '/' ? parent : "/tmp",
 				  trial->session->store->directory };
+	free(STEAL(trial->bench_path));
 	for (size_t i = 0; i < COUNT_OF(parents); i++) {
 		AUTO_FREE char *path = path_join(parents[i], "profrun-rows-XXXXXX.jsonl");
 		AUTO_CLOSE int fd = mkostemps(path, strlen(".jsonl"), O_CLOEXEC);
 		if (fd >= 0) {
 			trial->bench_path = STEAL(path);
-			return true;
+			strlist_free(&trial->environment);
+			build_environment(trial, NULL, trial->bench_path, &trial->environment);
+			return;
 		}
 	}
-	return error_errno(&trial->session->error, "cannot write in %s", parents[1]);
+	error_format_errno(&trial->session->error, "cannot write in %s", parents[1]);
 }
 
 char *trial_label(const struct workload *workload)
@@ -77,6 +80,8 @@ void trial_begin(struct trial *trial, struct session *session, const struct work
 	trial->scratch = trial_scratch_path(session->store->directory, workload);
 	workload_launch(workload, trial->scratch, &trial->launch);
 	trial->record = trial_new_record(trial, position);
+	if (session->other_host)
+		json_set(trial->record, "host", json_object_get(session->other_host));
 	trial->bench_medians = json_object_new_array();
 	trial->oom_kills = oom_kill_count("");
 
@@ -84,9 +89,8 @@ void trial_begin(struct trial *trial, struct session *session, const struct work
 	struct error *error = &session->error;
 	if (!error->message && tree_remove(trial->directory, error) &&
 	    tree_remove(trial->scratch, error) && directory_make(trial->directory, error) &&
-	    (!trial->launch.uses_scratch || directory_make(trial->scratch, error)) &&
-	    make_bench_file(trial))
-		build_environment(trial, NULL, trial->bench_path, &trial->environment);
+	    (!trial->launch.uses_scratch || directory_make(trial->scratch, error)))
+		trial_make_bench_file(trial);
 }
 
 void trial_free(struct trial *trial)

@@ -40,6 +40,7 @@ char *trial_scratch_path(const char *run_directory, const struct workload *workl
 
 void trial_begin(struct trial *trial, struct session *session, const struct workload *workload,
 		 size_t position);
+void trial_make_bench_file(struct trial *trial); /* again in a forked runner, to have its own */
 void trial_free(struct trial *trial);
 void trial_announce(const struct trial *trial, const char *step, double done);
 

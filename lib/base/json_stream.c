@@ -1,5 +1,6 @@
 #include "lib/base/json_stream.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -127,11 +128,15 @@ json_object *json_stream_value(struct json_stream *stream)
 		json_object *value = json_tokener_parse_ex(stream->tokener, piece,
 							   (int)(stream->length - stream->at));
 		size_t end = json_tokener_get_parse_end(stream->tokener);
+		enum json_tokener_error cause = json_tokener_get_error(stream->tokener);
+		/* json-c reads on past the value; an error about it belongs to the value's line. */
+		while (cause == json_tokener_success && end &&
+		       isspace((unsigned char)piece[end - 1]))
+			end--;
 		for (size_t i = 0; i < end; i++)
 			stream->line += piece[i] == '\n';
 		stream->at += end;
 		used += end;
-		enum json_tokener_error cause = json_tokener_get_error(stream->tokener);
 		if (cause == json_tokener_success)
 			return value;
 		if (cause != json_tokener_continue)

@@ -15,7 +15,8 @@ static int drop_clean_pages(struct dl_phdr_info *module, size_t size, void *cont
 	for (int i = 0; i < module->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
 		uintptr_t address = module->dlpi_addr + segment->p_vaddr;
-		uintptr_t start = (address + mask) & ~mask, end = (address + segment->p_memsz) & ~mask;
+		uintptr_t start = (address + mask) & ~mask,
+			  end = (address + segment->p_memsz) & ~mask;
 		if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && start < end)
 			madvise((void *)start, end - start, MADV_DONTNEED);
 	}

@@ -220,7 +220,8 @@ static void launch(struct command *command, struct keeper_reply *reply)
 	fcntl(KEEPER_STDERR_FD, F_SETFL, 0);
 	report->started_ns = clock_monotonic_ns();
 	report->failed_step = STEP_NONE;
-	reply->pid = clone(start_child, child_stack + sizeof child_stack, clone_flags(command), command);
+	reply->pid =
+		clone(start_child, child_stack + sizeof child_stack, clone_flags(command), command);
 	if (reply->pid < 0) {
 		report->failed_step = STEP_FORK;
 		report->error_number = errno;
@@ -243,8 +244,9 @@ static bool run(const struct keeper_request *request, struct keeper_reply *reply
 	bool whole = receive(strings, request->strings_size);
 	if (whole) {
 		strings = take_strings(strings, paths, 3);
-		struct command command = { request, paths[0], paths[1], paths[2], pointers,
-					   pointers + request->argument_count + 1 };
+		struct command command = { request,  paths[0],
+					   paths[1], paths[2],
+					   pointers, pointers + request->argument_count + 1 };
 		strings = take_strings(strings, command.argv, request->argument_count);
 		take_strings(strings, command.envp, request->variable_count);
 		launch(&command, reply);

@@ -1,0 +1,13 @@
+/* Splits the selected workloads the same way on every host. */
+#ifndef CORE_SPREAD_SHARD_H
+#define CORE_SPREAD_SHARD_H
+
+#include "core/catalog/catalog.h"
+
+enum { SHARD_LIMIT = 100000 };
+
+/* Keeps only shard "I/N" of the catalog: every N-th workload, with all its variants. Gives the
+ * `shard` object of run.json, by which merge tells whether shards belong together. */
+json_object *shard_select(struct catalog *catalog, const char *text, struct error *error);
+
+#endif

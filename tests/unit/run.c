@@ -1,0 +1,70 @@
+#include <string.h>
+
+#include "core/run/bench_rows.h"
+#include "core/run/oom.h"
+#include "core/run/output.h"
+#include "lib/base/file.h"
+#include "tests/unit/unit.h"
+
+static void put(const char *name, const char *content)
+{
+	AUTO_FREE char *folder = path_directory(unit_temporary_path(name));
+	CU_ASSERT_FATAL(directory_make(folder, NULL));
+	unit_write_file(name, content);
+}
+
+TEST(out_of_memory_kills_come_from_the_nearest_count)
+{
+	const char *root = unit_temporary_path("host");
+	CU_ASSERT_EQUAL(oom_kill_count(root), -1);
+	put("host/proc/vmstat", "pgfault 9\noom_kill 3\n");
+	put("host/proc/self/cgroup", "4:memory:/old\n0::/job\n");
+	CU_ASSERT_EQUAL(oom_kill_count(root), 3);
+	put("host/sys/fs/cgroup/memory/old/memory.oom_control", "oom_kill_disable 0\noom_kill 2\n");
+	CU_ASSERT_EQUAL(oom_kill_count(root), 2);
+	put("host/sys/fs/cgroup/job/memory.events", "oom 5\noom_kill 1\noom_group_kill 0\n");
+	CU_ASSERT_EQUAL(oom_kill_count(root), 1);
+}
+
+TEST(a_flood_keeps_its_last_lines_in_bounded_memory)
+{
+	CLEANUP(output_free) struct output output = { 0 };
+	for (int i = 0; i < 2000000; i++) {
+		char line[16];
+		output_add(&output, line, (size_t)snprintf(line, sizeof line, "%d\n", i));
+	}
+	AUTO_FREE char *tail = output_last_lines(&output);
+	CU_ASSERT(str_starts(tail, "1999990\n") && str_ends(tail, "\n1999999"));
+	CU_ASSERT(output.head.capacity + output.tail.capacity < 4 << 20);
+}
+
+TEST(bad_rows_are_counted_and_the_rest_are_read)
+{
+	CLEANUP(bench_rows_free) struct bench_rows rows = { 0 };
+	bench_rows_read(unit_write_file("rows",
+					"\uFEFF{\"name\":\"a\",\"allocated_bytes\":4}\r\n\r\n"
+					"[1]\n{\"name\":3}\n{\"name\":\"a\",\"x\":NaN}\n"
+					"{\"allocated_bytes\":9,\"note\":\"7\"}\n{\"name\":\"cut"),
+			&rows);
+	CU_ASSERT(rows.allocated_bytes == 9 && rows.error_count + rows.row_count == 6);
+	ASSERT_TEXT(rows.first_error, "line 3: not a JSON object");
+	ASSERT_TEXT(json_line(rows.medians),
+		    "{\"a\":{\"allocated_bytes\":4},\"default\":{\"allocated_bytes\":9}}");
+}
+
+TEST(a_keys_name_says_which_way_is_better)
+{
+	static const char *const cases[][2] = {
+		{ "ns_per_op", "lower" },    { "bytes_per_second", "higher" },
+		{ "bytes_per_op", "lower" }, { "bytes_per_ns", "neutral" },
+		{ "elapsed_ms", "lower" },   { "columns", "neutral" },
+	};
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		AUTO_FREE char *text = xasprintf("[{\"row\":{\"%s\":1}}]", cases[i][0]);
+		AUTO_JSON json_object *executions = json_tokener_parse(text);
+		AUTO_JSON json_object *reduced =
+			bench_rows_reduce(executions, &(struct pairs){ 0 });
+		json_object *metrics = json_get(json_at(json_get(reduced, "rows"), 0), "metrics");
+		ASSERT_TEXT(json_get_string(json_get(metrics, cases[i][0]), "better"), cases[i][1]);
+	}
+}
