@@ -1,13 +1,31 @@
 #include "core/record/profile.h"
 
+#include <string.h>
+
 #include "core/record/stored_run.h"
+
+enum { SAFE_DIGITS = 18, ENDING_LIMIT = 4096 };
+
+struct numbers {
+	int64_t *items;
+	size_t count, capacity;
+};
 
 struct reader {
 	struct profile *profile;
+	struct numbers frames, values; /* of the stack being read */
+	json_object *endings;
 	uint64_t magnitudes[PROFILE_COLUMN_LIMIT]; /* each column's sum, ignoring signs */
 };
 
-/* The read_ functions give what is wrong with the line, or NULL. */
+static void reader_free(struct reader *reader)
+{
+	free(reader->frames.items);
+	free(reader->values.items);
+	json_object_put(reader->endings);
+}
+
+/* Functions that return text give what is wrong with the line, or NULL. */
 
 static const char *read_columns(struct profile *profile, const json_object *header)
 {
@@ -48,59 +66,126 @@ static const char *read_frame(struct profile *profile, const json_object *row)
 	return NULL;
 }
 
-static const char *read_values(struct reader *reader, struct profile_stack *stack,
-			       const json_object *values)
+static const char *add_stack(struct reader *reader, const json_object *rest)
 {
-	size_t count = reader->profile->column_count;
-	if (json_length(values) != count)
+	const struct numbers *frames = &reader->frames, *values = &reader->values;
+	struct profile *profile = reader->profile;
+	struct profile_stack *stack = ARRAY_ADD(profile->stacks, profile->stack_count);
+	stack->frames = xcalloc(frames->count + 1, sizeof *stack->frames);
+	for (size_t i = 0; i < frames->count; i++) {
+		if ((uint64_t)frames->items[i] >= profile->frame_count)
+			return "a stack names a frame that has not been defined";
+		stack->frames[stack->depth++] = (uint32_t)frames->items[i];
+	}
+	if (values->count != profile->column_count)
 		return "a stack needs one value for each column";
-	stack->values = xcalloc(count, sizeof *stack->values);
-	for (size_t i = 0; i < count; i++) {
-		json_object *item = json_at(values, i);
-		if (!json_object_is_type(item, json_type_int))
-			return "a stack's values must be whole numbers";
-		int64_t value = stack->values[i] = json_object_get_int64(item);
+	stack->values = xcalloc(values->count, sizeof *stack->values);
+	for (size_t i = 0; i < values->count; i++) {
+		int64_t value = stack->values[i] = values->items[i];
 		reader->magnitudes[i] += value < 0 ? -(uint64_t)value : (uint64_t)value;
 		/* json-c reads anything larger as INT64_MAX. */
 		if (reader->magnitudes[i] >= INT64_MAX)
 			return "a column's total does not fit in 63 bits";
 	}
+	stack->truncated = json_get_bool(rest, "truncated");
+	JSON_EACH_MEMBER(label, json_get(rest, "labels"))
+		if (json_as_string(JSON_VALUE(label)))
+			pairs_set(&stack->labels, JSON_KEY(label),
+				  json_as_string(JSON_VALUE(label)));
 	return NULL;
+}
+
+static void numbers_add(struct numbers *numbers, int64_t number)
+{
+	if (numbers->count == numbers->capacity) {
+		numbers->capacity = 2 * numbers->capacity + 64;
+		numbers->items = xreallocarray(numbers->items, numbers->capacity, sizeof number);
+	}
+	numbers->items[numbers->count++] = number;
+}
+
+static bool copy_numbers(struct numbers *numbers, json_object *array)
+{
+	numbers->count = 0;
+	JSON_EACH(item, array) {
+		if (!json_object_is_type(item, json_type_int))
+			return false;
+		numbers_add(numbers, json_object_get_int64(item));
+	}
+	return true;
 }
 
 static const char *read_stack(struct reader *reader, const json_object *row)
 {
-	struct profile *profile = reader->profile;
-	json_object *frames = json_get(row, "stack");
-	if (!json_object_is_type(frames, json_type_array))
+	if (!json_object_is_type(json_get(row, "stack"), json_type_array))
 		return "expected a frame or a stack";
-	struct profile_stack *stack = ARRAY_ADD(profile->stacks, profile->stack_count);
-	stack->truncated = json_get_bool(row, "truncated");
-	stack->frames = xcalloc(json_length(frames) + 1, sizeof *stack->frames);
-	JSON_EACH(frame, frames) {
-		int64_t index = json_object_is_type(frame, json_type_int)
-					? json_object_get_int64(frame)
-					: -1;
-		if (index < 0 || (uint64_t)index >= profile->frame_count)
-			return "a stack names a frame that has not been defined";
-		stack->frames[stack->depth++] = (uint32_t)index;
+	if (!copy_numbers(&reader->frames, json_get(row, "stack")) ||
+	    !copy_numbers(&reader->values, json_get(row, "values")))
+		return "a stack's frames and values must be whole numbers";
+	return add_stack(reader, row);
+}
+
+/* Reads `opening` and then "1,2,3]". Gives what follows, or NULL at anything else. */
+static const char *scan_numbers(struct numbers *numbers, const char *at, const char *opening)
+{
+	if (!at || !str_starts(at, opening))
+		return NULL;
+	numbers->count = 0;
+	for (at += strlen(opening);; at++) {
+		const char *start = at;
+		int64_t number = 0;
+		for (; *at >= '0' && *at <= '9' && at - start < SAFE_DIGITS; at++)
+			number = number * 10 + (*at - '0');
+		if (at == start || (*start == '0' && at > start + 1))
+			return NULL;
+		numbers_add(numbers, number);
+		if (*at != ',')
+			return *at == ']' ? at + 1 : NULL;
 	}
-	JSON_EACH_MEMBER(label, json_get(row, "labels"))
-		if (json_as_string(JSON_VALUE(label)))
-			pairs_set(&stack->labels, JSON_KEY(label),
-				  json_as_string(JSON_VALUE(label)));
-	return read_values(reader, stack, json_get(row, "values"));
+}
+
+/* The members after the values. Few endings are distinct, so each is parsed once. Borrowed. */
+static json_object *parse_ending(struct reader *reader, const char *ending)
+{
+	json_object *rest = json_get(reader->endings, ending);
+	if (rest || !(str_equal(ending, "}") || str_starts(ending, ",\"")) ||
+	    json_object_object_length(reader->endings) >= ENDING_LIMIT)
+		return rest;
+	AUTO_FREE char *text = xasprintf("{%s", ending + (*ending == ','));
+	rest = json_parse(text, strlen(text), "", 1, NULL);
+	if (json_object_object_get_ex(rest, "stack", NULL) ||
+	    json_object_object_get_ex(rest, "values", NULL) || json_get(rest, "frame")) {
+		json_object_put(rest);
+		return NULL;
+	}
+	json_object_object_add(reader->endings, ending, rest);
+	return rest;
+}
+
+/* Stack lines are most of a file, and json-c allocates for every number. This reads them as
+ * profrun writes them, and gives their other members; NULL leaves the line to json-c. */
+static json_object *scan_stack(struct reader *reader, const struct lines *lines)
+{
+	const char *at = scan_numbers(&reader->frames, lines->line, "{\"stack\":[");
+	at = scan_numbers(&reader->values, at, ",\"values\":[");
+	return at && at + strlen(at) == lines->line + lines->length ? parse_ending(reader, at)
+								    : NULL;
 }
 
 static bool read_line(struct reader *reader, const struct lines *lines, struct error *error)
 {
-	AUTO_JSON json_object *row =
-		json_parse(lines->line, lines->length, lines->path, lines->number, error);
 	bool is_header = reader->profile->column_count == 0;
-	if (!row || (is_header && !record_check_schema(row, SCHEMA_PROFILE, lines->path, error)))
+	json_object *rest = is_header ? NULL : scan_stack(reader, lines);
+	AUTO_JSON json_object *row =
+		rest ? NULL
+		     : json_parse(lines->line, lines->length, lines->path, lines->number, error);
+	if ((!rest && !row) ||
+	    (is_header && !record_check_schema(row, SCHEMA_PROFILE, lines->path, error)))
 		return false;
 	const char *fault;
-	if (is_header)
+	if (rest)
+		fault = add_stack(reader, rest);
+	else if (is_header)
 		fault = read_columns(reader->profile, row);
 	else if (json_get(row, "frame"))
 		fault = read_frame(reader->profile, row);
@@ -112,7 +197,8 @@ static bool read_line(struct reader *reader, const struct lines *lines, struct e
 struct profile *profile_read(const char *path, struct error *error)
 {
 	AUTO_PROFILE struct profile *profile = xcalloc(1, sizeof *profile);
-	struct reader reader = { .profile = profile };
+	CLEANUP(reader_free)
+	struct reader reader = { .profile = profile, .endings = json_object_new_object() };
 	AUTO_ERROR struct error cause = { 0 };
 	AUTO_LINES struct lines lines = { 0 };
 	bool more = lines_open(&lines, path, PROFILE_LINE_LIMIT, &cause);

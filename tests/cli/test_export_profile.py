@@ -193,6 +193,21 @@ class ExportProfile(Scenario):
             self.store(stacks=[STACKS[0], row])
             self.assertRegex(self.export("folded", status=2).stderr, f"stacks.jsonl:8: .*{cause}")
 
+    def test_any_spelling_of_a_stack_reads_alike(self):
+        def folded(line, **options):
+            self.store(stacks=[])
+            with open(self.dir / "run/workloads/1/cpu.stacks.jsonl", "a") as profile:
+                profile.write(line + "\n")
+            return self.export("folded", **options).stdout
+        for line in ['{"stack":[1,0],"values":[7,1],"truncated":true}',
+                     '{"stack":[1,0],"values":[7,-1] ,"truncated":true} ',
+                     '{"truncated": true, "values": [7, 1], "stack": [1, 0]}',
+                     '{"stack":[1,0],"values":[9,9],"values":[7,1],"truncated":true}']:
+            self.assertEqual(folded(line), "[truncated];main;parse 7\n")
+        self.assertEqual(folded(f'{{"stack":[0],"values":[{2**62},1]}}'), f"main {2**62}\n")
+        for ending in "", "}x", "}\0", ",}", ',"labels"}':
+            self.assertEqual(folded('{"stack":[0],"values":[7,1]' + ending, status=2), "")
+
     def test_real_capture_keeps_its_total(self):
         need("valgrind")
         run = self.run_lane("dhat", build("awkward/deep_recursion.c", "-O1", "-gdwarf-4"))

@@ -34,7 +34,7 @@ def caveat(kind, message):
 
 def write_lines(path, rows):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    path.write_text("".join(json.dumps(row, separators=",:") + "\n" for row in rows))
 
 
 class StoredRun:
