@@ -39,7 +39,11 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 {
 	uintptr_t page = address >> PAGE_SHIFT, *known = &known_pages[page % KNOWN_PAGES];
 	bool straddles = (address + sizeof *value - 1) >> PAGE_SHIFT != page;
-	if (writing || !page || ((*known != page || straddles) && !inject_is_readable(address)))
+	if (writing) { /* to the registers in its own copy of the context */
+		memcpy((void *)address, value, sizeof *value);
+		return 0;
+	}
+	if (!page || ((*known != page || straddles) && !inject_is_readable(address)))
 		return -UNW_EINVAL;
 	*known = page;
 	memcpy(value, (const void *)address, sizeof *value);
