@@ -1,0 +1,113 @@
+/* The streaming analyser. A reader gives it events in the order of the trace, through events.h; it
+ * keeps the live blocks and the sites, and spills the lifetimes.
+ *
+ * Pools and sites belong to the whole trace. A process has its own copies, which hold what does not
+ * add up over processes, and which are folded into the findings when it ends.
+ *
+ * A call that fails gives false, NULL or NO_NUMBER and sets errno, which analyser_explain puts into
+ * words. After that the analyser can only be freed. */
+#ifndef PLUGINS_MEMORY_ANALYSER_ANALYSER_H
+#define PLUGINS_MEMORY_ANALYSER_ANALYSER_H
+
+#include "plugins/memory/analyser/blocks.h"
+#include "plugins/memory/analyser/findings.h"
+
+struct analyser_settings {
+	const char *spill_path; /* borrowed; NULL if no percentile will be wanted */
+	uint64_t lifetime_rows, live_rows;
+	bool one_pool; /* the rows of only one pool will be shown */
+};
+
+/* The live bytes of one class of heaps in one process. */
+struct gauge {
+	uint64_t live_bytes, high_water_bytes, high_water_ns;
+	uint64_t peaks; /* how often the high water has risen */
+	struct timeline timeline;
+};
+
+struct process_pool {
+	uint64_t live_bytes, high_water_bytes, high_water_ns;
+	uint32_t pool;
+};
+
+/* A new peak visits no site. Each site saves its live bytes when it first changes after one. */
+struct process_site {
+	uint64_t live_bytes, saved_bytes, saved_at_peak;
+	uint64_t allocations, allocated_bytes, temporary_allocations;
+	uint32_t pool, process_pool, site;
+};
+
+struct thread {
+	uint64_t id;
+	uint64_t fresh_address[CLASS_COUNT]; /* if its latest event made a block live */
+};
+
+struct heap {
+	struct blocks blocks;
+	struct process *process;
+	struct gauge *gauge;
+	struct analyser *analyser;
+	enum heap_class class;
+	uint64_t number;
+};
+
+struct process {
+	VECTOR(struct process_site) sites;
+	VECTOR(struct process_pool) pools;
+	VECTOR(struct thread) threads;
+	VECTOR(struct heap *) heaps;
+	struct gauge gauges[CLASS_COUNT];
+	struct index site_numbers, pool_numbers, thread_numbers, heap_numbers;
+	struct sequence sequence;
+	struct analyser *analyser;
+	uint64_t number;
+	uint32_t program; /* text, or NO_NUMBER */
+	bool forked; /* so the blocks that it frees without having made them were its parent's */
+};
+
+/* Beside each pool of the findings. */
+struct pool_state {
+	struct lifetime_buffer buffer;
+	struct ranking longest, largest;
+};
+
+struct analyser {
+	struct findings findings;
+	VECTOR(struct pool_state) pool_states;
+	VECTOR(struct process *) processes; /* NULL once ended */
+	struct index pool_numbers, site_numbers, process_numbers;
+	struct ranking_rule longest, largest;
+	uint64_t free_count;
+	uint32_t peak_generations[CLASS_COUNT]; /* how many processes have held the record */
+	bool started;
+	struct spill spill;
+	const char *spill_path;
+};
+
+struct analyser *analyser_new(const struct analyser_settings *settings, struct error *error);
+/* Ends every process, and moves the findings out. */
+bool analyser_finish(struct analyser *analyser, struct findings *findings);
+void analyser_free(struct analyser *analyser); /* accepts NULL */
+void analyser_explain(const struct analyser *analyser, struct error *error);
+
+/* Each of these finds the thing, or makes it. */
+uint32_t analyser_named_pool(struct analyser *analyser, uint32_t text, enum heap_class class);
+uint32_t analyser_call_site_pool(struct analyser *analyser, uint32_t frame, enum heap_class class);
+struct process *analyser_process(struct analyser *analyser, uint64_t number);
+struct heap *process_heap(struct process *process, uint64_t number);
+uint32_t process_thread(struct process *process, uint64_t id);
+uint32_t process_site(struct process *process, uint32_t pool, uint32_t stack);
+
+/* Every event, of any kind, is also noted here. */
+void process_note_event(struct process *process, enum event_kind kind, uint64_t sequence_number,
+			uint64_t time_ns);
+/* The same for a run of allocations and frees that leaves no number out. */
+void process_note_run(struct process *process, uint64_t first_number, uint64_t count,
+		      uint64_t time_ns);
+/* At an exec: the blocks are gone, and were neither freed nor leaked. */
+bool process_drop_blocks(struct process *process);
+/* Frees a process that has no more events, so that a long build's do not pile up. */
+bool process_end(struct process *process);
+void process_free(struct process *process);
+
+#endif

@@ -1,0 +1,136 @@
+/* All that an analysis leaves, apart from the spilled lifetimes. It holds no pointer but those of
+ * its vectors, so the supervisor can hand it to the lane as a file. A `text` field numbers a string
+ * in `texts`. */
+#ifndef PLUGINS_MEMORY_ANALYSER_FINDINGS_H
+#define PLUGINS_MEMORY_ANALYSER_FINDINGS_H
+
+#include "lib/base/error.h"
+#include "plugins/memory/analyser/integrity.h"
+#include "plugins/memory/analyser/lifetimes.h"
+#include "plugins/memory/analyser/ranking.h"
+#include "plugins/memory/analyser/timeline.h"
+
+/* Blocks of marked heaps often lie inside malloc's, so the two are never added up. */
+enum heap_class { CLASS_MALLOC, CLASS_MARKED, CLASS_COUNT };
+
+enum anomaly {
+	UNMATCHED_FREES,
+	DUPLICATE_ALLOCATIONS,
+	TIMESTAMP_REGRESSIONS,
+	UNTRACKED_ALLOCATIONS,
+	SIZE_MISMATCHES,
+	ANOMALY_COUNT
+};
+
+/* Of a pool, or of a class of heaps. */
+struct figures {
+	uint64_t last_event_ns, max_alloc_bytes, completed_lifetimes, freed_bytes;
+	uint64_t allocations, allocated_bytes, frees, temporary_allocations;
+	uint64_t live_blocks, live_bytes, high_water_bytes, high_water_ns;
+	uint64_t anomalies[ANOMALY_COUNT];
+	struct lifetimes lifetimes;
+};
+
+struct pool {
+	struct figures figures;
+	uint32_t name; /* text; NO_NUMBER for a call site that has not been named yet */
+	uint32_t frame; /* the call site, or NO_NUMBER */
+	enum heap_class class;
+};
+
+/* One stack that allocates for one pool. */
+struct site {
+	uint64_t allocations, allocated_bytes, peak_bytes, live_bytes, temporary_allocations;
+	uint32_t pool;
+	uint32_t stack; /* NO_NUMBER in a trace without stacks */
+	uint32_t peak_generation;
+};
+
+/* A stack is a frame, and the stack that called it. These two have no frame. */
+enum { STACK_ROOT, STACK_CUT_ROOT, STACK_FIRST };
+
+struct stack {
+	uint32_t caller, frame;
+};
+
+struct frame {
+	uint64_t offset;
+	uint32_t module; /* NO_NUMBER for code in no file */
+	uint32_t first_name, name_count; /* innermost first; none until it is named */
+};
+
+struct frame_name {
+	uint32_t function, file; /* texts; the file is empty if unknown */
+	uint32_t line;
+};
+
+struct module {
+	uint32_t path, build_id; /* texts; the build id is empty if unknown */
+};
+
+/* The live bytes of one class of heaps in one process. */
+struct curve {
+	uint64_t process, high_water_bytes;
+	uint32_t program; /* text, or NO_NUMBER */
+	enum heap_class class;
+	uint32_t first_interval, interval_count;
+};
+
+struct note {
+	uint32_t kind, message; /* texts */
+	bool invalidates;
+};
+
+struct tracer_figure {
+	uint64_t count;
+	uint32_t name; /* text */
+};
+
+/* Class n holds the sizes of n bits. */
+enum { SIZE_CLASS_COUNT = 65 };
+
+struct size_class {
+	uint64_t allocations, bytes;
+};
+
+struct findings {
+	struct figures totals[CLASS_COUNT];
+	struct size_class sizes[CLASS_COUNT][SIZE_CLASS_COUNT];
+	struct integrity integrity;
+	uint64_t start_ns, end_ns, processes;
+	uint64_t processes_left_running;
+	uint32_t flight_report; /* text, or NO_NUMBER */
+	bool is_binary;
+
+	struct texts texts;
+	VECTOR(struct pool) pools;
+	VECTOR(struct site) sites;
+	VECTOR(struct occurrence) longest, largest; /* in no order, and more than will be shown */
+	VECTOR(struct stack) stacks;
+	VECTOR(struct frame) frames;
+	VECTOR(struct frame_name) frame_names;
+	VECTOR(struct module) modules;
+	VECTOR(struct curve) curves;
+	VECTOR(struct interval) intervals;
+	VECTOR(struct note) notes;
+	VECTOR(struct tracer_figure) tracer_figures;
+};
+
+static inline const char *findings_text(const struct findings *findings, uint32_t text)
+{
+	return texts_get(&findings->texts, text);
+}
+
+bool findings_add_note(struct findings *findings, const char *kind, const char *message,
+		       bool invalidates);
+/* The names of one frame must be added one after the other. `file` may be empty. */
+bool findings_name_frame(struct findings *findings, uint32_t frame, const char *function,
+			 const char *file, uint32_t line);
+
+/* The file is for the same build on the same machine, and lasts only until it has been read. */
+bool findings_save(struct findings *findings, const char *path, struct error *error);
+bool findings_load(struct findings *findings, const char *path, struct error *error);
+void findings_free(struct findings *findings); /* accepts a zeroed one */
+#define AUTO_FINDINGS CLEANUP(findings_free)
+
+#endif

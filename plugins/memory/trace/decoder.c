@@ -1,0 +1,226 @@
+#include "plugins/memory/trace/decoder.h"
+
+#include "plugins/memory/trace/kept.h"
+#include "plugins/memory/trace/read.h"
+#include "plugins/memory/trace/stream.h"
+
+#define SHORT_CHUNK "a chunk is too short for its kind"
+
+struct payload {
+	const char *at, *end;
+};
+
+static bool explain(const struct decoder *decoder, struct error *error)
+{
+	if (decoder->damage)
+		return error_set(error, "the trace is damaged: %s", decoder->damage);
+	analyser_explain(decoder->analyser, error);
+	return false;
+}
+
+bool decoder_start(struct decoder *decoder, struct error *error)
+{
+	decoder->analyser->findings.is_binary = true;
+	return stacks_start(&decoder->stacks, &decoder->analyser->findings) || explain(decoder, error);
+}
+
+static bool take_bytes(struct payload *payload, void *bytes, size_t length)
+{
+	if ((size_t)(payload->end - payload->at) < length)
+		return false;
+	memcpy(bytes, payload->at, length);
+	payload->at += length;
+	return true;
+}
+
+static const char *take_string(struct payload *payload)
+{
+	return decoder_string(&payload->at, payload->end);
+}
+
+/* A word of lower-case letters, digits and '_', as caveats and metrics are named. */
+static bool is_word(const char *field, size_t size)
+{
+	return memchr(field, 0, size) && field[0] >= 'a' &&
+	       !field[strspn(field, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+}
+
+static bool take_process(struct decoder *decoder, const struct trace_chunk *chunk,
+			 struct payload *payload)
+{
+	struct trace_process facts;
+	const char *program = take_bytes(payload, &facts, sizeof facts) ? take_string(payload) : NULL;
+	if (!program)
+		return decoder_refuse(decoder, SHORT_CHUNK);
+	if (chunk->process != decoder->streams.count)
+		return decoder_refuse(decoder, "a process is out of order");
+	struct process *process = analyser_process(decoder->analyser, chunk->process);
+	if (!process || !VECTOR_PUSH(decoder->streams, stream_new(decoder, process)) ||
+	    !decoder->streams.items[chunk->process])
+		return false;
+	process->forked = facts.flags & TRACE_FORKED;
+	process->program = texts_add_string(&decoder->analyser->findings.texts, program);
+
+	/* A trace runs from its last start event, so each carries the time of the first. */
+	if (chunk->process == 0)
+		decoder->start_ns = decoder_ns(decoder, chunk->time);
+	process_note_event(process, EVENT_START, 1, decoder->start_ns);
+	if (decoder->copy)
+		jsonl_write_start(decoder->copy, process, decoder->start_ns);
+	return process->program != NO_NUMBER;
+}
+
+static bool take_end(struct decoder *decoder, const struct trace_chunk *chunk, struct payload *payload)
+{
+	struct stream *stream = decoder->streams.items[chunk->process];
+	struct process *process = stream->process;
+	struct trace_end end;
+	if (!take_bytes(payload, &end, sizeof end))
+		return decoder_refuse(decoder, SHORT_CHUNK);
+	if (!stream_advance(stream, UINT64_MAX))
+		return false;
+	decoder->latest_ns = larger(decoder->latest_ns, decoder_ns(decoder, chunk->time));
+	uint64_t sequence = add_saturating(stream->sequence, 1);
+	process_note_event(process, EVENT_STOP, sequence, decoder->latest_ns);
+	const char *ending = end.ending == TRACE_REPLACED	? "exec"
+			     : end.ending == TRACE_LEFT_RUNNING ? "left_running"
+								: NULL;
+	decoder->analyser->findings.processes_left_running += end.ending == TRACE_LEFT_RUNNING;
+	if (decoder->copy)
+		jsonl_write_stop(decoder->copy, process, sequence, decoder->latest_ns, ending);
+	stream_free(stream);
+	decoder->streams.items[chunk->process] = NULL;
+	return (!ending || process_drop_blocks(process)) && process_end(process);
+}
+
+static bool take_process_chunk(struct decoder *decoder, const struct trace_chunk *chunk,
+			       struct payload *payload)
+{
+	if (chunk->process >= decoder->streams.count || !decoder->streams.items[chunk->process])
+		return decoder_refuse(decoder, "a chunk is of no running process");
+	struct stream *stream = decoder->streams.items[chunk->process];
+	if (chunk->kind == TRACE_CHUNK_RECORDS)
+		return stream_add(stream, chunk->writer, payload->at, chunk->size / sizeof(uint64_t));
+	if (chunk->kind == TRACE_CHUNK_WATERMARK)
+		return stream_advance(stream, chunk->time);
+	return take_end(decoder, chunk, payload);
+}
+
+static bool take_note(struct decoder *decoder, struct payload *payload)
+{
+	struct trace_note note;
+	const char *message = take_bytes(payload, &note, sizeof note) ? take_string(payload) : NULL;
+	if (!message || !message[0] || !is_word(note.kind, sizeof note.kind))
+		return decoder_refuse(decoder, "a note has no kind or no message");
+	return findings_add_note(&decoder->analyser->findings, note.kind, message, note.invalidates);
+}
+
+static bool take_figure(struct decoder *decoder, struct payload *payload)
+{
+	struct findings *findings = &decoder->analyser->findings;
+	struct trace_figure given;
+	if (!take_bytes(payload, &given, sizeof given) || !is_word(given.name, sizeof given.name))
+		return decoder_refuse(decoder, "a figure has no name");
+	struct tracer_figure figure = { given.count, texts_add_string(&findings->texts, given.name) };
+	return figure.name != NO_NUMBER && VECTOR_PUSH(findings->tracer_figures, figure);
+}
+
+static uint32_t take_module(struct decoder *decoder, struct payload *payload)
+{
+	const char *path = take_string(payload), *build_id = take_string(payload);
+	if (!path || !build_id) {
+		decoder_refuse(decoder, SHORT_CHUNK);
+		return NO_NUMBER;
+	}
+	payload->at += (payload->end - payload->at) % 8;
+	return stacks_module(&decoder->stacks, path, build_id);
+}
+
+static bool take_allocators(struct decoder *decoder, struct payload *payload)
+{
+	uint32_t module = take_module(decoder, payload);
+	if (module == NO_NUMBER)
+		return false;
+	for (struct code_range range; take_bytes(payload, &range, sizeof range);)
+		if (!VECTOR_PUSH(decoder->stacks.allocators.items[module].ranges, range))
+			return false;
+	return true;
+}
+
+static bool take_name(struct decoder *decoder, struct payload *payload)
+{
+	struct findings *findings = &decoder->analyser->findings;
+	uint32_t module = take_module(decoder, payload);
+	if (module == NO_NUMBER)
+		return false;
+	struct kept_name place;
+	if (!take_bytes(payload, &place, sizeof place))
+		return decoder_refuse(decoder, SHORT_CHUNK);
+	const char *function = take_string(payload), *file = take_string(payload);
+	if (!function || !file)
+		return decoder_refuse(decoder, SHORT_CHUNK);
+	uint32_t number = stacks_frame(&decoder->stacks, module, place.offset);
+	if (number == NO_NUMBER)
+		return false;
+	const struct frame *frame = &findings->frames.items[number];
+	if (frame->name_count && frame->first_name + frame->name_count != findings->frame_names.count)
+		return decoder_refuse(decoder, "a frame is named twice");
+	return findings_name_frame(findings, number, function, file, place.line);
+}
+
+static bool take_chunk(struct decoder *decoder, const struct trace_chunk *chunk,
+		       struct payload *payload)
+{
+	switch (chunk->kind) {
+	case TRACE_CHUNK_PROCESS:
+		return take_process(decoder, chunk, payload);
+	case TRACE_CHUNK_RECORDS:
+	case TRACE_CHUNK_WATERMARK:
+	case TRACE_CHUNK_END:
+		return take_process_chunk(decoder, chunk, payload);
+	case TRACE_CHUNK_NOTE:
+		return take_note(decoder, payload);
+	case TRACE_CHUNK_FIGURE:
+		return take_figure(decoder, payload);
+	case KEPT_CHUNK_ALLOCATORS:
+		return take_allocators(decoder, payload);
+	case KEPT_CHUNK_NAME:
+		return take_name(decoder, payload);
+	default:
+		decoder->finished |= chunk->kind == TRACE_CHUNK_FINISH;
+		return true;
+	}
+}
+
+bool decoder_feed(struct decoder *decoder, const struct trace_chunk *chunk, const void *payload,
+		  struct error *error)
+{
+	if (chunk->size > TRACE_MAX_PAYLOAD || chunk->size % 8)
+		return decoder_refuse(decoder, "a chunk has an impossible size") ||
+		       explain(decoder, error);
+	const char *bytes = chunk->size ? payload : "";
+	if (chunk->kind == TRACE_CHUNK_FLIGHT)
+		return flight_report_take(decoder->analyser, bytes, strnlen(bytes, chunk->size),
+					  "the flight report", 1, error);
+	return take_chunk(decoder, chunk, &(struct payload){ bytes, bytes + chunk->size }) ||
+	       explain(decoder, error);
+}
+
+bool decoder_finish(struct decoder *decoder, bool cut, struct error *error)
+{
+	return (decoder->finished && !cut) ||
+	       findings_add_note(&decoder->analyser->findings, "truncated_trace",
+				 "the trace is cut short, so its last events or its names are "
+				 "missing; copy the whole file again, or trace again with room on "
+				 "the disk",
+				 false) ||
+	       explain(decoder, error);
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	VECTOR_EACH(stream, decoder->streams)
+		stream_free(*stream);
+	store_free((void *)decoder->streams.items);
+	stacks_free(&decoder->stacks);
+}

@@ -1,0 +1,41 @@
+/* The bytes of a trace file, unpacked on the way if it is zstd. */
+#ifndef PLUGINS_MEMORY_TRACE_INPUT_H
+#define PLUGINS_MEMORY_TRACE_INPUT_H
+
+#include <zstd.h>
+
+#include "lib/base/error.h"
+
+/* A reader may ask for more only while it holds at most this many bytes. */
+enum { INPUT_HELD_LIMIT = (1 << 20) + 64 };
+
+struct input {
+	/* What has been read and not yet used. Readers move `at`, and may write one byte at `end`.
+	 * If they move it in steps of 8, it stays aligned. */
+	char *at, *end;
+	bool ended; /* nothing follows `end` */
+	bool cut; /* it ended inside a zstd frame */
+	const char *path; /* borrowed */
+
+	int fd;
+	char *buffer;
+	ZSTD_DStream *unpacker;
+	ZSTD_inBuffer packed;
+	char *packed_bytes;
+	bool inside_frame;
+};
+
+bool input_open(struct input *input, const char *path, struct error *error);
+/* Adds at least a byte, or sets `ended`. The bytes that are held may move. */
+bool input_more(struct input *input, struct error *error);
+/* Reads until that many bytes are held, or the file ends. */
+bool input_want(struct input *input, size_t count, struct error *error);
+void input_close(struct input *input); /* accepts a zeroed one */
+#define AUTO_INPUT CLEANUP(input_close)
+
+static inline size_t input_held(const struct input *input)
+{
+	return (size_t)(input->end - input->at);
+}
+
+#endif

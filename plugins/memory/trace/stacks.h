@@ -1,0 +1,38 @@
+/* Gives the modules, frames and stacks of all processes one numbering, and finds call sites. */
+#ifndef PLUGINS_MEMORY_TRACE_STACKS_H
+#define PLUGINS_MEMORY_TRACE_STACKS_H
+
+#include "plugins/memory/analyser/findings.h"
+
+/* Offsets in a module's file. */
+struct code_range {
+	uint64_t start, end;
+};
+
+/* Allocator functions that a module has of its own, as a static operator new, lie between the call
+ * site and malloc. */
+struct allocator_code {
+	VECTOR(struct code_range) ranges;
+	bool known;
+};
+
+struct stacks {
+	struct findings *findings;
+	struct index module_numbers, frame_numbers, stack_numbers;
+	VECTOR(struct allocator_code) allocators; /* beside each module */
+	/* Asked once about each module that calls the allocator. May be NULL. */
+	bool (*find_allocators)(void *context, const char *path, const char *build_id,
+				struct allocator_code *code);
+	void *context;
+};
+
+/* A failure gives false or NO_NUMBER, and sets errno. */
+bool stacks_start(struct stacks *stacks, struct findings *findings);
+uint32_t stacks_module(struct stacks *stacks, const char *path, const char *build_id);
+uint32_t stacks_frame(struct stacks *stacks, uint32_t module, uint64_t offset);
+uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame);
+/* The stack without its innermost frames that belong to an allocator. */
+uint32_t stacks_call_site(struct stacks *stacks, uint32_t stack);
+void stacks_free(struct stacks *stacks);
+
+#endif

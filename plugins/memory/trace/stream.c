@@ -1,0 +1,182 @@
+#include "plugins/memory/trace/stream.h"
+
+struct stream *stream_new(struct decoder *decoder, struct process *process)
+{
+	struct heap *heap = process_heap(process, 0);
+	struct stream *stream = heap ? store_new(1, sizeof *stream) : NULL;
+	if (stream)
+		*stream = (struct stream){ .decoder = decoder,
+					   .process = process,
+					   .malloc_heap = heap,
+					   .sequence = 1, /* its start */
+					   .noted_sequence = 1 };
+	return stream;
+}
+
+void stream_free(struct stream *stream)
+{
+	if (!stream)
+		return;
+	VECTOR_EACH(writer, stream->writers) {
+		store_free(writer->words.items);
+		store_free(writer->stacks.items);
+		store_free(writer->modules.items);
+		store_free(writer->names.items);
+	}
+	store_free(stream->writers.items);
+	store_free(stream->turns.items);
+	index_free(&stream->writer_numbers);
+	store_free(stream);
+}
+
+static struct writer *find_writer(struct stream *stream, uint32_t id)
+{
+	uint32_t number = index_find(&stream->writer_numbers, id);
+	if (number != NO_NUMBER)
+		return &stream->writers.items[number];
+	number = (uint32_t)stream->writers.count;
+	bool made = VECTOR_PUSH(stream->writers, (struct writer){ .thread = NO_NUMBER }) &&
+		    writer_forget(&stream->writers.items[number]) &&
+		    index_add(&stream->writer_numbers, id, number);
+	return made ? &stream->writers.items[number] : NULL;
+}
+
+bool stream_add(struct stream *stream, uint32_t id, const void *words, size_t count)
+{
+	struct writer *writer = find_writer(stream, id);
+	if (!writer || !count)
+		return writer != NULL;
+	size_t left = writer->words.count - writer->next;
+	if (writer->next && writer->next >= left) {
+		memcpy(writer->words.items, writer->words.items + writer->next, left * sizeof(uint64_t));
+		writer->words.count = left;
+		writer->next = 0;
+	}
+	if (!VECTOR_RESERVE(writer->words, count))
+		return false;
+	memcpy(writer->words.items + writer->words.count, words, count * sizeof(uint64_t));
+	writer->words.count += count;
+	return true;
+}
+
+void stream_note_events(struct stream *stream)
+{
+	process_note_run(stream->process, stream->noted_sequence + 1,
+			 stream->sequence - stream->noted_sequence, stream->time_ns);
+	stream->noted_sequence = stream->sequence;
+	stream->decoder->latest_ns = larger(stream->decoder->latest_ns, stream->time_ns);
+}
+
+/* Gives the rank of the record, which is 0 unless it is an event. */
+HOT uint64_t rank_of(const struct writer *writer, uint64_t word)
+{
+	if (LIKELY(trace_tag(word) != TRACE_LONG))
+		return event_rank(writer->clock + trace_delta(word), trace_tag(word) == TRACE_ALLOC);
+	enum trace_long_kind kind = trace_long_kind(word);
+	if (kind != TRACE_WIDE_ALLOC && kind != TRACE_WIDE_FREE && kind != TRACE_RESET)
+		return 0;
+	return event_rank(writer->clock, kind == TRACE_WIDE_ALLOC);
+}
+
+HOT struct event short_event(const struct stream *stream, struct writer *writer, uint64_t word)
+{
+	writer->clock += trace_delta(word);
+	return (struct event){ .time_ns = decoder_ns(stream->decoder, writer->clock),
+			       .address = trace_address(word),
+			       .thread = &stream->process->threads.items[writer->thread] };
+}
+
+HOT bool take_alloc(struct stream *stream, struct writer *writer, const uint64_t *record)
+{
+	uint32_t stack = record[1] >> 32;
+	uint32_t site = stack < writer->stacks.count ? writer->stacks.items[stack].site : NO_NUMBER;
+	if (UNLIKELY(site == NO_NUMBER) &&
+	    (site = writer_find_site(stream, writer, stack, 0, CLASS_MALLOC)) == NO_NUMBER)
+		return false;
+	struct event event = short_event(stream, writer, record[0]);
+	event.size = (uint32_t)record[1];
+	return stream_alloc(stream, stream->malloc_heap, site, event);
+}
+
+/* Gives the place after the record, or NULL. */
+HOT const uint64_t *take_record(struct stream *stream, struct writer *writer, const uint64_t *at,
+				const uint64_t *end)
+{
+	enum trace_tag tag = trace_tag(*at);
+	if (tag == TRACE_FREE)
+		return stream_free_block(stream, stream->malloc_heap, short_event(stream, writer, *at))
+			       ? at + 1
+			       : NULL;
+	if (LIKELY(tag == TRACE_ALLOC && end - at > 1))
+		return take_alloc(stream, writer, at) ? at + 2 : NULL;
+	if (tag == TRACE_LONG && end - at > trace_long_words(*at))
+		return writer_take_long(stream, writer, at) ? at + 1 + trace_long_words(*at) : NULL;
+	decoder_refuse(stream->decoder, "a record is cut short, or has no known tag");
+	return NULL;
+}
+
+/* Takes the writer's records until one ranks above `limit`. */
+HOT bool take_turn(struct stream *stream, struct turn *turn, uint64_t limit)
+{
+	struct writer *writer = turn->writer;
+	const uint64_t *at = writer->words.items + writer->next;
+	const uint64_t *end = writer->words.items + writer->words.count;
+	uint64_t rank = 0;
+	while (at < end && (rank = rank_of(writer, *at)) <= limit)
+		if (!(at = take_record(stream, writer, at, end)))
+			return false;
+	writer->next = (size_t)(at - writer->words.items);
+	turn->rank = rank;
+	return true;
+}
+
+static inline size_t earlier_child(const struct turn *turns, size_t count, size_t parent)
+{
+	size_t child = 2 * parent + 1;
+	return child + (child + 1 < count && turns[child + 1].rank < turns[child].rank);
+}
+
+static inline void sift_down(struct turn *turns, size_t count)
+{
+	struct turn moved = turns[0];
+	size_t at = 0;
+	for (size_t child; (child = earlier_child(turns, count, at)) < count &&
+			   turns[child].rank < moved.rank;
+	     at = child)
+		turns[at] = turns[child];
+	turns[at] = moved;
+}
+
+/* Until a writer names its thread, that is thread 0. */
+static bool list_turns(struct stream *stream)
+{
+	stream->turns.count = 0;
+	VECTOR_EACH(writer, stream->writers) {
+		if (writer->next == writer->words.count)
+			continue;
+		if (writer->thread == NO_NUMBER &&
+		    (writer->thread = process_thread(stream->process, 0)) == NO_NUMBER)
+			return false;
+		if (!VECTOR_PUSH(stream->turns, (struct turn){ 0, writer }))
+			return false;
+	}
+	return true;
+}
+
+bool stream_advance(struct stream *stream, uint64_t watermark)
+{
+	if (!list_turns(stream))
+		return false;
+	uint64_t last_rank = watermark >> 63 ? UINT64_MAX : event_rank(watermark, true);
+	struct turn *turns = stream->turns.items;
+	for (size_t count = stream->turns.count; count && turns[0].rank <= last_rank;) {
+		uint64_t limit = count > 1 ? turns[earlier_child(turns, count, 0)].rank : last_rank;
+		if (!take_turn(stream, turns, smaller(limit, last_rank)))
+			return false;
+		if (turns[0].writer->next == turns[0].writer->words.count)
+			turns[0] = turns[--count];
+		sift_down(turns, count);
+	}
+	stream_note_events(stream);
+	return true;
+}

@@ -1,0 +1,86 @@
+/* The records of one process: what each of its writers has sent, and their merge by time. */
+#ifndef PLUGINS_MEMORY_TRACE_STREAM_H
+#define PLUGINS_MEMORY_TRACE_STREAM_H
+
+#include "plugins/memory/trace/decoder.h"
+
+struct writer_stack {
+	uint32_t stack; /* of the findings */
+	uint32_t site; /* of the process, for malloc's blocks; NO_NUMBER until it is needed */
+};
+
+struct writer {
+	VECTOR(uint64_t) words;
+	size_t next; /* the words before it have been used */
+	uint64_t clock;
+	uint32_t thread; /* of the process */
+	/* What the writer has defined, by its own numbers. */
+	VECTOR(struct writer_stack) stacks;
+	VECTOR(uint32_t) modules, names;
+};
+
+/* A writer with words left. Its next event's rank is at least this. */
+struct turn {
+	uint64_t rank;
+	struct writer *writer;
+};
+
+struct stream {
+	struct decoder *decoder;
+	struct process *process;
+	struct heap *malloc_heap;
+	VECTOR(struct writer) writers;
+	struct index writer_numbers;
+	VECTOR(struct turn) turns; /* a binary heap */
+	uint64_t sequence; /* of the latest event, lost ones counted too */
+	uint64_t noted_sequence; /* the analyser has been told of those up to this */
+	uint64_t time_ns; /* of the latest event */
+};
+
+struct stream *stream_new(struct decoder *decoder, struct process *process);
+bool stream_add(struct stream *stream, uint32_t writer, const void *words, size_t count);
+/* Analyses the events up to that tick. */
+bool stream_advance(struct stream *stream, uint64_t watermark);
+void stream_free(struct stream *stream); /* accepts NULL */
+
+/* For records.c and stream.c. */
+
+/* Events merge by time, and frees go first on a tie. */
+static inline uint64_t event_rank(uint64_t ticks, bool is_alloc)
+{
+	return ticks << 1 | is_alloc;
+}
+
+void stream_note_events(struct stream *stream);
+bool stream_unmatched_free(struct stream *stream, struct heap *heap, struct event event);
+bool writer_forget(struct writer *writer);
+/* NO_NUMBER on failure. `name` is the writer's number, or 0. */
+uint32_t writer_find_site(struct stream *stream, const struct writer *writer, uint32_t stack,
+			  uint64_t name, enum heap_class class);
+/* Takes a whole record whose tag is TRACE_LONG. */
+bool writer_take_long(struct stream *stream, struct writer *writer, const uint64_t *record);
+
+HOT bool stream_alloc(struct stream *stream, struct heap *heap, uint32_t site, struct event event)
+{
+	stream->sequence++;
+	stream->time_ns = event.time_ns;
+	if (UNLIKELY(stream->decoder->copy))
+		jsonl_write_block(stream->decoder->copy, EVENT_ALLOC, heap, stream->sequence,
+				  heap->process->sites.items[site].pool, event);
+	return heap_alloc(heap, site, event);
+}
+
+HOT bool stream_free_block(struct stream *stream, struct heap *heap, struct event event)
+{
+	stream->sequence++;
+	stream->time_ns = event.time_ns;
+	enum free_outcome outcome = heap_free(heap, event);
+	if (UNLIKELY(outcome == FREE_UNMATCHED))
+		return stream_unmatched_free(stream, heap, event);
+	if (UNLIKELY(stream->decoder->copy))
+		jsonl_write_block(stream->decoder->copy, EVENT_FREE, heap, stream->sequence, NO_NUMBER,
+				  event);
+	return outcome == FREE_DONE;
+}
+
+#endif
