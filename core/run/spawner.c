@@ -13,7 +13,7 @@
 #include "core/run/interrupt.h"
 #include "lib/base/file.h"
 
-enum { TICK_MS = 200, WATCH_LIMIT = 128, PIPE_SIZE = 1 << 20 };
+enum { TICK_MS = 200, SIGNAL_LAG_MS = 250, WATCH_LIMIT = 128, PIPE_SIZE = 1 << 20 };
 
 /* A server that a hook started writes to its keeper's pipes at any time, so all are drained. */
 static struct spawner *live_spawners;
@@ -193,6 +193,20 @@ static char *explain_launch(const struct spawn_request *request, const struct ke
 	}
 }
 
+/* A batch system or a shutdown signals every process, and may reach the workload before us. That
+ * is an interrupt, to be resumed, and not a failure of the workload. */
+static bool ended_by_our_interrupt(const struct execution *execution)
+{
+	int ended_by = execution->signal ? execution->signal : execution->exit_code - 128;
+	if (execution->figures.timed_out || execution->figures.stopped ||
+	    (ended_by != SIGTERM && ended_by != SIGINT && ended_by != SIGHUP &&
+	     ended_by != SIGKILL))
+		return false;
+	if (!interrupt_pending())
+		poll(NULL, 0, SIGNAL_LAG_MS);
+	return interrupt_pending();
+}
+
 bool spawner_run(struct spawner *spawner, const struct spawn_request *request,
 		 struct execution *execution, struct error *error)
 {
@@ -207,6 +221,7 @@ bool spawner_run(struct spawner *spawner, const struct spawn_request *request,
 	execution->launch_error = explain_launch(request, &execution->figures);
 	execution->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	execution->exit_code = execution->signal ? -1 : WEXITSTATUS(status);
+	execution->figures.cancelled |= ended_by_our_interrupt(execution);
 	return true;
 }
 

@@ -47,6 +47,19 @@ static char *task_script(const struct slurm_plan *plan, const char *folder, uint
 	return text_take(&script);
 }
 
+/* Slurm reads the whole path as a pattern, and one with a backslash as no pattern at all. */
+static char *output_flag(const char *folder)
+{
+	if (strchr(folder, '\\'))
+		return xasprintf("--output=/dev/null");
+	struct text flag = { 0 };
+	text_add(&flag, "--output=");
+	for (; *folder; folder++)
+		text_addf(&flag, "%c%s", *folder, *folder == '%' ? "%" : "");
+	text_add(&flag, "/%a.log");
+	return text_take(&flag);
+}
+
 static void build_sbatch(const struct slurm_plan *plan, const char *folder, uint64_t seed,
 			 const char *tasks, struct strlist *argv)
 {
@@ -56,9 +69,9 @@ static void build_sbatch(const struct slurm_plan *plan, const char *folder, uint
 		sharing_chosen |= str_equal(flag, "-s") || str_starts(flag, "--oversub") ||
 				  str_starts(flag, "--exclusive");
 	}
-	strlist_add_all(argv,
-			(const char *[]){ "sbatch", "--parsable", "--job-name=profrun", "--nodes=1",
-					  "--output=%a.log", "--open-mode=append", NULL });
+	strlist_add_all(argv, (const char *[]){ "sbatch", "--parsable", "--job-name=profrun",
+						"--nodes=1", "--open-mode=append", NULL });
+	strlist_add_owned(argv, output_flag(folder));
 	if (!sharing_chosen)
 		strlist_add(argv, "--exclusive");
 	strlist_add_all(argv, strlist_words(&plan->sbatch_flags));

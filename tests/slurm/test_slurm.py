@@ -1,4 +1,7 @@
-"""--slurm against a real, private Slurm of two nodes, which listens on the loopback address only."""
+"""--slurm against a real, private Slurm of two nodes, on the loopback address only.
+
+`make check-slurm` runs this in network and host name namespaces of its own.
+"""
 import json
 import os
 import shutil
@@ -53,6 +56,8 @@ def slurm(*words):
 def setUpModule():
     if os.geteuid() != 0:
         raise unittest.SkipTest("slurmd needs root")
+    if "UP" in slurm("ip", "link", "show", "lo"):
+        raise AssertionError("this changes the host's name: run it by `make check-slurm`")
     home = Path(tempfile.mkdtemp(prefix="profrun-slurm-"))
     unittest.addModuleCleanup(shutil.rmtree, home)
     home.chmod(0o755)
@@ -72,6 +77,8 @@ def setUpModule():
     # Slurm binds the address that the host's name resolves to, so in a namespace of our own the
     # host is called localhost.
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    # With 127.0.0.1 alone, getaddrinfo takes IPv4 for unconfigured.
+    subprocess.run(["ip", "address", "add", "127.0.0.2/8", "dev", "lo"], check=True)
     socket.sethostname("localhost")
     (home / "slurm.conf").write_text(CONFIGURATION.format(
         host="localhost", home=home, ports=[free_port() for _ in range(3)]))
