@@ -64,4 +64,5 @@ include plugins/memory/preload/Makemodule.am
 include plugins/perf/Makemodule.am
 include plugins/perf/causal/Makemodule.am
 include plugins/wss/Makemodule.am
+include examples/Makemodule.am
 include tests/Makemodule.am

@@ -9,6 +9,7 @@ AM_SILENT_RULES([yes])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
 m4_include([m4/profrun.m4])
 
+PROFRUN_SPARE_CORE_FOLDER
 AC_PROG_CC
 AC_PROG_RANLIB
 AC_PROG_AWK
@@ -67,6 +68,7 @@ AC_CHECK_DECL([unw_backtrace], [needs_unwind=], [needs_unwind=libunwind-dev], [#
 PROFRUN_LANE([dhat])
 PROFRUN_LANE([memory], [lane_needs=${needs_zstd:-$needs_unwind}])
 PROFRUN_LANE([counters])
+AS_CASE([$host_cpu], [x86_64 | aarch64], [], [lane_perf_unsupported="it cannot unwind on $host_cpu"])
 PROFRUN_LANE([perf], [lane_needs=$needs_unwind])
 PROFRUN_LANE([causal], [lane_needs=$needs_unwind])
 PROFRUN_LANE([wss])

@@ -2,13 +2,13 @@
 #
 #     profrun -c conf/catalog.yaml
 #
-# It writes only to the run's folder. docs/catalog.md describes every key.
+# It writes only to the run's folder. profrun-catalog(5) describes every key.
 version: 1
 
 defaults:
   timeout: 30s
   env: {LC_ALL: C}
-  setup: seq 1 100000 | sed 's/$/ green bottles/' > {scratch}/lines.txt
+  setup: seq 1 50000 | sed 's/$/ green bottles/' > {scratch}/lines.txt
 
 workloads:
   - name: sort
@@ -19,7 +19,8 @@ workloads:
   - name: gzip
     params: {level: [1, 9]}
     command: [gzip, "-{level}", --force, --keep, "{scratch}/lines.txt"]
+    lanes: [callgrind]
 
   - name: awk
-    shell: head -n 20000 {scratch}/lines.txt | awk '{ seen[$1] = $0 } END { print NR }'
-    lanes: [dhat]
+    command: [awk, "{ seen[$1] = $0 } END { print NR }", "{scratch}/lines.txt"]
+    lanes: [massif, heaptrack]

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/cli/cli.h"
+#include "core/cli/verify.h"
 #include "core/lane/capture.h"
 #include "core/lane/option.h"
 #include "lib/base/file.h"
@@ -204,6 +205,10 @@ static int list(const struct cli_args *args, struct lane_registry *registry)
 
 static int run(const struct cli_args *args)
 {
+	if (cli_has(args, "verify"))
+		return verify_command(args);
+	if (cli_has(args, "set") || cli_has(args, "sample"))
+		return cli_fail(EXIT_USAGE, "--set and --sample go with --verify FILE.so");
 	AUTO_STRLIST struct strlist directories = { 0 };
 	cli_values(args, "lane-path", &directories);
 	for (size_t i = 0; i < directories.count; i++)
@@ -216,5 +221,16 @@ static int run(const struct cli_args *args)
 	return status;
 }
 
-CLI_COMMAND(.name = "lanes", .rank = 30, .usage = "lanes [LANE] [OPTION...]",
+static const struct cli_flag flags[] = {
+	{ "verify", 0, "FILE.so",
+	  "check a lane: its exports, options, and how it takes bad captures" },
+	{ "set", 0, "LANE.OPTION=VALUE", "with --verify: set one of its options" },
+	{ "sample", 0, "FILE", "with --verify: use this capture, and run nothing" },
+	{ NULL },
+};
+
+CLI_COMMAND(.name = "lanes", .rank = 30,
+	    .usage = "lanes [LANE] [OPTION...]\nlanes --verify FILE.so [OPTION...] [-- COMMAND "
+		     "[ARG...]]",
+	    .flags = flags,
 	    .summary = "List the lanes, their options, and whether each works here.", .run = run)
