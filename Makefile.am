@@ -64,5 +64,6 @@ include plugins/memory/preload/Makemodule.am
 include plugins/perf/Makemodule.am
 include plugins/perf/causal/Makemodule.am
 include plugins/wss/Makemodule.am
+include man/Makemodule.am
 include examples/Makemodule.am
 include tests/Makemodule.am
