@@ -1,11 +1,9 @@
 /* Runs a lane on a trial: the executions that the lane asks for, each between prepare and reset. */
-#include <math.h>
+#include "core/run/captures.h"
 
 #include "core/run/facts.h"
-#include "core/run/group.h"
 #include "core/run/interrupt.h"
 #include "lib/base/file.h"
-#include "lib/stats/describe.h"
 
 static void report_trouble(struct trial *trial, struct capture *capture, const char *lane,
 			   const struct execution *execution)
@@ -79,21 +77,7 @@ static void execute_wrapped(struct trial *trial, struct capture *capture, const 
 		trial_keep_output(trial, &execution);
 }
 
-static json_object *measure_slowdown(const json_object *record, const json_object *capture)
-{
-	json_object *executions = json_get(capture, "executions");
-	AUTO_FREE double *times = xcalloc(json_length(executions), sizeof *times);
-	size_t count = 0;
-	JSON_EACH(execution, executions)
-		if (!json_get_bool(execution, "failed") && !json_get_bool(execution, "stopped"))
-			times[count++] = json_get_number(execution, "wall_ns");
-	double plain = json_get_number(json_get(json_get(record, "metrics"), "wall_ns"), "median");
-	json_object *perturbation = json_object_new_object();
-	json_set_number(perturbation, "ratio", stats_median(times, count) / plain);
-	return perturbation;
-}
-
-static void run_capture(struct trial *trial, const struct lane_use *use)
+json_object *captures_run(struct trial *trial, const struct lane_use *use)
 {
 	struct session *session = trial->session;
 	AUTO_PAIRS struct pairs facts = { 0 };
@@ -124,24 +108,6 @@ static void run_capture(struct trial *trial, const struct lane_use *use)
 	json_object *entry =
 		session->error.message ? NULL : capture_finish(capture, &session->error);
 	capture_free(capture);
-	if (entry) {
-		json_set(entry, "perturbation", measure_slowdown(trial->record, entry));
-		json_push(json_get(trial->record, "captures"), entry);
-	}
 	trial_can_run(trial); /* an interrupt may have ended summarize */
-}
-
-void group_run_lane(struct group *group, size_t lane)
-{
-	const struct workload_spec *spec = group->spec;
-	AUTO_FREE size_t *order = xcalloc(group->count, sizeof *order);
-	random_order(&group->random, order, group->count);
-	for (size_t i = 0; i < group->count; i++) {
-		struct trial *trial = &group->trials[order[i]];
-		if (!trial_can_run(trial))
-			continue;
-		trial_announce(trial, spec->lanes[lane].lane->name,
-			       0.5 + 0.5 * (double)lane / (double)spec->lane_count);
-		run_capture(trial, &spec->lanes[lane]);
-	}
+	return entry;
 }

@@ -1,5 +1,8 @@
 #include "core/run/group.h"
 
+#include "core/compare/budgets.h"
+#include "core/run/two_trees.h"
+
 struct group *group_begin(struct session *session, size_t position)
 {
 	const struct workload *workloads = &session->catalog->workloads[position];
@@ -8,12 +11,52 @@ struct group *group_begin(struct session *session, size_t position)
 	group->spec = workloads->spec;
 	group->count = session_group_size(session->catalog, position);
 	group->trials = xcalloc(group->count, sizeof *group->trials);
-	group->random.state = random_next(&(struct random){ workloads->group }) ^ session->seed;
 	for (size_t i = 0; i < group->count; i++)
 		trial_begin(&group->trials[i], session, &workloads[i], position + i);
 	for (size_t i = 0; i < group->count; i++)
 		trial_set_up(&group->trials[i]);
 	return group;
+}
+
+struct random group_random(const struct group *group, size_t stage)
+{
+	struct random place = { group->trials->workload->group };
+	struct random mixed = { random_next(&place) ^ group->session->seed };
+	return (struct random){ random_next(&mixed) ^ random_next(&(struct random){ stage }) };
+}
+
+double group_error_rate(const struct group *group)
+{
+	const struct session *session = group->session;
+	int64_t records =
+		json_get_int(json_get(session->store->info, "shard"), "catalog_workload_count",
+			     (int64_t)session->catalog->workload_count);
+	return VERDICT_ERROR_RATE * (double)group->count / (double)records;
+}
+
+struct pairing group_pairing(struct group *group, size_t candidate)
+{
+	struct trial *const sides[] = { group->trials, &group->trials[candidate] };
+	for (size_t i = 0; i < COUNT_OF(sides); i++)
+		json_set_string(sides[i]->record, "status",
+				sides[i]->status == TRIAL_OK ? "ok" : "failed");
+	return pairing_of_variants(sides[0]->record, sides[1]->record,
+				   group->session->store->directory);
+}
+
+static bool compares_trees(const struct group *group)
+{
+	return group->count > 1 && group->trials->workload->variant->directory;
+}
+
+/* An earlier revision is held to no budget: the change at hand may be what mends it. */
+static void check_budgets(struct group *group)
+{
+	const struct metric_rules *budgets = &group->spec->budgets;
+	for (size_t i = compares_trees(group) ? 1 : 0; i < group->count; i++)
+		for (size_t rule = 0; rule < budgets->count; rule++)
+			budgets_check(group->trials[i].record, group->session->store->directory,
+				      budgets->items[rule].metric, budgets->items[rule].value);
 }
 
 static void store_records(struct group *group)
@@ -36,10 +79,13 @@ static void store_records(struct group *group)
 
 void group_finish(struct group *group)
 {
+	for (size_t i = 1; i < group->count && compares_trees(group); i++)
+		two_trees_check(group->trials, &group->trials[i]);
 	for (size_t i = 0; i < group->count; i++)
 		trial_clean_up(&group->trials[i]);
 	for (size_t i = 0; i < group->count; i++)
 		trial_complete_record(&group->trials[i]);
+	check_budgets(group);
 	store_records(group);
 	for (size_t i = 0; i < group->count; i++)
 		trial_free(&group->trials[i]);

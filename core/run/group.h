@@ -2,11 +2,12 @@
  *
  *     group_begin      each variant's setup
  *     group_run_timed  warm-ups and timed executions, in rounds   (rounds.c)
- *     group_run_lane   one lane on every variant                  (captures.c)
+ *     group_run_lane   one lane on every variant                  (lane_rounds.c)
  *     group_finish     each variant's cleanup, then the records */
 #ifndef CORE_RUN_GROUP_H
 #define CORE_RUN_GROUP_H
 
+#include "core/compare/pairing.h"
 #include "core/run/trial.h"
 #include "lib/stats/random.h"
 
@@ -15,14 +16,19 @@ struct group {
 	const struct workload_spec *spec;
 	struct trial *trials; /* the baseline first */
 	size_t count;
-	/* From the run's seed and the workload's place in the catalog, so that selecting, sharding
-	 * and resuming do not change the order. */
-	struct random random;
 };
 
 struct group *group_begin(struct session *session, size_t position) NEVER_NULL;
 void group_run_timed(struct group *group);
 void group_run_lane(struct group *group, size_t lane); /* by its place in spec->lanes */
 void group_finish(struct group *group); /* frees it */
+
+/* From the run's seed, the workload's place in the catalog and the stage alone, so that selecting,
+ * sharding, resuming and the length of other stages do not change an order. */
+struct random group_random(const struct group *group, size_t stage);
+/* This workload's equal part of the whole catalog's chance of a false alarm. */
+double group_error_rate(const struct group *group);
+/* The baseline and that trial, as their records now stand. */
+struct pairing group_pairing(struct group *group, size_t candidate);
 
 #endif

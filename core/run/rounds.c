@@ -1,16 +1,41 @@
-/* Warm-ups and timed executions. Each round runs every variant once, in a seeded random order. */
-#include "core/run/group.h"
+/* Warm-ups and timed executions. Each round runs every variant once, in a seeded random order. With
+ * variants and no `runs`, rounds go on until the gate has its verdicts or the time is spent. */
+#include <math.h>
+#include <string.h>
 
-static void run_round(struct group *group, enum plain_kind kind, const char *step, double done)
+#include "core/compare/checkpoints.h"
+#include "core/compare/pairing.h"
+#include "core/run/group.h"
+#include "core/run/host_watch.h"
+#include "core/run/steadiness.h"
+#include "lib/base/clock.h"
+#include "lib/stats/rank.h"
+
+#define DEFAULT_MAX_TIME_NS (30 * NS_PER_S)
+
+struct rounds {
+	struct group *group;
+	struct random random;
+	int64_t planned; /* or RUNS_UNSET */
+	int64_t done, started_ns, allowed_ns;
+};
+
+static void run_round(struct rounds *rounds, enum plain_kind kind, double progress)
 {
+	struct group *group = rounds->group;
 	AUTO_FREE size_t *order = xcalloc(group->count, sizeof *order);
-	random_order(&group->random, order, group->count);
+	random_order(&rounds->random, order, group->count);
 	for (size_t i = 0; i < group->count; i++) {
 		struct trial *trial = &group->trials[order[i]];
-		if (trial_can_time(trial)) {
-			trial_announce(trial, step, done);
-			trial_run_plain(trial, kind);
-		}
+		if (!trial_can_time(trial))
+			continue;
+		trial_announce(trial, kind == PLAIN_TIMED ? "timing" : "warm-up",
+			       progress * (group->spec->lane_count ? 0.5 : 1));
+		trial_run_plain(trial, kind);
+		if (group->count > 1 && kind == PLAIN_TIMED)
+			json_push(
+				json_ensure_array(json_get(trial->record, "acquisition"), "order"),
+				json_number((double)i));
 	}
 }
 
@@ -22,16 +47,126 @@ static bool any_can_time(struct group *group)
 	return any;
 }
 
+static void reduce_all(struct group *group, double share)
+{
+	for (size_t i = 0; i < group->count; i++) {
+		json_object *acquisition = json_get(group->trials[i].record, "acquisition");
+		trial_reduce(&group->trials[i]);
+		if (group->count > 1) {
+			json_set_number(acquisition, "error_rate", group_error_rate(group));
+			json_set_number(acquisition, "error_share", share);
+		}
+	}
+}
+
+/* Lanes run later, and a gated figure of theirs may then need its part of the error rate. */
+static size_t count_lane_gates(const struct group *group)
+{
+	const struct workload_spec *spec = group->spec;
+	size_t count = 0;
+	for (size_t i = 0; i < spec->gate.count; i++)
+		count += strchr(spec->gate.items[i], '.') != NULL;
+	return count * (group->count - 1);
+}
+
+/* By the very rules that will judge the stored records. With no timed gate, wall time decides. */
+static bool has_verdicts(struct group *group, double share)
+{
+	AUTO_VERDICT_ROWS struct verdict_rows rows = { 0 };
+	reduce_all(group, share);
+	for (size_t i = 1; i < group->count; i++) {
+		AUTO_PAIRING struct pairing pairing = group_pairing(group, i);
+		pairing_add_timed(&pairing, &rows);
+	}
+	verdict_decide(&rows, group_error_rate(group), count_lane_gates(group));
+	bool any_gated = false, gate_open = false, wall_open = false;
+	for (size_t i = 0; i < rows.count; i++) {
+		const struct verdict_row *row = &rows.items[i];
+		any_gated |= row->gated;
+		gate_open |= row->gated && verdict_needs_more_runs(row);
+		wall_open |= str_equal(row->metric, "wall_ns") && verdict_needs_more_runs(row);
+	}
+	return any_gated ? !gate_open : !wall_open;
+}
+
+/* The default limit waits for enough rounds to fail a gate; the user's own is obeyed as it is. */
+static bool is_out_of_time(const struct rounds *rounds)
+{
+	const struct group *group = rounds->group;
+	if (!rounds->done || clock_monotonic_ns() - rounds->started_ns < rounds->allowed_ns)
+		return false;
+	double rate = group_error_rate(group) * checkpoint_last_share(rounds->done) /
+		      (double)(group->count - 1);
+	return group->spec->max_time_ns || (rounds->done >= FIRST_CHECKPOINT &&
+					    (size_t)rounds->done >= stats_pairs_needed(rate));
+}
+
+/* Why no further round is due, or NULL. `share` is what a look at the data may spend now. */
+static const char *reason_to_stop(struct rounds *rounds, double *share)
+{
+	bool open_ended = rounds->planned == RUNS_UNSET;
+	*share = open_ended ? checkpoint_last_share(rounds->done) : 1;
+	if (rounds->done == rounds->planned)
+		return "runs";
+	if (!any_can_time(rounds->group))
+		return "failure";
+	if (!open_ended)
+		return NULL;
+	if (rounds->done == ROUND_LIMIT)
+		return "round_limit";
+	if (is_out_of_time(rounds))
+		return "max_time";
+	*share = checkpoint_share(rounds->done);
+	return *share > 0 && has_verdicts(rounds->group, *share) ? "verdict" : NULL;
+}
+
+static double progress_of(const struct rounds *rounds)
+{
+	if (rounds->planned != RUNS_UNSET)
+		return (double)rounds->done / (double)rounds->planned;
+	return fmin((double)(clock_monotonic_ns() - rounds->started_ns) /
+			    (double)rounds->allowed_ns,
+		    1);
+}
+
+static void run_timed_rounds(struct rounds *rounds)
+{
+	struct group *group = rounds->group;
+	struct host_watch watch = host_watch_begin(group);
+	const char *reason;
+	double share;
+	rounds->started_ns = clock_monotonic_ns();
+	for (; !(reason = reason_to_stop(rounds, &share)); rounds->done++) {
+		host_watch_between_rounds(&watch);
+		run_round(rounds, PLAIN_TIMED, progress_of(rounds));
+	}
+	host_watch_end(&watch);
+	reduce_all(group, share);
+	for (size_t i = 0; i < group->count; i++) {
+		json_object *record = group->trials[i].record;
+		steadiness_add_caveats(record);
+		if (group->count > 1) {
+			json_set_int(json_get(record, "acquisition"), "rounds", rounds->done);
+			json_set_string(json_get(record, "acquisition"), "stopped_by", reason);
+		}
+	}
+}
+
 void group_run_timed(struct group *group)
 {
 	const struct workload_spec *spec = group->spec;
-	int64_t runs = spec->runs == RUNS_UNSET ? DEFAULT_RUNS : spec->runs;
-	int64_t warmups = runs ? spec->warmup : 0;
-	double share = spec->lane_count ? 0.5 : 1;
-	for (int64_t round = 0; round < warmups + runs && any_can_time(group); round++)
-		run_round(group, round < warmups ? PLAIN_WARMUP : PLAIN_TIMED,
-			  round < warmups ? "warm-up" : "timing",
-			  share * (double)round / (double)(warmups + runs));
-	for (size_t i = 0; i < group->count; i++)
-		trial_reduce(&group->trials[i]);
+	struct rounds rounds = {
+		.group = group,
+		.random = group_random(group, 0),
+		.planned =
+			spec->runs == RUNS_UNSET && group->count == 1 ? DEFAULT_RUNS : spec->runs,
+		.allowed_ns = spec->max_time_ns ? spec->max_time_ns : DEFAULT_MAX_TIME_NS,
+	};
+	if (rounds.planned == 0) {
+		reduce_all(group, 1);
+		return;
+	}
+	for (int64_t round = 0; round < spec->warmup && any_can_time(group); round++)
+		run_round(&rounds, PLAIN_WARMUP, 0);
+	run_timed_rounds(&rounds);
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/compare/verdict.h"
 #include "core/run/trial.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
@@ -38,6 +39,18 @@ static json_object *new_acquisition(const struct trial *trial, size_t position)
 	return acquisition;
 }
 
+/* What a later comparison needs of the catalog, where that is not the default. */
+static void set_rules(json_object *record, const struct workload_spec *spec)
+{
+	if (spec->has_gate)
+		json_set(record, "gate", json_strings(strlist_words(&spec->gate)));
+	if (spec->threshold != VERDICT_DEFAULT_THRESHOLD)
+		json_set_number(record, "threshold", spec->threshold);
+	for (size_t i = 0; i < spec->thresholds.count; i++)
+		json_set_number(json_ensure_object(record, "thresholds"),
+				spec->thresholds.items[i].metric, spec->thresholds.items[i].value);
+}
+
 json_object *trial_new_record(const struct trial *trial, size_t position)
 {
 	const struct workload *workload = trial->workload;
@@ -63,6 +76,7 @@ json_object *trial_new_record(const struct trial *trial, size_t position)
 	json_set(record, "bench_min_time_ns",
 		 spec->bench_min_time_ns ? json_object_new_int64(spec->bench_min_time_ns) : NULL);
 	json_set(record, "acquisition", new_acquisition(trial, position));
+	set_rules(record, spec);
 	json_set(record, "setup", NULL);
 	json_ensure_array(record, "prepares");
 	json_ensure_array(record, "resets");
@@ -117,6 +131,9 @@ void trial_complete_record(struct trial *trial)
 {
 	json_set_string(trial->record, "status", status_names[trial->status]);
 	json_set_int(trial->record, "finished_unix_ns", clock_unix_ns());
+	/* Only output that repeats can show that two variants do different work. */
+	if (trial->status == TRIAL_OK && !trial->output_varies)
+		json_set_int(trial->record, "stdout_crc32", trial->kept.out.checksum);
 	note_capped(trial, &trial->kept.out, "stdout");
 	note_capped(trial, &trial->kept.err, "stderr");
 }

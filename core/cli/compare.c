@@ -1,0 +1,127 @@
+#include <errno.h>
+#include <string.h>
+
+#include "core/cli/catalog_flags.h"
+#include "core/cli/conclude.h"
+#include "core/cli/run.h"
+#include "core/cli/show.h"
+#include "core/compare/two_runs.h"
+#include "core/view/comparison.h"
+#include "lib/base/file.h"
+
+static bool check_stored_flags(const struct cli_args *args, struct error *error)
+{
+	AUTO_STRLIST struct strlist fitting = { 0 };
+	strlist_add_split(&fitting, "workload output strict gate-unpaired", ' ');
+	for (const struct cli_flag *flag = cli_common_flags; flag->name; flag++)
+		strlist_add(&fitting, flag->name);
+	for (size_t i = 0; i < args->flags.count; i++)
+		if (!strlist_contains(&fitting, args->flags.items[i].name))
+			return error_set(
+				error,
+				"--%s is for commands after --, and means nothing for runs "
+				"that are already stored",
+				args->flags.items[i].name);
+	return true;
+}
+
+static void print_row(json_object *row, void *view)
+{
+	comparison_view_add(view, row);
+}
+
+static bool is_selected(const json_object *record, const void *selection)
+{
+	return selection_has_record(selection, record);
+}
+
+/* The document waits in a nameless file, so that an error leaves no half of it anywhere. */
+static bool deliver(FILE *draft, FILE *out)
+{
+	char block[65536];
+	if (fflush(draft) != 0 || ferror(draft) || fseek(draft, 0, SEEK_SET) != 0)
+		return false;
+	for (size_t length; (length = fread(block, 1, sizeof block, draft));)
+		fwrite(block, 1, length, out);
+	return !ferror(draft);
+}
+
+static bool store_document(FILE *draft, const char *directory, struct error *error)
+{
+	AUTO_FREE char *path = path_join(directory, "comparison.json");
+	if (!directory_make(directory, error))
+		return false;
+	FILE *file = fopen(path, "wxe");
+	if (!file)
+		return error_errno(error, "cannot write %s", path);
+	bool delivered = deliver(draft, file) || error_errno(error, "cannot write %s", path);
+	return file_close(file, path, error) && delivered;
+}
+
+static int compare_sources(const struct cli_args *args, struct two_runs *runs)
+{
+	AUTO_ERROR struct error error = { 0 };
+	const char *output = cli_value(args, "output");
+	bool as_json = cli_has(args, "json");
+	AUTO_FCLOSE FILE *draft = as_json || output ? tmpfile() : NULL;
+	if ((as_json || output) && !draft)
+		return cli_fail(EXIT_FAILED, "cannot make a temporary file: %s", strerror(errno));
+	struct screen aside = show_caveat_screen();
+	AUTO_COMPARISON_VIEW struct comparison_view view =
+		comparison_view_start(&(struct view_target){ as_json ? NULL : stdout, aside.out,
+							     cli_color(stdout), aside.color });
+	AUTO_COMPARISON struct comparison comparison = { draft, print_row, &view };
+	if (!two_runs_compare(runs, &comparison, &error))
+		return cli_fail(EXIT_USAGE, "%s", error.message);
+	if (as_json && !deliver(draft, stdout))
+		return cli_fail(EXIT_FAILED, "cannot write a temporary file: %s", strerror(errno));
+	fflush(stdout);
+	comparison_view_finish(&view, comparison.ending);
+	if (output && !store_document(draft, output, &error))
+		return cli_fail(EXIT_FAILED, "%s", error.message);
+	return conclude_status(args, &runs->outcome);
+}
+
+static int compare_stored(const struct cli_args *args)
+{
+	AUTO_ERROR struct error error = { 0 };
+	AUTO_SELECTION struct selection selection = { 0 };
+	cli_values(args, "workload", &selection.workloads);
+	AUTO_TWO_RUNS struct two_runs runs = {
+		.trusts_unpaired = cli_has(args, "gate-unpaired"),
+		.wanted = selection.workloads.count ? is_selected : NULL,
+		.context = &selection,
+	};
+	const char *output = cli_value(args, "output");
+	AUTO_FREE char *document = output ? path_join(output, "comparison.json") : NULL;
+	if (document && file_exists(document))
+		return cli_fail(EXIT_USAGE, "%s exists already; choose a new folder", document);
+	if (!check_stored_flags(args, &error) ||
+	    !compare_source_open(&runs.baseline, args->operands.items[0], &error) ||
+	    !compare_source_open(&runs.candidate, args->operands.items[1], &error))
+		return cli_fail(EXIT_USAGE, "%s", error.message);
+	return compare_sources(args, &runs);
+}
+
+static int run_compare(const struct cli_args *args)
+{
+	if (cli_has(args, "catalog") || cli_has(args, "against"))
+		return cli_fail(EXIT_USAGE, "a catalog's variants, and --against, are compared by "
+					    "running it: leave out the word `compare`");
+	if (args->operands.count == 2 && !args->has_dashes)
+		return compare_stored(args);
+	if (args->operands.count || args->after_dashes.count < 2)
+		return cli_fail(EXIT_USAGE, "name two stored runs, the baseline first, or give two "
+					    "or more commands after --, each in quotes");
+	struct lane_registry *registry = catalog_flags_registry(args);
+	struct catalog *catalog = catalog_flags_load(args, registry, true, NULL);
+	int status = catalog ? run_catalog(args, catalog, NULL) : EXIT_USAGE;
+	catalog_free(catalog);
+	lane_registry_free(registry);
+	return status;
+}
+
+CLI_COMMAND(.name = "compare", .rank = 55,
+	    .usage = "compare [OPTION...] -- 'COMMAND' 'COMMAND'...\ncompare RUN RUN [OPTION...]",
+	    .summary = "Run commands in pairs and compare them, or compare two stored runs.",
+	    .flags = catalog_flags, .more_flags = run_flags, .run = run_compare)

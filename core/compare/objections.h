@@ -1,0 +1,12 @@
+/* What speaks against taking a pairing's verdicts at face value. */
+#ifndef CORE_COMPARE_OBJECTIONS_H
+#define CORE_COMPARE_OBJECTIONS_H
+
+#include "core/compare/pairing.h"
+
+/* Each adds to the holder's `caveats`, in words that do not name the workload. */
+void objections_to_pairing(struct pairing *pairing, json_object *holder);
+/* For a decided row. `error_rate` is what it had, at the least. */
+void objections_to_row(const struct verdict_row *row, double error_rate, json_object *holder);
+
+#endif

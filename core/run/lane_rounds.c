@@ -1,0 +1,153 @@
+/* One lane on every variant, in rounds: as many as `lane_runs` and `perturbation` ask for, and more
+ * when a gated exact count has changed, since one execution cannot show that it is exact.
+ *
+ * A record keeps one capture for the lane: the last round's, whose files are the ones on disk, with
+ * the earlier rounds' executions, caveats and metrics added. */
+#include <math.h>
+
+#include "core/compare/pairing.h"
+#include "core/run/captures.h"
+#include "core/run/group.h"
+#include "core/run/perturbation.h"
+#include "lib/base/clock.h"
+#include "lib/stats/rank.h"
+
+/* A count that turns out to vary gets this many pairs beyond the fewest that can be significant. */
+enum { SPARE_PAIRS = 3 };
+
+struct lane_rounds {
+	struct group *group;
+	const struct lane_use *use;
+	struct random random;
+	struct perturbation *perturbations; /* for each trial */
+	int64_t done, started_ns;
+	double progress;
+};
+
+static void add_metric_run(json_object *runs, const json_object *capture, size_t round)
+{
+	JSON_EACH_MEMBER(metric, json_get(capture, "metrics"))
+		json_object_array_put_idx(json_ensure_array(runs, JSON_KEY(metric)), round,
+					  json_object_get(JSON_VALUE(metric)));
+}
+
+static void carry_over(json_object *capture, json_object *earlier, size_t round)
+{
+	json_object *executions = json_ensure_array(earlier, "executions");
+	JSON_EACH(execution, json_get(capture, "executions"))
+		json_push(executions, json_object_get(execution));
+	json_set(capture, "executions", json_object_get(executions));
+	if (!record_capture_is_usable(capture))
+		return;
+	if (round == 1)
+		add_metric_run(json_ensure_object(earlier, "metric_runs"), earlier, 0);
+	add_metric_run(json_get(earlier, "metric_runs"), capture, round);
+	json_set(capture, "metric_runs", json_object_get(json_get(earlier, "metric_runs")));
+	JSON_EACH(caveat, json_get(earlier, "caveats")) {
+		const char *kind = json_get_string(caveat, "kind");
+		if (!capture_has_caveat(capture, kind))
+			json_push(json_get(capture, "caveats"), json_object_get(caveat));
+	}
+	json_object *first = json_at(json_get(capture, "caveats"), 0);
+	json_set_string(capture, "caveat_kind", json_get_string(first, "kind"));
+	json_set_string(capture, "caveat_message", json_get_string(first, "message"));
+}
+
+static bool is_worth_repeating(const json_object *capture)
+{
+	return record_capture_is_usable(capture) && !capture_has_failed_execution(capture);
+}
+
+static void run_trial(struct lane_rounds *rounds, size_t index, bool control_first)
+{
+	struct trial *trial = &rounds->group->trials[index];
+	struct perturbation *perturbation = &rounds->perturbations[index];
+	const char *lane = rounds->use->lane->name;
+	json_object *earlier = record_capture(trial->record, lane);
+	if (!trial_can_run(trial) || (rounds->done && !is_worth_repeating(earlier)))
+		return;
+	trial_announce(trial, lane, rounds->progress);
+	bool paired = rounds->done < rounds->group->spec->perturbation;
+	double control_ns =
+		paired && control_first ? perturbation_run_control(perturbation, trial) : NAN;
+	json_object *capture = captures_run(trial, rounds->use);
+	if (!capture)
+		return;
+	if (paired && !control_first && is_worth_repeating(capture))
+		control_ns = perturbation_run_control(perturbation, trial);
+	perturbation_add_pair(perturbation, capture, control_ns);
+
+	json_object *captures = json_get(trial->record, "captures");
+	if (earlier)
+		carry_over(capture, earlier, (size_t)rounds->done);
+	json_object_array_put_idx(captures, json_length(captures) - (earlier != NULL), capture);
+}
+
+static void run_round(struct lane_rounds *rounds)
+{
+	size_t count = rounds->group->count;
+	AUTO_FREE size_t *order = xcalloc(count, sizeof *order);
+	random_order(&rounds->random, order, count);
+	for (size_t i = 0; i < count; i++)
+		run_trial(rounds, order[i], random_below(&rounds->random, 2));
+	rounds->done++;
+}
+
+/* How many rounds the lane's gated counts call for, by what the rounds so far gave. */
+static int64_t rounds_to_confirm(const struct lane_rounds *rounds)
+{
+	struct group *group = rounds->group;
+	const char *lane = rounds->use->lane->name;
+	size_t changed = 0, varying = 0;
+	for (size_t i = 1; i < group->count; i++) {
+		AUTO_PAIRING struct pairing pairing = group_pairing(group, i);
+		AUTO_VERDICT_ROWS struct verdict_rows rows = { 0 };
+		pairing_add_lane(&pairing, lane, &rows);
+		verdict_decide(&rows, group_error_rate(group), 0);
+		for (size_t row = 0; row < rows.count; row++) {
+			changed += rows.items[row].gated && rows.items[row].exact &&
+				   verdict_is_change(&rows.items[row]);
+			varying += rows.items[row].gated && rows.items[row].varies;
+		}
+	}
+	if (!varying)
+		return changed ? 2 : 0;
+	double rate = group_error_rate(group) / (double)(varying + group->count);
+	return (int64_t)stats_pairs_needed(rate) + SPARE_PAIRS;
+}
+
+static bool has_time_left(const struct lane_rounds *rounds)
+{
+	int64_t allowed_ns = rounds->group->spec->max_time_ns;
+	return !session_is_ending(rounds->group->session) &&
+	       (rounds->done < 2 || !allowed_ns ||
+		clock_monotonic_ns() - rounds->started_ns < allowed_ns);
+}
+
+void group_run_lane(struct group *group, size_t lane)
+{
+	const struct workload_spec *spec = group->spec;
+	AUTO_FREE struct perturbation *perturbations = xcalloc(group->count, sizeof *perturbations);
+	struct lane_rounds rounds = {
+		.group = group,
+		.use = &spec->lanes[lane],
+		.random = group_random(group, 1 + lane),
+		.perturbations = perturbations,
+		.started_ns = clock_monotonic_ns(),
+		.progress = 0.5 + 0.5 * (double)lane / (double)spec->lane_count,
+	};
+	int64_t asked = spec->lane_runs > spec->perturbation ? spec->lane_runs : spec->perturbation;
+	do
+		run_round(&rounds);
+	while (rounds.done < asked && !session_is_ending(group->session));
+	for (int64_t due;
+	     (due = rounds_to_confirm(&rounds)) > rounds.done && has_time_left(&rounds);)
+		while (rounds.done < due && has_time_left(&rounds))
+			run_round(&rounds);
+
+	for (size_t i = 0; i < group->count; i++) {
+		json_object *record = group->trials[i].record;
+		perturbation_finish(&perturbations[i], record,
+				    record_capture(record, rounds.use->lane->name));
+	}
+}
