@@ -40,13 +40,14 @@ class ExportRun(Scenario):
                         "broken": True},
                        {"metric": "heap.peak_bytes", "unit": "bytes", "limit": 1024,
                         "broken": True},
-                       {"metric": "user_ns", "unit": "ns", "limit": 1e9, "value": 1.3e7,
-                        "broken": False}])
+                       {"metric": "ns_per_op", "unit": "ns", "limit": 20, "value": 12.5,
+                        "benchmark": "parse", "broken": False}])
         stored.add_failed("a|b `c`", tail="```\nno such table\n")
         row = {"workload": "index", "params": size}
         stored.compare({**row, "metric": "user_ns", "verdict": "same", "ratio": 1.001},
                        {**row, "verdict": "worse", "ratio": 2, "low": 1.9, "high": 2.1},
-                       {**row, "lane": "heap", "metric": "peak_bytes", "verdict": "inconclusive"},
+                       {**row, "lane": "heap", "metric": "peak_bytes", "verdict": "inconclusive",
+                        "reason": "not_measured"},
                        {**row, "metric": "system_ns", "verdict": "worse", "ratio": 2,
                         "gated": False})
 
@@ -98,6 +99,7 @@ class ExportRun(Scenario):
         self.assertEqual(cases["index[size=10] (old)"].time, 0.013)
         self.assertEqual(cases["a|b `c`"].result[0].text, "```\nno such table\n")
         self.assertIn("Lower the rate.", cases["index[size=10] (old): cpu"].system_err)
+        self.assertIn("index[size=10] (new): parse: ns_per_op", cases)
         self.assertIsNone(cases["index[size=10] (new): heap"].system_out)
 
     def test_junit_holds_any_text_and_an_unfinished_run_is_an_error(self):

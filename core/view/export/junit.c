@@ -79,7 +79,7 @@ static void add_verdict(struct suite *suite, const json_object *row)
 	AUTO_FREE char *name = xasprintf("%s: %s, %s against %s", workload, metric,
 					 json_get_string_or(row, "candidate", "candidate"),
 					 json_get_string_or(row, "baseline", "baseline"));
-	const char *verdict = json_get_string_or(row, "verdict", "inconclusive");
+	AUTO_FREE char *verdict = verdict_with_reason(row);
 	AUTO_FREE char *figures = xasprintf("%s: %s", verdict, change);
 	bool good = verdict_is(row, "same") || verdict_is(row, "better");
 	add_case(suite, &(struct test_case){ .name = name,
@@ -94,7 +94,8 @@ static void add_verdict(struct suite *suite, const json_object *row)
 
 static void add_budget(struct suite *suite, const char *label, const json_object *budget)
 {
-	AUTO_FREE char *name = xasprintf("%s: %s", label, json_get_string_or(budget, "metric", ""));
+	AUTO_FREE char *metric = verdict_metric(budget);
+	AUTO_FREE char *name = xasprintf("%s: %s", label, metric);
 	AUTO_FREE char *measured = budget_measured(budget);
 	AUTO_FREE char *figures = xasprintf(
 		"%s, against a limit of %s", measured,

@@ -58,7 +58,7 @@ static void add_median(struct text *row, const json_object *figure, const char *
 	markdown_cell(row, isnan(low) || isnan(high) ? "-" : range);
 }
 
-static void add_verdict(struct page *page, const json_object *row, const char *verdict)
+static void add_verdict(struct page *page, const json_object *row)
 {
 	AUTO_FREE char *workload = verdict_workload(row), *metric = verdict_metric(row);
 	AUTO_FREE char *change = verdict_change(row);
@@ -71,8 +71,12 @@ static void add_verdict(struct page *page, const json_object *row, const char *v
 		markdown_cell(&cells, texts[i]);
 	bool gated = json_get_bool(row, "gated");
 	const char *stress = gated && verdict_is(row, "worse") ? "**" : "";
-	text_addf(&cells, "| %s%s%s%s%s ", stress, verdict, stress, gated ? "" : ", not gated",
-		  json_get_bool(row, "paired") ? "" : ", unpaired");
+	AUTO_FREE char *verdict = verdict_with_reason(row);
+	bool unpaired = !json_get_bool(row, "paired") && !strstr(verdict, "unpaired");
+	text_addf(&cells, "| %s", stress);
+	markdown_text(&cells, verdict);
+	text_addf(&cells, "%s%s%s ", stress, gated ? "" : ", not gated",
+		  unpaired ? ", unpaired" : "");
 	markdown_add_row(&page->sections[VERDICTS], &cells);
 }
 
@@ -98,7 +102,7 @@ static void add_verdicts(struct page *page, const json_object *comparison)
 			    json_get_bool(row, "gated") != order[i].gated)
 				continue;
 			++*order[i].count;
-			add_verdict(page, row, order[i].verdict);
+			add_verdict(page, row);
 		}
 	}
 	caveats_add_list(&page->caveats, NULL, NULL, comparison);
@@ -106,10 +110,10 @@ static void add_verdicts(struct page *page, const json_object *comparison)
 
 static void add_broken_budget(struct page *page, const char *label, const json_object *budget)
 {
-	AUTO_FREE char *measured = budget_measured(budget);
+	AUTO_FREE char *metric = verdict_metric(budget), *measured = budget_measured(budget);
 	struct text row = { 0 };
 	markdown_cell(&row, label);
-	markdown_cell(&row, json_get_string_or(budget, "metric", ""));
+	markdown_cell(&row, metric);
 	markdown_cell(&row, measured);
 	add_number(&row, json_get_number(budget, "limit"), json_get_string(budget, "unit"));
 	markdown_add_row(&page->sections[BUDGETS], &row);

@@ -40,7 +40,7 @@ json_object *source_summary(struct export_source *source, const json_object *rec
 char *verdict_workload(const json_object *row)
 {
 	return record_format_label(json_get_string_or(row, "workload", ""), json_get(row, "params"),
-				   NULL);
+				   json_get_string(row, "variant"));
 }
 
 char *verdict_metric(const json_object *row)
@@ -64,6 +64,13 @@ char *verdict_change(const json_object *row)
 		return xasprintf("%+.1f%%", (ratio - 1) * 100);
 	return xasprintf("%+.1f%% (%+.1f%% … %+.1f%%)", (ratio - 1) * 100, (low - 1) * 100,
 			 (high - 1) * 100);
+}
+
+char *verdict_with_reason(const json_object *row)
+{
+	const char *verdict = json_get_string_or(row, "verdict", "inconclusive");
+	const char *reason = json_get_string(row, "reason");
+	return reason ? xasprintf("%s (%s)", verdict, reason) : xasprintf("%s", verdict);
 }
 
 bool verdict_is(const json_object *row, const char *verdict)

@@ -20,8 +20,9 @@ json_object *source_summary(struct export_source *source, const json_object *rec
 
 /* Of a comparison's row: "index[size=10]", "memory.peak_bytes" and "+4.1% (+2.0% … +6.3%)". */
 char *verdict_workload(const json_object *row) NEVER_NULL;
-char *verdict_metric(const json_object *row) NEVER_NULL;
+char *verdict_metric(const json_object *row) NEVER_NULL; /* also of a budget */
 char *verdict_change(const json_object *row) NEVER_NULL;
+char *verdict_with_reason(const json_object *row) NEVER_NULL; /* "inconclusive (noise)" */
 bool verdict_is(const json_object *row, const char *verdict);
 
 /* "70.0 MiB", or "not measured". */
