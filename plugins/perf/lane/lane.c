@@ -1,0 +1,187 @@
+/* The perf lane: CPU stacks, sampled by perf events or, where those are denied, by CPU timers. */
+#include <inttypes.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/perfevent/denial.h"
+#include "lib/perfevent/event.h"
+#include "plugins/perf/lane/summary.h"
+#include "plugins/perf/preload/channel.h"
+
+#define SAMPLER "profrun-sampler"
+#define REINSTALL "Install profrun again"
+
+static bool uses_timer(profrun_job *job)
+{
+	const char *method = job->option(job, "method");
+	return key_equal(method, "timer") || (key_equal(method, "auto") && perfevent_probe(NULL) < 0);
+}
+
+static enum profrun_state check_timer(profrun_job *job, const struct event *event)
+{
+	bool is_chosen = key_equal(job->option(job, "method"), "timer");
+	AUTO_FREE char *why = is_chosen ? xstrdup("The option `method` is timer; set it to auto.")
+					: perfevent_explain(perfevent_probe(NULL), perfevent_policy());
+	const char *kind = is_chosen ? "tool_unavailable" : "permission_denied";
+	if (!event_is_clock(event)) {
+		job->caveat(job, kind, "Only perf events can sample %s. %s", event->name, why);
+		return is_chosen ? PROFRUN_BAD_OPTION : PROFRUN_TOOL_MISSING;
+	}
+	if (job->fact(job, "static_binary") || job->fact(job, "setuid_binary")) {
+		job->caveat(job, kind,
+			    "A static or setuid program cannot load the timer library. %s", why);
+		return PROFRUN_TOOL_MISSING;
+	}
+	job->require(job, TIMER_LIBRARY, REINSTALL);
+	if (!is_chosen)
+		job->caveat(job, "timer_fallback",
+			    "Samples come from CPU timers in the workload, at no more than the "
+			    "kernel's tick rate, and off-CPU time is not measured. %s",
+			    why);
+	return PROFRUN_OK;
+}
+
+static enum profrun_state check_events(profrun_job *job, const struct event *event)
+{
+	struct perf_event_attr attr = perfevent_attr(event->type, event->config);
+	attr.exclude_kernel = !event_needs_kernel(event);
+	attr.sample_period = NS_PER_MS;
+	int failure = perfevent_probe(&attr);
+	if (!failure)
+		return PROFRUN_OK;
+	AUTO_FREE char *why = perfevent_explain(failure, perfevent_policy());
+	if (event_needs_kernel(event) && perfevent_probe(NULL) == 0)
+		job->caveat(job, "permission_denied",
+			    "Only the kernel sees %s, and this user may not sample it. Run as root, "
+			    "or set kernel.perf_event_paranoid to 1.",
+			    event->name);
+	else
+		job->caveat(job, perfevent_is_denial(failure) ? "permission_denied" : "tool_unavailable",
+			    "Cannot sample %s. %s", event->name, why);
+	return PROFRUN_TOOL_MISSING;
+}
+
+static bool read_event(profrun_job *job, struct event *event)
+{
+	AUTO_ERROR struct error error = { 0 };
+	int64_t period = job->number(job, "period");
+	if (event_find(job->option(job, "event"), event, &error)) {
+		if (event_is_clock(event) && period)
+			error_format(&error, "a clock has no `period`; set `frequency`");
+		else if (event_needs_kernel(event) && !job->number(job, "kernel"))
+			error_format(&error, "%s happen only in the kernel; set `kernel` to yes",
+				     event->name);
+	}
+	if (error.message)
+		job->caveat(job, "bad_option", "%s", error.message);
+	return !error.message;
+}
+
+static enum profrun_state plan(profrun_job *job)
+{
+	job->artifact(job, "capture", "perf.capture.jsonl.gz", PROFRUN_REQUIRED | PROFRUN_INPUT);
+	if (job->fact(job, "offline"))
+		return PROFRUN_OK;
+	job->artifact(job, "tally", "perf.tally", PROFRUN_TEMPORARY);
+	struct event event;
+	if (!read_event(job, &event))
+		return PROFRUN_BAD_OPTION;
+	job->require(job, SAMPLER, REINSTALL);
+	if (job->number(job, "min_samples"))
+		job->repeat(job, job->number(job, "max_time"));
+	return uses_timer(job) ? check_timer(job, &event) : check_events(job, &event);
+}
+
+static int64_t samples_so_far(profrun_job *job)
+{
+	AUTO_TEXT struct text tally = { 0 };
+	file_read(job->path(job, "tally"), 64, &tally, NULL);
+	return strtoll(text_string(&tally), NULL, 10);
+}
+
+/* Steps of the golden ratio spread any number of executions evenly over the period. */
+static int64_t phase_ns(profrun_job *job, int64_t execution)
+{
+	uint64_t fraction = (uint32_t)(execution * UINT64_C(0x9e3779b9));
+	return fraction * (NS_PER_S / job->number(job, "frequency")) >> 32;
+}
+
+static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
+{
+	const char *executions = job->fact(job, "executions");
+	int64_t execution = executions ? strtoll(executions, NULL, 10) : 0;
+	if (execution && samples_so_far(job) >= job->number(job, "min_samples")) {
+		job->done(job);
+		return PROFRUN_OK;
+	}
+	struct event event;
+	if (!read_event(job, &event))
+		return PROFRUN_BAD_OPTION;
+	job->arg(job, "%s", job->find(job, SAMPLER));
+	job->arg(job, "--capture=%s", job->path(job, "capture"));
+	job->arg(job, "--tally=%s", job->path(job, "tally"));
+	job->arg(job, "--event=%s", event.name);
+	job->arg(job, "--frequency=%" PRId64, job->number(job, "frequency"));
+	job->arg(job, "--stack-bytes=%" PRId64, job->number(job, "stack_bytes"));
+	if (job->number(job, "period"))
+		job->arg(job, "--period=%" PRId64, job->number(job, "period"));
+	if (uses_timer(job)) {
+		job->arg(job, "--timer");
+		job->preload(job, job->find(job, TIMER_LIBRARY));
+	} else if (execution && event_is_clock(&event)) {
+		job->arg(job, "--phase-ns=%" PRId64, phase_ns(job, execution));
+	}
+	if (job->number(job, "kernel"))
+		job->arg(job, "--kernel");
+	if (job->number(job, "off_cpu"))
+		job->arg(job, "--switches");
+	job->arg(job, "--");
+	job->args(job, argv);
+	return PROFRUN_OK;
+}
+
+static enum profrun_state summarize(profrun_job *job)
+{
+	AUTO_ERROR struct error error = { 0 };
+	CLEANUP(capture_free) struct capture capture = { 0 };
+	if (!capture_read(&capture, job->path(job, "capture"), &error)) {
+		job->caveat(job, "capture_unreadable", "%s", error.message);
+		return PROFRUN_TOOL_FAILED;
+	}
+	for (size_t i = 0; i < capture.count; i++) {
+		if (capture.executions[i].failure) {
+			job->caveat(job, "sampler_failed", "%s", capture.executions[i].failure);
+			return PROFRUN_TOOL_FAILED;
+		}
+	}
+	job->tool(job, capture.executions[0].timer ? "cpu-timer" : "perf_event_open", NULL);
+	struct summary summary;
+	summary_start(&summary, job, &capture);
+	if (!summary_write_totals(&summary))
+		return PROFRUN_EVIDENCE_INVALID;
+	CLEANUP(threads_free) struct threads threads = threads_merge(&capture);
+	summary_write_stacks(&summary, &threads);
+	summary_write_threads(&summary, &threads);
+	return PROFRUN_OK;
+}
+
+static const struct profrun_option options[] = {
+	{ "frequency", PROFRUN_INT, "999", "samples for each second of CPU time", "1..100000" },
+	{ "event", PROFRUN_STRING, "task-clock", "what to sample, as `perf list` names it" },
+	{ "period", PROFRUN_INT, NULL, "for an event that is no clock: sample every Nth", "1.." },
+	{ "stack_bytes", PROFRUN_SIZE, "32KiB", "how much of the stack each sample copies",
+	  "256..65536" },
+	{ "min_samples", PROFRUN_INT, "500", "repeat the workload until there are this many",
+	  "0.." },
+	{ "max_time", PROFRUN_DURATION, "2s", "start no repeat after this long" },
+	{ "method", PROFRUN_CHOICE, "auto", "auto takes timers where perf events are denied",
+	  "auto|events|timer" },
+	{ "kernel", PROFRUN_BOOL, "yes", "sample time in the kernel too, where that is allowed" },
+	{ "off_cpu", PROFRUN_BOOL, "yes", "record context switches, for each thread's waiting time" },
+	{ "top", PROFRUN_INT, "30", "the most rows in each table", "1.." },
+	{ NULL },
+};
+
+PROFRUN_LANE(.name = "perf", .version = PACKAGE_VERSION,
+	     .summary = "CPU time by stack, function, line and thread, from samples",
+	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize);

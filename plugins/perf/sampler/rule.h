@@ -1,0 +1,32 @@
+/* How to get from a frame to its caller at one address. libdw works that out from the unwind table
+ * once; following the rule then takes a few loads. */
+#ifndef PLUGINS_PERF_SAMPLER_RULE_H
+#define PLUGINS_PERF_SAMPLER_RULE_H
+
+#include "plugins/perf/sampler/expression.h"
+
+/* A register plus an offset, or else an expression. */
+struct formula {
+	uint8_t target; /* the register that it restores */
+	uint8_t base; /* REGISTER_COUNT stands for the CFA */
+	bool is_address; /* the value is stored there */
+	uint32_t operation_count;
+	uint64_t offset;
+	Dwarf_Op *operations;
+};
+
+struct rule {
+	bool is_root, is_signal_frame;
+	uint8_t return_register, count;
+	struct formula cfa, restores[];
+};
+
+/* NULL if the table, which may be NULL, does not cover the address. */
+struct rule *rule_compile(Dwarf_CFI *table, uint64_t address);
+struct rule *rule_new_root(void);
+void rule_free(struct rule *rule);
+
+/* Turns `registers` into the caller's. False if the snapshot lacks what that needs. */
+bool rule_follow(const struct rule *rule, const struct snapshot *snapshot, uint64_t *registers);
+
+#endif

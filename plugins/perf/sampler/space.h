@@ -1,0 +1,36 @@
+/* The executable mappings of one process. */
+#ifndef PLUGINS_PERF_SAMPLER_SPACE_H
+#define PLUGINS_PERF_SAMPLER_SPACE_H
+
+#include "plugins/perf/sampler/modules.h"
+
+struct mapping {
+	uint64_t start, end, offset;
+	struct module *module; /* NULL for generated code */
+};
+
+struct space {
+	struct modules *modules;
+	int pid;
+	struct mapping *mappings; /* sorted, and disjoint */
+	size_t count;
+	struct module *generated;
+};
+
+/* A mapping as the kernel describes it. */
+struct mapped_file {
+	uint64_t start, end, offset, inode;
+	const char *path, *build_id;
+};
+
+/* Replaces whatever it overlaps, which is how an unmapping comes to be known. */
+void space_map(struct space *space, const struct mapped_file *file);
+/* Replaces all mappings with the executable ones in the text of /proc/PID/maps, which is changed. */
+void space_read_maps(struct space *space, char *text);
+void space_inherit(struct space *space, const struct space *parent);
+void space_clear(struct space *space);
+
+/* NULL if no code is mapped there. */
+struct site *space_site(struct space *space, uint64_t address);
+
+#endif

@@ -1,0 +1,100 @@
+#include "plugins/perf/sampler/unwind.h"
+
+struct walk {
+	struct space *space;
+	const struct snapshot *snapshot;
+	uint64_t registers[REGISTER_COUNT];
+	bool interrupted; /* the frame stands at any instruction, and not after a call */
+};
+
+static bool take_guess(struct walk *walk, uint64_t return_address, uint64_t sp)
+{
+	return_address &= CODE_ADDRESS_MASK;
+	if (!space_site(walk->space, return_address - 1))
+		return false;
+	walk->registers[REGISTER_PC] = return_address;
+	walk->registers[REGISTER_SP] = sp;
+	return true;
+}
+
+/* For code that has made no frame: a PLT entry, a system call's stub, a function's first step. */
+static bool guess_no_frame(struct walk *walk)
+{
+	uint64_t sp = walk->registers[REGISTER_SP];
+#ifdef HAVE_LINK_REGISTER
+	return take_guess(walk, walk->registers[REGISTER_LINK], sp);
+#else
+	uint64_t return_address;
+	return snapshot_read(walk->snapshot, sp, &return_address) &&
+	       take_guess(walk, return_address, sp + 8);
+#endif
+}
+
+static bool guess_frame_pointer(struct walk *walk)
+{
+	uint64_t fp = walk->registers[REGISTER_FP], return_address;
+	return fp >= walk->registers[REGISTER_SP] &&
+	       snapshot_read(walk->snapshot, fp + 8, &return_address) &&
+	       take_guess(walk, return_address, fp + 16) &&
+	       snapshot_read(walk->snapshot, fp, &walk->registers[REGISTER_FP]);
+}
+
+static bool guess(struct walk *walk)
+{
+#ifdef HAVE_LINK_REGISTER
+	/* The link register holds some return address even where it is stale, so it comes last. */
+	return guess_frame_pointer(walk) || (walk->interrupted && guess_no_frame(walk));
+#else
+	return (walk->interrupted && guess_no_frame(walk)) || guess_frame_pointer(walk);
+#endif
+}
+
+/* For a frame without a table: whether its frame pointer leads just past the copy. */
+static bool frame_is_past_copy(const struct walk *walk)
+{
+	enum { PLAUSIBLE_FRAME_BYTES = 64 << 10 };
+	uint64_t copy_end = walk->snapshot->registers[REGISTER_SP] + walk->snapshot->stack_size;
+	return walk->registers[REGISTER_FP] + 16 - copy_end < PLAUSIBLE_FRAME_BYTES;
+}
+
+/* False once the stack has ended, which sets how. */
+static bool step(struct walk *walk, const struct rule *rule, struct call_stack *stack)
+{
+	uint64_t sp = walk->registers[REGISTER_SP];
+	if (rule && rule->is_root) {
+		stack->end = STACK_ROOT;
+		return false;
+	}
+	if (rule ? !rule_follow(rule, walk->snapshot, walk->registers) : !guess(walk)) {
+		if (walk->snapshot->stack_goes_on && (rule || frame_is_past_copy(walk)))
+			stack->end = STACK_TOO_DEEP;
+		return false;
+	}
+	stack->guessed |= !rule;
+	if (walk->registers[REGISTER_PC] == 0) {
+		stack->end = STACK_ROOT;
+		return false;
+	}
+	/* Each caller lies further up, except across a signal and above a leaf with no frame. */
+	bool may_stay = walk->interrupted;
+	walk->interrupted = rule && rule->is_signal_frame;
+	return walk->interrupted || walk->registers[REGISTER_SP] > sp ||
+	       (may_stay && walk->registers[REGISTER_SP] == sp);
+}
+
+void unwind(struct space *space, const struct snapshot *snapshot, struct call_stack *stack)
+{
+	struct walk walk = { .space = space, .snapshot = snapshot, .interrupted = true };
+	memcpy(walk.registers, snapshot->registers, sizeof walk.registers);
+	stack->end = STACK_NO_RULE;
+	stack->guessed = false;
+	while (stack->depth < CAPTURE_DEPTH_LIMIT) {
+		struct site *site = space_site(space, walk.registers[REGISTER_PC] - !walk.interrupted);
+		if (!site)
+			return;
+		stack->sites[stack->depth++] = site;
+		if (!step(&walk, site->rule, stack))
+			return;
+	}
+	stack->end = STACK_TOO_DEEP;
+}
