@@ -1,6 +1,7 @@
 #include "core/cli/show.h"
 
 #include "core/view/caveats.h"
+#include "core/view/comparison.h"
 #include "core/view/run_json.h"
 #include "core/view/summary.h"
 
@@ -13,17 +14,19 @@ static bool print_run(const struct cli_args *args, struct stored_run *run,
 		      const struct selection *selection, struct error *error)
 {
 	struct screen aside = show_caveat_screen();
-	if (cli_has(args, "json")) {
-		bool printed = run_json_print(stdout, run, selection, error);
-		fflush(stdout);
-		return printed && caveats_print_run(&aside, run, selection, error);
-	}
 	struct view_target target = { .results = stdout,
 				      .caveats = aside.out,
 				      .color_results = cli_color(stdout),
 				      .color_caveats = aside.color,
 				      .selection = selection };
-	return summary_print_run(&target, run, error);
+	if (!cli_has(args, "json"))
+		return summary_print_run(&target, run, error) &&
+		       comparison_print_run(&target, run, error);
+	bool printed = run_json_print(stdout, run, selection, error);
+	fflush(stdout);
+	target.results = NULL;
+	return printed && caveats_print_run(&aside, run, selection, error) &&
+	       comparison_print_run(&target, run, error);
 }
 
 bool show_run(const struct cli_args *args, const char *run_directory, struct error *error)

@@ -72,7 +72,7 @@ void caveats_add_unreadable(struct caveats *caveats, const char *workload,
 bool caveats_run_is_partial(const struct stored_run *run)
 {
 	const char *status = json_get_string(run->info, "status");
-	return run->torn || str_equal(status, "running") || str_equal(status, "interrupted");
+	return run->torn || !str_equal(status, "complete");
 }
 
 char *caveats_list_kinds(const json_object *holder, const char *separator)

@@ -229,9 +229,10 @@ static void print_totals(struct summary *summary, const struct stored_run *run)
 			screen, STYLE_BAD, ", %s not ok",
 			units_format((double)(summary->count - summary->ok_count), "count").text);
 	const char *status = json_get_string(run->info, "status");
-	if (str_equal(status, "running") || str_equal(status, "interrupted"))
+	if (!str_equal(status, "complete"))
 		screen_print(screen, STYLE_WARN, "; the run %s",
-			     str_equal(status, "running") ? "is unfinished" : "was interrupted");
+			     str_equal(status, "interrupted") ? "was interrupted"
+							      : "is unfinished");
 	if (run->torn)
 		screen_print(screen, STYLE_WARN, "; a torn record was left out");
 	screen_print(screen, STYLE_DIM, "; results in %s", run->directory);
