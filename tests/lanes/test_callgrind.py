@@ -1,5 +1,5 @@
 """The callgrind lane, on stored captures and under real valgrind."""
-from support import Run, awkward, build, need
+from support import Run, awkward, build, load_json, need
 from support.heap import CAPTURES, FLAGS, LaneScenario, by_leaf, rows, values
 
 CACHE = ["instructions", "data_reads", "data_writes", "l1_instruction_misses", "l1_read_misses",
@@ -75,6 +75,17 @@ class Live(LaneScenario):
         noise = {f"NOISE_{i}": "x" * i for i in range(20)}
         self.assertEqual(self.count_into("a", 1000),
                          self.count_into("a folder with 1% more in its name", 1000, noise))
+
+    def test_half_a_percent_fails_against_a_stored_run(self):
+        stored = self.count_into("stored", 1000000)
+        for turns, ratio, status, verdict in [(1005100, 1.005, 3, "worse"),
+                                              (1000510, 1.0005, 0, "same")]:
+            self.assertAlmostEqual(self.count_into(verdict, turns) / stored, ratio, places=3)
+            process = self.profrun("compare", "stored", verdict, "--json", status=status)
+            (row,) = [row for row in load_json(process.stdout)["rows"]
+                      if row["metric"] == "instructions"]
+            self.assertEqual((row["lane"], row["gated"], row["verdict"]),
+                             ("callgrind", True, verdict))
 
     def test_collect_callers_and_caches(self):
         run = self.live(self.loop, 1000, settings={"collect": "descend", "callers": 20,
