@@ -1,5 +1,6 @@
 #include "core/cli/run.h"
 
+#include "core/cli/against.h"
 #include "core/cli/catalog_flags.h"
 #include "core/cli/conclude.h"
 #include "core/cli/preflight.h"
@@ -24,6 +25,8 @@ const struct cli_flag run_flags[] = {
 	{ "show-output", 0, NULL, "let the workload's output through as well" },
 	{ "strict", 0, NULL, "fail the run if any lane gives no usable figures" },
 	{ "dry-run", 0, NULL, "print each command, and run nothing" },
+	{ "against", 0, "REV", "compare the working tree with this git revision" },
+	{ "gate-unpaired", 0, NULL, "let times from separate runs fail a comparison" },
 	{ "jobs", 'j', "N", "run up to N untimed lanes side by side" },
 	{ "resume", 0, NULL, "continue the run in --output (default: profrun-out/latest)" },
 	{ "shard", 0, "I/N", "run only the I-th of N parts of the catalog" },
@@ -204,6 +207,8 @@ static int run_command(const struct cli_args *args)
 		return cli_fail(EXIT_USAGE,
 				"unexpected '%s'; give a catalog with -c, or a command after --",
 				args->operands.items[0]);
+	if (cli_has(args, "against"))
+		return against_run(args);
 	struct lane_registry *registry = catalog_flags_registry(args);
 	struct catalog *catalog = catalog_flags_load(args, registry, false, NULL);
 	int status = catalog ? run_catalog(args, catalog, NULL) : EXIT_USAGE;
