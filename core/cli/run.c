@@ -207,6 +207,10 @@ static int run_command(const struct cli_args *args)
 		return cli_fail(EXIT_USAGE,
 				"unexpected '%s'; give a catalog with -c, or a command after --",
 				args->operands.items[0]);
+	if (cli_has(args, "against") && cli_has(args, "slurm"))
+		return cli_fail(EXIT_USAGE,
+				"--against does not go with --slurm; check the revision out on "
+				"shared storage, and name both builds as variants");
 	if (cli_has(args, "against"))
 		return against_run(args);
 	struct lane_registry *registry = catalog_flags_registry(args);

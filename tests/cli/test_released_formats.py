@@ -1,0 +1,54 @@
+"""A run folder of each released format goes on opening whole. A newer one is refused by name."""
+import shutil
+
+from support import DATA, Scenario, load_json
+
+
+class Version1(Scenario):
+    def setUp(self):
+        super().setUp()
+        self.run_path = shutil.copytree(DATA / "runs/v1", self.dir / "v1")
+        for path in [self.run_path, *self.run_path.rglob("*")]:
+            path.chmod(0o755)
+
+    def test_show(self):
+        shown = self.profrun("show", "v1").stdout
+        self.assertRegex(shown, r"dhat.allocations +1,002 +1,502 +1.499 +exact +worse")
+        self.assertIn("budget broken: fill (new): dhat.peak_bytes", shown)
+        self.assertIn("no input", shown)
+        records = load_json(self.profrun("show", "v1", "--json").stdout)["records"]
+        self.assertEqual([r["status"] for r in records], ["ok", "ok", "failed", "failed"])
+
+    def test_compare(self):
+        rows = load_json(self.profrun("compare", "v1", "v1", "--json", "-w", "fill").stdout)["rows"]
+        self.assertEqual([(r["ratio"], r["verdict"]) for r in rows
+                          if (r["lane"], r["metric"]) == ("dhat", "allocations")],
+                         [(1, "same")] * 2)
+
+    def test_report(self):
+        self.profrun("report", "v1")
+        self.assertIn("__fopen_internal", (self.run_path / "report.html").read_text())
+
+    def test_export(self):
+        one = ["-w", "fill", "--variant", "new", "-l", "dhat", "--value", "allocated_bytes"]
+        folded = self.profrun("export", "v1", "-f", "folded", *one).stdout
+        self.assertIn("main;fill 150000\n", folded)
+        for form in ("svg", "speedscope", "callgrind"):
+            self.assertIn("fill", self.profrun("export", "v1", "-f", form, *one).stdout)
+        for form in ("markdown", "junit", "csv", "gbench", "hyperfine"):
+            self.assertIn("fill", self.profrun("export", "v1", "-f", form).stdout)
+
+    def test_analyze(self):
+        capture = self.run_path / "workloads/0000-fill-old/dhat.out"
+        summary = load_json(self.profrun("analyze", "dhat", capture, "--json").stdout)
+        self.assertEqual(summary["metrics"]["leaked_bytes"]["value"], 100000)
+
+    def test_a_newer_format_is_refused_by_name(self):
+        for name, schema in (("run.json", "profrun.run"), ("results.jsonl", "profrun.workload")):
+            original = (self.run_path / name).read_text()
+            self.write(f"v1/{name}", original.replace(f"{schema}/v1", f"{schema}/v2"))
+            for command in (["show"], ["report"], ["compare", "v1"], ["export", "-f", "csv"]):
+                said = self.profrun(*command, "v1", status=2).stderr
+                self.assertIn(f"{schema}/v2", said)
+                self.assertIn("upgrade profrun", said)
+            self.write(f"v1/{name}", original)
