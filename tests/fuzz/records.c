@@ -31,6 +31,7 @@ static void read_run(const void *info, size_t info_size, const void *records, si
 {
 	static export_run_function *const exports[] = { export_markdown, export_junit, export_csv,
 							export_gbench, export_hyperfine };
+	static const struct selection everything;
 	put("run.json", info, info_size);
 	put("results.jsonl", records, records_size);
 	AUTO_FREE char *comparison = path_join(fuzz_directory(), "comparison.json");
@@ -44,7 +45,7 @@ static void read_run(const void *info, size_t info_size, const void *records, si
 		return;
 	summary_print_run(&(struct view_target){ sink, sink }, &run, &error);
 	for (size_t i = 0; i < COUNT_OF(exports) && stored_run_rewind(&run, NULL); i++) {
-		struct export_source source = { &run, &(struct selection){ 0 } };
+		struct export_source source = { .run = &run, .selection = &everything };
 		error_clear(&error);
 		exports[i](sink, &source, &error);
 		caveats_free(&source.notes);
