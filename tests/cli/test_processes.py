@@ -1,10 +1,12 @@
 """No hang and no stray process, whatever the workload or the user does."""
+import json
 import os
 import pty
 import signal
 import subprocess
+from pathlib import Path
 
-from support import WORKLOADS, Run, Scenario, awkward, caveat_kinds
+from support import WORKLOADS, Run, Scenario, awkward, caveat_kinds, need
 from support.processes import marked, start, survivors, wait_until
 
 # Ignores TERM, and leaves a grandchild that does the same in a session of its own.
@@ -110,3 +112,20 @@ class Processes(Scenario):
         os.close(line)
         with open(terminal, "rb", buffering=0) as screen:
             self.assertRegex(screen.read(65536).decode(), "█+░+ 0/1  about 0:\\d\\d left")
+
+    def test_an_out_of_memory_kill_is_told_from_a_crash(self):
+        # The kernel's count is a file of our own, in a mount namespace of our own.
+        private = [need("unshare"), "--mount", *(["--map-root-user"] if os.geteuid() else [])]
+        if subprocess.run([*private, "true"], stderr=subprocess.DEVNULL).returncode:
+            self.skipTest("mount namespaces are not allowed")
+        group = Path("/proc/self/cgroup").read_text().split("0::")[1].strip()
+        events = f"/sys/fs/cgroup{group}/memory.events"
+        self.write("c.yaml", json.dumps({"workloads": [
+            {"name": "killed", "shell": "kill -KILL $$"},
+            {"name": "starved", "shell": 'echo oom_kill 1 > "$EVENTS"; kill -KILL $$'}]}))
+        script = ('mount -t tmpfs none /sys/fs/cgroup && mkdir -p "${EVENTS%/*}" && '
+                  'echo oom_kill 0 > "$EVENTS" && exec "$0" -c c.yaml -o out')
+        subprocess.run([*private, "sh", "-c", script, self.program], cwd=self.dir,
+                       env={**os.environ, "EVENTS": events}, capture_output=True)
+        self.assertEqual(["out_of_memory" in caveat_kinds(record)
+                          for record in Run(self.dir / "out").records], [False, True])
