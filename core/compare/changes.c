@@ -1,5 +1,6 @@
 #include "core/compare/changes.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -27,17 +28,36 @@ struct costs {
 	size_t count;
 };
 
+/* Cuts a last ".isra.0", ".cold" or the like, which a compiler gives to its clones. */
+static bool cut_clone_suffix(char *name)
+{
+	static const char *const suffixes[] = { ".isra", ".constprop", ".part", ".cold", ".lto_priv", ".llvm" };
+	size_t length = strlen(name), end = length;
+	while (end && isdigit((unsigned char)name[end - 1]))
+		end--;
+	end = end && end < length && name[end - 1] == '.' ? end - 1 : length;
+	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+		size_t size = strlen(suffixes[i]);
+		if (end > size && str_starts(name + end - size, suffixes[i])) {
+			name[end - size] = '\0';
+			return true;
+		}
+	}
+	return false;
+}
+
 char *changes_stable_name(const char *function)
 {
-	/* A compiler's clones and split parts, and the offset of code that has no symbol. */
-	static const char *const suffixes[] = { " [clone ", ".isra.",	  ".constprop.", ".part.",
-						".cold",    ".lto_priv.", ".llvm.",	 "+0x" };
+	/* A demangled clone, and the offset of code that has no symbol. */
+	static const char *const markers[] = { " [clone ", "+0x" };
 	char *name = xasprintf("%s", str_starts(function, "0x") ? "[unknown]" : function);
-	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-		char *found = strstr(name, suffixes[i]);
+	for (size_t i = 0; i < COUNT_OF(markers); i++) {
+		char *found = strstr(name, markers[i]);
 		if (found && found != name)
 			*found = '\0';
 	}
+	while (cut_clone_suffix(name))
+		continue;
 	char *hash = strrchr(name, 'h');
 	if (hash && hash - name > 2 && str_starts(hash - 2, "::") &&
 	    strlen(hash + 1) == RUST_HASH_DIGITS &&

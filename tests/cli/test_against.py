@@ -1,0 +1,124 @@
+"""--against REV, on real git repositories."""
+import os
+import signal
+import subprocess
+
+from support import Run, caveat_kinds, need, processes
+from support.comparing import Comparing, comparison_of, report, row_of
+
+GIT_ENV = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_SYSTEM": os.devnull}
+
+
+class Against(Comparing):
+    def setUp(self):
+        super().setUp()
+        self.repo = self.dir / "my project"
+        (self.dir / "tmp").mkdir()
+        self.env = {**GIT_ENV, "TMPDIR": str(self.dir / "tmp")}
+        self.commit("my project", {"app.in": report(ns_per_op=100), "notes": "one"})
+
+    def git(self, *args, cwd=None):
+        return subprocess.run([need("git"), "-c", "user.name=t", "-c", "user.email=t@localhost",
+                               "-c", "protocol.file.allow=always", *map(str, args)],
+                              cwd=cwd or self.repo, env={**os.environ, **GIT_ENV}, check=True,
+                              capture_output=True, text=True).stdout
+
+    def commit(self, folder, files):
+        for name, content in files.items():
+            self.write(f"{folder}/{name}", content)
+        for args in ["init"], ["add", "."], ["commit", "-m", "change"]:
+            self.git(*args, cwd=self.dir / folder)
+
+    def arguments(self, revision="HEAD", **keys):
+        """The catalog is in a folder that no revision has."""
+        workload = {"name": "w", "cwd": "..", "setup": "cp app.in app", "command": "sh app",
+                    "cleanup": "rm -f app", "runs": 6, "gate": ["ns_per_op"], **keys}
+        path = self.write("my project/perf/c.yaml", repr({"workloads": [workload]}))
+        return "-c", path, "--against", revision
+
+    def against(self, status=0, env=None, **keys):
+        arguments = self.arguments(**keys)
+        before = self.snapshot()
+        run = self.run_with(*arguments, status=status, env={**self.env, **(env or {})})
+        self.assert_untouched(before)
+        return run
+
+    def snapshot(self):
+        return {path: path.read_bytes() for path in self.repo.rglob("*") if path.is_file()}
+
+    def assert_untouched(self, before):
+        self.assertEqual(self.snapshot(), before)
+        self.assertEqual(list((self.dir / "tmp").iterdir()), [])
+
+    def test_an_uncommitted_slowdown_from_inside_a_git_hook(self):
+        self.write("my project/notes", "staged")
+        self.git("add", "notes")
+        self.write("my project/app.in", report(ns_per_op=150))
+        self.write("my project/.git/hooks/post-checkout", "#!/bin/sh\nexit 1\n").chmod(0o755)
+        run = self.against(status=3, env={"GIT_INDEX_FILE": str(self.repo / ".git/index")})
+        row = row_of(comparison_of(run), "ns_per_op")
+        self.assertEqual((row["baseline"], row["candidate"], row["ratio"]),
+                         ("HEAD", "working tree", 1.5))
+        self.assertEqual(run.info["against"]["commit"], self.git("rev-parse", "HEAD").strip())
+        self.assertNotRegex(run.stderr, "same_on_both_sides|input_on_one_side")
+
+    def test_the_revision_is_held_to_no_budget(self):
+        self.commit("my project", {"app.in": report(ns_per_op=50)})
+        run = self.against(revision="HEAD~1", budgets={"ns_per_op": 60})
+        self.assertEqual([len(record.get("budgets", [])) for record in run.records], [0, 1])
+
+    def test_running_the_same_thing_is_said(self):
+        self.assertIn("same_on_both_sides", caveat_kinds(self.against(runs=1).info))
+        self.write("my project/app.in", report(ns_per_op=150))
+        run = self.against(runs=1, setup="", cleanup="", command=["sh", f"{self.repo}/app.in"])
+        self.assertIn("same_on_both_sides", caveat_kinds(run.records[1]))
+
+    def test_an_input_on_one_side_is_named(self):
+        self.write("my project/words.txt", "untracked")
+        for keys in {"command": "cat words.txt"}, {"stdin": "../words.txt"}:
+            run = self.against(status=1, **keys)
+            self.assertIn("words.txt exists only in 'working tree'", run.stderr)
+
+    def test_submodules_at_the_revisions_own_commit(self):
+        self.commit("inner", {"lib.sh": report(ns_per_op=100)})
+        self.commit("outer", {"readme": ""})
+        self.git("submodule", "add", self.dir / "inner", "inner", cwd=self.dir / "outer")
+        self.commit("outer", {})
+        self.git("submodule", "add", self.dir / "outer", "third party")
+        self.git("submodule", "update", "--init", "--recursive")
+        self.commit("my project", {"app.in": ". './third party/inner/lib.sh'"})
+        self.commit("my project/third party/inner", {"lib.sh": report(ns_per_op=200)})
+        self.assertEqual(row_of(comparison_of(self.against(status=3)), "ns_per_op")["ratio"], 2)
+
+    def test_a_submodule_that_is_not_checked_out_here_is_fetched(self):
+        self.commit("inner", {"lib.sh": report(ns_per_op=50)})
+        self.git("submodule", "add", "../inner", "inner")
+        self.commit("my project", {"app.in": ". inner/lib.sh"})
+        self.git("submodule", "deinit", "--all")
+        self.write("my project/app.in", report(ns_per_op=100))
+        self.against(status=3, env={"GIT_ALLOW_PROTOCOL": "file"})
+
+    def test_a_failed_setup_leaves_nothing(self):
+        self.against(status=1, setup="false")
+
+    def test_an_interrupt_leaves_nothing(self):
+        started = self.dir / "started"
+        arguments = self.arguments(command=["sh", "-c", f"touch {started}; sleep 600"])
+        before = self.snapshot()
+        process = processes.start(self, *arguments, "-o", "r", env=self.env)
+        processes.wait_until(started.exists)
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(60), 130)
+        self.assert_untouched(before)
+        self.assertEqual(Run(self.dir / "r").info["status"], "interrupted")
+
+    def test_refusals(self):
+        for revision in "nowhere", "--all", "", "^HEAD":
+            process = self.profrun(*self.arguments()[:2], f"--against={revision}", env=self.env,
+                                   status=2)
+            self.assertIn("--against", process.stderr)
+        process = self.profrun("--against", "HEAD", "--", "true", status=2,
+                               env={**self.env, "GIT_CEILING_DIRECTORIES": str(self.dir.parent)})
+        self.assertIn("must be in a git working tree", process.stderr)
+        self.profrun(*self.arguments(runs="many"), env=self.env, status=2)
+        self.assertEqual(list((self.dir / "tmp").iterdir()), [])

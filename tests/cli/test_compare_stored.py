@@ -1,0 +1,121 @@
+"""profrun compare RUN RUN, on runs and on other tools' JSON."""
+import json
+import subprocess
+
+from support import DATA, build, caveat_kinds, load_json, need
+from support.comparing import Comparing, row_of, tell
+from support.stored import HOSTILE, StoredRun
+
+SLOW = (20, 22, 24, 28, 30, 44)
+
+
+class Stored(Comparing):
+    def compare(self, *args, status=0):
+        return load_json(self.profrun("compare", "--json", *args, status=status).stdout)
+
+    def two_runs(self, **info):
+        return (StoredRun(self.dir / "a", catalog_path="c.yaml"),
+                StoredRun(self.dir / "b", catalog_path="c.yaml", **info))
+
+    def test_times_are_shown_but_gate_only_on_request(self):
+        old, new = self.two_runs()
+        old.add("w")
+        new.add("w", SLOW)
+        row = row_of(self.compare("a", "b"), "wall_ns")
+        self.assertEqual([row[key] for key in ("paired", "gated", "verdict", "ratio")],
+                         [False, False, "inconclusive", 2])
+        shown = self.profrun("compare", "a", "b")
+        self.assertRegex(shown.stdout, r"wall_ns +13.0 ms +26.0 ms +2.000 .*\(unpaired\)")
+        self.assertIn("--gate-unpaired", shown.stderr)
+        found = self.compare("a", "b", "--gate-unpaired", "-o", "out", status=3)
+        self.assertEqual(row_of(found, "wall_ns")["verdict"], "worse")
+        self.assertEqual(load_json((self.dir / "out/comparison.json").read_text()), found)
+        self.profrun("compare", "a", "b", "-o", "out", status=2)
+        self.compare("b", "a", "--gate-unpaired")
+
+    def test_exact_counts_are_gated_and_explained_after_a_move(self):
+        for name, count in ("a", 100), ("b", 150):
+            catalog = self.catalog(tell("exact count $N", "site grow $N"), lanes=["told"], runs=1,
+                                   env={"N": count})
+            self.run_catalog(catalog).path.rename(self.dir / name)
+        row = row_of(self.compare("a", "b", status=3), "count")
+        self.assertEqual((row["ratio"], row["changes"][0]["difference"]), (1.5, 50))
+        for profile in (self.dir / "b").glob("workloads/*/*.profile.jsonl"):
+            profile.unlink()
+        self.assertIn("results_unreadable", caveat_kinds(self.compare("a", "b", status=3)))
+
+    def test_lone_workloads_and_other_hosts_are_named(self):
+        old, new = self.two_runs(host={"cpu_model": "Other CPU"}, status="interrupted")
+        old.add("gone")
+        old.add(HOSTILE, params={"x": "1", "y": "2"})
+        new.add(HOSTILE, params={"y": "2", "x": "1"})
+        new.add("fresh")
+        found = self.compare("a", "b")
+        self.assertEqual((found["only_in_baseline"], found["only_in_candidate"]),
+                         (["gone"], ["fresh"]))
+        self.assertEqual({row["workload"] for row in found["rows"]}, {HOSTILE})
+        shown = self.profrun("compare", "a", "b")
+        for words in "gone: Only in a", "fresh: Only in b", '"Some CPU" and "Other CPU"', "b is unf":
+            self.assertIn(words, shown.stderr)
+        self.assertNotIn("\x1b", shown.stdout + shown.stderr)
+        refused = self.profrun("compare", "a", "b", "--json", "-w", "gone", status=2)
+        self.assertEqual(refused.stdout, "")
+        self.assertIn("no selected workload in common", refused.stderr)
+
+    def test_a_failed_candidate_fails(self):
+        old, new = self.two_runs()
+        old.add("w")
+        new.add_failed("w")
+        found = self.compare("a", "b", "--gate-unpaired", status=1)
+        self.assertEqual(row_of(found, "wall_ns")["reason"], "failed")
+
+    def test_two_single_commands_are_compared_whatever_their_names(self):
+        runs = [self.run_with("-r", 1, "--", *words).path for words in (["true"], ["sleep", "0"])]
+        self.assertIn("name_differs", caveat_kinds(self.compare(*runs)))
+
+    def test_hyperfine(self):
+        sample = DATA / "foreign/hyperfine.json"
+        slower = json.loads(sample.read_text())
+        slower["results"][0]["times"] = [2 * time for time in slower["results"][0]["times"]]
+        self.write("slower.json", "\ufeff" + json.dumps(slower, indent=1).replace("\n", "\r\n"))
+        found = self.compare(sample, "slower.json", "--gate-unpaired", status=3)
+        row = row_of(found, "wall_ns", workload="./app --size 10")
+        self.assertEqual((row["baseline_value"], row["ratio"]), (12_500_000, 2))
+
+    def test_the_real_hyperfine_against_a_run(self):
+        subprocess.run([need("hyperfine"), "-N", "-r", "3", "--export-json", "h.json", "true",
+                        "sleep 0.01"], cwd=self.dir, check=True, capture_output=True)
+        run = self.run_with("-r", 3, "--", "sleep", "0.01").path
+        for sides in ("h.json", run), (run, "h.json"):
+            (row,) = self.compare(*sides)["rows"]
+            self.assertGreater(min(row["baseline_value"], row["candidate_value"]), 1e7)
+
+    def test_google_benchmark(self):
+        sample = DATA / "foreign/google.json"
+        found = self.compare(sample, self.write("ms.json", sample.read_text().replace("us", "ms")))
+        row = row_of(found, "real_time", benchmark="parse/8")
+        self.assertEqual((row["baseline_value"], row["baseline_runs"], row["ratio"]), (2500, 2, 1000))
+        self.assertEqual(row_of(found, "real_time", benchmark="emit")["baseline_value"], 4e6)
+        self.assertEqual(row_of(found, "items_per_second")["better"], "higher")
+
+    def test_the_real_google_benchmark(self):
+        subprocess.run([build("google_benchmark.cpp", "-O1", "-lbenchmark", "-pthread"),
+                        "--benchmark_repetitions=5", "--benchmark_out=g.json"],
+                       cwd=self.dir, check=True, capture_output=True)
+        row = row_of(self.compare("g.json", "g.json", "--gate-unpaired"), "real_time")
+        self.assertEqual((row["baseline_value"], row["baseline_runs"], row["verdict"]),
+                         (2_500_000, 5, "same"))
+
+    def test_bad_files_name_the_place_and_the_cause(self):
+        for content, cause in [
+                ('{"results": [\n{"command": "x", "times": ["1"]}]}', r':2: .*"1" for a time'),
+                ('{"results": [{"command": "x", "times": [-1]}]}', ":1: .*-1 for a time"),
+                ('{"results": [{"command": "x"}]}', ":1: .*no `times`"),
+                ('{"benchmarks": [{"name": "x", "time_unit": "h"}]}', ":1: .*time_unit"),
+                ('{"results": [\n\n{"comm', ":3: .*cut short"),
+                ('{"other": 1}', ": no results in it"), ("", ":1: "), ("command,mean\n", ":1: ")]:
+            self.write("bad.json", content)
+            self.assertRegex(self.profrun("compare", "bad.json", "bad.json", status=2).stderr,
+                             "bad.json" + cause)
+        self.assertIn("absent: No such file",
+                      self.profrun("compare", "absent", "absent", status=2).stderr)

@@ -1,0 +1,116 @@
+#include "core/run/host_state.h"
+
+#include "core/run/steadiness.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "tests/unit/unit.h"
+
+#define CPU "sys/devices/system/cpu/cpu1/"
+
+static void put(const char *host, const char *name, const char *content)
+{
+	AUTO_FREE char *relative = path_join(host, name);
+	AUTO_FREE char *folder = path_directory(unit_temporary_path(relative));
+	CU_ASSERT(directory_make(folder, NULL));
+	unit_write_file(relative, content);
+}
+
+static struct host_state read_at(const char *host, int64_t seconds)
+{
+	struct host_state state;
+	host_state_read(unit_temporary_path(host), 1, &state);
+	state.unix_ns = state.monotonic_ns = seconds * NS_PER_S;
+	return state;
+}
+
+static void assert_kinds(const json_object *record, const char *wanted)
+{
+	AUTO_STRLIST struct strlist kinds = { 0 };
+	JSON_EACH(caveat, json_get(record, "caveats"))
+		strlist_add(&kinds, json_get_string(caveat, "kind"));
+	AUTO_FREE char *found = strlist_join(&kinds, " ");
+	ASSERT_TEXT(found, wanted);
+}
+
+static void assert_caveats(const json_object *window, const char *wanted)
+{
+	AUTO_JSON json_object *record = json_object_new_object();
+	host_state_add_caveats(record, window);
+	assert_kinds(record, wanted);
+}
+
+TEST(a_troubled_host)
+{
+	put("bad", "proc/stat", "cpu  100 0 100 1000 0 0 0 10 0 0\ncpu0 1\ncpu1 1\nintr 5\n");
+	put("bad", "proc/vmstat", "pgpgin 9\npswpin 10\npswpout 20\n");
+	put("bad", "proc/pressure/cpu", "some avg10=0.00 total=1000\nfull avg10=0.00 total=0\n");
+	put("bad", "proc/self/cgroup", "0::/job\n");
+	put("bad", "sys/fs/cgroup/job/cpu.stat", "usage_usec 5\nthrottled_usec 0\n");
+	put("bad", CPU "thermal_throttle/core_throttle_count", "3\n");
+	struct host_state start = read_at("bad", 1);
+	put("bad", "proc/stat", "cpu  250 0 120 1010 0 0 0 30 0 0\ncpu0 1\ncpu1 1\nintr 5\n");
+	put("bad", "proc/vmstat", "pgpgin 9\npswpin 410\npswpout 25\n");
+	put("bad", "proc/pressure/cpu", "some avg10=0.00 total=251000\nfull avg10=0.00 total=0\n");
+	put("bad", "proc/loadavg", "1.75 1.00 0.50 2/100 7\n");
+	put("bad", "sys/fs/cgroup/job/cpu.stat", "usage_usec 5\nthrottled_usec 50000\n");
+	put("bad", CPU "thermal_throttle/core_throttle_count", "5\n");
+	put("bad", CPU "cpufreq/scaling_governor", "powersave\n");
+	put("bad", CPU "cpufreq/scaling_cur_freq", "800000\n");
+	struct host_state end = read_at("bad", 2);
+
+	AUTO_JSON json_object *window = host_state_window(&start, &end, 0.9e9);
+	ASSERT_TEXT(json_line(window),
+		    "{\"started_unix_ns\":1000000000,\"finished_unix_ns\":2000000000,\"load\":1.75,"
+		    "\"cpu_count\":2,\"other_busy_cpus\":0.8,\"steal_ratio\":0.1,"
+		    "\"cpu_pressure_ratio\":0.25,\"swapped_in_pages\":400,\"swapped_out_pages\":5,"
+		    "\"quota_throttled_ns\":50000000,\"thermal_throttles\":2,"
+		    "\"frequency_hz\":800000000,\"governor\":\"powersave\"}");
+	assert_caveats(window,
+		       "host_busy steal_time host_swapping cpu_throttled cpu_throttled power_saving");
+}
+
+TEST(the_workload_itself_does_not_make_a_host_busy)
+{
+	put("good", "proc/stat", "cpu  0 0 0 0 0 0 0 0\ncpu0 1\ncpu1 1\n");
+	put("good", CPU "cpufreq/scaling_governor", "powersave\n");
+	put("good", CPU "cpufreq/energy_performance_preference", "balance_performance\n");
+	struct host_state start = read_at("good", 1);
+	put("good", "proc/stat", "cpu  200 0 0 0 0 0 0 0\ncpu0 1\ncpu1 1\n");
+	struct host_state end = read_at("good", 2);
+	AUTO_JSON json_object *window = host_state_window(&start, &end, 2e9);
+	CU_ASSERT(json_get_number(window, "other_busy_cpus") == 0);
+	assert_caveats(window, "");
+}
+
+TEST(what_the_host_hides_is_absent)
+{
+	struct host_state start = read_at("none", 1), end = read_at("none", 2);
+	AUTO_JSON json_object *window = host_state_window(&start, &end, 0);
+	ASSERT_TEXT(json_line(window),
+		    "{\"started_unix_ns\":1000000000,\"finished_unix_ns\":2000000000}");
+	assert_caveats(window, "");
+}
+
+TEST(drift_outliers_and_a_slow_first_run)
+{
+	static const struct {
+		double times[10];
+		const char *kinds;
+	} cases[] = {
+		{ { 100, 103, 98, 101, 99, 104, 97, 100, 102, 101 }, "" },
+		{ { 100, 100, 100, 100, 100, 100, 101, 100, 100, 100 }, "" },
+		{ { 400, 103, 98, 101, 99, 104, 97, 100, 102, 101 }, "slow_first_run" },
+		{ { 100, 103, 98, 401, 99, 104, 97, 100, 102, 101 }, "outliers" },
+		{ { 100, 104, 108, 112, 116, 120, 124, 128, 132, 136 }, "drift" },
+	};
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		AUTO_JSON json_object *record = json_object_new_object();
+		for (size_t run = 0; run < COUNT_OF(cases[i].times); run++) {
+			json_object *execution = json_object_new_object();
+			json_set_number(execution, "wall_ns", cases[i].times[run]);
+			json_push(json_ensure_array(record, "executions"), execution);
+		}
+		steadiness_add_caveats(record);
+		assert_kinds(record, cases[i].kinds);
+	}
+}
