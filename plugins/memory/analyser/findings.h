@@ -101,6 +101,7 @@ struct findings {
 	uint64_t processes_left_running;
 	uint32_t flight_report; /* text, or NO_NUMBER */
 	bool is_binary;
+	bool threaded; /* several threads of one process use its heaps */
 
 	struct texts texts;
 	VECTOR(struct pool) pools;
@@ -119,6 +120,12 @@ struct findings {
 static inline const char *findings_text(const struct findings *findings, uint32_t text)
 {
 	return texts_get(&findings->texts, text);
+}
+
+/* From then to the end of the trace. */
+static inline uint64_t findings_age_ns(const struct findings *findings, uint64_t time_ns)
+{
+	return larger(findings->end_ns, time_ns) - time_ns;
 }
 
 bool findings_add_note(struct findings *findings, const char *kind, const char *message,

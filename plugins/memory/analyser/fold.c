@@ -136,6 +136,8 @@ bool process_end(struct process *process)
 	fold_sites(process);
 	integrity_add(&analyser->findings.integrity, &process->sequence);
 	analyser->findings.processes++;
+	/* A binary trace has a thread 0, for events of writers that have named none. */
+	analyser->findings.threaded |= process->threads.count > 1U + analyser->findings.is_binary;
 	analyser->processes.items[index_find(&analyser->process_numbers, process->number)] = NULL;
 	process_free(process);
 	return true;

@@ -61,7 +61,7 @@ bool vector_grow(void *items_variable, size_t *capacity, size_t wanted, size_t s
 #define VECTOR_PUSH(vector, ...) \
 	(VECTOR_RESERVE(vector, 1) && ((vector).items[(vector).count++] = __VA_ARGS__, true))
 #define VECTOR_EACH(item, vector) \
-	for (__typeof__((vector).items)(item) = (vector).items; \
+	for (__auto_type item = (vector).items; \
 	     (item) && (item) < (vector).items + (vector).count; (item)++)
 
 /* Numbers 64-bit keys. */

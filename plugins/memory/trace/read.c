@@ -1,6 +1,7 @@
 #include "plugins/memory/trace/read.h"
 
 #include "lib/base/json.h"
+#include "lib/base/text.h"
 #include "plugins/memory/trace/decoder.h"
 
 bool flight_report_take(struct analyser *analyser, const char *json, size_t length,

@@ -1,0 +1,189 @@
+/* Every limit on the evidence, and whether the figures can be used. */
+#include "lib/base/json.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/heap/evidence.h"
+#include "plugins/memory/report/results.h"
+
+/* The ring, and the supervisor's own tables. */
+#define TRACER_RSS_BYTES (64.0 * 1024 * 1024)
+
+enum { NOTE_LIMIT = 100 };
+
+#define COUNTED(number) units_format((double)(number), "count").text
+
+static json_object *flight_report(const struct findings *findings)
+{
+	if (findings->flight_report == NO_NUMBER)
+		return NULL;
+	const char *json = findings_text(findings, findings->flight_report);
+	return json_parse(json, strlen(json), "", 1, NULL);
+}
+
+static uint64_t flight_count(const json_object *report, const char *key)
+{
+	return json_object_get_uint64(json_get(report, key));
+}
+
+static uint64_t lost_events(const struct findings *findings)
+{
+	AUTO_JSON json_object *report = flight_report(findings);
+	uint64_t lost = add_saturating(flight_count(report, "overwritten_events"),
+				       flight_count(report, "dropped_events"));
+	return larger(add_saturating(lost, flight_count(report, "oversized_events")),
+		      findings->integrity.missing_events);
+}
+
+static bool was_cut(const struct findings *findings)
+{
+	VECTOR_EACH(note, findings->notes)
+		if (str_equal(findings_text(findings, note->kind), "truncated_trace"))
+			return findings->integrity.status != INTEGRITY_COMPLETE;
+	return false;
+}
+
+bool results_events_lost(const struct findings *findings)
+{
+	return lost_events(findings) || was_cut(findings);
+}
+
+static void check_flight_report(profrun_job *job, const struct findings *findings)
+{
+	AUTO_JSON json_object *report = flight_report(findings);
+	uint64_t stored = flight_count(report, "stored_events");
+	if (flight_count(report, "retained_events") + flight_count(report, "overwritten_events") !=
+		    stored ||
+	    stored + flight_count(report, "dropped_events") + flight_count(report, "oversized_events") !=
+		    flight_count(report, "observed_events"))
+		job->caveat(job, "inconsistent_flight_report",
+			    "the flight recorder's counts do not add up, so its losses are unknown; "
+			    "make it report retained + overwritten = stored, and stored + dropped + "
+			    "oversized = observed");
+}
+
+static void check_integrity(profrun_job *job, const struct findings *findings)
+{
+	enum integrity_status status = findings->integrity.status;
+	uint64_t lost = lost_events(findings);
+	if (lost)
+		job->caveat(job, "lost_events",
+			    "%s events are missing, so the counts cover only those that were kept, "
+			    "and peak_bytes and leaked_bytes are unknown; trace again with a larger "
+			    "flight recorder, or with none",
+			    COUNTED(lost));
+	if (status != INTEGRITY_COMPLETE && status != INTEGRITY_GAPS)
+		job->caveat(job, integrity_name(status), "%s", integrity_message(status));
+	check_flight_report(job, findings);
+	if (findings->processes_left_running && !lost && job->fact(job, "offline"))
+		job->caveat(job, "processes_left_behind",
+			    "%s of the processes were still running when the trace ended, so their "
+			    "live blocks do not count as leaked; make the workload wait for them",
+			    COUNTED(findings->processes_left_running));
+}
+
+/* Lost events cause them too, and have their own caveat. */
+static void check_anomalies(profrun_job *job, const struct findings *findings)
+{
+	AUTO_TEXT struct text list = { 0 };
+	for (size_t i = 0; i < ANOMALY_COUNT; i++) {
+		uint64_t count = findings->totals[CLASS_MALLOC].anomalies[i] +
+				 findings->totals[CLASS_MARKED].anomalies[i];
+		if (count)
+			text_addf(&list, "%s%s: %s", list.length ? ", " : "", report_anomaly_names[i],
+				  COUNTED(count));
+	}
+	if (list.length && !lost_events(findings))
+		job->caveat(job, "heap_anomalies",
+			    "some events do not pair up (%s), so live bytes and lifetimes may be "
+			    "off; the report's memory rows show in which pools: look there for a "
+			    "double free, or for allocations or frees that are not reported",
+			    text_string(&list));
+}
+
+static void check_stacks(profrun_job *job, const struct findings *findings)
+{
+	if (!findings->is_binary)
+		return;
+	/* A stack is numbered after its caller. */
+	AUTO_FREE bool *is_cut = xcalloc(findings->stacks.count, sizeof *is_cut);
+	is_cut[STACK_CUT_ROOT] = true;
+	for (size_t i = STACK_FIRST; i < findings->stacks.count; i++)
+		is_cut[i] = is_cut[findings->stacks.items[i].caller];
+	uint64_t count = 0;
+	VECTOR_EACH(site, findings->sites)
+		count += is_cut[site->stack] ? site->allocations : 0;
+	if (count)
+		job->caveat(job, "truncated_stacks",
+			    "the stacks of %s allocations lack their outermost callers, though the "
+			    "totals and call sites are right; raise memory.max_depth, or build with "
+			    "-fasynchronous-unwind-tables",
+			    COUNTED(count));
+}
+
+static void check_name(profrun_job *job, const struct findings *findings)
+{
+	const char *name = job->option(job, "name");
+	if (!name)
+		return;
+	const char *similar = NULL;
+	VECTOR_EACH(pool, findings->pools) {
+		const char *known = findings_text(findings, pool->name);
+		if (str_equal(known, name))
+			return;
+		if (!similar && strcasestr(known, name))
+			similar = known;
+	}
+	if (similar)
+		job->caveat(job, "unknown_pool",
+			    "no pool is named '%.200s'; give a whole name, such as '%.500s'", name,
+			    similar);
+	else
+		job->caveat(job, "unknown_pool",
+			    "no pool is named '%.200s'; leave the name out to list the pools", name);
+}
+
+static size_t pass_notes(profrun_job *job, const struct findings *findings, bool invalidating)
+{
+	size_t count = 0;
+	VECTOR_EACH(note, findings->notes)
+		if (note->invalidates == invalidating && count++ < NOTE_LIMIT)
+			job->caveat(job, findings_text(findings, note->kind), "%s",
+				    findings_text(findings, note->message));
+	return count;
+}
+
+static bool has_invalidating_note(const struct findings *findings)
+{
+	VECTOR_EACH(note, findings->notes)
+		if (note->invalidates)
+			return true;
+	return false;
+}
+
+/* What a program marks is seen, though it stays out of the totals. */
+static enum profrun_state cross_check(profrun_job *job, const struct findings *findings)
+{
+	struct heap_evidence seen = { .tool_rss_bytes = TRACER_RSS_BYTES };
+	for (size_t i = 0; i < CLASS_COUNT; i++) {
+		seen.allocated_bytes += (double)findings->totals[i].allocated_bytes;
+		seen.peak_bytes += (double)findings->totals[i].high_water_bytes;
+	}
+	return heap_check_evidence(job, &seen);
+}
+
+enum profrun_state results_judge(profrun_job *job, const struct findings *findings)
+{
+	pass_notes(job, findings, false);
+	if (has_invalidating_note(findings)) {
+		pass_notes(job, findings, true);
+		return PROFRUN_EVIDENCE_INVALID;
+	}
+	check_anomalies(job, findings);
+	check_stacks(job, findings);
+	check_name(job, findings);
+	check_integrity(job, findings);
+	if (!findings->integrity.events)
+		return job->fact(job, "offline") ? PROFRUN_OK : PROFRUN_EVIDENCE_INVALID;
+	bool is_own_report = job->fact(job, "offline") && !findings->is_binary;
+	return results_events_lost(findings) || is_own_report ? PROFRUN_OK : cross_check(job, findings);
+}

@@ -1,0 +1,19 @@
+/* What the lane hands to the core: metrics, tables, a series, profiles and caveats. */
+#ifndef PLUGINS_MEMORY_REPORT_RESULTS_H
+#define PLUGINS_MEMORY_REPORT_RESULTS_H
+
+#include <profrun/lane.h>
+
+#include "plugins/memory/report/report.h"
+
+/* With events missing, a block may look live that was freed, so no peak and no leak is known. */
+bool results_events_lost(const struct findings *findings);
+
+void results_write_metrics(profrun_job *job, const struct report *report);
+void results_write_tables(profrun_job *job, const struct report *report);
+void results_write_series(profrun_job *job, const struct findings *findings);
+void results_write_profiles(profrun_job *job, const struct findings *findings);
+/* Call it last: its last caveat is the reason for any state but PROFRUN_OK. */
+enum profrun_state results_judge(profrun_job *job, const struct findings *findings);
+
+#endif
