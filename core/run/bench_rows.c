@@ -21,6 +21,35 @@ struct reader {
 	struct series *series;
 };
 
+struct key_meaning {
+	const char *unit, *better;
+};
+
+static bool has_word(const char *key, const char *words)
+{
+	AUTO_STRLIST struct strlist parts = { 0 }, wanted = { 0 };
+	strlist_add_split(&parts, key, '_');
+	strlist_add_split(&wanted, words, ' ');
+	for (size_t i = 0; i < parts.count; i++)
+		if (strlist_contains(&wanted, parts.items[i]))
+			return true;
+	return false;
+}
+
+static struct key_meaning key_meaning_of(const char *key)
+{
+	if (str_ends(key, "_per_sec") || str_ends(key, "_per_second"))
+		return (struct key_meaning){ "", "higher" };
+	if (str_equal(key, "real_time") || str_equal(key, "cpu_time") || str_starts(key, "ns_per_"))
+		return (struct key_meaning){ "ns", "lower" };
+	/* bytes_per_op is a cost, where bytes_per_ns is a rate. */
+	if (strstr(key, "_per_") && !has_word(key, "op iter iteration call item"))
+		return (struct key_meaning){ "", "neutral" };
+	const char *unit = has_word(key, "ns") ? "ns" : has_word(key, "bytes") ? "bytes" : "";
+	bool is_cost = *unit || has_word(key, "us ms s sec secs seconds time latency duration");
+	return (struct key_meaning){ unit, is_cost ? "lower" : "neutral" };
+}
+
 static void count_error(struct reader *reader, const char *message)
 {
 	if (reader->rows->error_count++ == 0)
@@ -49,6 +78,18 @@ static void add_value(struct reader *reader, const char *name, const char *key, 
 
 static void add_row(struct reader *reader, const json_object *row, const char *name)
 {
+	/* Passed over in silence, a figure in quotes would leave a median of the other rows. */
+	JSON_EACH_MEMBER(member, row) {
+		json_object *value = JSON_VALUE(member);
+		if (value && isnan(json_as_number(value)) &&
+		    *key_meaning_of(JSON_KEY(member)).unit) {
+			AUTO_FREE char *message =
+				xasprintf("%.80s of %.80s is %.80s, not a number", JSON_KEY(member),
+					  name, json_line(value));
+			count_error(reader, message);
+			return;
+		}
+	}
 	reader->rows->row_count++;
 	JSON_EACH_MEMBER(member, row) {
 		double value = json_as_number(JSON_VALUE(member));
@@ -187,39 +228,6 @@ json_object *statistics_to_json(double *values, size_t count)
 	return entry;
 }
 
-static bool has_word(const char *key, const char *words)
-{
-	AUTO_STRLIST struct strlist parts = { 0 }, wanted = { 0 };
-	strlist_add_split(&parts, key, '_');
-	strlist_add_split(&wanted, words, ' ');
-	for (size_t i = 0; i < parts.count; i++)
-		if (strlist_contains(&wanted, parts.items[i]))
-			return true;
-	return false;
-}
-
-static void describe_key(json_object *entry, const char *key, const struct pairs *overrides)
-{
-	const char *unit = "", *better = "neutral";
-	bool google_time = str_equal(key, "real_time") || str_equal(key, "cpu_time");
-	if (str_ends(key, "_per_sec") || str_ends(key, "_per_second")) {
-		better = "higher";
-	} else if (!strstr(key, "_per_") || has_word(key, "op iter iteration call item")) {
-		/* bytes_per_ns is a rate, where ns_per_op and bytes_per_op are costs. */
-		unit = google_time || has_word(key, "ns") ? "ns"
-		       : has_word(key, "bytes")		  ? "bytes"
-							  : "";
-		if (*unit || has_word(key, "us ms s sec secs seconds time latency duration"))
-			better = "lower";
-	} else if (str_starts(key, "ns_per_")) {
-		unit = "ns";
-		better = "lower";
-	}
-	const char *chosen = pairs_get(overrides, key);
-	json_set_string(entry, "unit", unit);
-	json_set_string(entry, "better", chosen ? chosen : better);
-}
-
 static json_object *reduce_figure(json_object *executions, const char *name, const char *key)
 {
 	AUTO_FREE double *present = xcalloc(json_length(executions), sizeof *present);
@@ -248,7 +256,11 @@ json_object *bench_rows_reduce(json_object *executions, const struct pairs *bett
 					continue;
 				json_set(metrics, key,
 					 reduce_figure(executions, JSON_KEY(row), key));
-				describe_key(json_get(metrics, key), key, better);
+				struct key_meaning meaning = key_meaning_of(key);
+				const char *chosen = pairs_get(better, key);
+				json_set_string(json_get(metrics, key), "unit", meaning.unit);
+				json_set_string(json_get(metrics, key), "better",
+						chosen ? chosen : meaning.better);
 			}
 		}
 	}

@@ -52,6 +52,14 @@ TEST(bad_rows_are_counted_and_the_rest_are_read)
 		    "{\"a\":{\"allocated_bytes\":4},\"default\":{\"allocated_bytes\":9}}");
 }
 
+TEST(a_figure_in_quotes_is_a_bad_row)
+{
+	CLEANUP(bench_rows_free) struct bench_rows rows = { 0 };
+	bench_rows_read(unit_write_file("rows", "{\"name\":\"a\",\"ns_per_op\":\"12\"}\n"), &rows);
+	CU_ASSERT(rows.error_count == 1 && rows.row_count == 0);
+	ASSERT_TEXT(rows.first_error, "ns_per_op of a is \"12\", not a number");
+}
+
 TEST(a_keys_name_says_which_way_is_better)
 {
 	static const char *const cases[][2] = {
