@@ -1,0 +1,339 @@
+#include "plugins/perf/causal/estimate.h"
+
+#include <math.h>
+
+/* How many experiments of its own the variance of all cells counts as, in a cell. */
+#define BORROWED_FREEDOM 4.0
+/* The method's own error, which no repetition shrinks: delays come in whole samples, and pauses
+ * leave caches cold. It joins the statistical error in quadrature. */
+#define ALLOWANCE 0.01
+#define TIMER_ALLOWANCE 0.04
+#define LEAST_EXPECTED_SAMPLES 10.0
+
+/* What an experiment spent on the point: time between visits, or time of requests in flight. */
+struct spending {
+	double cost_ns, units, duration_ns, visits;
+};
+
+/* An experiment with a speed-up, beside its baselines. */
+struct outcome {
+	const struct causal_experiment *experiment;
+	size_t baselines[2]; /* the same twice if there is one */
+	double plain_cost_ns, plain_duration_ns; /* what the baselines predict for its work */
+	double saved_ns;
+	double exposure_ns; /* plain_cost_ns, corrected for phases */
+};
+
+struct fit {
+	double gain, count, exposure_ns, mean_cost_ns;
+	double squares; /* of the residuals, in units of mean_cost_ns */
+	double sharing; /* how much the variance grows because baselines are shared */
+};
+
+double causal_student(size_t freedom)
+{
+	static const double few[] = { NAN, 12.706, 4.303, 3.182, 2.776 };
+	if (freedom < COUNT_OF(few))
+		return few[freedom];
+	double x = 1 / (double)freedom; /* the Cornish-Fisher expansion */
+	return 1.959964 + x * (2.372271 + x * (2.822499 + x * (2.555850 + x * 1.589534)));
+}
+
+static bool spending_of(const struct causal_profile *profile, size_t number, size_t point,
+			struct spending *spending)
+{
+	const struct causal_experiment *experiment = &profile->experiments[number];
+	for (size_t i = 0; i < experiment->reading_count; i++) {
+		const struct causal_reading *reading = &profile->readings[experiment->first_reading + i];
+		if (reading->point != point)
+			continue;
+		*spending = (struct spending){ experiment->duration_ns, reading->visits,
+					       experiment->duration_ns, reading->visits };
+		if (profile->points[point].is_latency) { /* Little's law */
+			spending->cost_ns *= reading->in_flight;
+			spending->units = (reading->arrivals + reading->visits) / 2;
+		}
+		return true;
+	}
+	return false;
+}
+
+static void add_spending(struct spending *sum, struct spending more)
+{
+	sum->cost_ns += more.cost_ns;
+	sum->units += more.units;
+	sum->duration_ns += more.duration_ns;
+	sum->visits += more.visits;
+}
+
+struct baseline {
+	size_t experiment, run;
+	struct spending spending;
+};
+
+struct baselines {
+	struct baseline *items;
+	size_t count;
+};
+
+static struct baselines find_baselines(const struct causal_profile *profile, size_t point)
+{
+	struct baselines found = { 0 };
+	for (size_t i = 0; i < profile->experiment_count; i++) {
+		struct baseline baseline = { i, profile->experiments[i].run };
+		if (profile->experiments[i].speedup == 0 &&
+		    spending_of(profile, i, point, &baseline.spending) &&
+		    baseline.spending.visits > 0 && baseline.spending.duration_ns > 0)
+			*ARRAY_ADD(found.items, found.count) = baseline;
+	}
+	return found;
+}
+
+/* `next` is the first baseline after the experiment. One from its own run goes before others. */
+static void pick_neighbours(const struct baselines *baselines, size_t next, size_t run,
+			    size_t picked[2])
+{
+	picked[0] = next ? next - 1 : next;
+	picked[1] = next < baselines->count ? next : picked[0];
+	bool first_is_own = baselines->items[picked[0]].run == run;
+	if (first_is_own != (baselines->items[picked[1]].run == run))
+		picked[first_is_own] = picked[!first_is_own];
+}
+
+static void find_outcomes(struct causal_estimate *estimate, const struct causal_profile *profile,
+			  size_t point, const struct baselines *baselines)
+{
+	for (size_t i = 0, next = 0; i < profile->experiment_count; i++) {
+		struct outcome outcome = { &profile->experiments[i] };
+		struct spending own, plain = { 0 };
+		if (outcome.experiment->speedup == 0 || !spending_of(profile, i, point, &own))
+			continue;
+		while (next < baselines->count && baselines->items[next].experiment < i)
+			next++;
+		pick_neighbours(baselines, next, outcome.experiment->run, outcome.baselines);
+		add_spending(&plain, baselines->items[outcome.baselines[0]].spending);
+		add_spending(&plain, baselines->items[outcome.baselines[1]].spending);
+		outcome.plain_cost_ns = plain.cost_ns / plain.units * own.units;
+		outcome.plain_duration_ns = plain.duration_ns / plain.visits * own.visits;
+		outcome.saved_ns = outcome.plain_cost_ns - own.cost_ns;
+		outcome.exposure_ns = outcome.plain_cost_ns;
+		if (outcome.plain_cost_ns > 0 && outcome.plain_duration_ns > 0)
+			*ARRAY_ADD(estimate->outcomes, estimate->outcome_count) = outcome;
+	}
+}
+
+/* How long the runs would have taken with no experiments in them. */
+static double plain_runtime(const struct causal_estimate *estimate,
+			    const struct causal_profile *profile)
+{
+	double runtime = profile->totals[CAUSAL_TIME];
+	for (size_t i = 0; i < estimate->outcome_count; i++) {
+		const struct causal_experiment *experiment = estimate->outcomes[i].experiment;
+		double real = experiment->duration_ns + experiment->delay_ns;
+		double added = fmin(real - estimate->outcomes[i].plain_duration_ns, real);
+		if (real > 0)
+			runtime -= fmax(added, -real) * experiment->span_ns / real;
+	}
+	return runtime;
+}
+
+static bool same_location(const struct outcome *a, const struct outcome *b)
+{
+	return a->experiment->location == b->experiment->location;
+}
+
+static size_t location_length(const struct causal_estimate *estimate, size_t first)
+{
+	size_t end = first;
+	while (end < estimate->outcome_count &&
+	       same_location(&estimate->outcomes[first], &estimate->outcomes[end]))
+		end++;
+	return end - first;
+}
+
+/* Where an experiment holds few samples, the line's experiments share one correction. */
+static void correct_for_phase(struct outcome *outcomes, size_t count, double ns_per_sample)
+{
+	double samples = 0, duration = 0;
+	for (size_t i = 0; i < count; i++) {
+		samples += outcomes[i].experiment->samples;
+		duration += outcomes[i].plain_duration_ns;
+	}
+	if (!(ns_per_sample > 0 && isfinite(ns_per_sample)) || samples == 0)
+		return;
+	bool plenty = samples / (double)count >= LEAST_EXPECTED_SAMPLES;
+	for (size_t i = 0; i < count; i++) {
+		double rate = plenty ? outcomes[i].experiment->samples / outcomes[i].plain_duration_ns
+				     : samples / duration;
+		outcomes[i].exposure_ns *= rate * ns_per_sample;
+	}
+}
+
+static double baseline_sharing(const struct outcome *outcomes, size_t count)
+{
+	double alone = 0, together = 0;
+	for (size_t i = 0; i < count; i++) {
+		const size_t *own = outcomes[i].baselines;
+		const size_t *next = i + 1 < count ? outcomes[i + 1].baselines : NULL;
+		alone += own[0] == own[1] ? 2 : 1.5;
+		if (next)
+			together += ((own[0] == next[0]) + (own[0] == next[1]) + (own[1] == next[0]) +
+				     (own[1] == next[1])) / 2.0;
+	}
+	return 1 + together / alone;
+}
+
+static struct fit fit_outcomes(const struct outcome *outcomes, size_t count, double speedup)
+{
+	struct fit fit = { .count = (double)count, .sharing = baseline_sharing(outcomes, count) };
+	double saved = 0;
+	for (size_t i = 0; i < count; i++) {
+		saved += outcomes[i].saved_ns;
+		fit.exposure_ns += outcomes[i].exposure_ns * outcomes[i].experiment->speedup / speedup;
+		fit.mean_cost_ns += outcomes[i].plain_cost_ns / fit.count;
+	}
+	fit.gain = fit.exposure_ns > 0 ? saved / fit.exposure_ns : NAN;
+	for (size_t i = 0; i < count && !isnan(fit.gain); i++) {
+		double expected =
+			fit.gain * outcomes[i].exposure_ns * outcomes[i].experiment->speedup / speedup;
+		fit.squares += pow((outcomes[i].saved_ns - expected) / fit.mean_cost_ns, 2);
+	}
+	return fit;
+}
+
+static struct causal_cell make_cell(const struct causal_estimate *estimate,
+				    const struct outcome *outcomes, size_t count, double speedup)
+{
+	struct fit fit = fit_outcomes(outcomes, count, speedup);
+	double borrowed = fmin(estimate->pooled_freedom, BORROWED_FREEDOM);
+	double freedom = borrowed + fit.count - 1;
+	double variance = (borrowed * estimate->pooled_variance + fit.squares) / freedom;
+	double error = sqrt(variance * fit.sharing * fit.count) * fit.mean_cost_ns / fit.exposure_ns;
+	double reach = hypot(causal_student((size_t)freedom) * error, estimate->allowance);
+	struct causal_cell cell = { outcomes->experiment->location, count, speedup };
+	cell.gain = fit.gain > 1 ? 1 : fit.gain;
+	cell.low = cell.gain - reach;
+	cell.high = cell.gain + reach > 1 ? 1 : cell.gain + reach;
+	cell.noise = sqrt(variance / estimate->pooled_variance);
+	return cell;
+}
+
+static size_t cell_length(const struct causal_estimate *estimate, size_t first)
+{
+	const struct outcome *outcomes = estimate->outcomes;
+	size_t end = first;
+	while (end < estimate->outcome_count && same_location(&outcomes[first], &outcomes[end]) &&
+	       outcomes[end].experiment->speedup == outcomes[first].experiment->speedup)
+		end++;
+	return end - first;
+}
+
+static void pool_variance(struct causal_estimate *estimate, const struct baselines *baselines)
+{
+	double squares = 0, freedom = 0;
+	for (size_t i = 0, length; i < estimate->outcome_count; i += length) {
+		length = cell_length(estimate, i);
+		const struct outcome *first = &estimate->outcomes[i];
+		squares += fit_outcomes(first, length, first->experiment->speedup).squares;
+		freedom += (double)length - 1;
+	}
+	/* Two baselines differ by twice the variance of one; an outcome has one and a half. */
+	for (size_t i = 1; i < baselines->count; i += 2) {
+		struct spending a = baselines->items[i - 1].spending, b = baselines->items[i].spending;
+		double first = a.cost_ns / a.units, second = b.cost_ns / b.units;
+		if (first + second > 0) {
+			squares += 0.75 * pow(2 * (first - second) / (first + second), 2);
+			freedom++;
+		}
+	}
+	estimate->pooled_freedom = freedom;
+	estimate->pooled_variance = freedom > 0 ? squares / freedom : 0;
+}
+
+static int compare_outcomes(const void *left, const void *right)
+{
+	const struct causal_experiment *a = ((const struct outcome *)left)->experiment;
+	const struct causal_experiment *b = ((const struct outcome *)right)->experiment;
+	if (a->location != b->location)
+		return a->location < b->location ? -1 : 1;
+	if (a->speedup != b->speedup)
+		return a->speedup < b->speedup ? -1 : 1;
+	return (a > b) - (a < b);
+}
+
+static void make_cells(struct causal_estimate *estimate, const struct causal_profile *profile,
+		       const struct baselines *baselines)
+{
+	qsort(estimate->outcomes, estimate->outcome_count, sizeof *estimate->outcomes,
+	      compare_outcomes);
+	double runtime = plain_runtime(estimate, profile);
+	for (size_t i = 0, length; i < estimate->outcome_count; i += length) {
+		length = location_length(estimate, i);
+		size_t location = estimate->outcomes[i].experiment->location;
+		correct_for_phase(&estimate->outcomes[i], length,
+				  runtime / profile->locations[location].samples);
+	}
+	pool_variance(estimate, baselines);
+	for (size_t i = 0, length; i < estimate->outcome_count; i += length) {
+		length = cell_length(estimate, i);
+		const struct outcome *first = &estimate->outcomes[i];
+		*ARRAY_ADD(estimate->cells, estimate->cell_count) =
+			make_cell(estimate, first, length, first->experiment->speedup);
+	}
+}
+
+void causal_estimate(struct causal_estimate *estimate, const struct causal_profile *profile,
+		     size_t point)
+{
+	struct baselines baselines = find_baselines(profile, point);
+	struct spending plain = { 0 };
+	for (size_t i = 0; i < baselines.count; i++)
+		add_spending(&plain, baselines.items[i].spending);
+	*estimate = (struct causal_estimate){
+		.baseline_count = baselines.count,
+		.baseline_ns = plain.cost_ns > 0 ? plain.cost_ns / plain.units : NAN,
+		.allowance = profile->totals[CAUSAL_TIMER_THREADS] > 0 ? TIMER_ALLOWANCE : ALLOWANCE,
+	};
+	if (baselines.count)
+		find_outcomes(estimate, profile, point, &baselines);
+	if (estimate->outcome_count)
+		make_cells(estimate, profile, &baselines);
+	free(baselines.items);
+}
+
+static bool comes_before(const struct outcome *outcome, size_t location, double speedup)
+{
+	const struct causal_experiment *experiment = outcome->experiment;
+	return experiment->location < location ||
+	       (experiment->location == location && experiment->speedup < speedup);
+}
+
+static size_t first_from(const struct causal_estimate *estimate, size_t location, double speedup)
+{
+	size_t low = 0;
+	for (size_t high = estimate->outcome_count; low < high;) {
+		size_t middle = (low + high) / 2;
+		if (comes_before(&estimate->outcomes[middle], location, speedup))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct causal_cell causal_estimate_near(const struct causal_estimate *estimate, size_t location,
+					double speedup, double reach)
+{
+	size_t first = first_from(estimate, location, speedup - reach - 1e-9);
+	size_t end = first_from(estimate, location, speedup + reach + 1e-9);
+	if (first == end)
+		return (struct causal_cell){ location, 0, speedup, NAN, NAN, NAN, NAN };
+	return make_cell(estimate, &estimate->outcomes[first], end - first, speedup);
+}
+
+void causal_estimate_free(struct causal_estimate *estimate)
+{
+	free(estimate->cells);
+	free(estimate->outcomes);
+	*estimate = (struct causal_estimate){ 0 };
+}

@@ -1,0 +1,147 @@
+#include "plugins/perf/causal/preload/pacer.h"
+
+#include <errno.h>
+
+/* More delay arises during a pause, and at a speed-up of 100% as fast as it is paid. The limit lets
+ * the thread go on, in case the selected line is spinning until it does. */
+enum { PAYMENT_LIMIT = 16 };
+#define LONGEST_PAUSE_NS (5 * NS_PER_MS) /* so that the end of an experiment is noticed */
+
+static bool take_guard(struct pacer *pacer)
+{
+	if (!pacer_is_ready(pacer))
+		return false;
+	pacer->in_use = true;
+	atomic_signal_fence(memory_order_seq_cst);
+	return true;
+}
+
+static void free_guard(struct pacer *pacer)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+	pacer->in_use = false;
+}
+
+static void catch_up(struct pacer *pacer, int64_t ns)
+{
+	if (pacer->local_ns < ns)
+		pacer->local_ns = ns;
+}
+
+static void shorten_requests_in_flight(struct board *board, int64_t ns)
+{
+	for (size_t i = 0; i < BOARD_POINTS && board->points[i].key; i++)
+		if (board->points[i].polled)
+			board->points[i].delay_in_flight_ns += ns * board_in_flight(&board->points[i]);
+}
+
+static void publish(const struct pacer *pacer)
+{
+	struct board *board = pacer->board;
+	int64_t before = board->delay_ns;
+	while (before < pacer->local_ns) {
+		if (!atomic_compare_exchange_weak(&board->delay_ns, &before, pacer->local_ns))
+			continue;
+		if (board->has_polled_points)
+			shorten_requests_in_flight(board, pacer->local_ns - before);
+		return;
+	}
+}
+
+static void count(struct pacer *pacer, struct sample sample)
+{
+	struct board *board = pacer->board;
+	catch_up(pacer, board->forgiven_ns);
+	if (sample.location == NO_LOCATION || sample.location >= BOARD_LOCATIONS)
+		return;
+	board->samples[sample.location] += sample.periods;
+	if (sample.location != board->selected)
+		return;
+	pacer->local_ns += board->period_ns * sample.periods * board->speedup / WHOLE_SPEEDUP;
+	publish(pacer);
+}
+
+/* An oversleep stays as credit until the thread next matters to another. Published at once, it
+ * would make the others oversleep in turn, without end. */
+static void pay(struct pacer *pacer, bool exactly)
+{
+	const struct board *board = pacer->board;
+	for (int payment = 0; payment < PAYMENT_LIMIT; payment++) {
+		int64_t due = board->delay_ns;
+		if (pacer->local_ns >= due)
+			return;
+		for (catch_up(pacer, board->forgiven_ns); pacer->local_ns < due;
+		     catch_up(pacer, board->forgiven_ns)) {
+			int64_t owed = due - pacer->local_ns;
+			if (owed > LONGEST_PAUSE_NS)
+				pacer->local_ns += pacer->calls->wait(LONGEST_PAUSE_NS, false);
+			else
+				pacer->local_ns += pacer->calls->wait(owed, exactly);
+		}
+	}
+}
+
+static void stamp_if_due(struct board *board)
+{
+	struct stamp *stamp = &board->stamp;
+	uint32_t wanted = STAMP_WANTED;
+	if (stamp->state != STAMP_WANTED ||
+	    board->points[stamp->point % BOARD_POINTS].visits.count < stamp->visits ||
+	    !atomic_compare_exchange_strong(&stamp->state, &wanted, STAMP_WRITING))
+		return;
+	board_note_moment(board, &stamp->moment);
+	stamp->state = STAMP_WRITTEN;
+}
+
+void pacer_open(struct pacer *pacer, struct board *board, const struct pacer_calls *calls,
+		int64_t inherited_ns)
+{
+	*pacer = (struct pacer){ .calls = calls, .local_ns = inherited_ns };
+	atomic_signal_fence(memory_order_seq_cst);
+	pacer->board = board;
+}
+
+void pacer_process(struct pacer *pacer, const void *signal)
+{
+	if (!take_guard(pacer))
+		return;
+	count(pacer, pacer->calls->collect(signal));
+	stamp_if_due(pacer->board);
+	pay(pacer, false);
+	free_guard(pacer);
+}
+
+void pacer_settle(struct pacer *pacer)
+{
+	if (!take_guard(pacer))
+		return;
+	stamp_if_due(pacer->board);
+	if (pacer->local_ns != pacer->board->delay_ns) {
+		int saved_errno = errno;
+		pay(pacer, true);
+		publish(pacer);
+		errno = saved_errno;
+	}
+	free_guard(pacer);
+}
+
+void pacer_excuse(struct pacer *pacer)
+{
+	if (!take_guard(pacer))
+		return;
+	catch_up(pacer, pacer->board->delay_ns);
+	free_guard(pacer);
+}
+
+void pacer_close(struct pacer *pacer)
+{
+	if (!pacer->board)
+		return;
+	/* A thread that was cancelled in a pause comes here with the guard taken. */
+	bool guarded = take_guard(pacer);
+	pacer->calls->stop_sampler();
+	if (guarded)
+		count(pacer, pacer->calls->collect(NULL));
+	pacer->board = NULL;
+	free_guard(pacer);
+}

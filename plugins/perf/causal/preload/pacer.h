@@ -1,0 +1,53 @@
+/* One thread's part in a virtual speed-up.
+ *
+ * `local_ns` is the delay that the thread has served, by pausing or by running the selected line.
+ * Above the board's sum it raises that sum; below it the thread pauses. A thread settles before it
+ * wakes another, which can therefore be excused whatever arose while it was blocked. */
+#ifndef PLUGINS_PERF_CAUSAL_PRELOAD_PACER_H
+#define PLUGINS_PERF_CAUSAL_PRELOAD_PACER_H
+
+#include <signal.h>
+
+#include "plugins/perf/causal/board.h"
+
+struct sample {
+	uint32_t location, periods;
+};
+
+struct pacer_calls {
+	/* The sample that a signal brought; for NULL, the time since the last one. */
+	struct sample (*collect)(const void *signal);
+	/* Gives how long it really took. If `exactly`, it should not be much longer than asked. */
+	int64_t (*wait)(int64_t ns, bool exactly);
+	void (*stop_sampler)(void);
+};
+
+struct pacer {
+	struct board *board; /* NULL before it is opened and once it is closed */
+	const struct pacer_calls *calls;
+	int64_t local_ns;
+	volatile sig_atomic_t in_use; /* the guard: whatever finds it taken changes nothing */
+};
+
+void pacer_open(struct pacer *pacer, struct board *board, const struct pacer_calls *calls,
+		int64_t inherited_ns);
+/* Counts a sample and pays the pending delay. */
+void pacer_process(struct pacer *pacer, const void *signal);
+/* Brings the thread level with the board, before it blocks or wakes another. */
+void pacer_settle(struct pacer *pacer);
+/* After being woken by a profiled thread. */
+void pacer_excuse(struct pacer *pacer);
+/* Counts what is left and pays nothing. Closing again is harmless. */
+void pacer_close(struct pacer *pacer);
+
+static inline bool pacer_is_ready(const struct pacer *pacer)
+{
+	return pacer->board && !pacer->in_use;
+}
+
+static inline bool pacer_owes(const struct pacer *pacer)
+{
+	return pacer_is_ready(pacer) && pacer->local_ns < pacer->board->delay_ns;
+}
+
+#endif

@@ -1,0 +1,221 @@
+#include "plugins/perf/causal/preload/runtime.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "plugins/perf/causal/preload/audit.h"
+#include "plugins/perf/causal/preload/mappings.h"
+#include "plugins/perf/causal/preload/peers.h"
+#include "plugins/perf/causal/preload/sampler.h"
+#include "plugins/perf/causal/preload/signals.h"
+#include "plugins/perf/causal/preload/walk.h"
+#include "plugins/perf/causal/preload/wrap.h"
+
+#define USUAL_OVERSLEEP_NS (100 * NS_PER_US)
+#define AUDIT_EVERY_NS (100 * NS_PER_MS)
+
+struct thread {
+	struct sampler sampler;
+	struct stack_bounds stack;
+	struct audit audit;
+	struct sample last_sample;
+	int64_t last_sample_cpu_ns;
+	long blocks; /* voluntary context switches, when last looked at */
+};
+
+struct signal_sample {
+	uint32_t periods;
+	const void *context;
+};
+
+struct board *runtime_board;
+INJECT_THREAD_LOCAL struct pacer runtime_pacer;
+static INJECT_THREAD_LOCAL struct thread self;
+static pthread_key_t exit_key;
+
+static bool has_blocked(void)
+{
+	struct rusage usage = { 0 };
+	getrusage(RUSAGE_THREAD, &usage);
+	bool changed = usage.ru_nvcsw != self.blocks;
+	self.blocks = usage.ru_nvcsw;
+	return changed;
+}
+
+/* An exact pause spins through its end. One that a sample started must not: it would always eat the
+ * start of the next period, which still counts in full. */
+static int64_t pause_thread(int64_t ns, bool exactly)
+{
+	int64_t started = clock_monotonic_ns();
+	int64_t asleep = exactly ? ns - USUAL_OVERSLEEP_NS : ns;
+	if (asleep > 0) {
+		struct timespec length = clock_timespec(asleep);
+		syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &length, NULL);
+		has_blocked();
+	}
+	int64_t taken = clock_monotonic_ns() - started;
+	self.audit.explained_ns += taken;
+	while (exactly && taken < ns && taken >= asleep)
+		taken = clock_monotonic_ns() - started;
+	return taken;
+}
+
+/* The time after the last sample goes where that one went, to the nearest period. */
+static struct sample collect_remainder(struct board *board)
+{
+	int64_t left = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - self.last_sample_cpu_ns;
+	int64_t periods = (left + board->period_ns / 2) / board->period_ns;
+	struct sample sample = self.last_sample;
+	if (periods < sample.periods)
+		sample.periods = (uint32_t)periods;
+	board->tally.samples += sample.periods;
+	return sample;
+}
+
+static struct sample collect(const void *signal)
+{
+	struct board *board = runtime_board;
+	const struct signal_sample *taken = signal;
+	if (!taken)
+		return collect_remainder(board);
+	if (board->closed)
+		sampler_stop(&self.sampler);
+
+	int64_t started = clock_monotonic_ns();
+	if (started - self.audit.real_ns > AUDIT_EVERY_NS)
+		audit_report(&self.audit, &board->tally);
+	struct sample sample = { .periods = taken->periods };
+	if (!walk_to_location(board, taken->context, self.stack, &sample.location))
+		board->tally.unplaced_samples += sample.periods;
+	self.audit.explained_ns += clock_monotonic_ns() - started;
+	self.last_sample = sample;
+	self.last_sample_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	return sample;
+}
+
+static void stop_sampler(void)
+{
+	sampler_stop(&self.sampler);
+	audit_report(&self.audit, &runtime_board->tally);
+}
+
+static const struct pacer_calls calls = { collect, pause_thread, stop_sampler };
+
+bool runtime_take_signal(const siginfo_t *info, const void *context)
+{
+	struct signal_sample sample = { sampler_periods(info), context };
+	if (!sample.periods)
+		return false;
+	int saved_errno = errno;
+	runtime_board->tally.samples += sample.periods;
+	pacer_process(&runtime_pacer, &sample);
+	errno = saved_errno;
+	return true;
+}
+
+int64_t runtime_before_block(void)
+{
+	if (!pacer_is_ready(&runtime_pacer))
+		return 0;
+	runtime_settle();
+	return clock_monotonic_ns();
+}
+
+bool runtime_missed_delays(void)
+{
+	return pacer_owes(&runtime_pacer) && has_blocked();
+}
+
+void runtime_after_block(int64_t since_ns, bool woken_from_inside)
+{
+	if (!since_ns)
+		return;
+	self.audit.explained_ns += clock_monotonic_ns() - since_ns;
+	if (woken_from_inside)
+		pacer_excuse(&runtime_pacer);
+	else
+		runtime_settle();
+}
+
+static void start_sampling(int64_t inherited_ns)
+{
+	sampler_start(&self.sampler, runtime_board);
+	audit_start(&self.audit);
+	pacer_open(&runtime_pacer, runtime_board, &calls, inherited_ns);
+}
+
+void runtime_adopt_thread(int64_t inherited_ns)
+{
+	pthread_attr_t attributes;
+	if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+		void *low;
+		size_t size;
+		if (pthread_attr_getstack(&attributes, &low, &size) == 0)
+			self.stack = (struct stack_bounds){ (uintptr_t)low, (uintptr_t)low + size };
+		pthread_attr_destroy(&attributes);
+	}
+	pthread_setspecific(exit_key, &self);
+	signals_unblock();
+	start_sampling(inherited_ns);
+}
+
+/* Its end wakes whoever joins the thread or waits for the process. */
+static void end_thread(void *unused)
+{
+	runtime_settle();
+	pacer_close(&runtime_pacer);
+}
+
+/* A child inherits neither the event's mapping nor the timer. */
+static void restart_in_child(void)
+{
+	int saved_errno = errno;
+	mappings_after_fork();
+	peers_add_process();
+	self = (struct thread){ .stack = self.stack };
+	if (runtime_pacer.board)
+		start_sampling(runtime_pacer.local_ns);
+	errno = saved_errno;
+}
+
+static struct board *attach(const char *path)
+{
+	int fd = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
+	if (fd < 0)
+		return NULL;
+	struct stat status;
+	struct board *board = MAP_FAILED;
+	if (fstat(fd, &status) == 0 && status.st_size == sizeof *board)
+		board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	syscall(SYS_close, fd);
+	return board == MAP_FAILED ? NULL : board;
+}
+
+__attribute__((constructor)) void runtime_start(void)
+{
+	static atomic_flag started = ATOMIC_FLAG_INIT;
+	if (atomic_flag_test_and_set(&started))
+		return;
+	int saved_errno = errno;
+	wrap_find_all();
+	struct board *board = attach(getenv(BOARD_VARIABLE));
+	if (board && pthread_key_create(&exit_key, end_thread) == 0) {
+		runtime_board = board;
+		board->tally.processes++;
+		peers_add_process();
+		signals_install();
+		pthread_atfork(runtime_settle, NULL, restart_in_child);
+		runtime_adopt_thread(board->delay_ns);
+	}
+	errno = saved_errno;
+}
+
+__attribute__((destructor)) static void end_process(void)
+{
+	end_thread(NULL);
+}

@@ -1,0 +1,30 @@
+/* The preloaded runtime: its start, its threads, and what the wrapped calls tell it. Without a
+ * board to attach to, every call here does nothing. */
+#ifndef PLUGINS_PERF_CAUSAL_PRELOAD_RUNTIME_H
+#define PLUGINS_PERF_CAUSAL_PRELOAD_RUNTIME_H
+
+#include "lib/inject/inject.h"
+#include "plugins/perf/causal/preload/pacer.h"
+
+extern struct board *runtime_board;
+extern INJECT_THREAD_LOCAL struct pacer runtime_pacer;
+
+/* For calls that can come before the runtime's constructor, from that of another library. */
+void runtime_start(void);
+void runtime_adopt_thread(int64_t inherited_ns);
+/* Whether the signal was a sample. */
+bool runtime_take_signal(const siginfo_t *info, const void *context);
+
+/* Before a call that may wake another thread. */
+static inline void runtime_settle(void)
+{
+	pacer_settle(&runtime_pacer);
+}
+
+/* Around a call that may block. The first gives the time, and keeps errno, as the second does. */
+int64_t runtime_before_block(void);
+void runtime_after_block(int64_t since_ns, bool woken_from_inside);
+/* Whether it matters who ended the wait: the thread did block, and delays arose meanwhile. */
+bool runtime_missed_delays(void);
+
+#endif

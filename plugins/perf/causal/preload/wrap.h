@@ -1,0 +1,57 @@
+/* Defines functions that stand in front of libc's. */
+#ifndef PLUGINS_PERF_CAUSAL_PRELOAD_WRAP_H
+#define PLUGINS_PERF_CAUSAL_PRELOAD_WRAP_H
+
+#include <errno.h>
+
+#include "plugins/perf/causal/preload/runtime.h"
+
+struct wrapped {
+	const char *name;
+	void *_Atomic next;
+};
+
+/* Looks up every wrapped function now, because dlsym is not safe in a signal handler. */
+void wrap_find_all(void);
+void *wrap_find(struct wrapped *wrapped);
+/* Before glibc 2.34 dlsym allocates, and an allocator may lock a mutex that is not yet found. */
+extern INJECT_THREAD_LOCAL bool wrap_is_finding;
+
+static inline void *wrap_next(struct wrapped *wrapped)
+{
+	void *next = wrapped->next;
+	return next ? next : wrap_find(wrapped);
+}
+
+/* The C name differs from the symbol's, to stay clear of the fortified forms in libc's headers. */
+#define WRAP(type, name, parameters) \
+	static struct wrapped wrapped_##name __attribute__((used, section("wrapped"))) = { #name }; \
+	INJECT_EXPORT type wrapper_##name parameters __asm__(#name); \
+	type wrapper_##name parameters
+
+#define NEXT(name) ((__typeof__(wrapper_##name) *)wrap_next(&wrapped_##name))
+
+#define WRAP_WAKING(type, name, parameters, arguments) \
+	WRAP(type, name, parameters) \
+	{ \
+		runtime_settle(); \
+		return NEXT(name) arguments; \
+	}
+
+/* The body of a wrapper that may block. `from_inside` says whether a profiled thread ended the
+ * wait. It can use `result` and `since_ns`, and is evaluated only when the answer matters. */
+#define RETURN_AFTER_BLOCKING(call, from_inside) \
+	int64_t since_ns = runtime_before_block(); \
+	__typeof__(call) result = call; \
+	int saved_errno = errno; \
+	runtime_after_block(since_ns, runtime_missed_delays() && (from_inside)); \
+	errno = saved_errno; \
+	return result
+
+#define WRAP_BLOCKING(type, name, parameters, arguments, from_inside) \
+	WRAP(type, name, parameters) \
+	{ \
+		RETURN_AFTER_BLOCKING(NEXT(name) arguments, from_inside); \
+	}
+
+#endif
