@@ -91,7 +91,7 @@ struct point_state {
 };
 
 struct moment {
-	int64_t real_ns, delay_ns;
+	int64_t real_ns, delay_ns, queued_ns;
 	uint64_t selected_samples;
 	struct point_state points[BOARD_POINTS];
 };
@@ -157,6 +157,7 @@ static inline void board_note_moment(const struct board *board, struct moment *m
 {
 	moment->real_ns = clock_monotonic_ns();
 	moment->delay_ns = board->delay_ns;
+	moment->queued_ns = board->tally.queued_ns;
 	moment->selected_samples = board->samples[board->selected % BOARD_LOCATIONS];
 	for (size_t i = 0; i < BOARD_POINTS && board->points[i].key; i++) {
 		const struct point *point = &board->points[i];

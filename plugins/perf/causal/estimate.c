@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "lib/stats/describe.h"
+
 /* How many experiments of its own the variance of all cells counts as, in a cell. */
 #define BORROWED_FREEDOM 4.0
 /* The method's own error, which no repetition shrinks: delays come in whole samples, and pauses
@@ -9,6 +11,7 @@
 #define ALLOWANCE 0.01
 #define TIMER_ALLOWANCE 0.04
 #define LEAST_EXPECTED_SAMPLES 10.0
+#define HARMLESS_QUEUEING 0.1
 
 /* What an experiment spent on the point: time between visits, or time of requests in flight. */
 struct spending {
@@ -37,6 +40,25 @@ double causal_student(size_t freedom)
 		return few[freedom];
 	double x = 1 / (double)freedom; /* the Cornish-Fisher expansion */
 	return 1.959964 + x * (2.372271 + x * (2.822499 + x * (2.555850 + x * 1.589534)));
+}
+
+/* The mean number of threads that were waiting for a CPU. */
+static double queueing(const struct causal_experiment *experiment)
+{
+	double real = experiment->duration_ns + experiment->delay_ns;
+	return real > 0 ? experiment->queued_ns / real : 0;
+}
+
+/* Far above that of the calmer baselines. It does not look at results, so it cannot favour any. */
+static double queueing_limit(const struct causal_profile *profile)
+{
+	AUTO_FREE double *values = xcalloc(profile->experiment_count + 1, sizeof *values);
+	size_t count = 0;
+	for (size_t i = 0; i < profile->experiment_count; i++)
+		if (profile->experiments[i].speedup == 0)
+			values[count++] = queueing(&profile->experiments[i]);
+	stats_sort(values, count);
+	return 3 * values[count / 4] + HARMLESS_QUEUEING;
 }
 
 static bool spending_of(const struct causal_profile *profile, size_t number, size_t point,
@@ -76,12 +98,13 @@ struct baselines {
 	size_t count;
 };
 
-static struct baselines find_baselines(const struct causal_profile *profile, size_t point)
+static struct baselines find_baselines(const struct causal_profile *profile, size_t point,
+ double limit)
 {
 	struct baselines found = { 0 };
 	for (size_t i = 0; i < profile->experiment_count; i++) {
 		struct baseline baseline = { i, profile->experiments[i].run };
-		if (profile->experiments[i].speedup == 0 &&
+		if (profile->experiments[i].speedup == 0 && queueing(&profile->experiments[i]) <= limit &&
 		    spending_of(profile, i, point, &baseline.spending) &&
 		    baseline.spending.visits > 0 && baseline.spending.duration_ns > 0)
 			*ARRAY_ADD(found.items, found.count) = baseline;
@@ -100,13 +123,22 @@ static void pick_neighbours(const struct baselines *baselines, size_t next, size
 		picked[first_is_own] = picked[!first_is_own];
 }
 
+/* By how much it made the run longer. */
+static double time_added(const struct outcome *outcome)
+{
+	double real = outcome->experiment->duration_ns + outcome->experiment->delay_ns;
+	return real > 0 ? fmax(1 - outcome->plain_duration_ns / real, -1) * outcome->experiment->span_ns : 0;
+}
+
 static void find_outcomes(struct causal_estimate *estimate, const struct causal_profile *profile,
 			  size_t point, const struct baselines *baselines)
 {
 	for (size_t i = 0, next = 0; i < profile->experiment_count; i++) {
 		struct outcome outcome = { &profile->experiments[i] };
 		struct spending own, plain = { 0 };
-		if (outcome.experiment->speedup == 0 || !spending_of(profile, i, point, &own))
+		bool disturbed = queueing(outcome.experiment) > estimate->queueing_limit;
+		estimate->disturbed_count += disturbed;
+		if ((outcome.experiment->speedup == 0 && !disturbed) || !spending_of(profile, i, point, &own))
 			continue;
 		while (next < baselines->count && baselines->items[next].experiment < i)
 			next++;
@@ -117,24 +149,10 @@ static void find_outcomes(struct causal_estimate *estimate, const struct causal_
 		outcome.plain_duration_ns = plain.duration_ns / plain.visits * own.visits;
 		outcome.saved_ns = outcome.plain_cost_ns - own.cost_ns;
 		outcome.exposure_ns = outcome.plain_cost_ns;
-		if (outcome.plain_cost_ns > 0 && outcome.plain_duration_ns > 0)
+		estimate->plain_runtime_ns -= time_added(&outcome);
+		if (!disturbed && outcome.plain_cost_ns > 0 && outcome.plain_duration_ns > 0)
 			*ARRAY_ADD(estimate->outcomes, estimate->outcome_count) = outcome;
 	}
-}
-
-/* How long the runs would have taken with no experiments in them. */
-static double plain_runtime(const struct causal_estimate *estimate,
-			    const struct causal_profile *profile)
-{
-	double runtime = profile->totals[CAUSAL_TIME];
-	for (size_t i = 0; i < estimate->outcome_count; i++) {
-		const struct causal_experiment *experiment = estimate->outcomes[i].experiment;
-		double real = experiment->duration_ns + experiment->delay_ns;
-		double added = fmin(real - estimate->outcomes[i].plain_duration_ns, real);
-		if (real > 0)
-			runtime -= fmax(added, -real) * experiment->span_ns / real;
-	}
-	return runtime;
 }
 
 static bool same_location(const struct outcome *a, const struct outcome *b)
@@ -266,12 +284,11 @@ static void make_cells(struct causal_estimate *estimate, const struct causal_pro
 {
 	qsort(estimate->outcomes, estimate->outcome_count, sizeof *estimate->outcomes,
 	      compare_outcomes);
-	double runtime = plain_runtime(estimate, profile);
 	for (size_t i = 0, length; i < estimate->outcome_count; i += length) {
 		length = location_length(estimate, i);
 		size_t location = estimate->outcomes[i].experiment->location;
 		correct_for_phase(&estimate->outcomes[i], length,
-				  runtime / profile->locations[location].samples);
+				  estimate->plain_runtime_ns / profile->locations[location].samples);
 	}
 	pool_variance(estimate, baselines);
 	for (size_t i = 0, length; i < estimate->outcome_count; i += length) {
@@ -285,12 +302,14 @@ static void make_cells(struct causal_estimate *estimate, const struct causal_pro
 void causal_estimate(struct causal_estimate *estimate, const struct causal_profile *profile,
 		     size_t point)
 {
-	struct baselines baselines = find_baselines(profile, point);
+	double limit = queueing_limit(profile);
+	struct baselines baselines = find_baselines(profile, point, limit);
 	struct spending plain = { 0 };
 	for (size_t i = 0; i < baselines.count; i++)
 		add_spending(&plain, baselines.items[i].spending);
 	*estimate = (struct causal_estimate){
-		.baseline_count = baselines.count,
+		.queueing_limit = limit,
+		.plain_runtime_ns = profile->totals[CAUSAL_TIME],
 		.baseline_ns = plain.cost_ns > 0 ? plain.cost_ns / plain.units : NAN,
 		.allowance = profile->totals[CAUSAL_TIMER_THREADS] > 0 ? TIMER_ALLOWANCE : ALLOWANCE,
 	};

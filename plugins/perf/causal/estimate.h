@@ -20,12 +20,14 @@ struct causal_cell {
 /* Starts zeroed. */
 struct causal_estimate {
 	struct causal_cell *cells; /* by location, then by speed-up */
-	size_t cell_count, baseline_count;
+	size_t cell_count;
+	size_t disturbed_count; /* experiments left out because others had the CPUs */
 	double baseline_ns; /* between visits, or of a request */
 
 	struct outcome *outcomes;
 	size_t outcome_count;
-	double pooled_variance, pooled_freedom, allowance;
+	double plain_runtime_ns; /* of all runs, had there been no experiments in them */
+	double pooled_variance, pooled_freedom, allowance, queueing_limit;
 };
 
 void causal_estimate(struct causal_estimate *estimate, const struct causal_profile *profile,

@@ -160,6 +160,16 @@ static void note_untried_code(profrun_job *job, const struct causal_profile *pro
 			    untried * 100);
 }
 
+static void note_disturbance(profrun_job *job, const struct causal_profile *profile,
+			     const struct causal_estimate *estimate)
+{
+	if ((double)estimate->disturbed_count > LARGE_SHARE * (double)profile->experiment_count)
+		job->caveat(job, "disturbed_experiments",
+			    "%zu of %zu experiments were left out, because threads waited for a CPU "
+			    "far more in them than in the others. Use an idle machine.",
+			    estimate->disturbed_count, profile->experiment_count);
+}
+
 static bool has_interval(const struct causal_estimate *estimate)
 {
 	for (size_t i = 0; i < estimate->cell_count; i++)
@@ -179,6 +189,7 @@ enum profrun_state causal_check_evidence(profrun_job *job, const struct causal_p
 	if ((profile->period_ns > 0 && explain_missing_samples(job, profile)) ||
 	    explain_missing_point(job, profile))
 		return PROFRUN_EVIDENCE_INVALID;
+	note_disturbance(job, profile, estimate);
 	if (!has_interval(estimate)) {
 		explain_missing_experiments(job, profile);
 		return PROFRUN_EVIDENCE_INVALID;

@@ -12,7 +12,7 @@
 #define RUNTIME "libprofrun-causal.so"
 #define REINSTALL "reinstall profrun"
 
-enum { EXECUTION_LIMIT = 1000, EXPERIMENTS_IN_DURATION = 80 };
+enum { FEW_EXECUTIONS = 32, EXECUTION_LIMIT = 1000, EXPERIMENTS_IN_DURATION = 80 };
 #define SHORTEST_DEFAULT_EXPERIMENT_NS (50 * NS_PER_MS)
 #define LONGEST_DEFAULT_EXPERIMENT_NS (2 * NS_PER_S)
 
@@ -32,17 +32,26 @@ static enum profrun_state plan(profrun_job *job)
 	return PROFRUN_OK;
 }
 
+/* Whether another execution would end further from the duration than the last one did. */
+static bool is_near_duration(profrun_job *job, const struct causal_profile *profile)
+{
+	double spent = profile->totals[CAUSAL_TIME];
+	return profile->experiment_count > 0 &&
+	       spent + spent / (double)profile->run_count / 2 > (double)job->number(job, "duration");
+}
+
 static bool should_stop(profrun_job *job)
 {
 	const char *so_far = job->fact(job, "executions");
 	unsigned long executions = so_far ? strtoul(so_far, NULL, 10) : 0;
 	if (executions >= EXECUTION_LIMIT)
 		return true;
-	if (executions == 0 || (executions & (executions - 1))) /* look at each doubling */
+	/* Short executions are many, and reading the profile before each would slow them. */
+	if (executions == 0 || (executions > FEW_EXECUTIONS && executions % FEW_EXECUTIONS))
 		return false;
 	AUTO_CAUSAL_PROFILE struct causal_profile profile = { 0 };
 	return !causal_profile_read(&profile, job->path(job, "profile"), NULL) ||
-	       causal_is_hopeless(job, &profile);
+	       causal_is_hopeless(job, &profile) || is_near_duration(job, &profile);
 }
 
 static int64_t experiment_ns(profrun_job *job)

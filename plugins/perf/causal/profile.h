@@ -33,6 +33,7 @@ struct causal_experiment {
 	double speedup; /* 0 for a baseline */
 	double duration_ns, delay_ns; /* of the measured part; their sum is its real time */
 	double span_ns; /* the real time for which the speed-up was on, settling included */
+	double queued_ns; /* that threads waited for a CPU, in the measured part */
 	double samples; /* on the location, in the measured part */
 	size_t first_reading, reading_count;
 };

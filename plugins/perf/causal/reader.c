@@ -148,7 +148,8 @@ static bool read_experiment(struct reader *reader)
 	if (!read_number(reader, "delay", 0, &read.delay_ns))
 		return false;
 	read.span_ns = read.duration_ns + read.delay_ns;
-	if (!read_number(reader, "span", 0, &read.span_ns))
+	if (!read_number(reader, "span", 0, &read.span_ns) ||
+	    !read_number(reader, "queued", 0, &read.queued_ns))
 		return false;
 	read.location = causal_profile_location(reader->profile, name);
 	causal_profile_add_experiment(reader->profile, read);

@@ -184,6 +184,8 @@ void causal_write_results(profrun_job *job, const struct causal_profile *profile
 	struct ranking ranking = rank(profile, estimate);
 	const char *baseline = profile->points[point].is_latency ? "latency_ns" : "period_ns";
 	job->metric(job, "experiments", (double)profile->experiment_count, "count", PROFRUN_NEUTRAL);
+	if (profile->period_ns > 0)
+	job->metric(job, "disturbed_experiments", (double)estimate->disturbed_count, "count", PROFRUN_NEUTRAL);
 	job->metric(job, baseline, estimate->baseline_ns, "ns", PROFRUN_NEUTRAL);
 	write_gains(job, &ranking, causal_profile_samples(profile));
 	write_curves(job, &ranking);

@@ -31,7 +31,7 @@ static bool baseline_is_due(const struct causal_profile *profile, struct random 
 /* Baselines serve every line. Coz's viewer wants some filed under each, so they take turns. */
 static size_t location_for_baseline(const struct causal_profile *profile, size_t otherwise)
 {
-	enum { UNTRIED = 0, TRIED = 1, PER_BASELINE = 2 };
+	enum { TRIED = 1, PER_BASELINE = 2 };
 	AUTO_FREE size_t *marks = xcalloc(profile->location_count, sizeof *marks);
 	for (size_t i = 0; i < profile->experiment_count; i++) {
 		const struct causal_experiment *experiment = &profile->experiments[i];

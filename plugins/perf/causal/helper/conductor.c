@@ -65,6 +65,7 @@ static void add_experiment(struct conductor *conductor, struct choice choice,
 		.duration_ns = (double)(end->real_ns - start->real_ns - delay_ns),
 		.delay_ns = (double)delay_ns,
 		.span_ns = (double)span_ns,
+		.queued_ns = (double)(end->queued_ns - start->queued_ns),
 		.samples = (double)(end->selected_samples - start->selected_samples),
 	};
 	causal_profile_add_experiment(&conductor->profile, experiment);

@@ -33,10 +33,10 @@ void writer_latest_experiment(FILE *file, const struct causal_profile *profile)
 		&profile->experiments[profile->experiment_count - 1];
 	fprintf(file,
 		"experiment\tselected=%s\tspeedup=%g\tduration=%.0f\tselected-samples=%.0f"
-		"\tdelay=%.0f\tspan=%.0f\n",
+		"\tdelay=%.0f\tspan=%.0f\tqueued=%.0f\n",
 		profile->locations[experiment->location].name, experiment->speedup,
 		experiment->duration_ns, experiment->samples, experiment->delay_ns,
-		experiment->span_ns);
+		experiment->span_ns, experiment->queued_ns);
 	for (size_t i = 0; i < experiment->reading_count; i++) {
 		const struct causal_reading *reading = &profile->readings[experiment->first_reading + i];
 		write_reading(file, &profile->points[reading->point], reading);

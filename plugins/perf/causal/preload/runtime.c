@@ -17,7 +17,7 @@
 #include "plugins/perf/causal/preload/wrap.h"
 
 #define USUAL_OVERSLEEP_NS (100 * NS_PER_US)
-#define AUDIT_EVERY_NS (100 * NS_PER_MS)
+#define AUDIT_EVERY_NS (20 * NS_PER_MS)
 
 struct thread {
 	struct sampler sampler;

@@ -1,0 +1,171 @@
+"""The causal lane, live. The machine may be busy, so these check only what load cannot change."""
+import ctypes.util
+import os
+import subprocess
+import unittest
+from pathlib import Path
+
+from support import PROFRUN, SOURCE, WORKLOADS, Scenario, build, caveat_kinds, load_json, need
+
+VIEWER = Path("/usr/share/coz-profiler/viewer/js/profile.js")
+# Prints what the viewer's own parser makes of a profile.
+VIEWER_SCRIPT = """
+const fs = require("fs"), warnings = [];
+const Parser = eval(fs.readFileSync(process.argv[1], "utf8") + ";Profile");
+const profile = new Parser(fs.readFileSync(process.argv[2], "utf8"), null, null, null,
+                            title => warnings.push(title));
+console.log(JSON.stringify({warnings, lines: profile.getSpeedupData(2).map(line => line.name)}));
+"""
+
+
+def marked(mark, source="causal_cases.c"):
+    lines = (WORKLOADS / source).read_text().splitlines()
+    (number,) = [i for i, line in enumerate(lines, 1) if f"MARK:{mark} " in line]
+    return f"{source}:{number}"
+
+
+def cases(*flags, **options):
+    return build("causal_cases.c", "-O2", "-pthread", *(flags or ["-g"]), "-ldl", **options)
+
+
+class Causal(Scenario):
+    def profile(self, *command, env=None, **settings):
+        settings = {"duration": "1ms", "experiment": "10ms", **settings}
+        return self.run_lane("causal", *command, settings=settings, env=env)
+
+    def gains(self, run):
+        self.assertEqual(run.capture("causal")["state"], "summary_written", run.stderr)
+        return {row[0]: row[1] for row in run.summary("causal")["tables"]["gains"]["rows"]}
+
+    def records(self, run, kind):
+        text = (run.path / run.capture("causal")["capture_path"]).read_text()
+        lines = [line.split("\t") for line in text.splitlines()]
+        return [dict(field.split("=", 1) for field in fields[1:])
+                for fields in lines if fields[0] == kind]
+
+    def shares(self, run):
+        """Of all samples, in scope or not."""
+        total = sum(int(record["samples"]) for record in self.records(run, "runtime"))
+        return {Path(record["location"]).name: int(record["count"]) / total
+                for record in self.records(run, "samples")}
+
+    def assert_invalid(self, run, kind, remedy):
+        capture = run.capture("causal")
+        self.assertEqual((capture["state"], capture["caveat_kind"]), ("evidence_invalid", kind))
+        self.assertIn(remedy, capture["caveat_message"])
+
+    def test_the_consumers_lines_rank_above_the_hottest(self):
+        # With too few CPUs the producer's line really is worth speeding up. The lane says so.
+        run = self.profile(build("pipeline.c"), "-n", 2500, "-u", 1e6, experiment="40ms",
+                           speedup="75%")
+        gains = self.gains(run)
+        produce, decode, store = (gains[marked(mark, "pipeline.c")]
+                                  for mark in ("PRODUCE", "DECODE", "STORE"))
+        if not {"cpu_contention", "disturbed_experiments"} & set(caveat_kinds(run.capture("causal"))):
+            self.assertGreater(min(decode, store), produce)
+
+    def test_cozs_viewer_reads_the_profile(self):
+        if not VIEWER.exists():
+            raise unittest.SkipTest("coz-profiler is not installed")
+        run = self.profile(cases(), "latency", 400)
+        path = run.path / run.capture("causal")["capture_path"]
+        seen = load_json(subprocess.check_output([need("node"), "-e", VIEWER_SCRIPT, VIEWER, path]))
+        self.assertEqual(seen["warnings"], [])
+        self.assertLessEqual({marked("REQUEST"), marked("IDLE")},
+                             {Path(name).name for name in seen["lines"]})
+        again = load_json(self.profrun("analyze", "causal", path, "--json").stdout)
+        self.assertEqual(again["series"], run.summary("causal")["series"])
+
+    def test_time_in_libraries_goes_to_the_calling_line(self):
+        for compiler in ("gcc", "clang"):
+            for dwarf in ("-gdwarf-4", "-gdwarf-5"):
+                with self.subTest(compiler=compiler, dwarf=dwarf):
+                    program = cases(dwarf, "-fomit-frame-pointer", compiler=compiler)
+                    run = self.profile(program, "calls", 150)
+                    self.assertGreater(self.shares(run)[marked("CALLS")], 0.8)
+
+    def test_scope_decides_between_a_loaded_library_and_its_caller(self):
+        command = cases(), "plugin", 150, cases("-g", "-DPLUGIN", "-shared", "-fPIC", name="w.so")
+        self.assertGreater(self.shares(self.profile(*command))[marked("HOST")], 0.7)
+        run = self.profile(*command, binaries="w.s?")
+        self.assertGreater(self.shares(run)[marked("PLUGIN")], 0.7)
+        run = self.profile(*command, binaries="*/w.so", granularity="function")
+        self.assertGreater(self.shares(run)["plugin_work"], 0.7)
+
+    def test_only_the_line_inside_a_request_shortens_it(self):
+        for case in ("latency", "coz_latency"):
+            with self.subTest(case):
+                if case == "coz_latency":
+                    need("coz")
+                run = self.profile(cases(), case, 1000, speedup="100%", experiment="20ms")
+                gains = self.gains(run)
+                self.assertIn("latency_ns", run.capture("causal")["metrics"])
+                if "cpu_contention" not in caveat_kinds(run.capture("causal")):
+                    self.assertGreater(gains[marked("REQUEST")], gains[marked("IDLE")])
+
+    def test_a_program_without_points_is_measured_over_whole_runs(self):
+        line = marked("A", "two_paths.c")
+        run = self.profile(build("two_paths.c", "-O2", "-g", "-pthread", "-DNO_COZ"), "-n", 3,
+                           duration="2s", line=line, speedup=0.5)
+        self.assertEqual(list(self.gains(run)), [line])
+        experiments = self.records(run, "experiment")
+        self.assertEqual(len(experiments), len(self.records(run, "startup")) - 1)
+        self.assertEqual({record["speedup"] for record in experiments}, {"0", "0.5"})
+        for record in experiments:
+            least = int(record["selected-samples"]) * float(record["speedup"]) * 500_000
+            self.assertGreaterEqual(int(record["delay"]), least)
+
+    def test_a_hostile_program_runs_as_it_would_alone(self):
+        jemalloc = ctypes.util.find_library("jemalloc")
+        if not jemalloc:
+            raise unittest.SkipTest("jemalloc is not installed")
+        program = cases("-g", "-Wl,--no-as-needed", f"-l:{jemalloc}")
+        for sampler in ("auto", "timer"):
+            with self.subTest(sampler):
+                run = self.profile(program, "hostile", 400, sampler=sampler,
+                                   env={"MALLOC_CONF": "background_thread:true"})
+                self.assertEqual((run.path / run.record["stdout_path"]).read_text(),
+                                 "urgent=1 interruptions=0 first_fd=3\n")
+                self.assertIn(marked("HOSTILE"), self.shares(run))
+                self.assertIn(marked("CHILD"), self.shares(run))
+
+    def test_only_a_thread_woken_from_inside_is_excused(self):
+        program = build("causal_waits.c", "-O2", "-pthread", f"-I{SOURCE}", "-ldl")
+        os.symlink(PROFRUN.parents[1] / "libexec/profrun/libprofrun-causal.so", self.dir / "r.so")
+        inside = ["sem", "cond", "futex", "pipe", "unix", "tcp", "udp", "eventfd", "poll-pipe",
+                  "select-unix", "epoll-tcp"]
+        outside = ["pipe-outside", "tcp-outside", "timerfd", "poll-timerfd", "epoll-tcp-outside"]
+        output = subprocess.check_output([program, "./r.so", *inside, *outside], cwd=self.dir,
+                                         text=True, timeout=60)
+        self.assertEqual(output.splitlines(), [f"{way} excused" for way in inside] +
+                         [f"{way} paid" for way in outside])
+
+    def test_an_ordinary_user_without_perf_events_gets_the_timer(self):
+        self.become_ordinary_user()
+        run = self.profile(self.reachable(build("deny_perf.c")), self.reachable(cases()), "calls",
+                           400)
+        self.assertIn(marked("CALLS"), self.gains(run))
+        self.assertIn("timer_sampling", caveat_kinds(run.capture("causal")))
+
+    def test_unseen_blocking_gets_a_caveat(self):
+        run = self.profile(cases(), "hidden", 100)
+        self.assertIn("unaccounted_blocking", caveat_kinds(run.capture("causal")))
+
+    def test_missing_evidence_is_explained(self):
+        self.assert_invalid(self.profile(cases("-g0"), "calls", 50), "no_debug_info", "-g")
+        self.assert_invalid(self.profile(cases(), "calls", 50, sources="other/*.c"),
+                            "no_samples", "'sources'")
+        self.assert_invalid(self.profile(cases(), "calls", 50, line="causal_cases.c:1"),
+                            "no_samples", "causal_cases.c:1")
+        self.assert_invalid(self.profile(cases(), "rare", 50), "too_few_visits", "whole_runs")
+        self.assert_invalid(self.profile(cases(), "rare", 50, whole_runs="yes"),
+                            "too_few_experiments", "PROFRUN_PROGRESS")
+        static = build("two_paths.c", "-O2", "-g", "-pthread", "-static", "-DNO_COZ")
+        self.assert_invalid(self.profile(static, "-n", 1, duration="1min"), "runtime_not_loaded",
+                            "dynamically")
+
+    def test_the_example_keeps_its_names_when_stripped(self):
+        program = self.reachable(PROFRUN.parents[1] / "libexec/profrun/example-pictures")
+        subprocess.run([need("strip"), program], check=True)
+        run = self.profile(program, granularity="function")
+        self.assertLessEqual({"draw", "blur", "checksum"}, set(self.gains(run)))

@@ -1,0 +1,79 @@
+"""profrun analyze causal, on both of Coz's formats.
+
+In causal/small.*, 100 items take 100 ms. With parse.c:10 twice as fast they take 80 ms, with
+app/util.c:20 still 100, and with lib/util.c:20 90; that line is active for half of the run.
+"""
+from support import DATA, Scenario, load_json
+
+SMALL = DATA / "causal/small.coz"
+
+
+class Profiles(Scenario):
+    def analyze(self, path, *options):
+        return load_json(self.profrun("analyze", "causal", path, "--json", *options).stdout)
+
+    def gains(self, path, *options):
+        rows = self.analyze(path, *options)["tables"]["gains"]["rows"]
+        return [(row[0], round(row[1], 4)) for row in rows]
+
+    def refusal(self, content):
+        process = self.profrun("analyze", "causal", self.write("bad.coz", content), status=None)
+        self.assertNotEqual(process.returncode, 0)
+        return process.stderr
+
+    def test_lines_are_ranked_and_corrected_for_phases(self):
+        self.assertEqual(self.gains(SMALL),
+                         [("parse.c:10", 0.2), ("lib/util.c:20", 0.05), ("app/util.c:20", 0)])
+        summary = self.analyze(SMALL)
+        self.assertEqual(summary["metrics"]["experiments"]["value"], 10)
+        self.assertEqual(summary["metrics"]["period_ns"]["value"], 1e6)
+        curve = summary["series"]["speedup"]["curves"]["parse.c:10"]
+        self.assertEqual([(x, round(y, 4)) for x, y, *_ in curve], [(0, 0), (0.25, 0.1), (0.5, 0.2)])
+        self.assertEqual([row[5] for row in summary["tables"]["gains"]["rows"]],
+                         ["speed it up", "speed it up", "leave it: no gain"])
+
+    def test_latency_follows_littles_law(self):
+        self.assertEqual(self.gains(SMALL, "--point", "request")[0], ("parse.c:10", 0.6))
+        summary = self.analyze(SMALL, "--point", "request")
+        self.assertEqual(summary["metrics"]["latency_ns"]["value"], 8e6)
+
+    def test_every_spelling_reads_the_same(self):
+        text = SMALL.read_text()
+        spellings = {
+            "json": (DATA / "causal/small.jsonl").read_text(),
+            "windows": "\ufeff" + text.replace("\n", "\r\n\r\n"),
+            "unfinished": text.rstrip("\n"),
+            "old": text.replace("throughput-point", "progress-point\ttype=source") + "shutdown\n",
+        }
+        for name, content in spellings.items():
+            with self.subTest(name):
+                self.assertEqual(self.gains(self.write(name, content)), self.gains(SMALL))
+
+    def test_runs_add_up(self):
+        twice = self.write("twice.coz", SMALL.read_text() * 2)
+        self.assertEqual(self.gains(twice), self.gains(SMALL))
+
+    def test_a_number_that_may_have_been_cut_is_left_out(self):
+        text = SMALL.read_text()
+        cut = self.write("cut.coz", text[:text.rindex("delta=100") + len("delta=1")])
+        self.assertEqual(self.gains(cut)[0], ("parse.c:10", 0.2))
+        self.assertIn("truncated_capture", self.profrun("analyze", "causal", cut).stderr)
+
+    def test_errors_name_the_file_line_and_cause(self):
+        start = "startup\ttime=1\nexperiment\tselected=a.c:1\t"
+        for content, message in [
+            (start + "speedup=0,5\tduration=9\n", "bad.coz:2: 'speedup' must be a number"),
+            (start + "speedup=50\tduration=9\n", "bad.coz:2: 'speedup' is a fraction"),
+            (start + "speedup=0.5\n", "bad.coz:2: the record has no 'duration'"),
+            ("throughput-point\tname=p\tdelta=1\n", "bad.coz:1: the point 'p' follows no"),
+            ("main;work 12\n", "bad.coz:1: 'main;work 12' is no record"),
+            ('{"type":"startup"}\n{"type":\n\n', "bad.coz:2"),
+            ("x" * 70000 + "\n", "bad.coz:1: the line is longer"),
+            ("startup\ttime=1\nruntime\ttime=5\n", "0 experiments give no gain"),
+        ]:
+            with self.subTest(message):
+                self.assertIn(message, self.refusal(content))
+
+    def test_an_unknown_point_lists_the_known(self):
+        process = self.profrun("analyze", "causal", SMALL, "--point", "reqest", status=None)
+        self.assertIn("there are: /src/app/main.c:90, request", process.stderr)

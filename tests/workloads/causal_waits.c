@@ -1,0 +1,173 @@
+/* Shows whether the causal runtime excuses a blocked thread. For each way of waiting, the main
+ * thread blocks while a helper seems to run the selected line, which is done here by adding to the
+ * board's delay. Prints "WAY excused" if the main thread then has not paid that delay, and else
+ * "WAY paid". It makes its own board, and starts again with the runtime of the first argument. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/select.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/timerfd.h>
+
+#include "plugins/perf/causal/board.h"
+
+#define CHECK(condition) ((condition) ? (void)0 : (perror(#condition), exit(1)))
+/* Too long to pay by accident: the helper forgives it once it has seen the main thread pause. */
+#define DELAY_NS (3600 * NS_PER_S)
+
+static struct board *board;
+static int fds[2], timer;
+static sem_t semaphore;
+static uint32_t word;
+static uint64_t token = 1;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+static struct sockaddr_in address;
+static _Atomic bool waiting, returned, paused;
+
+static int bound_socket(int type)
+{
+	int fd = socket(AF_INET, type, 0);
+	address = (struct sockaddr_in){ AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
+	CHECK(bind(fd, (struct sockaddr *)&address, sizeof address) == 0);
+	CHECK(getsockname(fd, (struct sockaddr *)&address, &(socklen_t){ sizeof address }) == 0);
+	return fd;
+}
+
+/* A connection made by the bare system call is one that no profiled thread is known to hold. */
+static void open_tcp(bool from_inside)
+{
+	int listener = bound_socket(SOCK_STREAM);
+	CHECK(listen(listener, 1) == 0);
+	fds[1] = socket(AF_INET, SOCK_STREAM, 0);
+	CHECK((from_inside ? connect(fds[1], (struct sockaddr *)&address, sizeof address)
+			   : syscall(SYS_connect, fds[1], &address, sizeof address)) == 0);
+	fds[0] = accept(listener, NULL, NULL);
+}
+
+static void open_channel(const char *way)
+{
+	struct stat status;
+	if (strstr(way, "tcp"))
+		open_tcp(!strstr(way, "outside"));
+	else if (strstr(way, "unix"))
+		CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, fds) == 0);
+	else if (strstr(way, "udp"))
+		fds[0] = fds[1] = bound_socket(SOCK_DGRAM);
+	else if (strstr(way, "eventfd"))
+		fds[0] = fds[1] = eventfd(0, 0);
+	else if (strstr(way, "timerfd"))
+		fds[0] = timer = timerfd_create(CLOCK_MONOTONIC, 0);
+	else
+		CHECK(pipe(fds) == 0);
+	if (strstr(way, "outside") && fstat(fds[0], &status) == 0)
+		board->outside_pipes[0] = status.st_ino;
+}
+
+static void block(const char *way)
+{
+	struct epoll_event event = { EPOLLIN, { .ptr = &event } };
+	int poller = epoll_create1(0);
+	fd_set set;
+	FD_ZERO(&set);
+	FD_SET(fds[0], &set);
+	CHECK(epoll_ctl(poller, EPOLL_CTL_ADD, fds[0], &event) == 0);
+	pthread_mutex_lock(&mutex);
+	waiting = true;
+	if (strstr(way, "sem"))
+		sem_wait(&semaphore);
+	else if (strstr(way, "cond"))
+		pthread_cond_wait(&condition, &mutex);
+	else if (strstr(way, "futex"))
+		syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, NULL, NULL, 0);
+	else if (strstr(way, "epoll"))
+		epoll_wait(poller, &event, 1, -1);
+	else if (strstr(way, "poll"))
+		poll(&(struct pollfd){ fds[0], POLLIN }, 1, -1);
+	else if (strstr(way, "select"))
+		select(fds[0] + 1, &set, NULL, NULL, NULL);
+	else
+		CHECK(read(fds[0], &token, sizeof token) > 0);
+	pthread_mutex_unlock(&mutex);
+	returned = true;
+}
+
+static void wake(const char *way)
+{
+	if (strstr(way, "sem"))
+		sem_post(&semaphore);
+	else if (strstr(way, "cond"))
+		pthread_cond_signal(&condition);
+	else if (strstr(way, "futex"))
+		syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+	else if (strstr(way, "timerfd"))
+		timerfd_settime(timer, 0, &(struct itimerspec){ .it_value.tv_nsec = 1 }, NULL);
+	else if (strstr(way, "udp"))
+		sendto(fds[1], &token, sizeof token, 0, (struct sockaddr *)&address, sizeof address);
+	else
+		CHECK(write(fds[1], &token, sizeof token) > 0);
+}
+
+/* The system call in which the main thread is blocked, or -1. */
+static long main_threads_call(void)
+{
+	long number = -1;
+	FILE *file = fopen("/proc/self/syscall", "re");
+	CHECK(file);
+	if (fscanf(file, "%ld", &number) != 1)
+		number = -1;
+	fclose(file);
+	return number;
+}
+
+/* It is started past the runtime's wrapper, so it owes nothing itself. */
+static void *help(void *way)
+{
+	while (!waiting || main_threads_call() < 0)
+		usleep(200);
+	board->delay_ns += DELAY_NS;
+	wake(way);
+	while (!returned && !(paused = main_threads_call() == SYS_clock_nanosleep))
+		usleep(200);
+	board->forgiven_ns = board->delay_ns;
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	const char *path = getenv(BOARD_VARIABLE);
+	int fd = path ? open(path, O_RDWR) : memfd_create("board", 0);
+	CHECK(argc > 2 && ftruncate(fd, sizeof *board) == 0);
+	board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (!path) {
+		char own[64];
+		snprintf(own, sizeof own, "/proc/self/fd/%d", fd);
+		board->period_ns = DELAY_NS; /* no samples */
+		setenv(BOARD_VARIABLE, own, true);
+		setenv("LD_PRELOAD", argv[1], true);
+		CHECK(execv(argv[0], argv) == 0);
+	}
+	__typeof__(pthread_create) *create = dlsym(dlopen("libc.so.6", RTLD_NOW), "pthread_create");
+	CHECK(create && sem_init(&semaphore, 0, 0) == 0);
+	for (int i = 2; i < argc; i++) {
+		pthread_t helper;
+		waiting = returned = paused = false;
+		open_channel(argv[i]);
+		CHECK(create(&helper, NULL, help, argv[i]) == 0);
+		block(argv[i]);
+		pthread_join(helper, NULL);
+		printf("%s %s\n", argv[i], paused ? "paid" : "excused");
+	}
+	return 0;
+}
