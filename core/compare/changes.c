@@ -31,7 +31,8 @@ struct costs {
 /* Cuts a last ".isra.0", ".cold" or the like, which a compiler gives to its clones. */
 static bool cut_clone_suffix(char *name)
 {
-	static const char *const suffixes[] = { ".isra", ".constprop", ".part", ".cold", ".lto_priv", ".llvm" };
+	static const char *const suffixes[] = { ".isra", ".constprop", ".part",
+						".cold", ".lto_priv",  ".llvm" };
 	size_t length = strlen(name), end = length;
 	while (end && isdigit((unsigned char)name[end - 1]))
 		end--;
@@ -96,6 +97,7 @@ static bool add_costs(struct costs *costs, const struct source *source, size_t s
 		      const char *column_name)
 {
 	const struct profile *profile = source->profile;
+	const char *const *names = strlist_words(&source->names);
 	size_t column = find_column(profile, column_name),
 	       samples = find_column(profile, "samples");
 	if (column == profile->column_count)
@@ -103,8 +105,8 @@ static bool add_costs(struct costs *costs, const struct source *source, size_t s
 	for (size_t i = 0; i < profile->stack_count; i++) {
 		const struct profile_stack *stack = &profile->stacks[i];
 		struct cost *cost = ARRAY_ADD(costs->items, costs->count);
-		cost->function = stack->depth ? source->names.items[stack->frames[0]] : "[unknown]";
-		cost->caller = stack->depth > 1 ? source->names.items[stack->frames[1]] : "";
+		cost->function = stack->depth ? names[stack->frames[0]] : "[unknown]";
+		cost->caller = stack->depth > 1 ? names[stack->frames[1]] : "";
 		cost->values[side] = (double)stack->values[column];
 		if (samples < profile->column_count)
 			cost->samples[side] = (double)stack->values[samples];

@@ -63,40 +63,49 @@ static json_object *new_entry(const json_object *record)
 /* Twelve digits hide the round trip through a logarithm. */
 static json_object *rounded(double value)
 {
-	char digits[32];
-	snprintf(digits, sizeof digits, "%.12g", value);
-	return isfinite(value) ? json_object_new_double_s(value, digits) : NULL;
+	static char format[] = "%.12g";
+	json_object *number = isfinite(value) ? json_object_new_double(value) : NULL;
+	if (number)
+		json_object_set_serializer(number, json_object_double_to_json_string, format, NULL);
+	return number;
+}
+
+/* A run may have 400,000 rows, so their keys are not copied. */
+static void put(json_object *entry, const char *constant_key, json_object *value)
+{
+	json_object_object_add_ex(entry, constant_key, value,
+				  JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
 }
 
 static json_object *row_to_json(const struct pairing *pairing, const struct verdict_row *row)
 {
-	json_object *entry = new_entry(pairing->candidate.record);
+	const json_object *record = pairing->candidate.record;
+	json_object *entry = new_entry(record);
 	if (!pairing->paired)
-		json_set_string(entry, "variant",
-				json_get_string(pairing->candidate.record, "variant"));
-	json_set_string(entry, "baseline", pairing->baseline.name);
-	json_set_string(entry, "candidate", pairing->candidate.name);
-	json_set_string(entry, "lane", row->lane);
-	json_set_string(entry, "benchmark", row->benchmark);
-	json_set_string(entry, "metric", row->metric);
-	json_set_string(entry, "unit", row->unit);
-	json_set_string(entry, "better", row->better);
-	json_set_bool(entry, "gated", row->gated);
-	json_set_bool(entry, "paired", row->paired);
-	json_set_bool(entry, "exact", row->exact);
+		put(entry, "variant", json_string(json_get_string(record, "variant")));
+	put(entry, "baseline", json_string(pairing->baseline.name));
+	put(entry, "candidate", json_string(pairing->candidate.name));
+	put(entry, "lane", json_string(row->lane));
+	put(entry, "benchmark", json_string(row->benchmark));
+	put(entry, "metric", json_string(row->metric));
+	put(entry, "unit", json_string(row->unit));
+	put(entry, "better", json_string(row->better));
+	put(entry, "gated", json_object_new_boolean(row->gated));
+	put(entry, "paired", json_object_new_boolean(row->paired));
+	put(entry, "exact", json_object_new_boolean(row->exact));
 	json_set_number(entry, "baseline_value", row->baseline_value);
 	json_set_number(entry, "candidate_value", row->candidate_value);
-	json_set_int(entry, "baseline_runs", (int64_t)row->baseline_runs);
-	json_set_int(entry, "candidate_runs", (int64_t)row->candidate_runs);
-	json_set(entry, "ratio", rounded(row->ratio));
-	json_set(entry, "low", rounded(row->low));
-	json_set(entry, "high", rounded(row->high));
-	json_set(entry, "p", rounded(row->p));
-	json_set(entry, "threshold", rounded(row->threshold));
-	json_set_string(entry, "verdict", verdict_name(row->verdict));
-	json_set_string(entry, "reason", verdict_doubt_name(row->doubt));
+	put(entry, "baseline_runs", json_number((double)row->baseline_runs));
+	put(entry, "candidate_runs", json_number((double)row->candidate_runs));
+	put(entry, "ratio", rounded(row->ratio));
+	put(entry, "low", rounded(row->low));
+	put(entry, "high", rounded(row->high));
+	put(entry, "p", rounded(row->p));
+	put(entry, "threshold", rounded(row->threshold));
+	put(entry, "verdict", json_string(verdict_name(row->verdict)));
+	put(entry, "reason", json_string(verdict_doubt_name(row->doubt)));
 	if (row->changes)
-		json_set(entry, "changes", json_object_get(row->changes));
+		put(entry, "changes", json_object_get(row->changes));
 	return entry;
 }
 

@@ -7,7 +7,11 @@
 /* Where a record lies, so that it can be read again. */
 struct source_place {
 	uint64_t start, end;
+	size_t line;
 };
+
+/* How much of a record is read: what names it, or all that a comparison uses. */
+enum source_part { SOURCE_NAMES, SOURCE_FIGURES };
 
 struct compare_source {
 	const char *name; /* as the user typed it; borrowed */
@@ -21,7 +25,7 @@ void compare_source_close(struct compare_source *source); /* accepts a zeroed on
 #define AUTO_COMPARE_SOURCE CLEANUP(compare_source_close)
 
 /* Both give a record that the caller owns. NULL at the end, and at an error. */
-json_object *compare_source_next(struct compare_source *source, struct error *error);
+json_object *compare_source_next(struct compare_source *source, enum source_part part, struct error *error);
 json_object *compare_source_at(struct compare_source *source, struct source_place place,
 			       struct error *error);
 json_object *compare_source_host(const struct compare_source *source);

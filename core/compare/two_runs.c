@@ -49,8 +49,9 @@ static char *key_of(const struct two_runs *runs, const json_object *record)
 static json_object *next_wanted(const struct two_runs *runs, struct compare_source *source,
 				struct error *error)
 {
+	enum source_part part = source == &runs->baseline ? SOURCE_NAMES : SOURCE_FIGURES;
 	json_object *record;
-	while ((record = compare_source_next(source, error)) && runs->wanted &&
+	while ((record = compare_source_next(source, part, error)) && runs->wanted &&
 	       !runs->wanted(record, runs->context))
 		json_object_put(record);
 	return record;

@@ -92,6 +92,7 @@ class Against(Comparing):
 
     def test_a_submodule_that_is_not_checked_out_here_is_fetched(self):
         self.commit("inner", {"lib.sh": report(ns_per_op=50)})
+        self.git("remote", "add", "origin", self.dir / "upstream")
         self.git("submodule", "add", "../inner", "inner")
         self.commit("my project", {"app.in": ". inner/lib.sh"})
         self.git("submodule", "deinit", "--all")

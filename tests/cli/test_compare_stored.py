@@ -62,6 +62,22 @@ class Stored(Comparing):
         self.assertEqual(refused.stdout, "")
         self.assertIn("no selected workload in common", refused.stderr)
 
+    def test_torn_and_damaged_records(self):
+        old, new = self.two_runs()
+        for side in old, new:
+            side.add("w", cwd='\\"}], "name": "decoy')
+            side.add("x")
+        whole = (old.path / "results.jsonl").read_text()
+        self.write("a/results.jsonl", "\ufeff" + whole.replace("\n", "\r\n\n")[:-40])
+        found = self.compare("a", "b")
+        self.assertEqual((found["rows"][0]["workload"], found["only_in_candidate"]), ("w", ["x"]))
+        self.assertIn("run_unfinished", caveat_kinds(found))
+        first, second = whole.splitlines()
+        self.write("a/results.jsonl", f"{first}\n{second.replace('11000000', 'eleven')}\n")
+        for sides in "ab", "ba":
+            self.assertIn("a/results.jsonl:2: not valid JSON",
+                          self.profrun("compare", *sides, status=2).stderr)
+
     def test_a_failed_candidate_fails(self):
         old, new = self.two_runs()
         old.add("w")

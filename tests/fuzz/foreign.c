@@ -1,6 +1,7 @@
-/* Another tool's JSON, compared with itself and printed.
+/* Another tool's JSON, compared with itself and printed; also the scanner of stored records.
  * Seeds: foreign/[a-z]*.json
  */
+#include "core/compare/excerpt.h"
 #include "core/compare/two_runs.h"
 #include "core/view/comparison.h"
 #include "tests/fuzz/fuzz.h"
@@ -12,6 +13,8 @@ static void print_row(json_object *row, void *view)
 
 void fuzz_one(const uint8_t *data, size_t size, const char *path)
 {
+	AUTO_FREE char *text = xstrndup((const char *)data, size);
+	json_object_put(excerpt_parse(text, " context results "));
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_FCLOSE FILE *sink = fopen("/dev/null", "we");
 	AUTO_TWO_RUNS struct two_runs runs = { .trusts_unpaired = true };
