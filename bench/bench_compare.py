@@ -28,7 +28,8 @@ def load_on_and_off() -> None:
 
 
 def hyperfine_times(commands: list[str], runs: int, folder: Path) -> list[list[float]]:
-    timed(["hyperfine", "-N", "-w", 1, "-r", runs, "--export-json", "h.json", *commands], cwd=folder)
+    timed(["hyperfine", "-N", "-w", 1, "-r", runs, "--export-json", "h.json", *commands],
+          cwd=folder)
     return [result["times"] for result in json.loads((folder / "h.json").read_text())["results"]]
 
 
@@ -57,7 +58,8 @@ def trial(commands: list[str], folder: Path) -> tuple[str, str, int, float]:
                    statuses=(0, 3)).stdout
     wall = json.loads(output)["comparison"]["rows"][0]
     runs = wall["candidate_runs"]
-    return wall["verdict"], welch_verdict(*hyperfine_times(commands, runs, folder)), runs, wall["ratio"]
+    theirs = welch_verdict(*hyperfine_times(commands, runs, folder))
+    return wall["verdict"], theirs, runs, wall["ratio"]
 
 
 def measure_verdicts(folder: Path) -> None:
@@ -74,7 +76,7 @@ def measure_verdicts(folder: Path) -> None:
         ours, theirs, runs, ratios = zip(*trials)
         note(f"{name}: profrun {dict(Counter(ours))}; hyperfine {dict(Counter(theirs))}; medians: "
              f"{statistics.median(runs):g} runs a side, ratio {statistics.median(ratios):.3f}")
-    false, found = ([verdict for verdict, *_ in trials].count("worse") for trials in results.values())
+    false, found = (sum(one[0] == "worse" for one in trials) for trials in results.values())
     count = len(results["identical"])
     goal(f"false worse in {count} trials", false, at_most=2 * count / TRIALS)
     goal(f"5% slowdowns found in {count} trials", found, at_least=36 * count / TRIALS)

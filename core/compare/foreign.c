@@ -120,7 +120,11 @@ static void add_benchmark(struct reader *reader, json_object *entry)
 {
 	const char *given = json_get_string_or(entry, "run_name", json_get_string(entry, "name"));
 	double to_ns = ns_in_unit(json_get_string_or(entry, "time_unit", "ns"));
-	bool aggregate = str_equal(json_get_string(entry, "run_type"), "aggregate");
+	const char *type = json_get_string_or(entry, "run_type", "iteration");
+	bool aggregate = str_equal(type, "aggregate");
+	if (!aggregate && !str_equal(type, "iteration"))
+		json_stream_fail(reader->stream,
+				 "the `run_type` '%.40s' is neither iteration nor aggregate", type);
 	if (!given || isnan(to_ns)) {
 		json_stream_fail(reader->stream, "the benchmark that ends here has %s",
 				 given ? "a `time_unit` other than ns, us, ms and s" : "no `name`");

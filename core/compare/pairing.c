@@ -83,10 +83,15 @@ static void add_row(const struct pairing *pairing, struct verdict_rows *rows,
 	apply_rules(pairing->candidate.record, &row);
 	if (!record_is_ok(pairing->baseline.record) || !record_is_ok(pairing->candidate.record))
 		row.doubt = DOUBT_FAILED;
+	/* Between separate runs only a lane's figure, which may be exact, can be gated unasked. */
+	if (!row.paired && !row.trusts_unpaired && !row.lane && !strchr(row.metric, '.'))
+		row.gated = false;
 	verdict_measure(&row, baseline, candidate);
 	free(baseline.values);
 	free(candidate.values);
-	if (row.gated || (row.doubt != DOUBT_NOT_MEASURED && row.doubt != DOUBT_FAILED))
+	bool is_empty = row.doubt == DOUBT_NOT_MEASURED ||
+			(row.doubt == DOUBT_FAILED && !str_equal(row.metric, "wall_ns"));
+	if (row.gated || !is_empty)
 		*ARRAY_ADD(rows->items, rows->count) = row;
 }
 

@@ -25,7 +25,8 @@ void compare_source_close(struct compare_source *source); /* accepts a zeroed on
 #define AUTO_COMPARE_SOURCE CLEANUP(compare_source_close)
 
 /* Both give a record that the caller owns. NULL at the end, and at an error. */
-json_object *compare_source_next(struct compare_source *source, enum source_part part, struct error *error);
+json_object *compare_source_next(struct compare_source *source, enum source_part part,
+				 struct error *error);
 json_object *compare_source_at(struct compare_source *source, struct source_place place,
 			       struct error *error);
 json_object *compare_source_host(const struct compare_source *source);

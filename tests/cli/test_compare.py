@@ -45,7 +45,8 @@ class Rounds(Comparing):
                              [verdict, *[value / 100] * 3, "ns"])
             self.assertEqual(row_of(found, "ops_per_sec")["verdict"],
                              {"worse": "better", "better": "worse"}.get(verdict, verdict))
-            self.assertEqual(row_of(found, "size")["reason"], None if value == 101 else "no_direction")
+            self.assertEqual(row_of(found, "size")["reason"],
+                             None if value == 101 else "no_direction")
             self.assertFalse(row_of(found, "wall_ns")["gated"])
             acquisition = run.records[1]["acquisition"]
             self.assertEqual((acquisition["rounds"], acquisition["stopped_by"]), (10, "verdict"))
@@ -73,6 +74,15 @@ class Rounds(Comparing):
         self.run_variants(shell, (1, 2), "--strict", status=1, **keys)
         run, _ = self.run_variants(shell, (1, 2), "--shard", "1/2", **keys)
         self.assertEqual(run.records[0]["acquisition"]["error_rate"], 0.025)
+
+    def test_shards_merge_to_the_same_verdicts(self):
+        catalog = self.catalog("i={i}; " + report(ns_per_op="$((100 + V * i))"), (0, 10),
+                               params={"i": [0, 1]}, **OWN)
+        shards = [self.run_catalog(catalog, "--shard", f"{i}/2", status=status).path
+                  for i, status in ((1, 0), (2, 3))]
+        self.profrun("merge", "-o", "all", *shards, status=3)
+        totals = comparison_of(Run(self.dir / "all"))["totals"]
+        self.assertEqual((totals["same"], totals["worse"]), (1, 1))
 
     def test_a_single_run(self):
         run, found = self.run_variants("true", "ab", runs=1)
@@ -122,7 +132,8 @@ class Lanes(Comparing):
             self.assertRegex(run.stdout, r"\+300 +grow +100 → 400 +from main")
             other = row_of(found, "other")
             self.assertEqual((other["gated"], other["reason"]), (False, "too_few_runs"))
-            self.assertEqual(run.capture("told", run.records[1])["metric_runs"]["count"], [900, 900])
+            self.assertEqual(run.capture("told", run.records[1])["metric_runs"]["count"],
+                             [900, 900])
 
     def test_an_unchanged_count_runs_once(self):
         run, found = self.run_variants(tell("exact count 5"), "ab", **LANE)
@@ -191,8 +202,9 @@ class Budgets(Comparing):
     def test_kept(self):
         run = self.run_budgets({"wall_ns": "1h", "told.peak_bytes": 1025, "ns_per_op": 50}, 0)
         self.assertIn("budgets: 3 of 3 kept", run.stdout)
-        self.assertEqual(run.record["budgets"][2], {"metric": "ns_per_op", "unit": "ns", "limit": 50,
-                                                    "value": 50, "broken": False, "benchmark": "op"})
+        self.assertEqual(run.record["budgets"][2], {
+            "metric": "ns_per_op", "unit": "ns", "limit": 50, "value": 50, "broken": False,
+            "benchmark": "op"})
 
     def test_broken_and_unmeasured(self):
         run = self.run_budgets({"wall_ns": "1us", "told.peak_bytes": "1KiB", "told.gone": 1}, 3)

@@ -55,7 +55,8 @@ class Stored(Comparing):
                          (["gone"], ["fresh"]))
         self.assertEqual({row["workload"] for row in found["rows"]}, {HOSTILE})
         shown = self.profrun("compare", "a", "b")
-        for words in "gone: Only in a", "fresh: Only in b", '"Some CPU" and "Other CPU"', "b is unf":
+        for words in ("gone: Only in a", "fresh: Only in b", '"Some CPU" and "Other CPU"',
+                      "b is unfinished"):
             self.assertIn(words, shown.stderr)
         self.assertNotIn("\x1b", shown.stdout + shown.stderr)
         refused = self.profrun("compare", "a", "b", "--json", "-w", "gone", status=2)
@@ -84,6 +85,8 @@ class Stored(Comparing):
         new.add_failed("w")
         found = self.compare("a", "b", "--gate-unpaired", status=1)
         self.assertEqual(row_of(found, "wall_ns")["reason"], "failed")
+        row = row_of(self.compare("b", "a", "--strict"), "wall_ns")
+        self.assertEqual((row["gated"], caveat_kinds(row)), (False, ["exit_differs"]))
 
     def test_two_single_commands_are_compared_whatever_their_names(self):
         runs = [self.run_with("-r", 1, "--", *words).path for words in (["true"], ["sleep", "0"])]
@@ -110,7 +113,8 @@ class Stored(Comparing):
         sample = DATA / "foreign/google.json"
         found = self.compare(sample, self.write("ms.json", sample.read_text().replace("us", "ms")))
         row = row_of(found, "real_time", benchmark="parse/8")
-        self.assertEqual((row["baseline_value"], row["baseline_runs"], row["ratio"]), (2500, 2, 1000))
+        self.assertEqual((row["baseline_value"], row["baseline_runs"], row["ratio"]),
+                         (2500, 2, 1000))
         self.assertEqual(row_of(found, "real_time", benchmark="emit")["baseline_value"], 4e6)
         self.assertEqual(row_of(found, "items_per_second")["better"], "higher")
 
@@ -128,6 +132,7 @@ class Stored(Comparing):
                 ('{"results": [{"command": "x", "times": [-1]}]}', ":1: .*-1 for a time"),
                 ('{"results": [{"command": "x"}]}', ":1: .*no `times`"),
                 ('{"benchmarks": [{"name": "x", "time_unit": "h"}]}', ":1: .*time_unit"),
+                ('{"benchmarks": [{"name": "x", "run_type": "Aggregate"}]}', ":1: .*run_type"),
                 ('{"results": [\n\n{"comm', ":3: .*cut short"),
                 ('{"other": 1}', ": no results in it"), ("", ":1: "), ("command,mean\n", ":1: ")]:
             self.write("bad.json", content)

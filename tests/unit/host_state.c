@@ -65,8 +65,9 @@ TEST(a_troubled_host)
 		    "\"cpu_pressure_ratio\":0.25,\"swapped_in_pages\":400,\"swapped_out_pages\":5,"
 		    "\"quota_throttled_ns\":50000000,\"thermal_throttles\":2,"
 		    "\"frequency_hz\":800000000,\"governor\":\"powersave\"}");
-	assert_caveats(window,
-		       "host_busy steal_time host_swapping cpu_throttled cpu_throttled power_saving");
+	assert_caveats(
+		window,
+		"host_busy steal_time host_swapping cpu_throttled cpu_throttled power_saving");
 }
 
 TEST(the_workload_itself_does_not_make_a_host_busy)

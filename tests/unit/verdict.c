@@ -44,7 +44,8 @@ TEST(exact_counts_and_the_threshold)
 	count.exact = true;
 	CU_ASSERT_EQUAL(judge(count, SAMPLE(100), SAMPLE(102)).verdict, VERDICT_SAME);
 	CU_ASSERT_EQUAL(judge(count, SAMPLE(100), SAMPLE(103)).verdict, VERDICT_WORSE);
-	CU_ASSERT_EQUAL(judge(count, SAMPLE(1e6, 1e6 + 9), SAMPLE(2e6, 2e6)).verdict, VERDICT_WORSE);
+	CU_ASSERT_EQUAL(judge(count, SAMPLE(1e6, 1e6 + 9), SAMPLE(2e6, 2e6)).verdict,
+			VERDICT_WORSE);
 	struct verdict_row row = judge(count, SAMPLE(100, 100), SAMPLE(150, 140));
 	CU_ASSERT(row.varies && !row.exact && row.doubt == DOUBT_TOO_FEW_RUNS);
 	count.threshold = 0;
@@ -59,7 +60,8 @@ TEST(exact_counts_and_the_threshold)
 /* Six pairs give p = 1/32 at best: enough for one gated row, and not for two. */
 TEST(gated_rows_share_the_error_rate)
 {
-	struct sample before = SAMPLE(10, 10, 10, 10, 10, 10), after = SAMPLE(11, 12, 13, 14, 15, 16);
+	struct sample before = SAMPLE(10, 10, 10, 10, 10, 10),
+		      after = SAMPLE(11, 12, 13, 14, 15, 16);
 	CU_ASSERT_EQUAL(judge(timed, before, after).verdict, VERDICT_WORSE);
 	struct verdict_row rows[] = { timed, timed, timed };
 	rows[2].gated = false;
