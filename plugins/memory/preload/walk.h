@@ -1,0 +1,44 @@
+/* The two ways to unwind a stack. */
+#ifndef PLUGINS_MEMORY_PRELOAD_WALK_H
+#define PLUGINS_MEMORY_PRELOAD_WALK_H
+
+#include "plugins/memory/preload/table.h"
+#include "plugins/memory/ring.h"
+
+/* Where a hook was called from. Asking for the frame's address makes the compiler save the caller's
+ * frame pointer there, with the return address above it. */
+struct caller {
+	const uintptr_t *frame;
+	uintptr_t return_address;
+};
+
+#define CALLER \
+	((struct caller){ __builtin_frame_address(0), (uintptr_t)__builtin_return_address(0) })
+
+struct check {
+	const uintptr_t *slot;
+	uintptr_t value;
+};
+
+enum { WALK_OWN_FRAMES = 16, WALK_CAPACITY = RING_MAX_DEPTH + WALK_OWN_FRAMES };
+
+struct frames {
+	uint32_t depth;
+	bool cut;
+	uintptr_t addresses[WALK_CAPACITY]; /* innermost first, each inside its instruction */
+};
+
+struct walk {
+	struct table rules;
+	uintptr_t readable_from, readable_to;
+	uint32_t check_count;
+	struct frames frames;
+	struct check checks[3 * WALK_CAPACITY]; /* each slot that was read, in order */
+};
+
+/* False if it met a frame that only libunwind can pass. The stack is then cut there. */
+bool walk_by_rules(struct walk *walk, struct caller caller);
+/* False if libunwind is not loaded, or got lost before it reached the caller. */
+bool walk_by_libunwind(struct walk *walk, struct caller caller);
+
+#endif
