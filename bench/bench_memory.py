@@ -1,0 +1,88 @@
+"""What the memory lane adds to a workload, beside heaptrack. BENCH_ONLY=a,b picks workloads."""
+import json
+import os
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import PROFRUN, WORKLOADS, compile_workload, goal, interleave, note, scratch, timed
+
+ENVIRONMENT = {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"}
+SINGLE_THREADED = ("churn", "sqlite3", "lua", "python")
+
+
+@dataclass
+class Times:
+    workload: float
+    summary: float
+
+
+def commands(folder: Path) -> dict[str, list[object]]:
+    churn = compile_workload("churn.c", folder)
+    # heaptrack does not follow the driver into the compiler proper.
+    compiler = timed(["g++", "-print-prog-name=cc1plus"]).stdout.strip()
+    timed(["g++", "-E", WORKLOADS / "memory/large_unit.cpp", "-o", folder / "unit.ii"])
+    return {"churn": [churn, 1, 5_000_000, 16],
+            "sqlite3": ["sqlite3", ":memory:", f".read '{WORKLOADS}/inserts.sql'"],
+            "lua": ["lua5.4", WORKLOADS / "trees.lua"],
+            "python": ["/usr/bin/python3", WORKLOADS / "records.py"],
+            "churn2": [churn, 2, 2_500_000, 16],
+            "compile": [compiler, "-quiet", "-fpreprocessed", "-O2", "unit.ii", "-o", "unit.s"]}
+
+
+def compare(name: str, command: list[object], folder: Path) -> Times:
+    """How many times less the lane adds than heaptrack does."""
+    run = folder / "profrun-out/latest"
+
+    def plain() -> Times:
+        seconds = timed(command, cwd=folder, env=ENVIRONMENT).seconds
+        return Times(seconds, seconds)
+
+    def profrun() -> Times:
+        """The lane's execution ends only when its supervisor has analysed the last event."""
+        seconds = timed([PROFRUN, "--strict", "--runs", 0, "-l", "memory", "--", *command],
+                        cwd=folder, env=ENVIRONMENT).seconds
+        (capture,) = json.loads((run / "results.jsonl").read_text())["captures"]
+        return Times(capture["executions"][0]["wall_ns"] / 1e9, seconds)
+
+    def heaptrack() -> Times:
+        seconds = timed(["heaptrack", "-o", "h", *command], cwd=folder, env=ENVIRONMENT).seconds
+        (data,) = folder.glob("h.*")
+        printing = timed(["heaptrack_print", data]).seconds
+        data.unlink()
+        return Times(seconds, seconds + printing)
+
+    results = interleave({"plain": plain, "profrun": profrun, "heaptrack": heaptrack}, rounds=5)
+    alone, ours, theirs = (Times(statistics.median(t.workload for t in times),
+                                 statistics.median(t.summary for t in times))
+                           for times in results.values())
+    (capture,) = json.loads((run / "results.jsonl").read_text())["captures"]
+    allocations = capture["metrics"]["allocations"]
+    note(f"{name}: {alone.workload:.3f} s alone, {allocations:,} allocations")
+    for tool, times in ("profrun", ours), ("heaptrack", theirs):
+        added = times.workload - alone.workload
+        note(f"    {tool} adds {added:.3f} s ({added / allocations * 1e9:.0f} ns each), and "
+             f"{times.summary - alone.summary:.3f} s until the summary")
+    # Noise can hide a small cost altogether.
+    floor = alone.workload / 100
+    return Times((theirs.workload - alone.workload) / max(ours.workload - alone.workload, floor),
+                 (theirs.summary - alone.summary) / max(ours.summary - alone.summary, floor))
+
+
+def goals(name: str, ratios: Times, workload: float, summary: float) -> None:
+    goal(f"{name}, time added", ratios.workload, at_least=workload, unit=" times less")
+    goal(f"{name}, until the summary", ratios.summary, at_least=summary, unit=" times less")
+
+
+def main() -> None:
+    limits = {"churn2": (5, 5), "compile": (3, 3)}
+    ratios = {}
+    with scratch() as folder:
+        known = commands(folder)
+        for name in os.environ.get("BENCH_ONLY", ",".join(known)).split(","):
+            ratios[name] = compare(name, known[name], folder)
+            goals(name, ratios[name], *limits.get(name, (7, 4)))
+    if set(SINGLE_THREADED) <= set(ratios):
+        mean = Times(statistics.geometric_mean(ratios[n].workload for n in SINGLE_THREADED),
+                     statistics.geometric_mean(ratios[n].summary for n in SINGLE_THREADED))
+        goals("geometric mean on one thread", mean, 10, 6)
