@@ -43,11 +43,7 @@ struct ring_pid {
 	uint64_t space, number;
 };
 
-enum ring_image_flag {
-	RING_FORKED = 1 << 0,
-	RING_OWN_ALLOCATOR = 1 << 1,
-	RING_SANITIZED = 1 << 2
-};
+enum ring_image_flag { RING_FORKED = 1 << 0, RING_OWN_ALLOCATOR = 1 << 1, RING_SANITIZED = 1 << 2 };
 
 struct ring_image {
 	struct ring_pid pid;

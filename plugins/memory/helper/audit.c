@@ -224,7 +224,8 @@ static void note_untraced(const struct audit *audit, const struct feed *feed)
 		  ", runs as the same user in the same IPC namespace, and uses this host's glibc" },
 	};
 	struct unseen unseen[OBSTACLES] = { 0 };
-	for (const struct history *history = audit->histories; history; history = history->hh.next) {
+	for (const struct history *history = audit->histories; history;
+	     history = history->hh.next) {
 		const struct launch *launch = launch_after(history, history->last_image);
 		if (launch)
 			add_unseen(audit, &unseen[find_obstacle(launch->program)], history->pid,

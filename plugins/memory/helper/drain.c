@@ -86,7 +86,8 @@ static struct process *start_process(struct drain *drain, const struct ring_imag
 				     .began = image.began,
 				     .number = drain->process_count++,
 				     .forked = image.flags & RING_FORKED };
-	DL_FOREACH (drain->processes, other) {
+	DL_FOREACH(drain->processes, other)
+	{
 		if (memcmp(&other->pid, &process->pid, sizeof process->pid) == 0)
 			note_exec(other, process);
 	}
@@ -116,8 +117,8 @@ static void admit(struct drain *drain, uint32_t index)
 		return;
 	if (founder != index)
 		admit(drain, founder);
-	struct process *process = founder == index ? start_process(drain, &slots[index].image) :
-						     drain->readers[founder].process;
+	struct process *process = founder == index ? start_process(drain, &slots[index].image)
+						   : drain->readers[founder].process;
 	if (!process)
 		return;
 	*reader = (struct reader){ process->readers, process, process->reader_count++,
@@ -230,10 +231,11 @@ static void release_slots(struct drain *drain, const struct process *process)
 static void end_process(struct drain *drain, struct process *process)
 {
 	uint64_t time = ring_now(&drain->segment->settings);
+	_Alignas(8) struct trace_end end = { process->ending };
 	feed_put(&drain->feed,
-		 (struct trace_chunk){ TRACE_CHUNK_END, sizeof(struct trace_end), process->number, 0,
-				       time },
-		 &(_Alignas(8) struct trace_end){ process->ending });
+		 (struct trace_chunk){ TRACE_CHUNK_END, sizeof(struct trace_end), process->number,
+				       0, time },
+		 &end);
 	if (!drain->segment->ring->closed)
 		release_slots(drain, process);
 	DL_DELETE(drain->processes, process);
@@ -250,7 +252,8 @@ static bool is_gone(const struct drain *drain, const struct process *process)
 static bool has_lost_its_threads(const struct drain *drain, const struct process *process)
 {
 	for (const struct reader *reader = process->readers; reader; reader = reader->next) {
-		if (!ring_holder_died(&drain->segment->ring->writers[reader - drain->readers].thread))
+		if (!ring_holder_died(
+			    &drain->segment->ring->writers[reader - drain->readers].thread))
 			return false;
 	}
 	return true;
@@ -260,7 +263,8 @@ static void find_ended(struct drain *drain, bool last)
 {
 	struct process *process;
 	drain->liveness_checked = drain->now;
-	DL_FOREACH (drain->processes, process) {
+	DL_FOREACH(drain->processes, process)
+	{
 		if (process->ending)
 			continue;
 		if (is_gone(drain, process) || (last && has_lost_its_threads(drain, process)))
@@ -284,7 +288,8 @@ static size_t run_round(struct drain *drain, bool last)
 
 	size_t bytes = 0;
 	struct process *process, *following;
-	DL_FOREACH_SAFE (drain->processes, process, following) {
+	DL_FOREACH_SAFE(drain->processes, process, following)
+	{
 		bytes += read_process(drain, process);
 		if (process->ending == TRACE_EXITED &&
 		    audit_was_replaced(drain->audit, process->pid, process->began))

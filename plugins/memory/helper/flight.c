@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdbool.h>
 #include <string.h>
+#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)(*(const uint64_t *)(key) % 1000003))
 #include <uthash.h>
 #include <utlist.h>
 
@@ -28,9 +29,8 @@ struct piece {
 
 struct track {
 	UT_hash_handle hh;
-	struct track_key {
-		uint32_t process, writer;
-	} key;
+	uint64_t key;
+	uint32_t process, writer;
 	struct piece *pieces;
 	uint64_t clock, lost;
 	bool stopped;
@@ -92,7 +92,7 @@ static void put_records(struct flight *flight, const struct track *track, const 
 	if (count)
 		feed_put(&flight->output,
 			 (struct trace_chunk){ TRACE_CHUNK_RECORDS, (uint32_t)(count * 8),
-					       track->key.process, track->key.writer },
+					       track->process, track->writer },
 			 words);
 }
 
@@ -116,9 +116,9 @@ static void pass_on(struct flight *flight, struct track *track, const struct pie
 	for (size_t i = 0; i < piece->count;) {
 		uint64_t before = clock;
 		struct record record = scan(&piece->words[i], piece->count - i, &clock);
-		bool keep = record.is_event ?
-				    clock >= flight->keep_from && clock < flight->keep_before :
-				    !record.is_time || resumed;
+		bool keep = record.is_event
+				    ? clock >= flight->keep_from && clock < flight->keep_before
+				    : !record.is_time || resumed;
 		if (record.is_event && keep && !resumed) {
 			count += add_gap(track, &kept[count]);
 			kept[count++] = trace_long(TRACE_TIME, 1, 0);
@@ -212,19 +212,19 @@ static size_t add_piece(struct flight *flight, struct track *track, const uint64
 static void add_records(struct flight *flight, const struct trace_chunk *chunk,
 			const uint64_t *words)
 {
-	struct track_key key = { chunk->process, chunk->writer };
+	uint64_t key = (uint64_t)chunk->process << 32 | chunk->writer;
 	struct track *track;
 	HASH_FIND(hh, flight->tracks, &key, sizeof key, track);
 	if (!track) {
-		track = xcalloc(1, sizeof *track);
-		track->key = key;
+		track = xmalloc(sizeof *track);
+		*track = (struct track){ .key = key, chunk->process, chunk->writer };
 		HASH_ADD(hh, flight->tracks, key, sizeof key, track);
 	}
 	for (size_t done = 0, count = chunk->size / 8; done < count;) {
 		done += add_piece(flight, track, words + done, count - done);
 		while (flight->held_bytes > flight->capacity)
-			(flight->policy == FLIGHT_STOP_WHEN_FULL ? drop_newest :
-								   overwrite_oldest)(flight);
+			(flight->policy == FLIGHT_STOP_WHEN_FULL ? drop_newest
+								 : overwrite_oldest)(flight);
 	}
 }
 
@@ -250,21 +250,22 @@ static void put_report(struct flight *flight)
 	uint64_t lost = flight->observed - flight->retained;
 	uint64_t dropped = flight->policy == FLIGHT_STOP_WHEN_FULL ? lost : 0;
 	_Alignas(8) char report[1024] = "";
-	int length = snprintf(
-		report, sizeof report,
-		"{\"schema\":\"tracy.flight/v0\",\"policy\":\"%s\",\"state\":\"%s\","
-		"\"capacity_bytes\":%zu,\"retained_bytes\":%" PRIu64 ",\"event_capacity_bytes\":%d,"
-		"\"writer_capacity_bytes\":%zu,\"observed_events\":%" PRIu64
-		",\"stored_events\":%" PRIu64 ",\"retained_events\":%" PRIu64
-		",\"overwritten_events\":%" PRIu64 ",\"dropped_events\":%" PRIu64
-		",\"oversized_events\":0,\"partial_event_bytes\":0,"
-		"\"discarding_oversized_event\":false}",
-		flight_policy_names[flight->policy], dropped ? "full" : "accepting",
-		flight->capacity, flight->retained_bytes, (int)LARGEST_EVENT, flight->piece_bytes,
-		flight->observed, flight->observed - dropped, flight->retained, lost - dropped,
-		dropped);
+	int length = snprintf(report, sizeof report,
+			      "{\"schema\":\"tracy.flight/v0\",\"policy\":\"%s\",\"state\":\"%s\","
+			      "\"capacity_bytes\":%zu,\"retained_bytes\":%" PRIu64
+			      ",\"event_capacity_bytes\":%d,"
+			      "\"writer_capacity_bytes\":%zu,\"observed_events\":%" PRIu64
+			      ",\"stored_events\":%" PRIu64 ",\"retained_events\":%" PRIu64
+			      ",\"overwritten_events\":%" PRIu64 ",\"dropped_events\":%" PRIu64
+			      ",\"oversized_events\":0,\"partial_event_bytes\":0,"
+			      "\"discarding_oversized_event\":false}",
+			      flight_policy_names[flight->policy], dropped ? "full" : "accepting",
+			      flight->capacity, flight->retained_bytes, (int)LARGEST_EVENT,
+			      flight->piece_bytes, flight->observed, flight->observed - dropped,
+			      flight->retained, lost - dropped, dropped);
 	feed_put(&flight->output,
-		 (struct trace_chunk){ TRACE_CHUNK_FLIGHT, feed_size(0, (uint64_t)length) }, report);
+		 (struct trace_chunk){ TRACE_CHUNK_FLIGHT, feed_size(0, (uint64_t)length) },
+		 report);
 }
 
 static void flush_track(struct flight *flight, struct track *track)

@@ -13,9 +13,9 @@
 #include "plugins/memory/sink.h"
 
 /* The longest pause is shorter than the time in which a writer can fill its backlog. */
-#define SHORTEST_PAUSE_NS (500 * NS_PER_US)
+#define SHORTEST_PAUSE_NS NS_PER_MS
 #define LONGEST_PAUSE_NS (4 * NS_PER_MS)
-enum { BUSY_ROUND_BYTES = 256 << 10, OWN_FAILURE = 125 };
+enum { QUIET_ROUND_BYTES = 32 << 10, BUSY_ROUND_BYTES = 512 << 10, OWN_FAILURE = 125 };
 
 struct options {
 	struct ring_settings settings;
@@ -125,7 +125,7 @@ static void follow(struct supervised *child, struct drain *drain, const struct a
 		size_t bytes = drain_round(drain);
 		if (bytes >= BUSY_ROUND_BYTES)
 			pause = 0;
-		else if (bytes || !pause)
+		else if (bytes >= QUIET_ROUND_BYTES || !pause)
 			pause = SHORTEST_PAUSE_NS;
 		else if (pause < LONGEST_PAUSE_NS)
 			pause *= 2;
@@ -141,8 +141,8 @@ static void trace(const struct options *options, const struct segment *segment,
 		return;
 	struct feed feed = { analyse, analysis };
 	struct flight *flight = options->flight_capacity ? flight_new(options->flight_capacity,
-								      options->flight_policy, feed) :
-							   NULL;
+								      options->flight_policy, feed)
+							 : NULL;
 	struct audit *audit = audit_new(segment, child->pid, options->command[0]);
 	struct drain *drain =
 		drain_new(segment, &header, flight ? flight_input(flight) : feed, audit);

@@ -138,10 +138,10 @@ static bool read_cie(const uint8_t *entry, struct cie *cie)
 
 static struct location *location_of(struct row *row, uint64_t number)
 {
-	return number == REGISTER_BP	 ? &row->bp :
-	       number == REGISTER_SP	 ? &row->sp :
-	       number == REGISTER_RETURN ? &row->return_address :
-					   NULL;
+	return number == REGISTER_BP	   ? &row->bp
+	       : number == REGISTER_SP	   ? &row->sp
+	       : number == REGISTER_RETURN ? &row->return_address
+					   : NULL;
 }
 
 static void set_location(struct machine *machine, uint64_t number, enum place place, int64_t offset)
@@ -204,8 +204,8 @@ static bool run_register_instruction(struct machine *machine, uint8_t code, stru
 
 static int32_t read_cfa_offset(const struct machine *machine, struct bytes *bytes, bool factored)
 {
-	return factored ? (int32_t)(read_signed(bytes) * machine->cie->data_factor) :
-			  (int32_t)read_unsigned(bytes);
+	return factored ? (int32_t)(read_signed(bytes) * machine->cie->data_factor)
+			: (int32_t)read_unsigned(bytes);
 }
 
 static bool run_extended_instruction(struct machine *machine, uint8_t code, struct bytes *bytes)
@@ -239,16 +239,17 @@ static bool run_extended_instruction(struct machine *machine, uint8_t code, stru
 		row->cfa = CFA_SUM;
 		row->cfa_register = read_unsigned(bytes);
 		if (code != DW_CFA_def_cfa_register)
-			row->cfa_offset = read_cfa_offset(machine, bytes, code == DW_CFA_def_cfa_sf);
+			row->cfa_offset =
+				read_cfa_offset(machine, bytes, code == DW_CFA_def_cfa_sf);
 		return true;
 	case DW_CFA_def_cfa_offset:
 	case DW_CFA_def_cfa_offset_sf:
 		row->cfa_offset = read_cfa_offset(machine, bytes, code == DW_CFA_def_cfa_offset_sf);
 		return true;
 	case DW_CFA_def_cfa_expression:
-		row->cfa = is_bp_offset(read_block(bytes), DW_OP_deref, &row->cfa_offset) ?
-				   CFA_LOADED_FROM_BP :
-				   CFA_OTHER;
+		row->cfa = is_bp_offset(read_block(bytes), DW_OP_deref, &row->cfa_offset)
+				   ? CFA_LOADED_FROM_BP
+				   : CFA_OTHER;
 		return true;
 	default:
 		return run_register_instruction(machine, code, bytes);
@@ -282,9 +283,9 @@ static struct frame_rule rule_from_row(const struct row *row)
 	    row->bp.place == UNDEFINED || row->bp.place == ELSEWHERE)
 		return rule;
 
-	rule.bp = row->bp.place == AT_CFA ? FRAME_BP_AT_CFA :
-		  row->bp.place == AT_BP  ? FRAME_BP_AT_BP :
-					    FRAME_BP_KEPT;
+	rule.bp = row->bp.place == AT_CFA  ? FRAME_BP_AT_CFA
+		  : row->bp.place == AT_BP ? FRAME_BP_AT_BP
+					   : FRAME_BP_KEPT;
 	if (row->cfa == CFA_LOADED_FROM_BP)
 		rule.kind = FRAME_REALIGNED;
 	else if (row->cfa == CFA_SUM && row->cfa_register == REGISTER_BP)

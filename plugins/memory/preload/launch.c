@@ -48,9 +48,9 @@ static void post(pid_t pid, uint64_t time, const char *program, bool failed)
 	int saved = errno;
 	struct ring_launch *launch = claim_launch();
 	if (launch) {
-		size_t length = inject_is_readable((uintptr_t)program & -(uintptr_t)8) ?
-					strnlen(program, RING_PATH - 1) :
-					0;
+		size_t length = inject_is_readable((uintptr_t)program & -(uintptr_t)8)
+					? strnlen(program, RING_PATH - 1)
+					: 0;
 		memcpy(launch->program, length ? program : "", length);
 		launch->program[length] = '\0';
 		launch->pid = (struct ring_pid){ ring_pid_space(), (uint64_t)pid };
@@ -136,10 +136,9 @@ DEFINE_EXEC_LIST(execle, execve, true)
 DEFINE_EXEC_LIST(execlp, execvpe, false)
 
 #define DEFINE_SPAWN(name) \
-	INJECT_EXPORT int name(pid_t *pid, const char *program, \
-			       const posix_spawn_file_actions_t *actions, \
-			       const posix_spawnattr_t *attributes, char *const argv[], \
-			       char *const envp[]) \
+	INJECT_EXPORT int name( \
+		pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions, \
+		const posix_spawnattr_t *attributes, char *const argv[], char *const envp[]) \
 	{ \
 		find_real(); \
 		pid_t unwanted, *child = pid ? pid : &unwanted; \

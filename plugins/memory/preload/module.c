@@ -154,9 +154,9 @@ size_t module_path(const struct module *module, char *path, size_t capacity)
 {
 	const char *name = module->map->l_name;
 	bool started_by_kernel = !name[0] && getauxval(AT_BASE);
-	const char *mapped = name[0] == '/' || started_by_kernel ?
-				     NULL :
-				     mapped_path((uintptr_t)module->map->l_ld, path, capacity);
+	const char *mapped = name[0] == '/' || started_by_kernel
+				     ? NULL
+				     : mapped_path((uintptr_t)module->map->l_ld, path, capacity);
 	if (!mapped && !name[0])
 		return module_program_path(path, capacity);
 	return copy_text(path, capacity, mapped ? mapped : name);

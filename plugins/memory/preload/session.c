@@ -79,9 +79,9 @@ static void start(void)
 		return;
 	session.settings = ring->settings;
 	session.image->pid = (uint32_t)getpid();
-	session.image_flags = is_sanitized()	       ? RING_SANITIZED :
-			      next.malloc_is_replaced ? RING_OWN_ALLOCATOR :
-							 0;
+	session.image_flags = is_sanitized()		? RING_SANITIZED
+			      : next.malloc_is_replaced ? RING_OWN_ALLOCATOR
+							: 0;
 	find_loader();
 	find_context_return();
 	session.ring = ring;

@@ -197,8 +197,8 @@ static struct check *allocate_checks(struct stacks *stacks, size_t count)
 {
 	struct check_block *block = stacks->blocks;
 	if (!block || sizeof *block + (block->used + count) * sizeof(struct check) > block->size) {
-		size_t size = !block ? FIRST_BLOCK :
-				       block->size * (block->size < LARGEST_BLOCK ? 4 : 1);
+		size_t size =
+			!block ? FIRST_BLOCK : block->size * (block->size < LARGEST_BLOCK ? 4 : 1);
 		if (!(block = pages_map(size)))
 			return NULL;
 		*block = (struct check_block){ stacks->blocks, size };
@@ -233,7 +233,8 @@ static uint32_t search_or_add(struct writer *writer, struct caller caller)
 		return branch.stack;
 	uint32_t stack = NEEDS_LIBUNWIND;
 	if (walk_by_rules(&stacks->walk, caller)) {
-		uint64_t digest = session.settings.verify ? digest_of(&stacks->walk.frames).first : 0;
+		uint64_t digest =
+			session.settings.verify ? digest_of(&stacks->walk.frames).first : 0;
 		stack = define_stack(writer, &stacks->walk.frames);
 		if (digest && !table_get(&stacks->numbers, stack, OF_STACK))
 			table_add(&stacks->numbers, stack, OF_STACK, digest);
@@ -254,7 +255,8 @@ static void verify(struct stacks *stacks, struct caller caller, uint32_t stack)
 static uint32_t learn(struct writer *writer, struct caller caller)
 {
 	struct stacks *stacks = writer->stacks;
-	uint32_t stack = session.settings.portable ? NEEDS_LIBUNWIND : search_or_add(writer, caller);
+	uint32_t stack =
+		session.settings.portable ? NEEDS_LIBUNWIND : search_or_add(writer, caller);
 	if (stack != NEEDS_LIBUNWIND) {
 		if (session.settings.verify)
 			verify(stacks, caller, stack);

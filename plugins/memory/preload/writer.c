@@ -14,7 +14,7 @@ enum {
 
 struct writer writer_states[WRITER_STATES];
 INJECT_THREAD_LOCAL struct writer *writer_current = &writer_states[WRITER_UNSET];
-INJECT_THREAD_LOCAL const void *writer_entered_at;
+INJECT_THREAD_LOCAL struct caller writer_caller;
 static INJECT_THREAD_LOCAL struct writer *own_writer;
 
 /* A writer and all that is its own, in one mapping. */
@@ -58,8 +58,8 @@ static void start_chunk(struct writer *writer)
 	while (session_is_open() && !(number = claim_chunk(writer)))
 		session_wait();
 	writer->detached = !number;
-	struct ring_chunk *chunk = number ? ring_chunk(session.ring, &session.settings, number) :
-					    &((struct writer_pages *)writer)->discarded;
+	struct ring_chunk *chunk = number ? ring_chunk(session.ring, &session.settings, number)
+					  : &((struct writer_pages *)writer)->discarded;
 	chunk->start = (uintptr_t)chunk->words;
 	atomic_store_explicit(&chunk->end, chunk->start, memory_order_relaxed);
 	atomic_store_explicit(&chunk->next, 0, memory_order_relaxed);
@@ -108,8 +108,8 @@ static void found_image(struct ring_writer *slot)
 {
 	struct image *image = session.image;
 	image->founder = (uint32_t)(slot - session.ring->writers);
-	slot->image.pid = (struct ring_pid){ ring_pid_space(),
-					     image->pid ? image->pid : (uint32_t)getpid() };
+	slot->image.pid =
+		(struct ring_pid){ ring_pid_space(), image->pid ? image->pid : (uint32_t)getpid() };
 	slot->image.began = ring_now(&session.settings);
 	slot->image.flags = session.image_flags;
 	module_program_path(slot->image.program, sizeof slot->image.program);
@@ -209,30 +209,37 @@ static void refresh(struct writer *writer)
 	offer_solo(writer);
 }
 
-/* A call that is no deeper in the stack than the one in progress cannot be nested in it: a signal
- * handler has left that one by longjmp. */
-static bool was_abandoned(const void *frame)
+/* Whether a signal handler has left the call in progress by longjmp: then its frame has been
+ * written over, or this call is no deeper in the stack. */
+static bool was_abandoned(struct caller caller)
 {
+	if (!own_writer)
+		return false;
+#ifdef __x86_64__
+	if (!inject_is_readable((uintptr_t)&writer_caller.frame[1]) ||
+	    writer_caller.frame[1] != writer_caller.return_address)
+		return true;
+#endif
 	stack_t alternate;
-	return own_writer && (uintptr_t)frame >= (uintptr_t)writer_entered_at &&
+	return (uintptr_t)caller.frame >= (uintptr_t)writer_caller.frame &&
 	       sigaltstack(NULL, &alternate) == 0 && !(alternate.ss_flags & SS_ONSTACK);
 }
 
-struct writer *writer_prepare(const void *frame)
+struct writer *writer_prepare(struct caller caller)
 {
 	const struct writer *state = writer_current;
 	if (state == &writer_states[WRITER_UNTRACED] || state == &writer_states[WRITER_CALLING_OUT])
 		return NULL;
 	bool interrupted = state == &writer_states[WRITER_RECORDING];
 	bool nested = interrupted || state == &writer_states[WRITER_IN_ALLOCATOR];
-	if (nested && !was_abandoned(frame)) {
+	if (nested && !was_abandoned(caller)) {
 		if (interrupted && session.ring)
 			session_count(RING_MISSED_CALLS);
 		return NULL;
 	}
 
 	int saved = errno;
-	writer_entered_at = frame;
+	writer_caller = caller;
 	writer_set_state(WRITER_RECORDING);
 	session_start();
 	struct writer *writer = own_writer;

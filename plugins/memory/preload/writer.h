@@ -40,9 +40,9 @@ enum writer_state {
 
 extern struct writer writer_states[WRITER_STATES];
 extern INJECT_THREAD_LOCAL struct writer *writer_current;
-extern INJECT_THREAD_LOCAL const void *writer_entered_at;
+extern INJECT_THREAD_LOCAL struct caller writer_caller; /* of the call in progress */
 
-struct writer *writer_prepare(const void *frame);
+struct writer *writer_prepare(struct caller caller);
 /* Room for a record of that many words, which the caller must fill. */
 uint64_t *writer_reserve(struct writer *writer, size_t words);
 uint64_t writer_ordered_time(struct writer *writer);
@@ -60,9 +60,9 @@ HOT_INLINE struct writer *writer_enter(struct caller caller)
 	struct writer *writer = writer_current;
 	if (UNLIKELY((uintptr_t)writer->cursor >=
 		     atomic_load_explicit(&writer->limit, memory_order_relaxed)) &&
-	    !(writer = writer_prepare(caller.frame)))
+	    !(writer = writer_prepare(caller)))
 		return NULL;
-	writer_entered_at = caller.frame;
+	writer_caller = caller;
 	return writer;
 }
 

@@ -31,7 +31,7 @@ extern "C" void *cancel_self(void *destroyed)
 extern "C" int catches_bad_alloc()
 {
 	try {
-		KEEP(operator new(size_t{ 1 } << 62));
+		KEEP(operator new (size_t{ 1 } << 62));
 	} catch (const std::bad_alloc &) {
 		return 1;
 	}

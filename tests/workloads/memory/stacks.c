@@ -114,8 +114,8 @@ __asm__(".text\n.type through_rbx, @function\nthrough_rbx: .cfi_startproc\n"
 /* Generated code with no tables, and a frame pointer that leads nowhere. */
 static void generated(void)
 {
-	static const unsigned char code[] = { 0x55, 0xbd, 0x00, 0x10, 0x00, 0x00,
-					      0xff, 0xd7, 0x5d, 0xc3 };
+	static const unsigned char code[] = { 0x55, 0xbd, 0x00, 0x10, 0x00,
+					      0x00, 0xff, 0xd7, 0x5d, 0xc3 };
 	void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	memcpy(page, code, sizeof code);
 	CHECK(mprotect(page, 4096, PROT_READ | PROT_EXEC) == 0);
