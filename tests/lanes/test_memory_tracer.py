@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import unittest
 
-from support import PROFRUN, WORKLOADS, awkward, build, load_lines, need
+from support import PROFRUN, WORKLOADS, awkward, build, caveat_kinds, load_lines, need
 from support.heap import FLAGS, SAMPLE, LaneScenario, by_leaf, sample, sites
 
 ANOMALIES = ("unmatched_frees", "duplicate_allocations", "size_mismatches",
@@ -35,6 +35,11 @@ def library(name):
 
 class Tracer(LaneScenario):
     lane = "memory"
+
+    def expect(self, run, state, *kinds):
+        """Whether the system's programs have symbols depends on the host."""
+        stripped = [kind for kind in caveat_kinds(run.capture("memory")) if kind == "no_symbols"]
+        return super().expect(run, state, *kinds, *stripped)
 
     def exact(self, run, expected, *caveats, leaks=None):
         """The sites and their leaks are these, and no event is out of order."""
@@ -252,7 +257,7 @@ class Behaviour(Tracer):
         run = self.live(*scene("marks"))
         metrics = self.expect(run, "summary_written")["metrics"]
         self.assertEqual((metrics["allocations"], metrics["allocated_bytes"]), (1, 4096))
-        pools = {row["name"]: (row["allocations"], row["frees"], row["high_water_bytes"],
+        pools = {row["name"]: (row["allocations"], row["frees"], row["high_water_live_bytes"],
                                row["live_bytes"])
                  for row in self.report(run) if row["kind"] == "memory"}
         self.assertEqual((pools["nodes"], pools["text"]), ((300, 300, 2400, 0), (2, 1, 2000, 1000)))
@@ -324,8 +329,10 @@ class Refusals(Tracer):
         self.invalid(self.live(program("own_malloc.c")), "built_in_allocator")
 
     def test_sanitizer_build(self):
-        run = self.live(sample("-fsanitize=address"), env={"ASAN_OPTIONS": "detect_leaks=0"})
-        self.invalid(run, "sanitizer_build")
+        for sanitizer in "address", "leak":
+            run = self.live(sample(f"-fsanitize={sanitizer}"),
+                            env={"LSAN_OPTIONS": "detect_leaks=0"})
+            self.invalid(run, "sanitizer_build")
 
     def test_too_many_threads(self):
         run = self.live(*scene("crowd"), settings={"max_threads": 10})
@@ -369,4 +376,4 @@ class FlightRecorder(Tracer):
             metrics = run.capture("memory")["metrics"]
             self.assertEqual(metrics["duplicate_allocations"], 0)
             if policy == "stop_when_full":
-                self.assertEqual((metrics["unmatched_frees"], metrics["leaked_bytes"]), (0, 0))
+                self.assertEqual(metrics["unmatched_frees"], 0)

@@ -70,5 +70,4 @@ void next_find(void)
 	FIND(posix_memalign);
 	FIND(valloc);
 	FIND(pvalloc);
-	next.malloc_is_replaced = next_is_replaced("malloc");
 }

@@ -19,7 +19,6 @@ extern struct next {
 	int (*posix_memalign)(void **, size_t, size_t);
 	void *(*valloc)(size_t);
 	void *(*pvalloc)(size_t);
-	bool malloc_is_replaced;
 } next;
 
 void next_find(void);

@@ -71,16 +71,15 @@ static bool is_sanitized(void)
 	return __asan_init || __hwasan_init || __lsan_init || __msan_init || __tsan_init;
 }
 
-static void start(void)
+static void connect_to_supervisor(void)
 {
-	next_find();
 	struct ring *ring = attach_ring();
 	if (!ring || !(session.image = pages_map(sizeof *session.image)))
 		return;
 	session.settings = ring->settings;
 	session.image->pid = (uint32_t)getpid();
 	session.image_flags = is_sanitized()		? RING_SANITIZED
-			      : next.malloc_is_replaced ? RING_OWN_ALLOCATOR
+			      : next_is_replaced("malloc") ? RING_OWN_ALLOCATOR
 							: 0;
 	find_loader();
 	find_context_return();
@@ -94,7 +93,10 @@ void session_start(void)
 	session.started = true;
 	int saved = errno;
 	struct writer *before = writer_call_out();
-	start();
+	next_find();
+	/* A sanitizer allocates while it starts, and until then its wrappers of libc crash. */
+	if (!is_sanitized())
+		connect_to_supervisor();
 	writer_current = before;
 	errno = saved;
 }
@@ -126,6 +128,10 @@ static void note_fork(void)
 __attribute__((constructor)) static void announce(void)
 {
 	session_start();
+	if (is_sanitized()) {
+		connect_to_supervisor();
+		writer_set_state(WRITER_UNSET);
+	}
 	if (!session.ring)
 		return;
 	struct writer *before = writer_call_out();
