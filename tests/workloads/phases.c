@@ -6,14 +6,14 @@
  * given. Tear-down sweeps the whole buffer again, so a tool that leaks
  * samples from either side of the region reports a wrong answer.
  *
- * The region is marked in three ways:
- *   -DNOP_SYNC=1       spin loops for a valgrind-ws call stack to land in;
- *   -DCLIENT_MARKS=1   valgrind client requests;
- *   WSS_MARK_FD=n      one byte ('B' or 'E') sent on that socket; the
- *                      program waits for a one-byte reply.
+ * The region lies between the marks of <profrun/mark.h>. With -DNOP_SYNC=1 it
+ * also has a spin loop at each end, for a sample's call stack to land in.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <fcntl.h>
+#include <profrun/mark.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -23,10 +23,6 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-
-#if CLIENT_MARKS
-#include <valgrind/valgrind.h>
-#endif
 
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20, MAX_PHASES = 16, MAX_WORKERS = 64 };
 
@@ -76,17 +72,6 @@ static double now_ms(void)
 	return ts.tv_sec * 1e3 + ts.tv_nsec / 1e6;
 }
 
-static void mark(char which)
-{
-	const char *fd = getenv("WSS_MARK_FD");
-
-#if CLIENT_MARKS
-	VALGRIND_DO_CLIENT_REQUEST_STMT(VG_USERREQ_TOOL_BASE('W', 'S'), which, 0, 0, 0, 0);
-#endif
-	if (fd && (write(atoi(fd), &which, 1) != 1 || read(atoi(fd), &which, 1) != 1))
-		die("mark");
-}
-
 /* The sum is returned because valgrind drops loads whose value is unused. */
 __attribute__((noinline)) static uint64_t sweep(char *start, size_t length, size_t stride,
 						int writing)
@@ -120,6 +105,7 @@ static void *run_job(void *arg)
 			((void (*)(void))(code + i * PAGE))();
 		done++;
 	}
+	(void)sink;
 	job->sweeps_done = done;
 	return NULL;
 }
@@ -282,7 +268,7 @@ int main(int argc, char **argv)
 
 	double began = now_ms();
 
-	mark('B');
+	PROFRUN_REGION_BEGIN("sweeps");
 
 #if NOP_SYNC
 	for (long spin = 0; spin < 200000; spin++)
@@ -296,7 +282,7 @@ int main(int argc, char **argv)
 		__asm__ volatile("nop");
 #endif
 
-	mark('E');
+	PROFRUN_REGION_END("sweeps");
 
 	double elapsed = now_ms() - began;
 

@@ -1,0 +1,257 @@
+#include "plugins/wss/native.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/units.h"
+#include "plugins/wss/marked.h"
+#include "plugins/wss/samples.h"
+
+#define SAMPLER "wss-sampler"
+#define WINDOWS "windows"
+#define FOOTPRINT "footprint"
+
+#define FOOTPRINT_BUDGET 0.5
+#define STOP_NS 20e3 /* about what it costs a thread to wait for the sampler */
+#define NOTABLE_SHARE 0.1
+
+enum { STDERR_LIMIT = 1 << 20 };
+
+static double fact_number(profrun_job *job, const char *key)
+{
+	const char *text = job->fact(job, key);
+	return text ? strtod(text, NULL) : 0;
+}
+
+enum profrun_state native_plan(profrun_job *job)
+{
+	job->artifact(job, WINDOWS, "wss.windows.jsonl", PROFRUN_REQUIRED);
+	job->artifact(job, FOOTPRINT, "wss.footprint.jsonl", 0);
+	job->require(job, SAMPLER, "install profrun again");
+	job->repeat(job, INT64_MAX / 2);
+	if (file_exists("/proc/self/clear_refs") && file_exists("/proc/self/smaps"))
+		return PROFRUN_OK;
+	job->caveat(job, "tool_unavailable",
+		    "this system has no /proc/self/clear_refs: mount /proc on a kernel with "
+		    "CONFIG_PROC_PAGE_MONITOR, or use method: exact");
+	return PROFRUN_TOOL_MISSING;
+}
+
+/* Windows do not add up to a footprint, unless none of them ended before its pass did. */
+static bool needs_footprint_execution(profrun_job *job)
+{
+	AUTO_ERROR struct error error = { 0 };
+	AUTO_SAMPLES struct samples samples = { 0 };
+	return samples_read(&samples, job->path(job, WINDOWS), &error) && samples.window_count &&
+	       (samples.last_pass || !job->option(job, "region"));
+}
+
+enum profrun_state native_wrap(profrun_job *job, const char *const *argv)
+{
+	bool for_footprint = fact_number(job, "executions") > 0;
+	if (for_footprint || !job->number(job, "footprint"))
+		job->done(job);
+	if (for_footprint && !needs_footprint_execution(job))
+		return PROFRUN_OK;
+	job->arg(job, "%s", job->find(job, SAMPLER));
+	job->arg(job, "%s", job->path(job, for_footprint ? FOOTPRINT : WINDOWS));
+	job->arg(job, "%" PRId64, for_footprint ? 0 : job->number(job, "window"));
+	job->arg(job, "%g", for_footprint ? FOOTPRINT_BUDGET : job->real(job, "overhead"));
+	/* A traced program would not get the rights that it is installed with. */
+	bool trace = job->number(job, "trace") && !job->fact(job, "setuid_binary");
+	job->arg(job, "%s", trace ? "trace" : "watch");
+	job->arg(job, "%s", job->number(job, "huge_pages") ? "huge" : "small");
+	job->args(job, argv);
+	marked_preload(job);
+	return PROFRUN_OK;
+}
+
+static void report_huge_pages(profrun_job *job, const struct samples *samples)
+{
+	if (samples->transparent_huge_bytes)
+		job->caveat(job, "huge_pages",
+			    "up to %s lay in huge pages, each of which counts whole once any of it "
+			    "is touched; for small pages, %s",
+			    units_format((double)samples->transparent_huge_bytes, "bytes").text,
+			    job->number(job, "huge_pages") ? "set huge_pages: no"
+							   : "use method: exact");
+	if (samples->hugetlb_bytes)
+		job->caveat(
+			job, "hugetlb_unseen",
+			"the figures leave out %s of hugetlbfs pages, whose use the kernel does "
+			"not report; use method: exact",
+			units_format((double)samples->hugetlb_bytes, "bytes").text);
+}
+
+static void report_tracing(profrun_job *job, const json_object *totals)
+{
+	if (!json_get_bool(totals, "sees_releases"))
+		job->caveat(
+			job, "releases_unseen",
+			"memory that was unmapped, or whose process ended, between two readings "
+			"is not counted; %s",
+			job->number(job, "trace")
+				? "allow ptrace and seccomp filters here, or use method: exact"
+				: "set trace: yes");
+	double stops = json_get_number(totals, "stops"), wall_ns = fact_number(job, "wall_ns");
+	if (stops * STOP_NS > fmax(job->real(job, "overhead") * wall_ns, 20 * NS_PER_MS))
+		job->caveat(job, "overhead_exceeded",
+			    "the workload waited for the sampler %s times, for marks, signals, new "
+			    "threads and memory given back, so it did less in a window than it "
+			    "usually would; mark a longer region, or set trace: no",
+			    units_format(stops, "count").text);
+
+	AUTO_TEXT struct text output = { 0 };
+	if (job->fact(job, "failed") && job->fact(job, "stderr_path") &&
+	    file_read(job->fact(job, "stderr_path"), STDERR_LIMIT, &output, NULL) &&
+	    strstr(text_string(&output), "ptrace"))
+		job->caveat(
+			job, "ptrace_conflict",
+			"the workload complained of ptrace, which the sampler uses; set trace: no");
+}
+
+static void report_totals(profrun_job *job, const json_object *totals)
+{
+	if (!totals) {
+		job->caveat(job, "truncated_capture",
+			    "the sampler was killed, so the figures stop there; let the workload "
+			    "end by itself, or by stop_after");
+		return;
+	}
+	report_tracing(job, totals);
+	if (json_get_bool(totals, "refused"))
+		job->caveat(
+			job, "permission_denied",
+			"the figures leave out a process whose pages may not be read, because "
+			"it is setuid, changed its user or made itself undumpable; run as root");
+	if (!json_get_bool(totals, "lists_children"))
+		job->caveat(
+			job, "processes_unmeasured",
+			"this kernel lacks CONFIG_PROC_CHILDREN, so child processes are missed; "
+			"make the one that matters the workload");
+	if (json_get_int(totals, "stray_ends", 0))
+		job->caveat(job, "region_not_begun",
+			    "a PROFRUN_REGION_END was ignored, because no region was open; give it "
+			    "its PROFRUN_REGION_BEGIN");
+}
+
+static void report_accuracy(profrun_job *job, const struct wss_summary *summary,
+			    const struct samples *samples)
+{
+	report_huge_pages(job, samples);
+	double file = wss_summary_describe(summary, WSS_FILE).mean;
+	double data = wss_summary_describe(summary, WSS_DATA).mean;
+	if (file > NOTABLE_SHARE * data)
+		job->caveat(
+			job, "file_pages_approximate",
+			"%s of the data is in mapped files or shared memory, which count too "
+			"high when their neighbours are faulted in or other processes use them; "
+			"read the wss_anon figures, or use method: exact",
+			units_format(file / data, "ratio").text);
+	job->caveat(job, "code_pages_approximate",
+		    "the wss_insn figures are upper bounds, far too high while other programs that "
+		    "share a library start and end; use a quiet host, or method: exact");
+	double covered = summary->window * (double)samples->window_count;
+	double length = json_get_number(samples->totals, "region_ns");
+	/* The last window of a pass is cut short, and reading takes a moment: neither is a gap. */
+	if (samples->window_count && covered + summary->window < (1 - NOTABLE_SHARE) * length)
+		job->caveat(job, "peak_is_lower_bound",
+			    "whole windows cover %s of the time, so the peak may be higher; "
+			    "raise `overhead` to shorten the gaps between them",
+			    units_format(covered / length, "ratio").text);
+}
+
+static void take_footprint(profrun_job *job, struct wss_summary *summary,
+			   const struct samples *windows)
+{
+	AUTO_ERROR struct error error = { 0 };
+	AUTO_SAMPLES struct samples second = { 0 };
+	const struct samples *samples = windows;
+	if (windows->window_count) {
+		if (!job->number(job, "footprint"))
+			return;
+		samples = &second;
+		if (fact_number(job, "executions") < 2 || job->fact(job, "failed") ||
+		    !samples_read(&second, job->path(job, FOOTPRINT), &error) ||
+		    !second.pass_count || !second.last_pass != !windows->last_pass) {
+			job->caveat(job, "footprint_missing",
+				    "the footprint needs a second, sound execution; make the "
+				    "workload succeed twice in a row, or set footprint: no");
+			return;
+		}
+	}
+	summary->footprint = samples->largest;
+	wss_sample_raise(&summary->footprint, &windows->largest);
+	int64_t passes = json_get_int(samples->totals, "passes", 0);
+	if ((int64_t)samples->pass_count < passes)
+		job->caveat(
+			job, "passes_skipped",
+			"the footprint is the largest of %zu of the %" PRId64 " passes, since "
+			"reading each would take too long; put the marks around the whole loop, "
+			"or use method: exact",
+			samples->pass_count, passes);
+}
+
+static void describe_method(profrun_job *job, struct wss_summary *summary,
+			    const struct samples *samples)
+{
+	pairs_set(&summary->method, "method", "native; file and code pages are approximate");
+	AUTO_FREE char *window = xasprintf(
+		"%s, %zu times", units_format(summary->window, "ns").text, samples->window_count);
+	pairs_set(&summary->method, "window", window);
+	if (samples->totals)
+		pairs_set(&summary->method, "huge pages",
+			  json_get_bool(samples->totals, "thp_disabled") ? "turned off"
+									 : "left on");
+	AUTO_FREE char *processes = xasprintf("up to %" PRId64 ", summed; a page that they share "
+					      "counts in each",
+					      samples->most_processes);
+	if (samples->most_processes > 1)
+		pairs_set(&summary->method, "processes", processes);
+}
+
+static enum profrun_state refuse_empty(profrun_job *job, const struct samples *samples)
+{
+	bool was_refused = json_get_bool(samples->totals, "refused");
+	job->caveat(job, was_refused ? "permission_denied" : "no_samples", "%s",
+		    was_refused ? "the workload's pages may not be read, because it is setuid, "
+				  "changed its user or made itself undumpable; run as root"
+				: "the workload did not start, or ended before its pages could be "
+				  "read; check that it runs, and set trace: yes");
+	return was_refused ? PROFRUN_TOOL_FAILED : PROFRUN_EVIDENCE_INVALID;
+}
+
+enum profrun_state native_summarize(profrun_job *job)
+{
+	job->tool(job, SAMPLER, PACKAGE_VERSION);
+	AUTO_ERROR struct error error = { 0 };
+	AUTO_SAMPLES struct samples samples = { 0 };
+	if (!samples_read(&samples, job->path(job, WINDOWS), &error)) {
+		job->caveat(job, "tool_failed", "%s; check that the disk has room", error.message);
+		return PROFRUN_TOOL_FAILED;
+	}
+	if (!samples.window_count && !samples.pass_count)
+		return refuse_empty(job, &samples);
+
+	AUTO_WSS_SUMMARY struct wss_summary summary =
+		wss_summary_new("ns", (double)job->number(job, "window"));
+	summary.count = samples.window_count ? samples.window_count : samples.pass_count;
+	summary.samples = samples.window_count ? STEAL(samples.windows) : STEAL(samples.passes);
+	summary.cut_short = samples.largest;
+	describe_method(job, &summary, &samples);
+	enum profrun_state state = marked_report(
+		job, &summary, json_get_int(samples.totals, "passes", samples.last_pass),
+		json_get_int(samples.totals, "open_marks", 0));
+	if (state != PROFRUN_OK)
+		return state;
+	if (!samples.window_count)
+		marked_report_short(job, "window");
+	take_footprint(job, &summary, &samples);
+	report_totals(job, samples.totals);
+	report_accuracy(job, &summary, &samples);
+	wss_summary_publish(job, &summary);
+	return wss_summary_write_dfatool(job, &summary);
+}

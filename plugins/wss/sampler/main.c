@@ -1,0 +1,229 @@
+/* wss-sampler: runs a command, and samples the pages that it touches from their accessed bits.
+ *
+ *     wss-sampler FILE WINDOW_NS BUDGET trace|watch small|huge COMMAND [ARG...] */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/supervise/supervise.h"
+#include "plugins/wss/marks/protocol.h"
+#include "plugins/wss/sampler/schedule.h"
+#include "plugins/wss/sampler/tracer.h"
+
+enum { FIRST_COMMAND_WORD = 6, CONNECTION_LIMIT = 64, EXIT_SAMPLER_FAILED = 125 };
+
+/* Upper estimates: a page walk that sets the accessed bit, and a write-protection fault. */
+static const double accessed_bit_ns = 500, write_fault_ns = 1500;
+
+/* In memory that the child shares until its exec. */
+struct launch {
+	bool keeps_huge_pages, is_traced, is_filtered;
+};
+
+struct sampler {
+	struct supervised child;
+	struct launch *launch;
+	struct schedule schedule;
+	int64_t stops;
+	/* The children's events, the socket that marks arrive on, then its connections. */
+	struct pollfd watched[2 + CONNECTION_LIMIT];
+	size_t watched_count;
+};
+
+static _Noreturn void fail(const char *what)
+{
+	fprintf(stderr, "wss-sampler: %s: %m\n", what);
+	exit(EXIT_SAMPLER_FAILED);
+}
+
+/* Binding to no name makes the kernel choose an abstract one, of five hex digits. */
+static int listen_for_marks(void)
+{
+	struct sockaddr_un address = { AF_UNIX };
+	socklen_t length = sizeof address;
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address.sun_family) != 0 ||
+	    getsockname(fd, (struct sockaddr *)&address, &length) != 0 ||
+	    listen(fd, SOMAXCONN) != 0)
+		fail("cannot listen for marks");
+	setenv(WSS_SOCKET_VARIABLE, address.sun_path + 1, 1);
+	return fd;
+}
+
+static void prepare_child(void *context)
+{
+	struct launch *launch = context;
+	/* One accessed bit would stand for a whole huge page. */
+	if (!launch->keeps_huge_pages)
+		launch->keeps_huge_pages = prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) != 0;
+	launch->is_filtered = launch->is_traced && tracer_install_filter();
+}
+
+static void start_workload(struct sampler *sampler, char *const *argv, bool wants_trace)
+{
+	int until_exec[2];
+	struct error error = { 0 };
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	if (pipe2(until_exec, O_CLOEXEC) != 0 ||
+	    !supervise_start(&sampler->child, argv, prepare_child, sampler->launch, &error))
+		fail(argv[0]);
+	close(until_exec[1]);
+	sampler->schedule.meter.root = sampler->child.pid;
+	sampler->launch->is_traced = wants_trace && tracer_attach(sampler->child.pid);
+	supervise_release(&sampler->child);
+	if (!sampler->launch->is_traced && read(until_exec[0], &(char){ 0 }, 1) == 0) {
+		sampler->schedule.must_poll = true;
+		schedule_start(&sampler->schedule);
+	}
+	close(until_exec[0]);
+}
+
+/* Keeps time between events too, because a busy workload may never run out of them. */
+static void handle_children(struct sampler *sampler)
+{
+	struct schedule *schedule = &sampler->schedule;
+	struct signalfd_siginfo pending;
+	if (read(sampler->child.event_fd, &pending, sizeof pending) < 0)
+		return;
+	for (int task, status; (task = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+		if (WIFSTOPPED(status)) {
+			if (!schedule->has_started && tracer_stop_is_exec(status))
+				schedule_start(schedule);
+			sampler->stops++;
+			tracer_handle_stop(&schedule->meter, task, status);
+		} else if (task == sampler->child.pid) {
+			sampler->child.ended = true;
+			sampler->child.wait_status = status;
+			return;
+		}
+		schedule_advance(schedule);
+	}
+}
+
+/* Anyone can reach an abstract socket, and only the workload's marks count. */
+static bool is_from_workload(int connection)
+{
+	struct ucred peer;
+	socklen_t length = sizeof peer;
+	if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0)
+		return false;
+	struct process process = { .parent = peer.pid };
+	while (process.parent != getpid())
+		if (!process_find(process.parent, &process))
+			return false;
+	return true;
+}
+
+static void accept_connection(struct sampler *sampler)
+{
+	int connection = accept4(sampler->watched[1].fd, NULL, NULL, SOCK_CLOEXEC);
+	if (connection >= 0 && is_from_workload(connection))
+		sampler->watched[sampler->watched_count++] = (struct pollfd){ connection, POLLIN };
+	else
+		cleanup_close(&connection);
+}
+
+static void handle_mark(struct sampler *sampler, size_t index)
+{
+	AUTO_CLOSE int connection = sampler->watched[index].fd;
+	sampler->watched[index] = sampler->watched[--sampler->watched_count];
+	char mark;
+	if (read(connection, &mark, 1) != 1)
+		return;
+	sampler->stops++;
+	if (mark == WSS_MARK_BEGIN)
+		schedule_begin_region(&sampler->schedule);
+	else if (mark == WSS_MARK_END)
+		schedule_end_region(&sampler->schedule);
+}
+
+static void wait_and_act(struct sampler *sampler)
+{
+	int64_t deadline = schedule_deadline(&sampler->schedule), now = clock_monotonic_ns();
+	struct timespec timeout = clock_timespec(deadline > now ? deadline - now : 0);
+	sampler->watched[1].events =
+		sampler->watched_count < COUNT_OF(sampler->watched) ? POLLIN : 0;
+	if (ppoll(sampler->watched, sampler->watched_count,
+		  deadline == SCHEDULE_NEVER ? NULL : &timeout, NULL) > 0) {
+		for (size_t i = sampler->watched_count; i-- > 2;)
+			if (sampler->watched[i].revents)
+				handle_mark(sampler, i);
+		if (sampler->watched[1].revents)
+			accept_connection(sampler);
+		if (sampler->watched[0].revents)
+			handle_children(sampler);
+	}
+	if (!sampler->child.ended)
+		schedule_advance(&sampler->schedule);
+}
+
+static const char *json_truth(bool value)
+{
+	return value ? "true" : "false";
+}
+
+static void write_totals(const struct sampler *sampler)
+{
+	const struct schedule *schedule = &sampler->schedule;
+	const struct launch *launch = sampler->launch;
+	fprintf(schedule->output,
+		"{\"passes\":%" PRId64 ",\"open_marks\":%" PRId64 ",\"stray_ends\":%" PRId64
+		",\"region_ns\":%" PRId64 ",\"stops\":%" PRId64
+		",\"sees_releases\":%s,\"thp_disabled\":%s,\"refused\":%s"
+		",\"lists_children\":%s}\n",
+		schedule->passes, schedule->open_marks, schedule->stray_ends, schedule->region_ns,
+		sampler->stops, json_truth(launch->is_filtered),
+		json_truth(!launch->keeps_huge_pages), json_truth(schedule->meter.was_refused),
+		json_truth(process_can_list_children()));
+}
+
+static struct schedule new_schedule(const char *path, int64_t window_ns, double budget)
+{
+	struct schedule schedule = {
+		.output = fopen(path, "we"),
+		.window_ns = window_ns,
+		.budget = budget,
+		.ns_per_page = accessed_bit_ns + process_flush_write_protects() * write_fault_ns,
+		/* A footprint's execution is not timed, so it can look more often. */
+		.meter = { .reread_growth = window_ns ? 0.05 : 0.01,
+			   .reread_pause = window_ns ? 20 : 2 },
+	};
+	if (!schedule.output)
+		fail(path);
+	return schedule;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc <= FIRST_COMMAND_WORD) {
+		fputs("wss-sampler is run by profrun's wss lane, not by hand\n", stderr);
+		return 2;
+	}
+	struct sampler sampler = {
+		.schedule =
+			new_schedule(argv[1], strtoll(argv[2], NULL, 10), strtod(argv[3], NULL)),
+		.launch = mmap(NULL, sizeof(struct launch), PROT_READ | PROT_WRITE,
+			       MAP_SHARED | MAP_ANONYMOUS, -1, 0),
+		.watched = { [1] = { listen_for_marks() } },
+		.watched_count = 2,
+	};
+	if (sampler.launch == MAP_FAILED)
+		fail("cannot map memory");
+	sampler.launch->keeps_huge_pages = str_equal(argv[5], "huge");
+	start_workload(&sampler, argv + FIRST_COMMAND_WORD, str_equal(argv[4], "trace"));
+	sampler.watched[0] = (struct pollfd){ sampler.child.event_fd, POLLIN };
+	while (!sampler.child.ended)
+		wait_and_act(&sampler);
+	schedule_finish(&sampler.schedule);
+	write_totals(&sampler);
+	supervise_exit(&sampler.child);
+}

@@ -1,0 +1,23 @@
+/* Reads what wss-sampler wrote: a JSON line for each window, and a last one of totals. */
+#ifndef PLUGINS_WSS_SAMPLES_H
+#define PLUGINS_WSS_SAMPLES_H
+
+#include "lib/base/json.h"
+#include "plugins/wss/summary.h"
+
+/* Only windows in the region are kept. */
+struct samples {
+	struct wss_sample *windows; /* of the full length */
+	size_t window_count;
+	struct wss_sample *passes; /* each a whole pass through the region, shorter than a window */
+	size_t pass_count;
+	struct wss_sample largest; /* over these, and the windows that a pass's end cut short */
+	int64_t last_pass, most_processes, transparent_huge_bytes, hugetlb_bytes;
+	json_object *totals; /* NULL if the sampler was killed */
+};
+
+bool samples_read(struct samples *samples, const char *path, struct error *error);
+void samples_free(struct samples *samples);
+#define AUTO_SAMPLES CLEANUP(samples_free)
+
+#endif

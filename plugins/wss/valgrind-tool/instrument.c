@@ -1,0 +1,278 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later
+ *
+ * Most accesses are at a constant distance from another in their block: a stack frame, a struct, an
+ * unrolled loop. Those that span less than a page form a cluster, and only its two ends are marked.
+ * A stretch is the part of a block between two exits, which runs whole or not at all. */
+#include "plugins/wss/valgrind-tool/instrument.h"
+
+#include "plugins/wss/valgrind-tool/pages.h"
+#include "plugins/wss/valgrind-tool/timeline.h"
+
+enum { CONSTANT_PAGE_LIMIT = 16 };
+
+/* A temporary's value, as another's plus a constant. */
+struct place {
+	IRTemp base;
+	Long offset;
+};
+
+struct cluster {
+	IRTemp base;
+	Long low, high;
+	Bool mark_low, mark_high; /* an earlier stretch may have marked one end */
+	Int statement; /* of its first access in this stretch */
+};
+
+struct block {
+	const IRSB *in;
+	IRSB *out;
+	struct place *places; /* by temporary */
+	struct cluster *clusters; /* in the order of their statements */
+	Int cluster_count, clusters_marked;
+	const UChar *constant_marks[CONSTANT_PAGE_LIMIT];
+	Int constant_count;
+	IRExpr *countdown; /* as it was when the block began */
+	Long instructions;
+};
+
+static IRExpr *word(ULong value)
+{
+	return IRExpr_Const(IRConst_U64(value));
+}
+
+static IRExpr *bind(struct block *block, IRType type, IRExpr *value)
+{
+	IRTemp temporary = newIRTemp(block->out->tyenv, type);
+	addStmtToIRSB(block->out, IRStmt_WrTmp(temporary, value));
+	return IRExpr_RdTmp(temporary);
+}
+
+static IRExpr *add(struct block *block, IRExpr *value, Long amount)
+{
+	return amount ? bind(block, Ity_I64, IRExpr_Binop(Iop_Add64, value, word(amount))) : value;
+}
+
+static IRExpr *shift_right(struct block *block, IRExpr *value, UInt bits)
+{
+	return bind(block, Ity_I64, IRExpr_Binop(Iop_Shr64, value, IRExpr_Const(IRConst_U8(bits))));
+}
+
+/* The address of a load or store that always happens, or NULL. */
+static IRExpr *plain_address(const IRStmt *statement)
+{
+	switch (statement->tag) {
+	case Ist_WrTmp:
+		return statement->Ist.WrTmp.data->tag == Iex_Load
+			       ? statement->Ist.WrTmp.data->Iex.Load.addr
+			       : NULL;
+	case Ist_Store:
+		return statement->Ist.Store.addr;
+	case Ist_CAS:
+		return statement->Ist.CAS.details->addr;
+	case Ist_LLSC:
+		return statement->Ist.LLSC.addr;
+	default:
+		return NULL;
+	}
+}
+
+static struct place place_of(const struct block *block, IRTemp temporary, const IRExpr *value)
+{
+	if (value->tag == Iex_RdTmp)
+		return block->places[value->Iex.RdTmp.tmp];
+	if (value->tag != Iex_Binop ||
+	    (value->Iex.Binop.op != Iop_Add64 && value->Iex.Binop.op != Iop_Sub64) ||
+	    value->Iex.Binop.arg1->tag != Iex_RdTmp || value->Iex.Binop.arg2->tag != Iex_Const)
+		return (struct place){ temporary };
+	Long amount = (Long)value->Iex.Binop.arg2->Iex.Const.con->Ico.U64;
+	if (amount != (Int)amount) /* so that sums of offsets cannot overflow */
+		return (struct place){ temporary };
+	struct place place = block->places[value->Iex.Binop.arg1->Iex.RdTmp.tmp];
+	place.offset += value->Iex.Binop.op == Iop_Add64 ? amount : -amount;
+	return place;
+}
+
+static struct cluster *find_cluster(struct block *block, struct place place)
+{
+	const Long page_size = 1LL << page_shift;
+	for (Int i = block->cluster_count - 1; i >= 0; i--) {
+		struct cluster *cluster = &block->clusters[i];
+		if (cluster->base == place.base && place.offset - cluster->low < page_size &&
+		    cluster->high - place.offset < page_size)
+			return cluster;
+	}
+	return NULL;
+}
+
+static void plan_access(struct block *block, struct place place, Int statement, Int stretch_start)
+{
+	struct cluster *cluster = find_cluster(block, place);
+	if (!cluster) {
+		block->clusters[block->cluster_count++] =
+			(struct cluster){ place.base, place.offset, place.offset,
+					  True,	      True,	    statement };
+		return;
+	}
+	if (cluster->low <= place.offset && place.offset <= cluster->high)
+		return;
+	if (cluster->statement < stretch_start) {
+		block->clusters[block->cluster_count] =
+			(struct cluster){ place.base, cluster->low, cluster->high,
+					  False,      False,	    statement };
+		cluster = &block->clusters[block->cluster_count++];
+	}
+	if (place.offset < cluster->low) {
+		cluster->low = place.offset;
+		cluster->mark_low = True;
+	} else {
+		cluster->high = place.offset;
+		cluster->mark_high = True;
+	}
+}
+
+static void plan_clusters(struct block *block, Int first)
+{
+	const IRSB *in = block->in;
+	block->places = LibVEX_Alloc((in->tyenv->types_used + 1) * sizeof *block->places);
+	block->clusters = LibVEX_Alloc((in->stmts_used + 1) * sizeof *block->clusters);
+	for (Int i = 0; i < in->tyenv->types_used; i++)
+		block->places[i] = (struct place){ i };
+	for (Int i = first, stretch_start = first; i < in->stmts_used; i++) {
+		const IRStmt *statement = in->stmts[i];
+		const IRExpr *address = plain_address(statement);
+		if (address && address->tag == Iex_RdTmp)
+			plan_access(block, block->places[address->Iex.RdTmp.tmp], i, stretch_start);
+		else if (statement->tag == Ist_WrTmp)
+			block->places[statement->Ist.WrTmp.tmp] = place_of(
+				block, statement->Ist.WrTmp.tmp, statement->Ist.WrTmp.data);
+		else if (statement->tag == Ist_Exit)
+			stretch_start = i;
+	}
+}
+
+static void store_mark(struct block *block, IRExpr *where)
+{
+	addStmtToIRSB(block->out, IRStmt_Store(Iend_LE, where, IRExpr_Const(IRConst_U8(1))));
+}
+
+static IRExpr *page_number(struct block *block, IRExpr *address)
+{
+	IRExpr *shifted = shift_right(block, address, page_shift);
+	return bind(block, Ity_I64, IRExpr_Binop(Iop_And64, shifted, word(PAGE_COUNT - 1)));
+}
+
+static void mark_page(struct block *block, IRExpr *page)
+{
+	store_mark(block, add(block, page, (HWord)data_pages.page_marks));
+}
+
+static void mark_group(struct block *block, IRExpr *page)
+{
+	IRExpr *group = shift_right(block, page, GROUP_SHIFT);
+	store_mark(block, add(block, group, (HWord)data_pages.group_marks));
+}
+
+/* The high end is on the low end's page or the next, which the low end's group mark covers. */
+static void mark_cluster(struct block *block, const struct cluster *cluster)
+{
+	IRExpr *base = IRExpr_RdTmp(cluster->base);
+	if (cluster->mark_low) {
+		IRExpr *page = page_number(block, add(block, base, cluster->low));
+		mark_page(block, page);
+		mark_group(block, page);
+	}
+	if (cluster->mark_high && cluster->high != cluster->low)
+		mark_page(block, page_number(block, add(block, base, cluster->high)));
+}
+
+static void mark_constant(struct block *block, struct page_set *set, Addr address)
+{
+	const UChar *mark = pages_pin(set, page_of(address));
+	for (Int i = 0; i < block->constant_count; i++)
+		if (block->constant_marks[i] == mark)
+			return;
+	if (block->constant_count < CONSTANT_PAGE_LIMIT)
+		block->constant_marks[block->constant_count++] = mark;
+	store_mark(block, word((HWord)mark));
+}
+
+/* Where the guard is false, the mark goes to a spare byte past the last page. */
+static void mark_guarded(struct block *block, IRExpr *address, IRExpr *guard)
+{
+	IRExpr *page = page_number(block, address);
+	mark_page(block, bind(block, Ity_I64, IRExpr_ITE(guard, page, word(PAGE_COUNT))));
+	mark_group(block, page);
+}
+
+static void mark_statement(struct block *block, const IRStmt *statement, Int index)
+{
+	const IRExpr *address = plain_address(statement);
+	if (block->clusters_marked < block->cluster_count &&
+	    block->clusters[block->clusters_marked].statement == index) {
+		mark_cluster(block, &block->clusters[block->clusters_marked++]);
+	} else if (address && address->tag == Iex_Const) {
+		mark_constant(block, &data_pages, address->Iex.Const.con->Ico.U64);
+	} else if (statement->tag == Ist_LoadG) {
+		const IRLoadG *load = statement->Ist.LoadG.details;
+		mark_guarded(block, load->addr, load->guard);
+	} else if (statement->tag == Ist_StoreG) {
+		const IRStoreG *store = statement->Ist.StoreG.details;
+		mark_guarded(block, store->addr, store->guard);
+	} else if (statement->tag == Ist_Dirty && statement->Ist.Dirty.details->mFx != Ifx_None) {
+		const IRDirty *call = statement->Ist.Dirty.details;
+		mark_guarded(block, call->mAddr, call->guard);
+		mark_guarded(block, add(block, call->mAddr, call->mSize - 1), call->guard);
+	}
+}
+
+/* Between blocks every register is in the guest state, so the helper can take a stack. */
+static void end_step_if_due(struct block *block)
+{
+	IRExpr *counter = word((HWord)&timeline_countdown);
+	block->countdown = bind(block, Ity_I64, IRExpr_Load(Iend_LE, Ity_I64, counter));
+	IRDirty *call = unsafeIRDirty_0_N(
+		0, "timeline_end_step", VG_(fnptr_to_fnentry)(timeline_end_step), mkIRExprVec_0());
+	call->guard = bind(block, Ity_I1, IRExpr_Binop(Iop_CmpLE64S, block->countdown, word(0)));
+	addStmtToIRSB(block->out, IRStmt_Dirty(call));
+	block->countdown = bind(block, Ity_I64, IRExpr_Load(Iend_LE, Ity_I64, counter));
+}
+
+static void store_countdown(struct block *block)
+{
+	if (!block->instructions)
+		return;
+	block->countdown = add(block, block->countdown, -block->instructions);
+	block->instructions = 0;
+	addStmtToIRSB(block->out,
+		      IRStmt_Store(Iend_LE, word((HWord)&timeline_countdown), block->countdown));
+}
+
+IRSB *instrument_block(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout,
+		       const VexGuestExtents *extents, const VexArchInfo *arch, IRType guest_word,
+		       IRType host_word)
+{
+	struct block block = { .in = in, .out = deepCopyIRSBExceptStmts(in) };
+	Int i = 0;
+	/* What precedes the first instruction is valgrind's own. */
+	for (; i < in->stmts_used && in->stmts[i]->tag != Ist_IMark; i++)
+		addStmtToIRSB(block.out, in->stmts[i]);
+	plan_clusters(&block, i);
+	end_step_if_due(&block);
+	for (; i < in->stmts_used; i++) {
+		IRStmt *statement = in->stmts[i];
+		if (statement->tag == Ist_IMark) {
+			Addr address = statement->Ist.IMark.addr;
+			UInt length = statement->Ist.IMark.len;
+			block.instructions++;
+			mark_constant(&block, &code_pages, address);
+			mark_constant(&block, &code_pages, address + (length ? length - 1 : 0));
+		} else if (statement->tag == Ist_Exit) {
+			store_countdown(&block);
+		} else {
+			mark_statement(&block, statement, i);
+		}
+		addStmtToIRSB(block.out, statement);
+	}
+	store_countdown(&block);
+	return block.out;
+}

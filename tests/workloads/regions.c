@@ -1,0 +1,173 @@
+/* regions MODE: ways to mark a region, and to lose pages, that a working-set tool must follow.
+ * Set-up and tear-down touch 32 MiB. What the region touches is given beside each mode. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <profrun/mark.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { PAGE = 4096, MIB = 1 << 20, COLD = 32 * MIB, HOT = 8 * MIB };
+
+static char *cold;
+
+static void touch(char *start, size_t length)
+{
+	for (size_t at = 0; at < length; at += PAGE)
+		((volatile char *)start)[at] = 1;
+}
+
+static char *map(size_t length)
+{
+	return mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+/* 8 MiB in each of these, gone before the region ends. */
+static void unmapped(void)
+{
+	char *block = map(HOT);
+	touch(block, HOT);
+	munmap(block, HOT);
+}
+
+static void discarded(void)
+{
+	touch(cold, HOT);
+	madvise(cold, HOT, MADV_DONTNEED);
+}
+
+static void trimmed(void)
+{
+	sbrk(HOT);
+	touch((char *)sbrk(0) - HOT, HOT);
+	sbrk(-HOT);
+}
+
+static void in_child(void)
+{
+	if (fork() == 0) {
+		touch(map(HOT), HOT);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+/* 8 MiB, which a child shares until its exec. */
+static void spawned(void)
+{
+	touch(cold, HOT);
+	pid_t child;
+	posix_spawnp(&child, "true", NULL, NULL, (char *[]){ "true", NULL }, environ);
+	wait(NULL);
+}
+
+/* 8 MiB in each of these, and the region never ends. */
+static void *touch_and_exit(void *unused)
+{
+	touch(cold, HOT);
+	_exit(0);
+}
+
+static void exit_in_thread(void)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, touch_and_exit, NULL);
+	pause();
+}
+
+static void killed(void)
+{
+	touch(cold, HOT);
+	raise(SIGTERM);
+}
+
+static void replaced(void)
+{
+	touch(cold, HOT);
+	execlp("true", "true", NULL);
+}
+
+/* 8 MiB, of which the last 1 MiB is in a region of another name. */
+static void nested(void)
+{
+	touch(cold, HOT - MIB);
+	PROFRUN_REGION_BEGIN("inner");
+	touch(cold + HOT - MIB, MIB);
+	PROFRUN_REGION_END("inner");
+}
+
+/* Two passes, of 8 MiB and of 1 MiB, with 32 MiB between them. */
+static void twice(void)
+{
+	touch(cold, HOT);
+	PROFRUN_REGION_END("outer");
+	touch(cold, COLD);
+	usleep(200000);
+	PROFRUN_REGION_BEGIN("outer");
+	touch(cold, MIB);
+}
+
+/* 8 MiB: pairs of accesses from one base that lie on two pages, 64 KiB apart from the next. */
+static void across_pages(void)
+{
+	char *block = map(17 * HOT / 2);
+	for (size_t i = 1; i <= HOT / PAGE / 2; i++) {
+		volatile char *edge = block + i * 16 * PAGE;
+		edge[8] = 1;
+		edge[-8] = 1;
+	}
+}
+
+/* 8 MiB in all: 6 of a stack that grows, and 2 that were only reserved and then moved. */
+static void new_memory(void)
+{
+	char frame[6 * MIB];
+	touch(frame, sizeof frame);
+	char *reserved = mmap(NULL, 1024 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	mprotect(reserved + 512 * MIB, MIB, PROT_READ | PROT_WRITE);
+	touch(reserved + 512 * MIB, MIB);
+	touch(mremap(map(MIB), MIB, MIB, MREMAP_MAYMOVE | MREMAP_FIXED, reserved + 768 * MIB), MIB);
+}
+
+static const struct {
+	const char *name;
+	void (*run)(void);
+} modes[] = {
+	{ "unmapped", unmapped },
+	{ "discarded", discarded },
+	{ "trimmed", trimmed },
+	{ "in_child", in_child },
+	{ "spawned", spawned },
+	{ "exit_in_thread", exit_in_thread },
+	{ "killed", killed },
+	{ "replaced", replaced },
+	{ "nested", nested },
+	{ "twice", twice },
+	{ "across_pages", across_pages },
+	{ "new_memory", new_memory },
+	{ "undumpable", nested },
+};
+
+int main(int argc, char **argv)
+{
+	cold = map(COLD);
+	touch(cold, COLD);
+	for (size_t i = 0; argc == 2 && i < sizeof modes / sizeof *modes; i++) {
+		if (strcmp(argv[1], modes[i].name) != 0)
+			continue;
+		prctl(PR_SET_DUMPABLE, strcmp(argv[1], "undumpable") != 0);
+		PROFRUN_REGION_BEGIN("outer");
+		modes[i].run();
+		PROFRUN_REGION_END("outer");
+		touch(cold, COLD);
+		return 0;
+	}
+	return 2;
+}
