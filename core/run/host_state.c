@@ -12,7 +12,13 @@
 /* CPU time is counted in ticks of 10 ms, so a shorter window says nothing about it. */
 #define SHORTEST_TICKED_NS (200 * NS_PER_MS)
 
-static const char *const resources[PRESSURE_COUNT] = { "cpu", "io", "memory" };
+static const struct {
+	const char *path, *key;
+} pressures[PRESSURE_COUNT] = {
+	{ "/proc/pressure/cpu", "cpu_pressure_ratio" },
+	{ "/proc/pressure/io", "io_pressure_ratio" },
+	{ "/proc/pressure/memory", "memory_pressure_ratio" },
+};
 
 struct reader {
 	const char *root;
@@ -110,8 +116,8 @@ void host_state_read(const char *root, int cpu, struct host_state *state)
 	read_ticks(reader, state);
 	state->load = number_after(read_start(reader, "/proc/loadavg"), "");
 	for (size_t i = 0; i < PRESSURE_COUNT; i++)
-		state->pressure_us[i] = number_after(
-			read_start(reader, "/proc/pressure/%s", resources[i]), "total=");
+		state->pressure_us[i] =
+			number_after(read_start(reader, "%s", pressures[i].path), "total=");
 	state->swapped_in_pages = number_after(read_start(reader, "/proc/vmstat"), "pswpin ");
 	state->swapped_out_pages = number_after(reader->text, "pswpout ");
 	state->quota_throttled_us = read_quota_throttling(reader);
@@ -124,35 +130,40 @@ static void set_rounded(json_object *window, const char *key, double value)
 		json_set_number(window, key, round(fmax(value, 0) * 1000) / 1000);
 }
 
-json_object *host_state_window(const struct host_state *start, const struct host_state *end,
-			       double own_cpu_ns)
+static void add_differences(json_object *window, const struct host_state *start,
+			    const struct host_state *end, double own_cpu_ns)
 {
-	json_object *window = json_object_new_object();
 	double ns = (double)(end->monotonic_ns - start->monotonic_ns);
 	double ticks = ns < SHORTEST_TICKED_NS ? NAN : end->total_ticks - start->total_ticks;
-	json_set_int(window, "started_unix_ns", start->unix_ns);
-	json_set_int(window, "finished_unix_ns", end->unix_ns);
-	json_set_number(window, "load", end->load);
-	json_set_number(window, "cpu_count", end->cpu_count);
-	set_rounded(window, "other_busy_cpus",
-		    (end->busy_ticks - start->busy_ticks) / ticks * end->cpu_count -
-			    own_cpu_ns / ns);
+	double busy_cpus = (end->busy_ticks - start->busy_ticks) / ticks * end->cpu_count;
+	set_rounded(window, "other_busy_cpus", busy_cpus - own_cpu_ns / ns);
 	set_rounded(window, "steal_ratio", (end->steal_ticks - start->steal_ticks) / ticks);
-	for (size_t i = 0; i < PRESSURE_COUNT; i++) {
-		AUTO_FREE char *key = xasprintf("%s_pressure_ratio", resources[i]);
-		set_rounded(window, key,
+	for (size_t i = 0; i < PRESSURE_COUNT; i++)
+		set_rounded(window, pressures[i].key,
 			    (end->pressure_us[i] - start->pressure_us[i]) * NS_PER_US / ns);
-	}
 	set_rounded(window, "swapped_in_pages", end->swapped_in_pages - start->swapped_in_pages);
 	set_rounded(window, "swapped_out_pages", end->swapped_out_pages - start->swapped_out_pages);
 	set_rounded(window, "quota_throttled_ns",
 		    (end->quota_throttled_us - start->quota_throttled_us) * NS_PER_US);
 	set_rounded(window, "thermal_throttles", end->thermal_throttles - start->thermal_throttles);
-	json_set_number(window, "frequency_hz", end->frequency_hz);
-	if (*end->governor)
-		json_set_string(window, "governor", end->governor);
-	if (*end->energy_preference)
-		json_set_string(window, "energy_preference", end->energy_preference);
+}
+
+json_object *host_state_window(const struct host_state *start, const struct host_state *end,
+			       double own_cpu_ns)
+{
+	const struct host_state *last = end ? end : start;
+	json_object *window = json_object_new_object();
+	json_set_int(window, "started_unix_ns", start->unix_ns);
+	json_set_int(window, "finished_unix_ns", end ? end->unix_ns : clock_unix_ns());
+	json_set_number(window, "load", last->load);
+	json_set_number(window, "cpu_count", last->cpu_count);
+	if (end)
+		add_differences(window, start, end, own_cpu_ns);
+	json_set_number(window, "frequency_hz", last->frequency_hz);
+	if (*last->governor)
+		json_set_string(window, "governor", last->governor);
+	if (*last->energy_preference)
+		json_set_string(window, "energy_preference", last->energy_preference);
 	return window;
 }
 

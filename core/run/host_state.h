@@ -20,7 +20,8 @@ struct host_state {
 
 /* `root` is "" but in tests. The frequency and the governor are those of `cpu`. */
 void host_state_read(const char *root, int cpu, struct host_state *state);
-/* An item of `host_state_windows`. `own_cpu_ns` is what profrun and its commands used in it. */
+/* An item of `host_state_windows`. `own_cpu_ns` is what profrun and its commands used in it.
+ * With no reading at the `end`, it ends now, and has no figure that needs two. */
 json_object *host_state_window(const struct host_state *start, const struct host_state *end,
 			       double own_cpu_ns);
 /* Adds to the record's caveats what the window shows. */

@@ -5,14 +5,27 @@
 #include "lib/base/clock.h"
 
 #define WINDOW_NS (5 * NS_PER_S)
-#define REUSE_NS (10 * NS_PER_MS)
 
-/* In a catalog of short workloads, the end of one window is the start of the next. */
+/* A reading costs a fifth of a short workload's run. So after a first few, readings may take only a
+ * hundredth of the time, and a catalog of very short workloads shares them. */
+#define BURST_NS NS_PER_S
+enum { TIME_PER_COST = 100 };
 static struct host_state latest;
+static int64_t next_due_ns;
 
-static void read_host(const struct group *group)
+/* False if `latest` must do. */
+static bool read_host(const struct group *group)
 {
+	int64_t now = clock_monotonic_ns();
+	if (now < next_due_ns)
+		return false;
+	int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 	host_state_read("", group->spec->cpu_count ? group->spec->cpus[0] : 0, &latest);
+	cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+	if (next_due_ns < now - BURST_NS)
+		next_due_ns = now - BURST_NS;
+	next_due_ns += TIME_PER_COST * cpu_ns;
+	return true;
 }
 
 static double own_cpu_ns(const struct group *group)
@@ -30,18 +43,17 @@ static double own_cpu_ns(const struct group *group)
 
 struct host_watch host_watch_begin(struct group *group)
 {
-	if (!latest.unix_ns || clock_monotonic_ns() - latest.monotonic_ns > REUSE_NS)
-		read_host(group);
+	read_host(group);
 	return (struct host_watch){ group, latest, own_cpu_ns(group) };
 }
 
 void host_watch_end(struct host_watch *watch)
 {
 	struct group *group = watch->group;
-	read_host(group);
+	bool fresh = read_host(group);
 	double used_ns = own_cpu_ns(group);
-	AUTO_JSON json_object *window =
-		host_state_window(&watch->start, &latest, used_ns - watch->own_cpu_ns);
+	AUTO_JSON json_object *window = host_state_window(&watch->start, fresh ? &latest : NULL,
+							  used_ns - watch->own_cpu_ns);
 	for (size_t i = 0; i < group->count; i++) {
 		json_object *record = group->trials[i].record;
 		if (!json_length(json_get(record, "executions")))

@@ -83,6 +83,15 @@ TEST(the_workload_itself_does_not_make_a_host_busy)
 	assert_caveats(window, "");
 }
 
+TEST(one_reading_gives_no_differences)
+{
+	put("once", "proc/loadavg", "0.5 0 0 1/9 7\n");
+	put("once", "proc/vmstat", "pswpin 10\npswpout 20\n");
+	struct host_state start = read_at("once", 1);
+	AUTO_JSON json_object *window = host_state_window(&start, NULL, 0);
+	CU_ASSERT(json_get_number(window, "load") == 0.5 && !json_get(window, "swapped_in_pages"));
+}
+
 TEST(what_the_host_hides_is_absent)
 {
 	struct host_state start = read_at("none", 1), end = read_at("none", 2);
