@@ -1,5 +1,6 @@
 #include "lib/valgrind/frame.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -55,6 +56,13 @@ static const char *take_place(char *text, uint32_t *line)
 	return *line ? place : "";
 }
 
+void valgrind_strip_version(char *function)
+{
+	char *at = strchr(function, '@');
+	if (at && at != function && (at[1] == '@' || isupper((unsigned char)at[1])))
+		*at = '\0';
+}
+
 struct valgrind_frame valgrind_frame_parse(const char *text)
 {
 	struct valgrind_frame frame = { 0 };
@@ -66,6 +74,7 @@ struct valgrind_frame valgrind_frame_parse(const char *text)
 	}
 	AUTO_FREE char *function = xstrdup(text);
 	const char *place = take_place(function, &frame.line);
+	valgrind_strip_version(function);
 
 	AUTO_TEXT struct text block = { 0 };
 	if (function[0] && !str_equal(function, "???"))

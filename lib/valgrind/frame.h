@@ -18,6 +18,9 @@ struct valgrind_frame {
 	uint32_t line;
 };
 
+/* Cuts "@@GLIBC_2.2.5" off a name, so that it matches across lanes and builds. */
+void valgrind_strip_version(char *function);
+
 /* Any text gives a frame. Code without a name is called by its address and module. */
 struct valgrind_frame valgrind_frame_parse(const char *text);
 void valgrind_frame_free(struct valgrind_frame *frame);

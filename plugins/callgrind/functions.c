@@ -2,6 +2,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/list.h"
+#include "lib/valgrind/frame.h"
 
 /* Splits "name'2'caller" into names from the leaf. True for a recursive call, as the 2 says. */
 static bool split_context(const char *context, struct strlist *names)
@@ -10,6 +11,7 @@ static bool split_context(const char *context, struct strlist *names)
 	strlist_add_split(&parts, context, '\'');
 	bool recursive = false;
 	for (size_t i = 0; i < parts.count; i++) {
+		valgrind_strip_version(parts.items[i]);
 		if (i > 0 && !parts.items[i][strspn(parts.items[i], "0123456789")])
 			recursive |= i == 1;
 		else

@@ -13,6 +13,7 @@
 #include "plugins/massif/reader.h"
 
 #define EXIT_EXTENSION "exit.ms" /* ".ms" selects massif's format */
+#define AT_EXIT "at_exit" /* the measured process's such file */
 #define AUTO_MASSIF_FILE CLEANUP(massif_file_free)
 
 enum { MASSIF_DEFAULT_DEPTH = 30 };
@@ -20,6 +21,7 @@ enum { MASSIF_DEFAULT_DEPTH = 30 };
 static enum profrun_state plan(profrun_job *job)
 {
 	valgrind_plan(job, "massif");
+	job->artifact(job, AT_EXIT, "massif.exit.out", 0);
 	job->untimed(job);
 	return PROFRUN_OK;
 }
@@ -62,6 +64,16 @@ static double measure(const struct valgrind_process *process)
 		return NAN;
 	return fmax((double)file.largest_bytes,
 		    read_exit_file(&at_exit, process) ? (double)at_exit.largest_bytes : 0);
+}
+
+static bool take_exit_file(profrun_job *job, struct massif_file *file,
+			   const struct valgrind_process *process)
+{
+	bool found = read_exit_file(file, process);
+	AUTO_FREE char *path = exit_path(process);
+	rename(path, job->path(job, AT_EXIT));
+	rmdir(job->path(job, VALGRIND_FOLDER)); /* if that was the only process */
+	return found;
 }
 
 static void write_series(profrun_job *job, const struct massif_file *file,
@@ -153,7 +165,7 @@ static enum profrun_state summarize(profrun_job *job)
 	if (!massif_file_read(&file, run.output, SIZE_MAX, &error))
 		return valgrind_refuse_file(job, &error);
 	const struct massif_file *at_exit =
-		run.process && read_exit_file(&exit_file, run.process) ? &exit_file : NULL;
+		run.process && take_exit_file(job, &exit_file, run.process) ? &exit_file : NULL;
 
 	int64_t peak = at_exit && at_exit->largest_bytes > file.largest_bytes
 			       ? at_exit->largest_bytes

@@ -59,6 +59,7 @@ class Live(LaneScenario):
         run = self.live(awkward("abrupt_end"))
         self.assertEqual(self.expect(run, "summary_written")["metrics"], {"peak_bytes": 4096})
         self.assertEqual(by_leaf(run.stacks("massif"), "peak_bytes"), {"site_last": 4096})
+        self.assertEqual(list(run.path.rglob("massif.processes")), [])
 
     def test_pages_as_heap_see_an_arena(self):
         run = self.live(traps(), "arena", settings={"pages_as_heap": "yes"})
