@@ -61,7 +61,7 @@ void valgrind_begin_command(profrun_job *job, const char *tool)
 	job->arg(job, "--tool=%s", tool);
 	job->args(job, common);
 	job->arg(job, "--log-file=%s", log);
-	job->arg(job, "--%s-out-file=%s", tool, output);
+	job->arg(job, "--%s-out-file=%s", path_base(tool), output);
 	add_exec_hook(job, valgrind);
 }
 

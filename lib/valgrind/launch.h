@@ -26,7 +26,7 @@
 void valgrind_plan(profrun_job *job, const char *lane);
 
 /* A lane's wrapArgv adds the tool's own options between these two. The tool must take
- * --TOOL-out-file. */
+ * --TOOL-out-file. It may be a path from valgrind's own folder of tools. */
 void valgrind_begin_command(profrun_job *job, const char *tool);
 void valgrind_end_command(profrun_job *job, const char *const *argv);
 /* For an option that names one more file of each process: PID.EXTENSION in the folder. Free it. */
