@@ -32,6 +32,7 @@ struct ring_chunk {
 	 * added from before it reads the clock until that event is written. */
 	_Atomic uint64_t end;
 	uint64_t start;
+	uint64_t last_time; /* of its events; written before `next` */
 	_Atomic uint32_t next; /* chunks are numbered from 1 */
 	_Alignas(64) uint64_t words[RING_CHUNK_WORDS];
 };

@@ -10,7 +10,7 @@
 /* Far longer than a store takes to reach another core. */
 #define VISIBILITY_NS (100 * NS_PER_US)
 #define LIVENESS_PERIOD_NS (5 * NS_PER_MS)
-enum { CHUNKS_PER_WAKE = RING_BACKLOG / 4 };
+enum { CHUNKS_PER_WAKE = RING_BACKLOG / 4, BYTES_PER_WATERMARK = 96 << 10 };
 
 /* The supervisor's side of a ring_writer. */
 struct reader {
@@ -19,15 +19,17 @@ struct reader {
 	uint32_t number, chunk;
 	size_t bytes_read; /* of that chunk */
 	uint64_t complete_until; /* every event up to this time has been read */
+	uint32_t chunks_left; /* in this round: no more than a backlog can be older than it */
+	bool wrote; /* since the last round */
 };
 
 struct process {
 	struct process *prev, *next;
 	struct reader *readers;
 	struct ring_pid pid;
-	uint64_t began, watermark;
+	uint64_t began, watermark, last_read;
 	uint32_t number, reader_count;
-	bool forked, held_back;
+	bool forked;
 	enum trace_ending ending; /* 0 while it runs */
 };
 
@@ -144,72 +146,107 @@ static void release_chunk(struct drain *drain, struct reader *reader, uint32_t n
 		segment_wake_writers(segment);
 }
 
-/* Reads on in the writer's chain, and says whether an event is still being written. No more than a
- * backlog can be older than this round, and the other writers must have their turn. */
-static bool read_chain(struct drain *drain, struct reader *reader, size_t *total)
+static void advance(struct reader *reader, uint64_t time)
 {
-	const struct segment *segment = drain->segment;
-	for (int i = 0; i <= RING_BACKLOG && reader->chunk; i++) {
-		const struct ring_chunk *chunk = NULL;
-		uint32_t next = 0;
-		uint64_t end = UINT64_MAX;
-		if (reader->chunk <= ring_chunk_count(&segment->settings)) {
-			chunk = ring_chunk(segment->ring, &segment->settings, reader->chunk);
-			next = chunk->next;
-			end = chunk->end - chunk->start;
-		}
-		size_t bytes = end & ~(uint64_t)7;
-		if (!chunk || bytes > sizeof chunk->words || bytes < reader->bytes_read) {
-			audit_damage(drain->audit);
-			reader->chunk = 0;
-			break;
-		}
-		if (bytes > reader->bytes_read)
-			feed_put(&drain->feed,
-				 (struct trace_chunk){ TRACE_CHUNK_RECORDS,
-						       (uint32_t)(bytes - reader->bytes_read),
-						       reader->process->number, reader->number },
-				 &chunk->words[reader->bytes_read / 8]);
-		*total += bytes - reader->bytes_read;
-		reader->bytes_read = bytes;
-		if (!next)
-			return end & RING_BUSY;
-		release_chunk(drain, reader, next);
-	}
-	return false;
+	if (time > reader->complete_until)
+		reader->complete_until = time;
 }
 
 /* An idle or dead thread holds nothing back. One that is in the middle of an event began it after
  * whatever it wrote last. */
-static size_t read_writer(struct drain *drain, struct reader *reader)
+static void catch_up(struct drain *drain, struct reader *reader, bool busy)
 {
-	size_t bytes = 0;
 	const struct ring_writer *slot = &drain->segment->ring->writers[reader - drain->readers];
-	if (!read_chain(drain, reader, &bytes) || ring_holder_died(&slot->thread))
-		reader->complete_until = drain->now - drain->visibility;
-	else if (bytes)
-		reader->complete_until = drain->previous - drain->visibility;
-	return bytes;
+	if (!busy || ring_holder_died(&slot->thread))
+		advance(reader, drain->now - drain->visibility);
+	else if (reader->wrote)
+		advance(reader, drain->previous - drain->visibility);
+	reader->chunks_left = 0;
 }
 
-static size_t read_process(struct drain *drain, struct process *process)
+/* Reads what is new in the writer's current chunk, and gives its size. */
+static size_t read_chunk(struct drain *drain, struct reader *reader)
 {
-	size_t bytes = 0;
-	uint64_t watermark = UINT64_MAX;
+	const struct segment *segment = drain->segment;
+	if (reader->chunk - 1 >= ring_chunk_count(&segment->settings)) {
+		audit_damage(drain->audit);
+		catch_up(drain, reader, false);
+		return 0;
+	}
+	const struct ring_chunk *chunk =
+		ring_chunk(segment->ring, &segment->settings, reader->chunk);
+	uint32_t next = chunk->next;
+	uint64_t end = chunk->end - chunk->start;
+	size_t from = reader->bytes_read, to = end & ~(uint64_t)7;
+	if (to > sizeof chunk->words || to < from) {
+		reader->chunk = 0;
+		return 0;
+	}
+	if (to > from)
+		feed_put(&drain->feed,
+			 (struct trace_chunk){ TRACE_CHUNK_RECORDS, (uint32_t)(to - from),
+					       reader->process->number, reader->number },
+			 &chunk->words[from / 8]);
+	reader->wrote |= to > from;
+	reader->bytes_read = to;
+	if (!next) {
+		catch_up(drain, reader, end & RING_BUSY);
+		return to - from;
+	}
+	/* The next event may be at the very same time. */
+	advance(reader, chunk->last_time ? chunk->last_time - 1 : 0);
+	release_chunk(drain, reader, next);
+	reader->chunks_left--;
+	return to - from;
+}
+
+static void put_watermark(struct drain *drain, struct process *process)
+{
+	/* A writer that has yet to be admitted began after this round did. */
+	uint64_t watermark = drain->now - drain->visibility;
 	for (struct reader *reader = process->readers; reader; reader = reader->next) {
-		bytes += read_writer(drain, reader);
 		if (reader->complete_until < watermark)
 			watermark = reader->complete_until;
 	}
-	process->held_back |= bytes > 0;
-	if (process->held_back && watermark > process->watermark) {
-		feed_put(&drain->feed,
-			 (struct trace_chunk){ TRACE_CHUNK_WATERMARK, 0, process->number, 0,
-					       watermark },
-			 NULL);
-		process->watermark = watermark;
-		process->held_back = bytes > 0;
+	if (watermark <= process->watermark)
+		return;
+	process->watermark = watermark;
+	feed_put(&drain->feed,
+		 (struct trace_chunk){ TRACE_CHUNK_WATERMARK, 0, process->number, 0, watermark },
+		 NULL);
+}
+
+static struct reader *furthest_behind(const struct drain *drain, const struct process *process)
+{
+	struct reader *behind = NULL;
+	for (struct reader *reader = process->readers; reader; reader = reader->next) {
+		if (reader->chunks_left &&
+		    (!behind || reader->complete_until < behind->complete_until))
+			behind = reader;
 	}
+	return behind && (behind->complete_until < drain->now || process->ending) ? behind : NULL;
+}
+
+/* The writers are read side by side, so that the analyser merges while its copy is in the cache. */
+static size_t read_process(struct drain *drain, struct process *process)
+{
+	size_t bytes = 0, marked = 0;
+	for (struct reader *reader = process->readers; reader; reader = reader->next) {
+		reader->chunks_left = RING_BACKLOG + 1;
+		reader->wrote = false;
+		bytes += read_chunk(drain, reader);
+	}
+	for (struct reader *reader; (reader = furthest_behind(drain, process));) {
+		bytes += read_chunk(drain, reader);
+		if (bytes - marked >= BYTES_PER_WATERMARK) {
+			put_watermark(drain, process);
+			marked = bytes;
+		}
+	}
+	if (bytes)
+		process->last_read = ring_now(&drain->segment->settings);
+	if (process->watermark < process->last_read)
+		put_watermark(drain, process);
 	return bytes;
 }
 
@@ -290,12 +327,12 @@ static size_t run_round(struct drain *drain, bool last)
 	struct process *process, *following;
 	DL_FOREACH_SAFE(drain->processes, process, following)
 	{
-		bytes += read_process(drain, process);
 		if (process->ending == TRACE_EXITED &&
 		    audit_was_replaced(drain->audit, process->pid, process->began))
 			process->ending = TRACE_REPLACED;
 		if (last && !process->ending)
 			process->ending = TRACE_LEFT_RUNNING;
+		bytes += read_process(drain, process);
 		if (process->ending)
 			end_process(drain, process);
 	}

@@ -64,6 +64,7 @@ static void start_chunk(struct writer *writer)
 	atomic_store_explicit(&chunk->end, chunk->start, memory_order_relaxed);
 	atomic_store_explicit(&chunk->next, 0, memory_order_relaxed);
 	if (writer->chunk) {
+		writer->chunk->last_time = writer->clock;
 		atomic_store_explicit(&writer->chunk->end, (uintptr_t)writer->cursor,
 				      memory_order_release);
 		atomic_store_explicit(&writer->chunk->next, number, memory_order_release);
