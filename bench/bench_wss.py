@@ -64,7 +64,7 @@ def sweeps_for(phases: Path, size: str, milliseconds: int) -> Command:
 
 def real_programs(folder: Path) -> dict[str, Command]:
     words = [format(number, "x") for number in range(20000)]
-    (folder / "words.txt").write_text(" ".join(random.Random(1).choices(words, k=1500000)))
+    (folder / "words.txt").write_text(" ".join(random.Random(1).choices(words, k=1000000)))
     return {"gzip": ["gzip", "-kf", "words.txt"],
             "python": ["/usr/bin/python3", WORKLOADS / "records.py"]}
 

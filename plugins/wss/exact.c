@@ -76,8 +76,6 @@ enum profrun_state exact_wrap(profrun_job *job, const char *const *argv)
 {
 	AUTO_FREE char *tool = tool_name(job);
 	valgrind_begin_command(job, tool);
-	AUTO_FREE char *output = valgrind_path_pattern(job, "out");
-	job->arg(job, "--wss-out-file=%s", output);
 	job->arg(job, "--wss-window=%" PRId64, job->number(job, "window_instructions"));
 	job->arg(job, "--wss-step=%" PRId64, step_of(job));
 	job->arg(job, "--wss-page-size=%" PRId64, job->number(job, "page_size"));

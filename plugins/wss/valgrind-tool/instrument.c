@@ -31,8 +31,9 @@ struct block {
 	Int cluster_count, clusters_marked;
 	const UChar *constant_marks[CONSTANT_PAGE_LIMIT];
 	Int constant_count;
-	IRExpr *countdown; /* as it was when the block began */
-	Long instructions;
+	Int clock_offset; /* in the guest state */
+	IRExpr *ticks;
+	Long instructions; /* since the ticks were last stored */
 };
 
 static IRExpr *word(ULong value)
@@ -150,9 +151,11 @@ static void plan_clusters(struct block *block, Int first)
 	}
 }
 
+/* The ticks are odd and already in a register, where a constant would have to be loaded. */
 static void store_mark(struct block *block, IRExpr *where)
 {
-	addStmtToIRSB(block->out, IRStmt_Store(Iend_LE, where, IRExpr_Const(IRConst_U8(1))));
+	IRExpr *odd = bind(block, Ity_I8, IRExpr_Unop(Iop_64to8, block->ticks));
+	addStmtToIRSB(block->out, IRStmt_Store(Iend_LE, where, odd));
 }
 
 static IRExpr *page_number(struct block *block, IRExpr *address)
@@ -204,13 +207,10 @@ static void mark_guarded(struct block *block, IRExpr *address, IRExpr *guard)
 	mark_group(block, page);
 }
 
-static void mark_statement(struct block *block, const IRStmt *statement, Int index)
+static void mark_statement(struct block *block, const IRStmt *statement)
 {
 	const IRExpr *address = plain_address(statement);
-	if (block->clusters_marked < block->cluster_count &&
-	    block->clusters[block->clusters_marked].statement == index) {
-		mark_cluster(block, &block->clusters[block->clusters_marked++]);
-	} else if (address && address->tag == Iex_Const) {
+	if (address && address->tag == Iex_Const) {
 		mark_constant(block, &data_pages, address->Iex.Const.con->Ico.U64);
 	} else if (statement->tag == Ist_LoadG) {
 		const IRLoadG *load = statement->Ist.LoadG.details;
@@ -225,39 +225,63 @@ static void mark_statement(struct block *block, const IRStmt *statement, Int ind
 	}
 }
 
+/* Every loop has a block that may jump back, or to an address that is computed. */
+static Bool may_close_loop(const IRSB *in, Addr start)
+{
+	for (Int i = 0; i < in->stmts_used; i++)
+		if (in->stmts[i]->tag == Ist_Exit && in->stmts[i]->Ist.Exit.dst->Ico.U64 <= start)
+			return True;
+	return in->next->tag != Iex_Const || in->next->Iex.Const.con->Ico.U64 <= start;
+}
+
+static IRExpr *read_clock(struct block *block, Int member)
+{
+	return bind(block, Ity_I64, IRExpr_Get(block->clock_offset + member, Ity_I64));
+}
+
 /* Between blocks every register is in the guest state, so the helper can take a stack. */
 static void end_step_if_due(struct block *block)
 {
-	IRExpr *counter = word((HWord)&timeline_countdown);
-	block->countdown = bind(block, Ity_I64, IRExpr_Load(Iend_LE, Ity_I64, counter));
+	IRExpr *due = read_clock(block, offsetof(struct clock, due_ticks));
 	IRDirty *call = unsafeIRDirty_0_N(
 		0, "timeline_end_step", VG_(fnptr_to_fnentry)(timeline_end_step), mkIRExprVec_0());
-	call->guard = bind(block, Ity_I1, IRExpr_Binop(Iop_CmpLE64S, block->countdown, word(0)));
+	call->guard = bind(block, Ity_I1, IRExpr_Binop(Iop_CmpLE64U, due, block->ticks));
 	addStmtToIRSB(block->out, IRStmt_Dirty(call));
-	block->countdown = bind(block, Ity_I64, IRExpr_Load(Iend_LE, Ity_I64, counter));
 }
 
-static void store_countdown(struct block *block)
+static void store_ticks(struct block *block)
 {
 	if (!block->instructions)
 		return;
-	block->countdown = add(block, block->countdown, -block->instructions);
+	block->ticks = add(block, block->ticks, block->instructions * TICKS_PER_INSTRUCTION);
 	block->instructions = 0;
-	addStmtToIRSB(block->out,
-		      IRStmt_Store(Iend_LE, word((HWord)&timeline_countdown), block->countdown));
+	addStmtToIRSB(block->out, IRStmt_Put(block->clock_offset + offsetof(struct clock, ticks),
+					     block->ticks));
+}
+
+static void end_stretch(struct block *block, Int statement)
+{
+	while (block->clusters_marked < block->cluster_count &&
+	       block->clusters[block->clusters_marked].statement < statement)
+		mark_cluster(block, &block->clusters[block->clusters_marked++]);
+	store_ticks(block);
 }
 
 IRSB *instrument_block(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout,
 		       const VexGuestExtents *extents, const VexArchInfo *arch, IRType guest_word,
 		       IRType host_word)
 {
-	struct block block = { .in = in, .out = deepCopyIRSBExceptStmts(in) };
+	struct block block = { .in = in,
+			       .out = deepCopyIRSBExceptStmts(in),
+			       .clock_offset = layout->total_sizeB };
 	Int i = 0;
 	/* What precedes the first instruction is valgrind's own. */
 	for (; i < in->stmts_used && in->stmts[i]->tag != Ist_IMark; i++)
 		addStmtToIRSB(block.out, in->stmts[i]);
 	plan_clusters(&block, i);
-	end_step_if_due(&block);
+	block.ticks = read_clock(&block, offsetof(struct clock, ticks));
+	if (may_close_loop(in, closure->nraddr))
+		end_step_if_due(&block);
 	for (; i < in->stmts_used; i++) {
 		IRStmt *statement = in->stmts[i];
 		if (statement->tag == Ist_IMark) {
@@ -267,12 +291,12 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *in, const VexGuestLayou
 			mark_constant(&block, &code_pages, address);
 			mark_constant(&block, &code_pages, address + (length ? length - 1 : 0));
 		} else if (statement->tag == Ist_Exit) {
-			store_countdown(&block);
+			end_stretch(&block, i);
 		} else {
-			mark_statement(&block, statement, i);
+			mark_statement(&block, statement);
 		}
 		addStmtToIRSB(block.out, statement);
 	}
-	store_countdown(&block);
+	end_stretch(&block, i);
 	return block.out;
 }

@@ -18,9 +18,6 @@ static Long page_size = 4096;
 
 static Bool read_option(const HChar *word)
 {
-	/* --TOOL-out-file, spelt with the path that the tool was started by. */
-	if (VG_(strncmp)(word, "--../", VG_(strlen)("--../")) == 0)
-		return True;
 	const HChar *lines;
 	if (VG_STR_CLO(word, "--wss-block", lines))
 		return stacks_add_block(lines);
@@ -126,6 +123,8 @@ static void describe(void)
 	VG_(track_change_mem_mprotect)(on_protection);
 	VG_(track_new_mem_brk)(on_break);
 	VG_(track_copy_mem_remap)(on_remap);
+	VG_(track_start_client_code)(timeline_lend_clock);
+	VG_(track_stop_client_code)(timeline_reclaim_clock);
 	VG_(track_pre_thread_first_insn)(on_thread_start);
 }
 

@@ -34,7 +34,7 @@ UChar *pages_pin(struct page_set *set, UWord page)
 	return &set->page_marks[page];
 }
 
-/* Takes 64 marks, each 0 or 1, and gives them as bits. */
+/* Takes 64 marks, each 0 or odd, and gives them as bits. */
 static inline ULong take_marks(UChar *marks)
 {
 	ULong *words = (ULong *)marks;
@@ -45,7 +45,7 @@ static inline ULong take_marks(UChar *marks)
 #pragma GCC unroll 8
 	for (UInt i = 0; i < LINE_WORDS; i++) {
 		/* The product gathers the low bit of each byte in its top byte. */
-		bits |= (words[i] * 0x0102040810204080ULL >> 56) << 8 * i;
+		bits |= ((words[i] & 0x0101010101010101ULL) * 0x0102040810204080ULL >> 56) << 8 * i;
 		words[i] = 0;
 	}
 	return bits;

@@ -1,8 +1,8 @@
 /* Sets of touched pages.
  * SPDX-License-Identifier: GPL-2.0-or-later
  *
- * Instrumented code only stores bytes: one for the page, and one for its group, so that a harvest
- * need not look at every page. All counting is done in the harvest, once a step. */
+ * Instrumented code only stores odd bytes: one for the page, and one for its group, so that a
+ * harvest need not look at every page. All counting is done in the harvest, once a step. */
 #ifndef PLUGINS_WSS_VALGRIND_TOOL_PAGES_H
 #define PLUGINS_WSS_VALGRIND_TOOL_PAGES_H
 

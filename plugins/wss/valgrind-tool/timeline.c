@@ -1,26 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugins/wss/valgrind-tool/timeline.h"
 
+#include <valgrind/pub_tool_threadstate.h>
+
 #include "plugins/wss/valgrind-tool/pages.h"
 #include "plugins/wss/valgrind-tool/stacks.h"
 
 struct timeline timeline = { .window = 100000 };
-Long timeline_countdown;
 
-static ULong due_time;
+static struct clock clock = { 1 };
 static Bool is_between_windows; /* which happens where the step is longer than the window */
 static ULong open_marks, pass_begin;
 static Int open_block = -1; /* the start block whose end has not been seen yet */
 
+void timeline_lend_clock(ThreadId thread, ULong blocks_run)
+{
+	VG_(set_shadow_regs_area)(thread, 1, 0, sizeof clock, (const UChar *)&clock);
+}
+
+void timeline_reclaim_clock(ThreadId thread, ULong blocks_run)
+{
+	VG_(get_shadow_regs_area)(thread, (UChar *)&clock, 1, 0, sizeof clock);
+}
+
 ULong timeline_now(void)
 {
-	return due_time - timeline_countdown;
+	return clock.ticks / TICKS_PER_INSTRUCTION;
 }
 
 static void run_for(Long instructions)
 {
-	due_time = timeline_now() + instructions;
-	timeline_countdown = instructions;
+	clock.due_ticks = clock.ticks + instructions * TICKS_PER_INSTRUCTION;
 }
 
 static void harvest(void)
@@ -82,7 +92,7 @@ void timeline_start(void)
 	restart_window();
 }
 
-void timeline_end_step(void)
+static void end_step(void)
 {
 	harvest();
 	if (is_between_windows) {
@@ -95,6 +105,13 @@ void timeline_end_step(void)
 		follow_blocks(block);
 	is_between_windows = timeline.step > timeline.window;
 	run_for(is_between_windows ? timeline.step - timeline.window : timeline.step);
+}
+
+void timeline_end_step(void)
+{
+	timeline_reclaim_clock(VG_(get_running_tid)(), 0);
+	end_step();
+	timeline_lend_clock(VG_(get_running_tid)(), 0);
 }
 
 /* No window lies across a mark: the part of one that precedes it gives no sample. */

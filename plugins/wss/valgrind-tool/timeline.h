@@ -23,12 +23,22 @@ struct timeline {
 	XArray *samples, *passes;
 };
 
+/* While a thread runs, the clock lies at the start of its first shadow registers, which its code
+ * reaches with one short instruction. The ticks start at 1, and so are always odd. */
+struct clock {
+	ULong ticks, due_ticks;
+};
+
+enum { TICKS_PER_INSTRUCTION = 2 };
+
 extern struct timeline timeline;
-/* Instructions until timeline_end_step is due. Instrumented code counts it down. */
-extern Long timeline_countdown;
+
+void timeline_lend_clock(ThreadId thread, ULong blocks_run);
+void timeline_reclaim_clock(ThreadId thread, ULong blocks_run);
 
 ULong timeline_now(void);
 void timeline_start(void);
+/* Called by the running thread, once the ticks are due. */
 void timeline_end_step(void);
 /* The program's marks. They nest, and the region lasts while any is open. */
 void timeline_begin_region(void);
