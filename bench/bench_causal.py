@@ -17,7 +17,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness import PROFRUN, WORKLOADS, compile_workload, goal, interleave, note, scratch, timed
+from harness import (PROFRUN, WORKLOADS, compile_workload, goal, interleave, median_ratio, note,
+                     scratch, timed)
 
 COZ_FLAGS = ("-O2", "-gdwarf-4", "-gno-variable-location-views", "-pthread", "-ldl")
 SPEEDUPS = (10, 25, 50, 75, 100)
@@ -76,7 +77,7 @@ def measure_truth(case: Case, folder: Path) -> Curves:
     plain = [statistics.median(row) for row in zip(*(times[str(i)] for i in range(BASELINES)))]
 
     def gain(trial: str) -> float:
-        return 100 - 100 * statistics.median(a / b for a, b in zip(times[trial], plain))
+        return 100 - 100 * median_ratio(times[trial], plain)
     return {mark: [[0, 0], *([s, gain(f"{mark} {s}")] for s in sorted(case.truth_speedups))]
             for mark in case.flags}
 
@@ -129,7 +130,8 @@ def pieces() -> dict[str, Callable[[Path], Any]]:
     found: dict[str, Callable[[Path], Any]] = {}
     for case in CASES:
         found[f"{case.name}.truth"] = partial(measure_truth, case)
-        found.update({f"{case.name}.lane{i}": partial(measure_lane, case) for i in range(case.runs)})
+        for i in range(case.runs):
+            found[f"{case.name}.lane{i}"] = partial(measure_lane, case)
         if shutil.which("coz"):
             found[f"{case.name}.coz"] = partial(measure_coz, case)
     return found
@@ -187,8 +189,9 @@ def report_case(folder: Path, case: Case) -> list[bool]:
     if case is PIPELINE:
         goal("pipeline, runs that rank DECODE first",
              sum(run["ranking"][0] == "DECODE" for run in runs), at_least=case.runs)
-        goal("pipeline, runs whose interval for PRODUCE allows no gain",
-             sum(at_half(run, "PRODUCE")[2] <= 0 for run in runs), at_least=case.runs)
+        goal("pipeline, distance of PRODUCE from no gain, over the runs",
+             abs(statistics.mean(at_half(run, "PRODUCE")[1] for run in runs)), at_most=3,
+             unit=" points")
     return [point[2] <= true <= point[3] for point, true in beside_truth(runs, truth)]
 
 

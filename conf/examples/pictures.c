@@ -18,7 +18,7 @@
 #endif
 
 enum { PICTURES = 600, PIXELS = 1 << 14, SLOTS = 2 };
-enum { DRAW_PASSES = 28, BLUR_PASSES = 24, CHECKSUM_PASSES = 16 };
+enum { DRAW_PASSES = 32, BLUR_PASSES = 24, CHECKSUM_PASSES = 18 };
 
 static uint32_t pictures[SLOTS][PIXELS];
 static sem_t empty, drawn;

@@ -11,7 +11,7 @@ VIEWER = Path("/usr/share/coz-profiler/viewer/js/profile.js")
 # Prints what the viewer's own parser makes of a profile.
 VIEWER_SCRIPT = """
 const fs = require("fs"), warnings = [];
-const Parser = eval(fs.readFileSync(process.argv[1], "utf8") + ";Profile");
+const Parser = eval(fs.readFileSync(process.argv[1], "utf8") + "\\nProfile");
 const profile = new Parser(fs.readFileSync(process.argv[2], "utf8"), null, null, null,
                             title => warnings.push(title));
 console.log(JSON.stringify({warnings, lines: profile.getSpeedupData(2).map(line => line.name)}));
@@ -34,8 +34,10 @@ class Causal(Scenario):
         return self.run_lane("causal", *command, settings=settings, env=env)
 
     def gains(self, run):
+        """At the highest speed-up that was tried."""
         self.assertEqual(run.capture("causal")["state"], "summary_written", run.stderr)
-        return {row[0]: row[1] for row in run.summary("causal")["tables"]["gains"]["rows"]}
+        curves = run.summary("causal")["series"]["speedup"]["curves"]
+        return {name: curve[-1][1] for name, curve in curves.items()}
 
     def records(self, run, kind):
         text = (run.path / run.capture("causal")["capture_path"]).read_text()
@@ -56,12 +58,13 @@ class Causal(Scenario):
 
     def test_the_consumers_lines_rank_above_the_hottest(self):
         # With too few CPUs the producer's line really is worth speeding up. The lane says so.
-        run = self.profile(build("pipeline.c"), "-n", 2500, "-u", 1e6, experiment="40ms",
+        run = self.profile(build("pipeline.c"), "-n", 1500, "-u", 1e6, experiment="40ms",
                            speedup="75%")
         gains = self.gains(run)
         produce, decode, store = (gains[marked(mark, "pipeline.c")]
                                   for mark in ("PRODUCE", "DECODE", "STORE"))
-        if not {"cpu_contention", "disturbed_experiments"} & set(caveat_kinds(run.capture("causal"))):
+        kinds = caveat_kinds(run.capture("causal"))
+        if "cpu_contention" not in kinds and "disturbed_experiments" not in kinds:
             self.assertGreater(min(decode, store), produce)
 
     def test_cozs_viewer_reads_the_profile(self):

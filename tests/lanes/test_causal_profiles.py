@@ -28,7 +28,8 @@ class Profiles(Scenario):
         self.assertEqual(summary["metrics"]["experiments"]["value"], 10)
         self.assertEqual(summary["metrics"]["period_ns"]["value"], 1e6)
         curve = summary["series"]["speedup"]["curves"]["parse.c:10"]
-        self.assertEqual([(x, round(y, 4)) for x, y, *_ in curve], [(0, 0), (0.25, 0.1), (0.5, 0.2)])
+        self.assertEqual([(x, round(y, 4)) for x, y, *_ in curve],
+                         [(0, 0), (0.25, 0.1), (0.5, 0.2)])
         self.assertEqual([row[5] for row in summary["tables"]["gains"]["rows"]],
                          ["speed it up", "speed it up", "leave it: no gain"])
 
@@ -49,6 +50,16 @@ class Profiles(Scenario):
             with self.subTest(name):
                 self.assertEqual(self.gains(self.write(name, content)), self.gains(SMALL))
 
+    def test_incomplete_sample_counts_inflate_no_gain(self):
+        old = self.write("old.coz", SMALL.read_text().replace("samples=50", "samples=1"))
+        self.assertEqual(self.gains(old)[0], ("parse.c:10", 0.2))
+
+    def test_a_gain_that_could_be_anything_is_absent(self):
+        wild = SMALL.read_text().replace("duration=80000000", "duration=900000000", 1)
+        rows = self.analyze(self.write("wild.coz", wild))["tables"]["gains"]["rows"]
+        self.assertIn(["parse.c:10", None, "too noisy: measure longer"],
+                      [[row[0], row[1], row[5]] for row in rows])
+
     def test_runs_add_up(self):
         twice = self.write("twice.coz", SMALL.read_text() * 2)
         self.assertEqual(self.gains(twice), self.gains(SMALL))
@@ -68,6 +79,7 @@ class Profiles(Scenario):
             ("throughput-point\tname=p\tdelta=1\n", "bad.coz:1: the point 'p' follows no"),
             ("main;work 12\n", "bad.coz:1: 'main;work 12' is no record"),
             ('{"type":"startup"}\n{"type":\n\n', "bad.coz:2"),
+            ("startup\ttime=1\rruntime\ttime=5\r\r", "bad.coz:1: a carriage return"),
             ("x" * 70000 + "\n", "bad.coz:1: the line is longer"),
             ("startup\ttime=1\nruntime\ttime=5\n", "0 experiments give no gain"),
         ]:

@@ -58,6 +58,7 @@ static void run_slice(struct world *world, struct causal_profile *profile, struc
 
 static void simulate(struct world *world, struct causal_profile *profile, size_t slices)
 {
+	profile->period_ns = PERIOD_NS;
 	causal_profile_point(profile, "item", false);
 	for (size_t i = 0; i < COUNT_OF(costs); i++) {
 		causal_profile_location(profile, names[i]);
@@ -84,7 +85,8 @@ static struct score score_of(struct world world, size_t runs)
 		causal_estimate(&estimate, &profile, 0);
 		for (size_t i = 0; i < estimate.cell_count; i++, cells++) {
 			const struct causal_cell *cell = &estimate.cells[i];
-			double truth = true_gain(cell->location, cell->speedup) * (1 - world.other_phase);
+			double truth =
+				true_gain(cell->location, cell->speedup) * (1 - world.other_phase);
 			score.error += fabs(cell->gain - truth);
 			score.width += cell->high - cell->low;
 			score.held += cell->low <= truth && truth <= cell->high;
@@ -141,6 +143,16 @@ TEST(every_line_is_ranked_and_the_hot_ones_get_whole_curves)
 	}
 	size_t cold = causal_estimate_near(&estimate, 3, 0.5, 1).experiments;
 	CU_ASSERT_TRUE(cold >= 1 && cold <= 3);
+}
+
+TEST(a_cold_line_is_never_said_to_gain_more_than_it_takes)
+{
+	AUTO_CAUSAL_PROFILE struct causal_profile profile = { 0 };
+	AUTO_CAUSAL_ESTIMATE struct causal_estimate estimate = { 0 };
+	simulate(&(struct world){ .noise = 0.1, .rules = { "a.c:4", 0.5 } }, &profile, 20);
+	causal_estimate(&estimate, &profile, 0);
+	struct causal_cell cell = causal_estimate_near(&estimate, 3, 0.5, 0);
+	CU_ASSERT_TRUE(cell.gain <= cell.high && cell.high < 0.01);
 }
 
 TEST(only_active_lines_are_chosen)

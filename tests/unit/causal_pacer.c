@@ -41,7 +41,9 @@ static void begin(int64_t owed)
 	board.selected = SELECTED;
 	board.speedup = WHOLE_SPEEDUP / 2;
 	board.delay_ns = 7000 + owed;
-	board.forgiven_ns = board.samples[SELECTED] = board.samples[OTHER] = 0;
+	board.forgiven_ns = 0;
+	board.samples[SELECTED] = 0;
+	board.samples[OTHER] = 0;
 	pacer_open(&pacer, &board, &calls, 7000);
 }
 
@@ -89,6 +91,14 @@ TEST(a_hit_delays_the_others_and_not_its_own_thread)
 	take_sample(SELECTED, 3);
 	CU_ASSERT_EQUAL(board.delay_ns, 8500);
 	CU_ASSERT_EQUAL(seen.waited, 0);
+}
+
+TEST(a_dither_pauses_its_own_thread_too)
+{
+	begin(0);
+	pacer_process(&pacer, &(struct sample){ OTHER, 1, .dither_ns = 400 });
+	CU_ASSERT_EQUAL(board.delay_ns, 7400);
+	CU_ASSERT_EQUAL(seen.waited, 400);
 }
 
 TEST(a_hit_first_offsets_what_the_thread_owes)

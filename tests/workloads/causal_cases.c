@@ -8,7 +8,7 @@
  *   hidden     it mostly waits, in a way that no wrapper sees
  *   hostile    blocks and takes signals, closes descriptors, forks, cancels, and counts EINTRs
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <poll.h>
 #include <profrun/mark.h>
@@ -114,7 +114,8 @@ static void run_hidden(void)
 {
 	while (has_budget()) {
 		BURN(300000)
-		syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){ 0, 1000000 }, 0);
+		syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){ 0, 1000000 },
+			0);
 		PROFRUN_PROGRESS("nap");
 	}
 }

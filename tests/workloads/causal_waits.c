@@ -2,7 +2,7 @@
  * thread blocks while a helper seems to run the selected line, which is done here by adding to the
  * board's delay. Prints "WAY excused" if the main thread then has not paid that delay, and else
  * "WAY paid". It makes its own board, and starts again with the runtime of the first argument. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -114,7 +114,8 @@ static void wake(const char *way)
 	else if (strstr(way, "timerfd"))
 		timerfd_settime(timer, 0, &(struct itimerspec){ .it_value.tv_nsec = 1 }, NULL);
 	else if (strstr(way, "udp"))
-		sendto(fds[1], &token, sizeof token, 0, (struct sockaddr *)&address, sizeof address);
+		sendto(fds[1], &token, sizeof token, 0, (struct sockaddr *)&address,
+		       sizeof address);
 	else
 		CHECK(write(fds[1], &token, sizeof token) > 0);
 }
@@ -138,8 +139,10 @@ static void *help(void *way)
 		usleep(200);
 	board->delay_ns += DELAY_NS;
 	wake(way);
-	while (!returned && !(paused = main_threads_call() == SYS_clock_nanosleep))
+	while (!returned && !paused) {
+		paused = main_threads_call() == SYS_clock_nanosleep;
 		usleep(200);
+	}
 	board->forgiven_ns = board->delay_ns;
 	return NULL;
 }
@@ -162,7 +165,9 @@ int main(int argc, char **argv)
 	CHECK(create && sem_init(&semaphore, 0, 0) == 0);
 	for (int i = 2; i < argc; i++) {
 		pthread_t helper;
-		waiting = returned = paused = false;
+		waiting = false;
+		returned = false;
+		paused = false;
 		open_channel(argv[i]);
 		CHECK(create(&helper, NULL, help, argv[i]) == 0);
 		block(argv[i]);

@@ -123,6 +123,7 @@ struct board {
 
 	OWN_CACHE_LINE _Atomic int64_t delay_ns;
 	_Atomic int64_t forgiven_ns; /* delays up to here belong to earlier experiments */
+	_Atomic int64_t dither_due_ns;
 
 	struct stamp stamp;
 	struct tally tally;
@@ -161,8 +162,9 @@ static inline void board_note_moment(const struct board *board, struct moment *m
 	moment->selected_samples = board->samples[board->selected % BOARD_LOCATIONS];
 	for (size_t i = 0; i < BOARD_POINTS && board->points[i].key; i++) {
 		const struct point *point = &board->points[i];
-		moment->points[i] = (struct point_state){ point->arrivals.count, point->visits.count,
-							  point->ledger, point->delay_in_flight_ns };
+		moment->points[i] =
+			(struct point_state){ point->arrivals.count, point->visits.count,
+					      point->ledger, point->delay_in_flight_ns };
 	}
 }
 

@@ -11,6 +11,7 @@
 #define ALLOWANCE 0.01
 #define TIMER_ALLOWANCE 0.04
 #define LEAST_EXPECTED_SAMPLES 10.0
+#define LEAST_ACTIVITY 0.8
 #define HARMLESS_QUEUEING 0.1
 
 /* What an experiment spent on the point: time between visits, or time of requests in flight. */
@@ -25,6 +26,7 @@ struct outcome {
 	double plain_cost_ns, plain_duration_ns; /* what the baselines predict for its work */
 	double saved_ns;
 	double exposure_ns; /* plain_cost_ns, corrected for phases */
+	double ceiling; /* the line's CPU time, at most, over the time of the runs */
 };
 
 struct fit {
@@ -66,7 +68,8 @@ static bool spending_of(const struct causal_profile *profile, size_t number, siz
 {
 	const struct causal_experiment *experiment = &profile->experiments[number];
 	for (size_t i = 0; i < experiment->reading_count; i++) {
-		const struct causal_reading *reading = &profile->readings[experiment->first_reading + i];
+		const struct causal_reading *reading =
+			&profile->readings[experiment->first_reading + i];
 		if (reading->point != point)
 			continue;
 		*spending = (struct spending){ experiment->duration_ns, reading->visits,
@@ -99,12 +102,13 @@ struct baselines {
 };
 
 static struct baselines find_baselines(const struct causal_profile *profile, size_t point,
- double limit)
+				       double limit)
 {
 	struct baselines found = { 0 };
 	for (size_t i = 0; i < profile->experiment_count; i++) {
 		struct baseline baseline = { i, profile->experiments[i].run };
-		if (profile->experiments[i].speedup == 0 && queueing(&profile->experiments[i]) <= limit &&
+		if (profile->experiments[i].speedup == 0 &&
+		    queueing(&profile->experiments[i]) <= limit &&
 		    spending_of(profile, i, point, &baseline.spending) &&
 		    baseline.spending.visits > 0 && baseline.spending.duration_ns > 0)
 			*ARRAY_ADD(found.items, found.count) = baseline;
@@ -127,7 +131,9 @@ static void pick_neighbours(const struct baselines *baselines, size_t next, size
 static double time_added(const struct outcome *outcome)
 {
 	double real = outcome->experiment->duration_ns + outcome->experiment->delay_ns;
-	return real > 0 ? fmax(1 - outcome->plain_duration_ns / real, -1) * outcome->experiment->span_ns : 0;
+	return real > 0 ? fmax(1 - outcome->plain_duration_ns / real, -1) *
+				  outcome->experiment->span_ns
+			: 0;
 }
 
 static void find_outcomes(struct causal_estimate *estimate, const struct causal_profile *profile,
@@ -138,7 +144,12 @@ static void find_outcomes(struct causal_estimate *estimate, const struct causal_
 		struct spending own, plain = { 0 };
 		bool disturbed = queueing(outcome.experiment) > estimate->queueing_limit;
 		estimate->disturbed_count += disturbed;
-		if ((outcome.experiment->speedup == 0 && !disturbed) || !spending_of(profile, i, point, &own))
+		if (outcome.experiment->speedup == 0 && !disturbed) {
+			outcome.plain_duration_ns = outcome.experiment->duration_ns;
+			estimate->plain_runtime_ns -= time_added(&outcome);
+			continue;
+		}
+		if (!spending_of(profile, i, point, &own))
 			continue;
 		while (next < baselines->count && baselines->items[next].experiment < i)
 			next++;
@@ -177,12 +188,15 @@ static void correct_for_phase(struct outcome *outcomes, size_t count, double ns_
 		samples += outcomes[i].experiment->samples;
 		duration += outcomes[i].plain_duration_ns;
 	}
-	if (!(ns_per_sample > 0 && isfinite(ns_per_sample)) || samples == 0)
+	/* A line is tried while it is active. Far fewer samples than in the whole run mean that the
+	 * counts are incomplete, as in the profiles of older versions of Coz. */
+	if (!isfinite(ns_per_sample) || !(samples * ns_per_sample > duration * LEAST_ACTIVITY))
 		return;
 	bool plenty = samples / (double)count >= LEAST_EXPECTED_SAMPLES;
 	for (size_t i = 0; i < count; i++) {
-		double rate = plenty ? outcomes[i].experiment->samples / outcomes[i].plain_duration_ns
-				     : samples / duration;
+		double rate =
+			plenty ? outcomes[i].experiment->samples / outcomes[i].plain_duration_ns
+			       : samples / duration;
 		outcomes[i].exposure_ns *= rate * ns_per_sample;
 	}
 }
@@ -195,8 +209,9 @@ static double baseline_sharing(const struct outcome *outcomes, size_t count)
 		const size_t *next = i + 1 < count ? outcomes[i + 1].baselines : NULL;
 		alone += own[0] == own[1] ? 2 : 1.5;
 		if (next)
-			together += ((own[0] == next[0]) + (own[0] == next[1]) + (own[1] == next[0]) +
-				     (own[1] == next[1])) / 2.0;
+			together += ((own[0] == next[0]) + (own[0] == next[1]) +
+				     (own[1] == next[0]) + (own[1] == next[1])) /
+				    2.0;
 	}
 	return 1 + together / alone;
 }
@@ -207,13 +222,14 @@ static struct fit fit_outcomes(const struct outcome *outcomes, size_t count, dou
 	double saved = 0;
 	for (size_t i = 0; i < count; i++) {
 		saved += outcomes[i].saved_ns;
-		fit.exposure_ns += outcomes[i].exposure_ns * outcomes[i].experiment->speedup / speedup;
+		fit.exposure_ns +=
+			outcomes[i].exposure_ns * outcomes[i].experiment->speedup / speedup;
 		fit.mean_cost_ns += outcomes[i].plain_cost_ns / fit.count;
 	}
 	fit.gain = fit.exposure_ns > 0 ? saved / fit.exposure_ns : NAN;
 	for (size_t i = 0; i < count && !isnan(fit.gain); i++) {
-		double expected =
-			fit.gain * outcomes[i].exposure_ns * outcomes[i].experiment->speedup / speedup;
+		double expected = fit.gain * outcomes[i].exposure_ns *
+				  outcomes[i].experiment->speedup / speedup;
 		fit.squares += pow((outcomes[i].saved_ns - expected) / fit.mean_cost_ns, 2);
 	}
 	return fit;
@@ -226,12 +242,17 @@ static struct causal_cell make_cell(const struct causal_estimate *estimate,
 	double borrowed = fmin(estimate->pooled_freedom, BORROWED_FREEDOM);
 	double freedom = borrowed + fit.count - 1;
 	double variance = (borrowed * estimate->pooled_variance + fit.squares) / freedom;
-	double error = sqrt(variance * fit.sharing * fit.count) * fit.mean_cost_ns / fit.exposure_ns;
+	double error =
+		sqrt(variance * fit.sharing * fit.count) * fit.mean_cost_ns / fit.exposure_ns;
 	double reach = hypot(causal_student((size_t)freedom) * error, estimate->allowance);
+	/* No line gives back more time than it takes. For a cold one that says more than the
+	 * experiments do. */
+	double most =
+		outcomes->ceiling * speedup < reach ? fmin(outcomes->ceiling * speedup, 1) : 1;
 	struct causal_cell cell = { outcomes->experiment->location, count, speedup };
-	cell.gain = fit.gain > 1 ? 1 : fit.gain;
+	cell.gain = fit.gain > most ? most : fit.gain;
 	cell.low = cell.gain - reach;
-	cell.high = cell.gain + reach > 1 ? 1 : cell.gain + reach;
+	cell.high = cell.gain + reach > most ? most : cell.gain + reach;
 	cell.noise = sqrt(variance / estimate->pooled_variance);
 	return cell;
 }
@@ -257,7 +278,8 @@ static void pool_variance(struct causal_estimate *estimate, const struct baselin
 	}
 	/* Two baselines differ by twice the variance of one; an outcome has one and a half. */
 	for (size_t i = 1; i < baselines->count; i += 2) {
-		struct spending a = baselines->items[i - 1].spending, b = baselines->items[i].spending;
+		struct spending a = baselines->items[i - 1].spending,
+				b = baselines->items[i].spending;
 		double first = a.cost_ns / a.units, second = b.cost_ns / b.units;
 		if (first + second > 0) {
 			squares += 0.75 * pow(2 * (first - second) / (first + second), 2);
@@ -279,8 +301,19 @@ static int compare_outcomes(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+/* A queue can multiply a line's effect on latency, so that has no ceiling. */
+static double ceiling_of(const struct causal_estimate *estimate,
+			 const struct causal_profile *profile, size_t point, size_t location)
+{
+	double samples = profile->locations[location].samples;
+	if (profile->points[point].is_latency || profile->period_ns == 0 ||
+	    estimate->plain_runtime_ns <= 0)
+		return INFINITY;
+	return (samples + 3 * sqrt(samples) + 3) * profile->period_ns / estimate->plain_runtime_ns;
+}
+
 static void make_cells(struct causal_estimate *estimate, const struct causal_profile *profile,
-		       const struct baselines *baselines)
+		       size_t point, const struct baselines *baselines)
 {
 	qsort(estimate->outcomes, estimate->outcome_count, sizeof *estimate->outcomes,
 	      compare_outcomes);
@@ -288,7 +321,11 @@ static void make_cells(struct causal_estimate *estimate, const struct causal_pro
 		length = location_length(estimate, i);
 		size_t location = estimate->outcomes[i].experiment->location;
 		correct_for_phase(&estimate->outcomes[i], length,
-				  estimate->plain_runtime_ns / profile->locations[location].samples);
+				  estimate->plain_runtime_ns /
+					  profile->locations[location].samples);
+		for (size_t j = i; j < i + length; j++)
+			estimate->outcomes[j].ceiling =
+				ceiling_of(estimate, profile, point, location);
 	}
 	pool_variance(estimate, baselines);
 	for (size_t i = 0, length; i < estimate->outcome_count; i += length) {
@@ -311,12 +348,13 @@ void causal_estimate(struct causal_estimate *estimate, const struct causal_profi
 		.queueing_limit = limit,
 		.plain_runtime_ns = profile->totals[CAUSAL_TIME],
 		.baseline_ns = plain.cost_ns > 0 ? plain.cost_ns / plain.units : NAN,
-		.allowance = profile->totals[CAUSAL_TIMER_THREADS] > 0 ? TIMER_ALLOWANCE : ALLOWANCE,
+		.allowance =
+			profile->totals[CAUSAL_TIMER_THREADS] > 0 ? TIMER_ALLOWANCE : ALLOWANCE,
 	};
 	if (baselines.count)
 		find_outcomes(estimate, profile, point, &baselines);
 	if (estimate->outcome_count)
-		make_cells(estimate, profile, &baselines);
+		make_cells(estimate, profile, point, &baselines);
 	free(baselines.items);
 }
 

@@ -24,7 +24,8 @@ static double line_samples(profrun_job *job, const struct causal_profile *profil
 bool causal_is_hopeless(profrun_job *job, const struct causal_profile *profile)
 {
 	return profile->totals[CAUSAL_PROCESSES] == 0 ||
-	       (profile->totals[CAUSAL_SAMPLES] >= TELLING_SAMPLES && line_samples(job, profile) == 0);
+	       (profile->totals[CAUSAL_SAMPLES] >= TELLING_SAMPLES &&
+		line_samples(job, profile) == 0);
 }
 
 /* True if it found a reason, as in the functions below. */
@@ -39,22 +40,28 @@ static bool explain_missing_samples(profrun_job *job, const struct causal_profil
 	else if (line_samples(job, profile) > 0)
 		return false;
 	else if (causal_profile_samples(profile) > 0)
-		job->caveat(job, "no_samples",
-			    "no sample fell on '%s'. Leave the option 'line' out to see which locations "
-			    "have samples; it takes FILE:LINE, or a name with 'granularity: function'.",
-			    job->option(job, "line"));
+		job->caveat(
+			job, "no_samples",
+			"no sample fell on '%s'. Leave the option 'line' out to see which "
+			"locations "
+			"have samples; it takes FILE:LINE, or a name with 'granularity: function'.",
+			job->option(job, "line"));
 	else if (totals[CAUSAL_SAMPLES] == 0)
-		job->caveat(job, "no_samples",
-			    "the program used too little CPU time to be sampled. Give it more work.");
+		job->caveat(
+			job, "no_samples",
+			"the program used too little CPU time to be sampled. Give it more work.");
 	else if (totals[CAUSAL_DESCRIBED_SITES] == 0 && totals[CAUSAL_UNDESCRIBED_SITES] > 0)
-		job->caveat(job, "no_debug_info",
-			    "the sampled code has no debug information. Build it with -g and do not "
-			    "strip it, or name the library that does the work in the option 'binaries'.");
+		job->caveat(
+			job, "no_debug_info",
+			"the sampled code has no debug information. Build it with -g and do not "
+			"strip it, or name the library that does the work in the option "
+			"'binaries'.");
 	else
-		job->caveat(job, "no_samples",
-			    "none of %.0f samples fell on code in scope. Widen the options 'binaries' "
-			    "and 'sources'.",
-			    totals[CAUSAL_SAMPLES]);
+		job->caveat(
+			job, "no_samples",
+			"none of %.0f samples fell on code in scope. Widen the options 'binaries' "
+			"and 'sources'.",
+			totals[CAUSAL_SAMPLES]);
 	return true;
 }
 
@@ -78,20 +85,23 @@ static void explain_missing_experiments(profrun_job *job, const struct causal_pr
 {
 	const double *totals = profile->totals;
 	if (profile->period_ns == 0)
-		job->caveat(job, "too_few_experiments",
-			    "the profile's %zu experiments give no gain with an interval: that takes "
-			    "baselines and speed-ups in which a progress point was visited. Profile "
-			    "for longer, in a program with a progress point and debug information.",
-			    profile->experiment_count);
+		job->caveat(
+			job, "too_few_experiments",
+			"the profile's %zu experiments give no gain with an interval: that takes "
+			"baselines and speed-ups in which a progress point was visited. Profile "
+			"for longer, in a program with a progress point and debug information.",
+			profile->experiment_count);
 	else if (totals[CAUSAL_POINTS] > 0 && !job->number(job, "whole_runs"))
 		job->caveat(job, "too_few_visits",
-			    "%.0f progress visits in %zu runs were enough for only %zu experiments. Put "
+			    "%.0f progress visits in %zu runs were enough for only %zu "
+			    "experiments. Put "
 			    "the progress point where it is reached at least 50 times a run, raise "
 			    "'duration', or set 'whole_runs: yes'.",
 			    totals[CAUSAL_VISITS], profile->run_count, profile->experiment_count);
 	else
 		job->caveat(job, "too_few_experiments",
-			    "each experiment took a whole run, and %zu runs are too few. Mark a unit of "
+			    "each experiment took a whole run, and %zu runs are too few. Mark a "
+			    "unit of "
 			    "work with PROFRUN_PROGRESS from <profrun/mark.h>, give the program a "
 			    "smaller input, or raise 'duration' to 50 runs or more.",
 			    profile->run_count);
@@ -102,44 +112,50 @@ static void note_timer(profrun_job *job)
 	bool is_live = !job->fact(job, "offline");
 	int failure = is_live ? perfevent_probe(NULL) : 0;
 	AUTO_FREE char *why = failure ? perfevent_explain(failure, perfevent_policy()) : NULL;
-	job->caveat(job, "timer_sampling",
-		    "threads were sampled by a CPU timer, which fires only at the kernel's tick, so "
-		    "gains are coarser and intervals wider. %s",
-		    why ? why
-			: "Perf events do better; they need 'sampler: auto', permission, and a page "
-			  "of locked memory for each thread.");
+	job->caveat(
+		job, "timer_sampling",
+		"threads were sampled by a CPU timer, which fires only at the kernel's tick, so "
+		"gains are coarser and intervals wider. %s",
+		why ? why
+		    : "Perf events do better; they need 'sampler: auto', permission, and a page "
+		      "of locked memory for each thread.");
 }
 
 static void note_time_lost(profrun_job *job, const struct causal_profile *profile)
 {
 	const double *totals = profile->totals;
 	double running = totals[CAUSAL_RUNNING_NS];
-	double unexplained = totals[CAUSAL_UNEXPLAINED_NS] / (running + totals[CAUSAL_UNEXPLAINED_NS]);
+	double unexplained =
+		totals[CAUSAL_UNEXPLAINED_NS] / (running + totals[CAUSAL_UNEXPLAINED_NS]);
 	double queued = totals[CAUSAL_QUEUED_NS] / (running + totals[CAUSAL_QUEUED_NS]);
 	double unsampled = 1 - totals[CAUSAL_SAMPLES] * profile->period_ns / totals[CAUSAL_CPU_NS];
 	double unplaced = totals[CAUSAL_UNPLACED_SAMPLES] / totals[CAUSAL_SAMPLES];
 	if (unexplained > NOTABLE_SHARE)
-		job->caveat(job, "unaccounted_blocking",
-			    "threads spent %.0f%% of their active time blocked in ways that the lane "
-			    "cannot see, such as stdio, the disk or inline futex calls. If they were "
-			    "waiting for each other, gains are too low: put COZ_PRE_BLOCK and "
-			    "COZ_POST_BLOCK around those waits.",
-			    unexplained * 100);
+		job->caveat(
+			job, "unaccounted_blocking",
+			"threads spent %.0f%% of their active time blocked in ways that the lane "
+			"cannot see, such as stdio, the disk or inline futex calls. If they were "
+			"waiting for each other, gains are too low: put COZ_PRE_BLOCK and "
+			"COZ_POST_BLOCK around those waits.",
+			unexplained * 100);
 	if (queued > NOTABLE_SHARE)
-		job->caveat(job, "cpu_contention",
-			    "threads waited for a CPU during %.0f%% of the time that they could run. A "
-			    "paused thread then gives its CPU to another, which makes gains too high. "
-			    "Use an idle machine, and no more busy threads than CPUs.",
-			    queued * 100);
+		job->caveat(
+			job, "cpu_contention",
+			"threads waited for a CPU during %.0f%% of the time that they could run. A "
+			"paused thread then gives its CPU to another, which makes gains too high. "
+			"Use an idle machine, and no more busy threads than CPUs.",
+			queued * 100);
 	if (unsampled > LARGE_SHARE)
 		job->caveat(job, "unsampled_time",
-			    "%.0f%% of the CPU time gave no samples, so no gain includes it: time in the "
+			    "%.0f%% of the CPU time gave no samples, so no gain includes it: time "
+			    "in the "
 			    "kernel, in very short threads and in programs without the runtime. "
 			    "'sampler: timer' charges kernel time to the calling line.",
 			    unsampled * 100);
 	if (unplaced > NOTABLE_SHARE / 3)
 		job->caveat(job, "truncated_stacks",
-			    "%.0f%% of samples could not be followed to a line in scope, so the gains of "
+			    "%.0f%% of samples could not be followed to a line in scope, so the "
+			    "gains of "
 			    "their callers are too low. Keep unwind tables in all code, or add the "
 			    "libraries that were running to 'binaries'.",
 			    unplaced * 100);
@@ -154,20 +170,22 @@ static void note_untried_code(profrun_job *job, const struct causal_profile *pro
 			tried += profile->locations[estimate->cells[i].location].samples;
 	double untried = 1 - tried / causal_profile_samples(profile);
 	if (untried > LARGE_SHARE && !job->option(job, "line"))
-		job->caveat(job, "untried_code",
-			    "no experiment tried the code that holds %.0f%% of the samples in scope. "
-			    "Raise 'duration', narrow 'sources', or use 'granularity: function'.",
-			    untried * 100);
+		job->caveat(
+			job, "untried_code",
+			"no experiment tried the code that holds %.0f%% of the samples in scope. "
+			"Raise 'duration', narrow 'sources', or use 'granularity: function'.",
+			untried * 100);
 }
 
 static void note_disturbance(profrun_job *job, const struct causal_profile *profile,
 			     const struct causal_estimate *estimate)
 {
 	if ((double)estimate->disturbed_count > LARGE_SHARE * (double)profile->experiment_count)
-		job->caveat(job, "disturbed_experiments",
-			    "%zu of %zu experiments were left out, because threads waited for a CPU "
-			    "far more in them than in the others. Use an idle machine.",
-			    estimate->disturbed_count, profile->experiment_count);
+		job->caveat(
+			job, "disturbed_experiments",
+			"%zu of %zu experiments were left out, because threads waited for a CPU "
+			"far more in them than in the others. Use an idle machine.",
+			estimate->disturbed_count, profile->experiment_count);
 }
 
 static bool has_interval(const struct causal_estimate *estimate)
@@ -182,10 +200,11 @@ enum profrun_state causal_check_evidence(profrun_job *job, const struct causal_p
 					 size_t point, const struct causal_estimate *estimate)
 {
 	if (profile->cut_line)
-		job->caveat(job, "truncated_capture",
-			    "the profile ends in the middle of line %zu, which was left out. Let the "
-			    "profiler finish, or end the file with a newline if it is whole.",
-			    profile->cut_line);
+		job->caveat(
+			job, "truncated_capture",
+			"the profile ends in the middle of line %zu, which was left out. Let the "
+			"profiler finish, or end the file with a newline if it is whole.",
+			profile->cut_line);
 	if ((profile->period_ns > 0 && explain_missing_samples(job, profile)) ||
 	    explain_missing_point(job, profile))
 		return PROFRUN_EVIDENCE_INVALID;
@@ -197,13 +216,15 @@ enum profrun_state causal_check_evidence(profrun_job *job, const struct causal_p
 	if (profile->totals[CAUSAL_TIMER_THREADS] > 0)
 		note_timer(job);
 	if (profile->totals[CAUSAL_REFUSED_POINTS] > 0)
-		job->caveat(job, "too_many_points",
-			    "the program has more than 32 progress and latency points, and the later "
-			    "ones were ignored. Remove some.");
+		job->caveat(
+			job, "too_many_points",
+			"the program has more than 32 progress and latency points, and the later "
+			"ones were ignored. Remove some.");
 	if (profile->points[point].is_latency && profile->period_ns == 0)
-		job->caveat(job, "coarse_latency",
-			    "Coz counts the requests in flight only once an experiment, so these gains "
-			    "are rough. Profile the program with the causal lane instead.");
+		job->caveat(
+			job, "coarse_latency",
+			"Coz counts the requests in flight only once an experiment, so these gains "
+			"are rough. Profile the program with the causal lane instead.");
 	note_time_lost(job, profile);
 	note_untried_code(job, profile, estimate);
 	return PROFRUN_OK;

@@ -36,8 +36,8 @@ static enum profrun_state plan(profrun_job *job)
 static bool is_near_duration(profrun_job *job, const struct causal_profile *profile)
 {
 	double spent = profile->totals[CAUSAL_TIME];
-	return profile->experiment_count > 0 &&
-	       spent + spent / (double)profile->run_count / 2 > (double)job->number(job, "duration");
+	return profile->experiment_count > 0 && spent + spent / (double)profile->run_count / 2 >
+							(double)job->number(job, "duration");
 }
 
 static bool should_stop(profrun_job *job)
@@ -127,7 +127,8 @@ static enum profrun_state summarize(profrun_job *job)
 }
 
 static const struct profrun_option options[] = {
-	{ "duration", PROFRUN_DURATION, "20s", "repeat the workload until this much time has passed" },
+	{ "duration", PROFRUN_DURATION, "20s",
+	  "repeat the workload until this much time has passed" },
 	{ "granularity", PROFRUN_CHOICE, "line", "speed up single lines or whole functions",
 	  "line|function" },
 	{ "binaries", PROFRUN_LIST, "MAIN",

@@ -27,8 +27,8 @@ struct reader {
 };
 
 #define REFUSE(reader, format, ...) \
-	error_set((reader)->error, "%s:%zu: " format, (reader)->lines.path, (reader)->lines.number, \
-		  __VA_ARGS__)
+	error_set((reader)->error, "%s:%zu: " format, (reader)->lines.path, \
+		  (reader)->lines.number, __VA_ARGS__)
 
 static char *trim(char *text)
 {
@@ -174,7 +174,8 @@ static bool add_reading(struct reader *reader, struct causal_reading reading, bo
 static bool read_throughput(struct reader *reader)
 {
 	struct causal_reading reading = { .visits = NAN };
-	return read_number(reader, "delta", 0, &reading.visits) && add_reading(reader, reading, false);
+	return read_number(reader, "delta", 0, &reading.visits) &&
+	       add_reading(reader, reading, false);
 }
 
 static bool read_latency(struct reader *reader)
@@ -214,6 +215,8 @@ static bool read_line(struct reader *reader)
 		return REFUSE(reader, "more than the limit of %d lines", CAUSAL_RECORD_LIMIT);
 	if (memchr(lines->line, '\0', lines->length))
 		return REFUSE(reader, "%s", "a NUL byte: a Coz profile is text in UTF-8");
+	if (strchr(lines->line, '\r'))
+		return REFUSE(reader, "%s", "a carriage return: lines must end in LF or CRLF");
 	char *line = trim(lines->line);
 	if (!*line)
 		return true;

@@ -9,6 +9,7 @@
 /* Coz spreads its experiments over twenty speed-ups, so those near the ranked one count too. */
 #define RANKED_REACH 0.15
 #define NOTABLE_GAIN 0.03
+#define USELESS_REACH 0.5
 
 struct row {
 	const struct causal_location *location;
@@ -55,7 +56,8 @@ static void label_rows(struct row *rows, size_t count)
 		const char *name = rows[i].location->name;
 		size_t before = i ? shared_ending(name, rows[i - 1].location->name) : 0;
 		size_t after = i + 1 < count ? shared_ending(name, rows[i + 1].location->name) : 0;
-		const char *slash = memrchr(name, '/', strlen(name) - (before > after ? before : after));
+		const char *slash =
+			memrchr(name, '/', strlen(name) - (before > after ? before : after));
 		rows[i].label = slash && names_a_line(name) ? slash + 1 : name;
 	}
 }
@@ -77,6 +79,16 @@ static double ranked_speedup(const struct causal_estimate *estimate)
 	return estimate->cells[0].speedup;
 }
 
+/* A gain that could be anything would head the table by chance. */
+static struct causal_cell ranked_cell(const struct causal_estimate *estimate, size_t location,
+				      double speedup)
+{
+	struct causal_cell cell = causal_estimate_near(estimate, location, speedup, RANKED_REACH);
+	if (cell.gain - cell.low > USELESS_REACH)
+		cell.gain = cell.low = cell.high = NAN;
+	return cell;
+}
+
 static struct ranking rank(const struct causal_profile *profile,
 			   const struct causal_estimate *estimate)
 {
@@ -87,8 +99,7 @@ static struct ranking rank(const struct causal_profile *profile,
 		if (i == 0 || cell->location != cell[-1].location)
 			ranking.rows[ranking.count++] = (struct row){
 				.location = &profile->locations[cell->location],
-				.ranked = causal_estimate_near(estimate, cell->location,
-							       ranking.speedup, RANKED_REACH),
+				.ranked = ranked_cell(estimate, cell->location, ranking.speedup),
 				.curve = cell,
 			};
 		ranking.rows[ranking.count - 1].curve_length++;
@@ -111,7 +122,8 @@ static const char *advice(const struct row *row)
 {
 	const struct causal_cell *cell = &row->ranked;
 	if (isnan(cell->gain))
-		return "not tried at this speed-up";
+		return cell->experiments ? "too noisy: measure longer"
+					 : "not tried at this speed-up";
 	if (cell->low > 0 && cell->gain >= NOTABLE_GAIN)
 		return levels_off(row) ? "speed it up; gain levels off" : "speed it up";
 	if (cell->high < -NOTABLE_GAIN)
@@ -183,9 +195,11 @@ void causal_write_results(profrun_job *job, const struct causal_profile *profile
 {
 	struct ranking ranking = rank(profile, estimate);
 	const char *baseline = profile->points[point].is_latency ? "latency_ns" : "period_ns";
-	job->metric(job, "experiments", (double)profile->experiment_count, "count", PROFRUN_NEUTRAL);
+	job->metric(job, "experiments", (double)profile->experiment_count, "count",
+		    PROFRUN_NEUTRAL);
 	if (profile->period_ns > 0)
-	job->metric(job, "disturbed_experiments", (double)estimate->disturbed_count, "count", PROFRUN_NEUTRAL);
+		job->metric(job, "disturbed_experiments", (double)estimate->disturbed_count,
+			    "count", PROFRUN_NEUTRAL);
 	job->metric(job, baseline, estimate->baseline_ns, "ns", PROFRUN_NEUTRAL);
 	write_gains(job, &ranking, causal_profile_samples(profile));
 	write_curves(job, &ranking);

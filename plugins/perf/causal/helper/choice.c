@@ -6,7 +6,7 @@
 
 #define RANKED_SPEEDUP 0.5
 #define LEAST_SAMPLES 4
-#define LEAST_SHARE 0.002
+#define LEAST_SHARE 0.005
 enum { LONGEST_STREAK = 3 }; /* of experiments between baselines */
 
 static const double speedups[] = { RANKED_SPEEDUP, 0.1, 0.25, 0.75, 1 };
@@ -67,9 +67,11 @@ struct choice causal_choose(const struct causal_profile *profile, const struct c
 	struct choice best = { CAUSAL_NONE };
 	for (size_t i = 0; i < profile->location_count; i++) {
 		const struct causal_location *location = &profile->locations[i];
-		if (!is_candidate(location, rules, all_samples) || (rules->active && !rules->active[i]))
+		if (!is_candidate(location, rules, all_samples) ||
+		    (rules->active && !rules->active[i]))
 			continue;
-		for (size_t level = 0; level < (rules->speedup > 0 ? 1 : COUNT_OF(speedups)); level++) {
+		for (size_t level = 0; level < (rules->speedup > 0 ? 1 : COUNT_OF(speedups));
+		     level++) {
 			double speedup = rules->speedup > 0 ? rules->speedup : speedups[level];
 			double value = worth(causal_estimate_near(&estimate, i, speedup, 0),
 					     location->samples / all_samples, level == 0) *

@@ -22,8 +22,8 @@ static bool *count_samples(struct conductor *conductor)
 		uint64_t samples = conductor->board->samples[i];
 		if (samples == conductor->counted[i])
 			continue;
-		size_t location =
-			causal_profile_location(profile, resolver_location(conductor->resolver, i)->name);
+		size_t location = causal_profile_location(
+			profile, resolver_location(conductor->resolver, i)->name);
 		profile->locations[location].samples += (double)(samples - conductor->counted[i]);
 		conductor->counted[i] = samples;
 		active[location] = true;
@@ -34,7 +34,8 @@ static bool *count_samples(struct conductor *conductor)
 static struct choice choose(struct conductor *conductor, const bool *active)
 {
 	struct choice_rules rules = { conductor->settings->line, conductor->settings->speedup,
-				      causal_profile_find_point(&conductor->profile, NULL), active };
+				      causal_profile_find_point(&conductor->profile, NULL),
+				      active };
 	return causal_choose(&conductor->profile, &rules, &conductor->random);
 }
 
@@ -102,7 +103,8 @@ static bool run_experiment(struct conductor *conductor, struct choice choice, ui
 static bool find_point(struct conductor *conductor, uint32_t *point)
 {
 	struct causal_profile *profile = &conductor->profile;
-	const char *wanted = profile->aligned_point ? profile->aligned_point : conductor->settings->point;
+	const char *wanted =
+		profile->aligned_point ? profile->aligned_point : conductor->settings->point;
 	size_t most_visits = SETTLING_VISITS - 1;
 	bool found = false;
 	for (uint32_t i = 0; i < BOARD_POINTS && conductor->board->points[i].named; i++) {
@@ -122,7 +124,8 @@ static int64_t experiment_length(const struct conductor *conductor)
 	const struct causal_profile *profile = &conductor->profile;
 	double length = (double)conductor->settings->experiment_ns;
 	if (profile->run_count > 1)
-		length = fmin(length, profile->totals[CAUSAL_TIME] / (double)(profile->run_count - 1) /
+		length = fmin(length, profile->totals[CAUSAL_TIME] /
+					      (double)(profile->run_count - 1) /
 					      EXPERIMENTS_IN_A_RUN);
 	return (int64_t)fmax(length, SHORTEST_EXPERIMENT_NS);
 }
@@ -184,8 +187,9 @@ static void add_totals(const struct board *board, double *totals)
 	}
 	struct rusage usage = { 0 };
 	getrusage(RUSAGE_CHILDREN, &usage);
-	totals[CAUSAL_CPU_NS] = (double)((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
-					 (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US);
+	totals[CAUSAL_CPU_NS] =
+		(double)((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
+			 (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US);
 }
 
 static bool measures_whole_runs(const struct conductor *conductor)

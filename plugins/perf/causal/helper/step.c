@@ -51,8 +51,8 @@ struct step step_at(Dwarf_CFI *table, uint64_t address)
 	AUTO_FREE Dwarf_Frame *frame = NULL;
 	if (!table || dwarf_cfi_addrframe(table, address, &frame) != 0)
 		return step;
-	enum saved return_address =
-		find_saved(frame, dwarf_frame_info(frame, NULL, NULL, NULL), &step.return_address_at);
+	enum saved return_address = find_saved(frame, dwarf_frame_info(frame, NULL, NULL, NULL),
+					       &step.return_address_at);
 	if (return_address == SAVED_NOWHERE)
 		step.base = STEP_OUTERMOST;
 	else if (return_address == SAVED_SIMPLY &&

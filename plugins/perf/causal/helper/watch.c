@@ -17,7 +17,8 @@ bool watch_for(struct watch *watch, int64_t ns)
 		if (supervise_wait(watch->child, (int64_t)pause))
 			break;
 		for (size_t i = 0; i < BOARD_POINTS; i++)
-			watch->in_flight_sums[i] += (double)board_in_flight(&watch->board->points[i]);
+			watch->in_flight_sums[i] +=
+				(double)board_in_flight(&watch->board->points[i]);
 		watch->looks++;
 	}
 	return !watch->child->ended;

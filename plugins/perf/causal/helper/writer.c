@@ -38,7 +38,8 @@ void writer_latest_experiment(FILE *file, const struct causal_profile *profile)
 		experiment->duration_ns, experiment->samples, experiment->delay_ns,
 		experiment->span_ns, experiment->queued_ns);
 	for (size_t i = 0; i < experiment->reading_count; i++) {
-		const struct causal_reading *reading = &profile->readings[experiment->first_reading + i];
+		const struct causal_reading *reading =
+			&profile->readings[experiment->first_reading + i];
 		write_reading(file, &profile->points[reading->point], reading);
 	}
 	fflush(file);
@@ -57,6 +58,6 @@ void writer_runtime(FILE *file, const double *totals, int64_t period_ns, const c
 
 void writer_samples(FILE *file, const struct causal_location *location, uint64_t count)
 {
-	fprintf(file, "samples\tlocation=%s\tcount=%" PRIu64 "\tfunction=%s\n", location->name, count,
-		location->function);
+	fprintf(file, "samples\tlocation=%s\tcount=%" PRIu64 "\tfunction=%s\n", location->name,
+		count, location->function);
 }

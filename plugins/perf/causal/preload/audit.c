@@ -8,7 +8,8 @@
 static int64_t read_queued_ns(int64_t otherwise)
 {
 	char text[96] = "";
-	long fd = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+	long fd =
+		syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return otherwise;
 	syscall(SYS_read, fd, text, sizeof text - 1);

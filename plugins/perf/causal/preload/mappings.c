@@ -53,9 +53,10 @@ static void add_line(struct board *board, char *line)
 		return;
 	uint64_t inode = strtoull(line, &line, 10);
 	uintptr_t entry = getauxval(AT_ENTRY);
-	uint64_t module =
-		module_number(board, line + strspn(line, " "), inode, start <= entry && entry < end);
-	mappings[mapping_count] = (struct mapping){ start, end, module << SITE_OFFSET_BITS | offset };
+	uint64_t module = module_number(board, line + strspn(line, " "), inode,
+					start <= entry && entry < end);
+	mappings[mapping_count] =
+		(struct mapping){ start, end, module << SITE_OFFSET_BITS | offset };
 	mapping_count += module != NO_MODULE;
 }
 
@@ -70,7 +71,8 @@ static void read_table(struct board *board)
 	size_t held = 0;
 	for (long got; (got = syscall(SYS_read, fd, buffer + held, sizeof buffer - held)) > 0;) {
 		char *line = buffer, *limit = buffer + held + got;
-		for (char *end; (end = memchr(line, '\n', (size_t)(limit - line))); line = end + 1) {
+		for (char *end; (end = memchr(line, '\n', (size_t)(limit - line)));
+		     line = end + 1) {
 			*end = '\0';
 			add_line(board, line);
 		}

@@ -32,18 +32,18 @@ static void shorten_requests_in_flight(struct board *board, int64_t ns)
 {
 	for (size_t i = 0; i < BOARD_POINTS && board->points[i].key; i++)
 		if (board->points[i].polled)
-			board->points[i].delay_in_flight_ns += ns * board_in_flight(&board->points[i]);
+			board->points[i].delay_in_flight_ns +=
+				ns * board_in_flight(&board->points[i]);
 }
 
-static void publish(const struct pacer *pacer)
+static void publish(struct board *board, int64_t ns)
 {
-	struct board *board = pacer->board;
 	int64_t before = board->delay_ns;
-	while (before < pacer->local_ns) {
-		if (!atomic_compare_exchange_weak(&board->delay_ns, &before, pacer->local_ns))
+	while (before < ns) {
+		if (!atomic_compare_exchange_weak(&board->delay_ns, &before, ns))
 			continue;
 		if (board->has_polled_points)
-			shorten_requests_in_flight(board, pacer->local_ns - before);
+			shorten_requests_in_flight(board, ns - before);
 		return;
 	}
 }
@@ -58,7 +58,7 @@ static void count(struct pacer *pacer, struct sample sample)
 	if (sample.location != board->selected)
 		return;
 	pacer->local_ns += board->period_ns * sample.periods * board->speedup / WHOLE_SPEEDUP;
-	publish(pacer);
+	publish(pacer->board, pacer->local_ns);
 }
 
 /* An oversleep stays as credit until the thread next matters to another. Published at once, it
@@ -105,8 +105,11 @@ void pacer_process(struct pacer *pacer, const void *signal)
 {
 	if (!take_guard(pacer))
 		return;
-	count(pacer, pacer->calls->collect(signal));
+	struct sample sample = pacer->calls->collect(signal);
+	count(pacer, sample);
 	stamp_if_due(pacer->board);
+	if (sample.dither_ns)
+		publish(pacer->board, pacer->board->delay_ns + sample.dither_ns);
 	pay(pacer, false);
 	free_guard(pacer);
 }
@@ -119,7 +122,7 @@ void pacer_settle(struct pacer *pacer)
 	if (pacer->local_ns != pacer->board->delay_ns) {
 		int saved_errno = errno;
 		pay(pacer, true);
-		publish(pacer);
+		publish(pacer->board, pacer->local_ns);
 		errno = saved_errno;
 	}
 	free_guard(pacer);

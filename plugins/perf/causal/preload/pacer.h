@@ -12,6 +12,7 @@
 
 struct sample {
 	uint32_t location, periods;
+	int64_t dither_ns; /* a pause for every thread, this one too, which speeds nothing up */
 };
 
 struct pacer_calls {

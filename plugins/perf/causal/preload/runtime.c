@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "lib/stats/random.h"
 #include "plugins/perf/causal/preload/audit.h"
 #include "plugins/perf/causal/preload/mappings.h"
 #include "plugins/perf/causal/preload/peers.h"
@@ -17,6 +18,8 @@
 #include "plugins/perf/causal/preload/wrap.h"
 
 #define USUAL_OVERSLEEP_NS (100 * NS_PER_US)
+#define DITHER_EVERY_NS (12 * NS_PER_MS)
+#define LONGEST_DITHER_NS (4 * NS_PER_MS)
 #define AUDIT_EVERY_NS (20 * NS_PER_MS)
 
 struct thread {
@@ -77,6 +80,17 @@ static struct sample collect_remainder(struct board *board)
 	return sample;
 }
 
+/* A timer samples at the kernel's tick, and would see only one part of work that repeats at the
+ * same pace. Pauses of random length move the program against the tick. */
+static int64_t dither(struct board *board, int64_t now)
+{
+	int64_t due = board->dither_due_ns;
+	if (!self.sampler.has_timer || board->selected == NO_LOCATION || now < due ||
+	    !atomic_compare_exchange_strong(&board->dither_due_ns, &due, now + DITHER_EVERY_NS))
+		return 0;
+	return (int64_t)random_below(&(struct random){ (uint64_t)now }, LONGEST_DITHER_NS);
+}
+
 static struct sample collect(const void *signal)
 {
 	struct board *board = runtime_board;
@@ -89,7 +103,7 @@ static struct sample collect(const void *signal)
 	int64_t started = clock_monotonic_ns();
 	if (started - self.audit.real_ns > AUDIT_EVERY_NS)
 		audit_report(&self.audit, &board->tally);
-	struct sample sample = { .periods = taken->periods };
+	struct sample sample = { .periods = taken->periods, .dither_ns = dither(board, started) };
 	if (!walk_to_location(board, taken->context, self.stack, &sample.location))
 		board->tally.unplaced_samples += sample.periods;
 	self.audit.explained_ns += clock_monotonic_ns() - started;

@@ -21,13 +21,17 @@ static void on_signal(int number, siginfo_t *info, void *context)
 		action.sa_handler(number);
 }
 
+static bool install(int extra_flags, struct sigaction *before);
+
 WRAP(int, sigaction, (int number, const struct sigaction *action, struct sigaction *before))
 {
 	if (number != SAMPLER_SIGNAL || !installed)
 		return NEXT(sigaction)(number, action, before);
 	struct sigaction replaced = programs_action;
-	if (action)
+	if (action) {
 		programs_action = *action;
+		install(action->sa_flags & SA_ONSTACK, NULL); /* its own stacks may be tiny */
+	}
 	if (before)
 		*before = replaced;
 	return 0;
@@ -63,15 +67,21 @@ WRAP(int, pthread_sigmask, (int how, const sigset_t *set, sigset_t *before))
 	return NEXT(pthread_sigmask)(how, without_sampler(how, set, &copy), before);
 }
 
-void signals_install(void)
+static bool install(int extra_flags, struct sigaction *before)
 {
 	/* Other signals wait, so that no handler jumps out of a sample. A sample inside a sample
 	 * finds the guard taken and is dropped; held back, it would be charged to the program. */
 	struct sigaction action = { .sa_sigaction = on_signal,
-				    .sa_flags = SA_SIGINFO | SA_RESTART | SA_NODEFER | SA_ONSTACK };
+				    .sa_flags =
+					    SA_SIGINFO | SA_RESTART | SA_NODEFER | extra_flags };
 	sigfillset(&action.sa_mask);
 	sigdelset(&action.sa_mask, SAMPLER_SIGNAL);
-	installed = NEXT(sigaction)(SAMPLER_SIGNAL, &action, &programs_action) == 0;
+	return NEXT(sigaction)(SAMPLER_SIGNAL, &action, before) == 0;
+}
+
+void signals_install(void)
+{
+	installed = install(0, &programs_action);
 }
 
 void signals_unblock(void)

@@ -25,7 +25,8 @@ static inline void *wrap_next(struct wrapped *wrapped)
 
 /* The C name differs from the symbol's, to stay clear of the fortified forms in libc's headers. */
 #define WRAP(type, name, parameters) \
-	static struct wrapped wrapped_##name __attribute__((used, section("wrapped"))) = { #name }; \
+	static struct wrapped wrapped_##name \
+		__attribute__((used, section("wrapped"))) = { #name }; \
 	INJECT_EXPORT type wrapper_##name parameters __asm__(#name); \
 	type wrapper_##name parameters
 

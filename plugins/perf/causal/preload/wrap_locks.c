@@ -54,7 +54,8 @@ WRAP(int, pthread_cond_clockwait,
      (pthread_cond_t * cond, pthread_mutex_t *mutex, clockid_t clock, when end))
 {
 	int64_t since_ns = runtime_before_block();
-	return end_timed_wait(since_ns, NEXT(pthread_cond_clockwait)(cond, mutex, clock, end), mutex);
+	return end_timed_wait(since_ns, NEXT(pthread_cond_clockwait)(cond, mutex, clock, end),
+			      mutex);
 }
 
 static bool futex_waits(long operation)

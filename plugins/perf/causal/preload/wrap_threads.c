@@ -27,7 +27,8 @@ static struct launch *launch_new(struct launch wanted)
 		return NULL;
 	runtime_settle();
 	*launch = wanted;
-	launch->inherited_ns = runtime_pacer.board ? runtime_pacer.local_ns : runtime_board->delay_ns;
+	launch->inherited_ns =
+		runtime_pacer.board ? runtime_pacer.local_ns : runtime_board->delay_ns;
 	return launch;
 }
 
@@ -84,7 +85,7 @@ WRAP(int, dlclose, (void *handle))
 	return failure;
 }
 
-/* A signal that a profiled process sent, or caused by ending. */
+/* The signals that a program's own threads and children usually send. */
 static bool signal_is_from_inside(int number)
 {
 	return number == SIGCHLD || number == SIGUSR1 || number == SIGUSR2;
