@@ -2,6 +2,7 @@
 
 #include "core/cli/show.h"
 #include "core/compare/one_run.h"
+#include "core/view/report/report.h"
 
 int conclude_status(const struct cli_args *args, const struct run_outcome *outcome)
 {
@@ -33,6 +34,10 @@ int conclude_run(const struct cli_args *args, const char *directory)
 	if (!stored_run_open(&run, directory, &error) || !one_run_judge(&run, &outcome, &error) ||
 	    !show_run(args, directory, &error))
 		return cli_fail(EXIT_FAILED, "%s", error.message);
+	/* Where the results could not be stored, that has been said, and a page would fail too. */
+	const char *run_status = json_get_string(run.info, "status");
+	if (!str_equal(run_status, "failed") && !report_write(&run, &error))
+		return cli_fail(EXIT_FAILED, "%s", error.message);
 	int status = conclude_status(args, &outcome);
-	return str_equal(json_get_string(run.info, "status"), "complete") ? status : EXIT_FAILED;
+	return str_equal(run_status, "complete") ? status : EXIT_FAILED;
 }

@@ -8,6 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from support import SOURCE, Scenario, build, load_json, need
+from support.browser import chromium_flags
 from support.stored import FRAMES, HOSTILE, STACKS, StoredRun, caveat
 
 FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
@@ -76,10 +77,7 @@ class ExportProfile(Scenario):
                 return [g.firstChild.textContent, box.x, box.width, box.y,
                         text ? text.getBBox().width : 0];
             }))"></object>""")
-        flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-                 "--disable-background-networking", "--disable-component-update", "--disable-sync",
-                 f"--user-data-dir={self.dir}/browser", "--allow-file-access-from-files",
-                 *(["--no-sandbox"] if os.geteuid() == 0 else [])]
+        flags = [*chromium_flags(self.dir / "browser"), "--allow-file-access-from-files"]
         page = subprocess.run([need("chromium"), *flags, "--dump-dom", self.dir / "page.html"],
                               capture_output=True, text=True, timeout=100, check=True).stdout
         boxes = {title: rest for title, *rest in load_json(re.search("<body>(.*)</body>", page)[1])}

@@ -18,7 +18,7 @@ double source_timing(const json_object *record, const char *figure, const char *
 json_object *source_summary(struct export_source *source, const json_object *record,
 			    const json_object *capture) NEVER_NULL;
 
-/* Of a comparison's row: "index[size=10]", "memory.peak_bytes" and "+4.1% (+2.0% … +6.3%)". */
+/* Of a comparison's row: "index[size=10]", "LANE.peak_bytes" and "+4.1% (+2.0% … +6.3%)". */
 char *verdict_workload(const json_object *row) NEVER_NULL;
 char *verdict_metric(const json_object *row) NEVER_NULL; /* also of a budget */
 char *verdict_change(const json_object *row) NEVER_NULL;

@@ -1,0 +1,48 @@
+#include "core/view/report/report.h"
+
+#include "core/cli/show.h"
+#include "lib/base/file.h"
+
+/* So that a damaged run is told apart from a page that could not be stored. */
+static bool check_records(struct stored_run *run, struct error *error)
+{
+	json_object *record;
+	while ((record = stored_run_next(run, error)))
+		json_object_put(record);
+	return !error->message;
+}
+
+static int run_report(const struct cli_args *args)
+{
+	AUTO_ERROR struct error error = { 0 };
+	AUTO_STORED_RUN struct stored_run run = { 0 };
+	AUTO_SELECTION struct selection selection = { 0 };
+	const char *output = cli_value(args, "output");
+	bool part = cli_has(args, "workload");
+	if (part && !output)
+		return cli_fail(EXIT_USAGE,
+				"-w needs -o FILE, because report.html is of the whole run");
+	if (!show_open_run(args, &run, &selection, &error))
+		return cli_fail(EXIT_USAGE, "%s", error.message);
+	AUTO_FREE char *path = output ? xstrdup(output) : path_join(run.directory, "report.html");
+	if (!report_write_to(path, &run, part ? &selection : NULL, &error)) {
+		AUTO_ERROR struct error cause = { 0 };
+		bool readable = stored_run_rewind(&run, &cause) && check_records(&run, &cause);
+		return cli_fail(readable ? EXIT_FAILED : EXIT_USAGE, "%s", error.message);
+	}
+	AUTO_JSON json_object *result = json_object_new_object();
+	json_set_string(result, "report_path", path);
+	AUTO_FREE char *printable = str_printable(path);
+	puts(cli_has(args, "json") ? json_line(result) : printable);
+	return EXIT_OK;
+}
+
+static const struct cli_flag flags[] = {
+	{ "output", 'o', "FILE", "write this file in place of RUN/report.html" },
+	{ "workload", 'w', "GLOB", "with -o, only these workloads; may be repeated" },
+	{ NULL },
+};
+
+CLI_COMMAND(.name = "report", .rank = 70, .usage = "report RUN [OPTION...]",
+	    .summary = "Write a stored run as one self-contained HTML page.", .flags = flags,
+	    .run = run_report)

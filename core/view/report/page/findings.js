@@ -1,0 +1,94 @@
+// Failures, budgets and caveats, for a whole run or for one workload.
+import { badge, card, firstFew, h } from "./dom.js";
+import { human } from "./format.js";
+import { linkTo } from "./route.js";
+import { dataTable } from "./table.js";
+
+/** @typedef {Caveat & {lane?: string, workloads: Workload[]}} SharedCaveat */
+
+/** @param {Workload} workload @param {string} [lane] */
+export function workloadLink({ label }, lane) {
+  return h("a", { href: linkTo(lane ? { w: label, lane } : { w: label }) }, label);
+}
+
+/** @param {Workload} workload */
+export function statusBadge({ status }) {
+  return badge(status === "ok" ? "good" : "bad", status);
+}
+
+/**
+ * Messages mark what to type with backquotes.
+ * @param {string} message
+ */
+function withCode(message) {
+  return message.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code", {}, part) : part));
+}
+
+/** @param {Workload[]} workloads */
+export function failuresCard(workloads) {
+  const failed = workloads.filter((workload) => workload.status !== "ok");
+  return failed.length > 0 && card("Failures", firstFew(failed.map((workload) => () =>
+    h("div", { class: "finding bad" },
+      h("p", {}, workloadLink(workload), " ", statusBadge(workload), " ",
+        workload.failure?.message),
+      workload.failure?.stderr_tail && h("pre", {}, workload.failure.stderr_tail))), 5));
+}
+
+/** @param {Workload[]} workloads */
+export function budgetsOf(workloads) {
+  return workloads.flatMap((workload) => (workload.budgets ?? []).map((budget) =>
+    ({ ...budget, workload })));
+}
+
+/** @param {string} title @param {ReturnType<typeof budgetsOf>} budgets */
+export function budgetsCard(title, budgets) {
+  return budgets.length > 0 && card(title, dataTable([
+    { title: "Workload", wide: true, value: (row) => row.workload.label,
+      show: (row) => workloadLink(row.workload) },
+    { title: "Metric", value: (row) => [row.benchmark, row.metric].filter(Boolean).join(": ") },
+    { title: "Measured", numeric: true, value: (row) => row.value,
+      show: (row) => (row.value == null ? "not measured" : human(row.value, row.unit)) },
+    { title: "Limit", numeric: true, value: (row) => row.limit,
+      show: (row) => human(row.limit, row.unit) },
+    { title: "Outcome", value: (row) => String(!row.broken),
+      show: (row) => (row.broken ? badge("bad", "broken") : badge("good", "kept")) },
+  ], budgets));
+}
+
+/**
+ * Each caveat once, with the workloads that share it.
+ * @param {Caveat[]} general @param {Workload[]} workloads
+ */
+export function gatherCaveats(general, workloads) {
+  /** @type {Map<string, SharedCaveat>} */
+  const shared = new Map();
+  /** @param {Maybe<Caveat[]>} caveats @param {Workload} [workload] @param {string} [lane] */
+  function add(caveats, workload, lane) {
+    for (const { kind, message } of caveats ?? []) {
+      const key = JSON.stringify([lane, kind, message]);
+      if (!shared.has(key)) shared.set(key, { kind, message, lane, workloads: [] });
+      if (workload) shared.get(key)?.workloads.push(workload);
+    }
+  }
+  add(general);
+  for (const workload of workloads) {
+    add(workload.caveats, workload);
+    for (const capture of workload.captures) add(capture.caveats, workload, capture.kind);
+  }
+  return [...shared.values()];
+}
+
+/** @param {SharedCaveat} caveat */
+function caveatFinding({ kind, message, lane, workloads }) {
+  const named = workloads.slice(0, 3).map((one, i) => [i > 0 && ", ", workloadLink(one, lane)]);
+  return h("div", { class: "finding warn" },
+    h("p", {}, h("b", {}, kind), " ", h("span", { class: "note" }, lane && `${lane} on `, named,
+      workloads.length > 3 && ` and ${human(workloads.length - 3)} more`)),
+    h("p", {}, withCode(message)));
+}
+
+/** @param {SharedCaveat[]} caveats */
+export function caveatsCard(caveats) {
+  return caveats.length > 0 &&
+    card("Caveats", firstFew(caveats.map((caveat) => () => caveatFinding(caveat)), 6));
+}

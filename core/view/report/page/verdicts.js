@@ -1,0 +1,97 @@
+// A comparison's rows as a forest plot: each change with its interval, on one logarithmic axis.
+import { extent } from "./axes.js";
+import { groupLabel } from "./data.js";
+import { badge, card, h, note } from "./dom.js";
+import { human, percentChange, signed } from "./format.js";
+import { linkTo } from "./route.js";
+import { dataTable } from "./table.js";
+
+const VERDICT_ORDER = ["worse", "inconclusive", "better", "same"];
+const VERDICT_TONES = ["bad", "warn", "good", "plain"];
+const WIDEST_RATIO = 4;
+
+/** @param {VerdictRow} row */
+function verdictTone(row) {
+  return VERDICT_TONES[VERDICT_ORDER.indexOf(row.verdict)] ?? "plain";
+}
+
+/** @param {VerdictRow} row */
+export function verdictBadge(row) {
+  return badge(verdictTone(row), row.verdict);
+}
+
+/** @param {VerdictRow} row */
+export function candidateLabel(row) {
+  return `${groupLabel(row.workload, row.params)} (${row.candidate})`;
+}
+
+/**
+ * Gated rows first, and the worst of those first.
+ * @param {VerdictRow[]} rows
+ */
+export function byConcern(rows) {
+  /** @param {VerdictRow} row */
+  const rank = (row) => VERDICT_ORDER.indexOf(row.verdict) + (row.gated ? 0 : VERDICT_ORDER.length);
+  return [...rows].sort((a, b) => rank(a) - rank(b));
+}
+
+/** @param {VerdictRow} row @param {number} reach the logarithm of the ratio at the axis's end */
+function forestCell(row, reach) {
+  /** @param {number} ratio */
+  const at = (ratio) => 50 + 48 * Math.max(-1, Math.min(1, Math.log(ratio) / reach));
+  /** @param {string} kind @param {number} from @param {number} to */
+  const mark = (kind, from, to) =>
+    h("i", { class: kind, style: `left:${at(from)}%;width:${at(to) - at(from)}%` });
+  const { ratio, low, high, threshold } = row;
+  const beyond = ratio != null && Math.abs(Math.log(ratio)) > reach;
+  return h("div", { class: `forest ${verdictTone(row)}`, "aria-hidden": "true" },
+    threshold != null && mark("threshold", 1 / (1 + threshold), 1 + threshold), mark("axis", 1, 1),
+    low != null && high != null && mark("whisker", low, high),
+    ratio != null && mark(!beyond ? "estimate" : ratio > 1 ? "over" : "under", ratio, ratio));
+}
+
+/** @param {VerdictRow} row */
+function metricCell(row) {
+  const lane = row.lane && { lane: row.lane, diff: "1", value: row.metric };
+  const [change] = row.changes ?? [];
+  return [
+    h("a", { href: linkTo({ w: candidateLabel(row), ...lane }) },
+      groupLabel(row.workload, row.params)),
+    " ", [row.lane ?? row.benchmark, row.metric].filter(Boolean).join("."),
+    change && note("most in ", h("code", {}, change.function),
+      `: ${signed(change.difference, change.unit)} of ${change.column}`),
+  ];
+}
+
+/** @param {VerdictRow} row */
+function changeCell({ ratio, low, high }) {
+  return [h("b", {}, percentChange(ratio)), low != null && high != null && low !== high &&
+    note(`${percentChange(low)} … ${percentChange(high)}`)];
+}
+
+/** @param {VerdictRow} row */
+function verdictCell(row) {
+  const unpaired = !row.paired && row.reason !== "unpaired";
+  const remarks = [row.reason, !row.gated && "not gated", unpaired && "unpaired"].filter(Boolean);
+  return [verdictBadge(row), remarks.length > 0 && note(remarks.join(", "))];
+}
+
+/** @param {VerdictRow[]} rows */
+export function verdictsCard(rows) {
+  if (!rows.length) return null;
+  const [, widest] = extent(rows.flatMap((row) => [row.ratio, row.low, row.high])
+    .map((ratio) => (ratio == null ? null : Math.abs(Math.log(ratio)))));
+  const reach = Math.min(Math.max(widest, Math.log(1.05)), Math.log(WIDEST_RATIO));
+  return card("Verdicts", dataTable([
+    { title: "Verdict", value: (row) => row.verdict, show: verdictCell },
+    { title: "Metric", wide: true, value: candidateLabel, show: metricCell },
+    { title: "Change", numeric: true, value: (row) => row.ratio, show: changeCell },
+    { title: "", value: () => null, show: (row) => forestCell(row, reach) },
+    { title: "Baseline", numeric: true, value: (row) => row.baseline_value,
+      show: (row) => [human(row.baseline_value, row.unit), note(row.baseline)] },
+    { title: "Candidate", numeric: true, value: (row) => row.candidate_value,
+      show: (row) => [human(row.candidate_value, row.unit), note(row.candidate)] },
+  ], byConcern(rows), { limit: 8 }),
+  note(`The plot runs from ${percentChange(Math.exp(-reach))} to ${percentChange(Math.exp(reach))}`,
+    " on a log scale. Bars are intervals, and the grey band is the threshold."));
+}

@@ -1,0 +1,68 @@
+// One workload, with a tab for its timing and one for each lane.
+import { captureOf, groupLabel, isUsable, variantsOf } from "./data.js";
+import { h } from "./dom.js";
+import { budgetsCard, budgetsOf, caveatsCard, failuresCard } from "./findings.js";
+import { gatherCaveats, statusBadge } from "./findings.js";
+import { laneView } from "./lane.js";
+import { parametersCard } from "./parameters.js";
+import { linkTo, route } from "./route.js";
+import { timingView } from "./timing.js";
+import { verdictsCard } from "./verdicts.js";
+
+/** @param {boolean} current @param {Record<string, string>} values @param {Child[]} children */
+function navLink(current, values, ...children) {
+  return h("a", { href: linkTo(values), "aria-current": current && "page" }, children);
+}
+
+/**
+ * An untimed workload opens on its first lane.
+ * @param {Workload} workload
+ */
+function chosenCapture(workload) {
+  const lane = route().get("lane");
+  if (lane != null) return captureOf(workload, lane);
+  return workload.executions?.length ? undefined : workload.captures[0];
+}
+
+/** @param {Workload} workload @param {Maybe<Capture>} shown */
+function laneTabs(workload, shown) {
+  const w = workload.label;
+  return h("nav", { class: "tabs", "aria-label": "Timing and lanes" },
+    navLink(!shown, { w, lane: "" }, "Timing"),
+    workload.captures.map((capture) => navLink(capture === shown, { w, lane: capture.kind },
+      capture.kind, !isUsable(capture) ? h("span", { class: "bad", title: capture.state }, " ✕")
+        : !!capture.caveats?.length && h("span", { class: "warn", title: "has caveats" }, " !"))));
+}
+
+/** @param {RunReport} report @param {Workload} workload @param {Maybe<Capture>} capture */
+function tabContent(report, workload, capture) {
+  const variants = variantsOf(report, workload);
+  const verdicts = report.verdicts.filter((row) =>
+    groupLabel(row.workload, row.params) === workload.group &&
+    [row.baseline, row.candidate].includes(workload.variant ?? "") &&
+    (row.lane ?? null) === (capture?.kind ?? null));
+  if (capture)
+    return [laneView(capture, variants[0] === workload ? null : variants[0]),
+      verdictsCard(verdicts)];
+  const caveats = [...workload.caveats ?? [], ...verdicts.flatMap((row) => row.caveats ?? [])];
+  return [report.workloads.length > 1 && caveatsCard(gatherCaveats(caveats, [])),
+    timingView(workload, variants), verdictsCard(verdicts), parametersCard(report, workload),
+    budgetsCard("Budgets", budgetsOf([workload]))];
+}
+
+/** @param {RunReport} report @param {Workload} workload */
+export function workloadView(report, workload) {
+  const capture = chosenCapture(workload);
+  const alone = report.workloads.length === 1;
+  const variants = variantsOf(report, workload);
+  return [
+    h("div", { class: "heading" },
+      h(alone ? "h2" : "h1", { tabindex: -1 }, workload.group), statusBadge(workload),
+      variants.length > 1 && h("nav", { class: "switch", "aria-label": "Variants" },
+        variants.map((one) =>
+          navLink(one === workload, { w: one.label, lane: capture?.kind ?? "" }, one.variant)))),
+    workload.command && h("pre", { class: "command" }, workload.command),
+    !alone && failuresCard([workload]),
+    laneTabs(workload, capture), tabContent(report, workload, capture),
+  ];
+}
