@@ -8,6 +8,8 @@ from pathlib import Path
 from harness import PROFRUN, WORKLOADS, compile_workload, goal, interleave, note, scratch, timed
 
 ENVIRONMENT = {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"}
+# On some inputs heaptrack 1.4's interpreter takes all the memory that there is, or hangs.
+RESTRAINT = ("timeout", 120, "prlimit", f"--as={4 << 30}")
 SINGLE_THREADED = ("churn", "sqlite3", "lua", "python")
 
 
@@ -21,13 +23,13 @@ def commands(folder: Path) -> dict[str, list[object]]:
     churn = compile_workload("churn.c", folder)
     # heaptrack does not follow the driver into the compiler proper.
     compiler = timed(["g++", "-print-prog-name=cc1plus"]).stdout.strip()
-    timed(["g++", "-E", WORKLOADS / "memory/large_unit.cpp", "-o", folder / "unit.ii"])
+    timed(["g++", "-std=c++20", "-E", WORKLOADS / "memory/large_unit.cpp", "-o", folder / "u.ii"])
     return {"churn": [churn, 1, 5_000_000, 16],
             "sqlite3": ["sqlite3", ":memory:", f".read '{WORKLOADS}/inserts.sql'"],
             "lua": ["lua5.4", WORKLOADS / "trees.lua"],
             "python": ["/usr/bin/python3", WORKLOADS / "records.py"],
             "churn2": [churn, 2, 2_500_000, 16],
-            "compile": [compiler, "-quiet", "-fpreprocessed", "-O2", "unit.ii", "-o", "unit.s"]}
+            "compile": [compiler, "-quiet", "-fpreprocessed", "-std=c++20", "-g", "u.ii"]}
 
 
 def compare(name: str, command: list[object], folder: Path) -> Times:
@@ -46,7 +48,8 @@ def compare(name: str, command: list[object], folder: Path) -> Times:
         return Times(capture["executions"][0]["wall_ns"] / 1e9, seconds)
 
     def heaptrack() -> Times:
-        seconds = timed(["heaptrack", "-o", "h", *command], cwd=folder, env=ENVIRONMENT).seconds
+        seconds = timed([*RESTRAINT, "heaptrack", "-o", "h", *command], cwd=folder,
+                        env=ENVIRONMENT).seconds
         (data,) = folder.glob("h.*")
         printing = timed(["heaptrack_print", data]).seconds
         data.unlink()
@@ -58,7 +61,9 @@ def compare(name: str, command: list[object], folder: Path) -> Times:
                            for times in results.values())
     (capture,) = json.loads((run / "results.jsonl").read_text())["captures"]
     allocations = capture["metrics"]["allocations"]
-    note(f"{name}: {alone.workload:.3f} s alone, {allocations:,} allocations")
+    (profile,) = run.glob("workloads/*/memory.heap.profile.jsonl")
+    stacks = profile.read_bytes().count(b'"stack":')
+    note(f"{name}: {alone.workload:.3f} s alone, {allocations:,} allocations, {stacks:,} stacks")
     for tool, times in ("profrun", ours), ("heaptrack", theirs):
         added = times.workload - alone.workload
         note(f"    {tool} adds {added:.3f} s ({added / allocations * 1e9:.0f} ns each), and "

@@ -1,7 +1,5 @@
-/* For the compiler to compile: its templates take g++ -O2 through over 100,000 distinct stacks. */
-#include <map>
-#include <regex>
-#include <string>
+/* Input for the compiler: it takes g++ -std=c++20 -g through over 100,000 distinct stacks. */
+#include <bits/stdc++.h>
 
 std::map<std::string, int> count_matches(const std::string &text, const std::string &pattern)
 {
