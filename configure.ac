@@ -68,9 +68,11 @@ AC_CHECK_DECL([unw_backtrace], [needs_unwind=], [needs_unwind=libunwind-dev], [#
 PROFRUN_LANE([dhat])
 PROFRUN_LANE([memory], [lane_needs=${needs_zstd:-$needs_unwind}])
 PROFRUN_LANE([counters])
-AS_CASE([$host_cpu], [x86_64 | aarch64], [], [lane_perf_unsupported="it cannot unwind on $host_cpu"])
+AS_CASE([$host_cpu], [x86_64 | aarch64], [],
+        [lane_perf_unsupported="it cannot unwind on $host_cpu"
+         lane_causal_unsupported=$lane_perf_unsupported])
 PROFRUN_LANE([perf], [lane_needs=$needs_unwind])
-PROFRUN_LANE([causal], [lane_needs=$needs_unwind])
+PROFRUN_LANE([causal])
 PROFRUN_LANE([wss])
 m4_include([plugins/wss/checks.m4])
 PROFRUN_LANE([massif])

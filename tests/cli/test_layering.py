@@ -43,6 +43,7 @@ class Layering(unittest.TestCase):
         pattern = re.compile("|".join([*names, "valgrind"]), re.I)
         for path in sources("core"):
             text = path.read_text().replace('"callgrind", export_', "")
+            text = re.sub(r'"memory\.(events|oom_control)"', "", text)  # the kernel's files
             self.assertIsNone(pattern.search(text), path)
 
     def test_a_lane_exports_one_symbol(self):
