@@ -39,8 +39,10 @@ struct capture_thread {
 
 enum stack_end {
 	STACK_ROOT,
-	STACK_TOO_DEEP, /* the copy of the stack ended first */
+	STACK_TOO_DEEP, /* the copy of the stack ended at its limit */
+	STACK_UNREADABLE, /* the copy ended at a page that was not in memory */
 	STACK_NO_RULE, /* nothing says how to find the next caller */
+	STACK_END_COUNT
 };
 
 struct capture_stack {

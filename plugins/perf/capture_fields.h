@@ -45,8 +45,8 @@ static const struct capture_field stack_fields[] = {
 	{ NULL },
 };
 
-static const char *const stack_end_names[] = {
-	[STACK_TOO_DEEP] = "too_deep", [STACK_NO_RULE] = "no_rule"
-};
+static const char *const stack_end_names[] = { [STACK_TOO_DEEP] = "too_deep",
+					       [STACK_UNREADABLE] = "unreadable",
+					       [STACK_NO_RULE] = "no_rule" };
 
 #endif

@@ -86,9 +86,8 @@ static bool read_stack(struct reader *reader, const json_object *line)
 		stack->sites[stack->depth++] = index;
 	}
 	const char *cut = json_get_string(line, "cut");
-	if (cut)
-		stack->end = str_equal(cut, stack_end_names[STACK_TOO_DEEP]) ? STACK_TOO_DEEP
-									     : STACK_NO_RULE;
+	while (stack->end < STACK_NO_RULE && !str_equal(cut, stack_end_names[stack->end]))
+		stack->end++;
 	stack->guessed = json_get_bool(line, "guessed");
 	return read_fields(reader, line, stack, stack_fields) &&
 	       check_index(reader, "thread", stack->thread, execution->thread_count);
@@ -104,13 +103,15 @@ static bool read_line(struct reader *reader, const json_object *line)
 	if (json_get(line, "module"))
 		return read_site(reader, line);
 	if (json_get_string(line, "path")) {
-		struct capture_module *module = ARRAY_ADD(execution->modules, execution->module_count);
+		struct capture_module *module =
+			ARRAY_ADD(execution->modules, execution->module_count);
 		module->path = xstrdup(json_get_string(line, "path"));
 		module->build_id = xstrdup(json_get_string(line, "build_id"));
 		return true;
 	}
 	if (json_get_string(line, "name")) {
-		struct capture_thread *thread = ARRAY_ADD(execution->threads, execution->thread_count);
+		struct capture_thread *thread =
+			ARRAY_ADD(execution->threads, execution->thread_count);
 		thread->name = xstrdup(json_get_string(line, "name"));
 		thread->program = xstrdup(json_get_string_or(line, "program", thread->name));
 		return read_fields(reader, line, thread, thread_fields);
@@ -132,8 +133,8 @@ static bool read_lines(struct reader *reader, gzFile file, const char *path)
 					 "read. Record the command with `profrun -l perf`",
 					 path);
 		if (length == CAPTURE_LINE_LIMIT - 1)
-			return error_set(reader->error, "%s:%zu: the line is longer than 1 MiB", path,
-					 number);
+			return error_set(reader->error, "%s:%zu: the line is longer than 1 MiB",
+					 path, number);
 		if (gztell(file) > CAPTURE_BYTES_LIMIT)
 			return error_set(reader->error, "%s: it holds more than 1 GiB", path);
 		if (length && strspn(text, " \t\r\n") == length)

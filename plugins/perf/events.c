@@ -85,8 +85,8 @@ bool event_find(const char *name, struct event *event, struct error *error)
 	for (uint64_t cache = 0; cache < COUNT_OF(caches); cache++) {
 		for (uint64_t i = 0; i < 2 * COUNT_OF(cache_accesses); i++) {
 			uint64_t operation = i / 2, result = i % 2;
-			char *usual =
-				xasprintf("%s-%s", caches[cache], cache_accesses[operation][result]);
+			char *usual = xasprintf("%s-%s", caches[cache],
+						cache_accesses[operation][result]);
 			strlist_add_owned(&known, usual);
 			if (key_equal(name, usual))
 				return fill(event, usual, PERF_TYPE_HW_CACHE,

@@ -22,8 +22,10 @@ static const struct derived {
 	{ "clock_ghz", "cycles", "task-clock", "GHz", PROFRUN_NEUTRAL },
 	{ "branch_miss_rate", "branch-misses", "branches", "ratio", PROFRUN_LOWER },
 	{ "cache_miss_rate", "cache-misses", "cache-references", "ratio", PROFRUN_LOWER },
-	{ "l1_dcache_miss_rate", "L1-dcache-load-misses", "L1-dcache-loads", "ratio", PROFRUN_LOWER },
-	{ "l1_icache_miss_rate", "L1-icache-load-misses", "L1-icache-loads", "ratio", PROFRUN_LOWER },
+	{ "l1_dcache_miss_rate", "L1-dcache-load-misses", "L1-dcache-loads", "ratio",
+	  PROFRUN_LOWER },
+	{ "l1_icache_miss_rate", "L1-icache-load-misses", "L1-icache-loads", "ratio",
+	  PROFRUN_LOWER },
 	{ "llc_miss_rate", "LLC-load-misses", "LLC-loads", "ratio", PROFRUN_LOWER },
 	{ "dtlb_miss_rate", "dTLB-load-misses", "dTLB-loads", "ratio", PROFRUN_LOWER },
 	{ "itlb_miss_rate", "iTLB-load-misses", "iTLB-loads", "ratio", PROFRUN_LOWER },
@@ -71,11 +73,13 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 {
 	AUTO_FREE char *events = chosen_events(job);
 	const char *executions = job->fact(job, "executions");
-	int64_t repeats = job->number(job, "repeats") ? job->number(job, "repeats") : DEFAULT_REPEATS;
+	int64_t repeats =
+		job->number(job, "repeats") ? job->number(job, "repeats") : DEFAULT_REPEATS;
 	if ((executions ? strtoll(executions, NULL, 10) : 0) + 1 >= repeats)
 		job->done(job);
-	job->args(job, (const char *[]){ job->find(job, SUPERVISOR), job->path(job, "capture"),
-					 job->number(job, "kernel") ? "all" : "user", events, NULL });
+	job->args(job,
+		  (const char *[]){ job->find(job, SUPERVISOR), job->path(job, "capture"),
+				    job->number(job, "kernel") ? "all" : "user", events, NULL });
 	job->args(job, argv);
 	return PROFRUN_OK;
 }
@@ -117,9 +121,14 @@ static void write_metric(profrun_job *job, const struct profrun_column *metric,
 static size_t write_events(profrun_job *job, const struct reads *reads)
 {
 	static const struct profrun_column columns[] = {
-		{ "event" },	     { "median", "count" },	{ "min", "count" },
-		{ "max", "count" },  { "stddev", "count" },	{ "executions", "count" },
-		{ "counted", "ratio" }, { NULL },
+		{ "event" },
+		{ "median", "count" },
+		{ "min", "count" },
+		{ "max", "count" },
+		{ "stddev", "count" },
+		{ "executions", "count" },
+		{ "counted", "ratio" },
+		{ NULL },
 	};
 	profrun_set *table = job->table(job, "events", columns);
 	size_t written = 0;
@@ -129,12 +138,13 @@ static size_t write_events(profrun_job *job, const struct reads *reads)
 		if (!figure.count)
 			continue;
 		const char *unit = event_is_clock(&series->event) ? "ns" : "count";
-		write_metric(job, &(struct profrun_column){ series->event.metric, unit, PROFRUN_LOWER },
+		write_metric(job,
+			     &(struct profrun_column){ series->event.metric, unit, PROFRUN_LOWER },
 			     &figure);
 		const struct profrun_cell cells[] = {
-			{ series->event.metric },      { .number = figure.median },
-			{ .number = figure.min },      { .number = figure.max },
-			{ .number = figure.stddev },   { .number = figure.count },
+			{ series->event.metric },	   { .number = figure.median },
+			{ .number = figure.min },	   { .number = figure.max },
+			{ .number = figure.stddev },	   { .number = figure.count },
 			{ .number = series->least_share },
 		};
 		job->row(table, cells, COUNT_OF(cells));
@@ -166,7 +176,8 @@ static void write_derived(profrun_job *job, const struct reads *reads)
 			continue;
 		write_ratio(job, reads,
 			    &(struct profrun_column){ ratio->name, ratio->unit, ratio->better },
-			    counts_of(reads, ratio->numerator), counts_of(reads, ratio->denominator));
+			    counts_of(reads, ratio->numerator),
+			    counts_of(reads, ratio->denominator));
 	}
 }
 
@@ -189,10 +200,11 @@ static void explain_estimates(profrun_job *job, const struct reads *reads)
 			add_name(&user_only, series->event.name);
 	}
 	if (scaled.length)
-		job->caveat(job, "counters_multiplexed",
-			    "These are estimates, scaled from as little as %s of the time: %s. Name "
-			    "fewer `events`; with two kinds of core, pin the workload with `cpus`.",
-			    units_format(least, "ratio").text, scaled.data);
+		job->caveat(
+			job, "counters_multiplexed",
+			"These are estimates, scaled from as little as %s of the time: %s. Name "
+			"fewer `events`; with two kinds of core, pin the workload with `cpus`.",
+			units_format(least, "ratio").text, scaled.data);
 	if (user_only.length && job->number(job, "kernel"))
 		job->caveat(job, "user_mode_only",
 			    "Counted in user mode only: %s. Run as root to include the kernel, or "
@@ -200,14 +212,15 @@ static void explain_estimates(profrun_job *job, const struct reads *reads)
 			    user_only.data);
 
 	const double *clock = counts_of(reads, "task-clock");
-	double unseen = clock ? reads->cpu_ns - describe(reads, clock, NULL).mean *
-							reads->execution_count
-			      : 0;
+	double unseen =
+		clock ? reads->cpu_ns - describe(reads, clock, NULL).mean * reads->execution_count
+		      : 0;
 	if (unseen > reads->cpu_ns / 4 && unseen > 50.0 * NS_PER_MS * reads->execution_count)
-		job->caveat(job, "time_uncounted",
-			    "%s of the CPU time was not counted, so all counts are too low. Counting "
-			    "stops at a setuid program: measure a copy that is not.",
-			    units_format(unseen / reads->cpu_ns, "ratio").text);
+		job->caveat(
+			job, "time_uncounted",
+			"%s of the CPU time was not counted, so all counts are too low. Counting "
+			"stops at a setuid program: measure a copy that is not.",
+			units_format(unseen / reads->cpu_ns, "ratio").text);
 }
 
 static void explain_absences(profrun_job *job, const struct reads *reads)
@@ -217,8 +230,9 @@ static void explain_absences(profrun_job *job, const struct reads *reads)
 		const struct series *series = &reads->series[i];
 		if (describe(reads, series->counts, NULL).count)
 			continue;
-		const char *cause = series->missing ? series->missing
-						    : "No counter was ever free. Name fewer `events`.";
+		const char *cause = series->missing
+					    ? series->missing
+					    : "No counter was ever free. Name fewer `events`.";
 		AUTO_TEXT struct text names = { 0 };
 		if (pairs_get(&names_by_cause, cause))
 			text_add(&names, pairs_get(&names_by_cause, cause));
@@ -250,10 +264,11 @@ static enum profrun_state summarize(profrun_job *job)
 	write_derived(job, &reads);
 	job->metric(job, "executions", reads.execution_count, "count", PROFRUN_NEUTRAL);
 	if (reads.denial)
-		job->caveat(job, "rusage_fallback",
-			    "The figures are the kernel's accounts of processes that ended and were "
-			    "waited for. %s",
-			    reads.denial);
+		job->caveat(
+			job, "rusage_fallback",
+			"The figures are the kernel's accounts of processes that ended and were "
+			"waited for. %s",
+			reads.denial);
 	explain_absences(job, &reads);
 	explain_estimates(job, &reads);
 	return PROFRUN_OK;

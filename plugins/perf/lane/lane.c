@@ -14,14 +14,16 @@
 static bool uses_timer(profrun_job *job)
 {
 	const char *method = job->option(job, "method");
-	return key_equal(method, "timer") || (key_equal(method, "auto") && perfevent_probe(NULL) < 0);
+	return key_equal(method, "timer") ||
+	       (key_equal(method, "auto") && perfevent_probe(NULL) < 0);
 }
 
 static enum profrun_state check_timer(profrun_job *job, const struct event *event)
 {
 	bool is_chosen = key_equal(job->option(job, "method"), "timer");
-	AUTO_FREE char *why = is_chosen ? xstrdup("The option `method` is timer; set it to auto.")
-					: perfevent_explain(perfevent_probe(NULL), perfevent_policy());
+	AUTO_FREE char *why =
+		is_chosen ? xstrdup("The option `method` is timer; set it to auto.")
+			  : perfevent_explain(perfevent_probe(NULL), perfevent_policy());
 	const char *kind = is_chosen ? "tool_unavailable" : "permission_denied";
 	if (!event_is_clock(event)) {
 		job->caveat(job, kind, "Only perf events can sample %s. %s", event->name, why);
@@ -51,12 +53,14 @@ static enum profrun_state check_events(profrun_job *job, const struct event *eve
 		return PROFRUN_OK;
 	AUTO_FREE char *why = perfevent_explain(failure, perfevent_policy());
 	if (event_needs_kernel(event) && perfevent_probe(NULL) == 0)
-		job->caveat(job, "permission_denied",
-			    "Only the kernel sees %s, and this user may not sample it. Run as root, "
-			    "or set kernel.perf_event_paranoid to 1.",
-			    event->name);
+		job->caveat(
+			job, "permission_denied",
+			"Only the kernel sees %s, and this user may not sample it. Run as root, "
+			"or set kernel.perf_event_paranoid to 1.",
+			event->name);
 	else
-		job->caveat(job, perfevent_is_denial(failure) ? "permission_denied" : "tool_unavailable",
+		job->caveat(job,
+			    perfevent_is_denial(failure) ? "permission_denied" : "tool_unavailable",
 			    "Cannot sample %s. %s", event->name, why);
 	return PROFRUN_TOOL_MISSING;
 }
@@ -177,7 +181,8 @@ static const struct profrun_option options[] = {
 	{ "method", PROFRUN_CHOICE, "auto", "auto takes timers where perf events are denied",
 	  "auto|events|timer" },
 	{ "kernel", PROFRUN_BOOL, "yes", "sample time in the kernel too, where that is allowed" },
-	{ "off_cpu", PROFRUN_BOOL, "yes", "record context switches, for each thread's waiting time" },
+	{ "off_cpu", PROFRUN_BOOL, "yes",
+	  "record context switches, for each thread's waiting time" },
 	{ "top", PROFRUN_INT, "30", "the most rows in each table", "1.." },
 	{ NULL },
 };

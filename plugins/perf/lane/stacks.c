@@ -40,12 +40,12 @@ static const char *or_empty(const char *text)
 	return text ? text : "";
 }
 
-static struct tally *tally_for(struct tally **table, const struct profrun_frame *frame, bool by_line)
+static struct tally *tally_for(struct tally **table, const struct profrun_frame *frame,
+			       bool by_line)
 {
 	AUTO_FREE char *key =
 		xasprintf("%s\n%s\n%s\n%" PRIu32, frame->function, or_empty(frame->module),
-			  by_line ? frame->file : "",
-			  by_line ? frame->line : 0);
+			  by_line ? frame->file : "", by_line ? frame->line : 0);
 	struct tally *tally;
 	HASH_FIND_STR(*table, key, tally);
 	if (!tally) {
@@ -183,9 +183,12 @@ static void write_functions(const struct summary *summary, const char *name,
 	profrun_set *table = job->table(job, name, columns);
 	for (int64_t room = job->number(job, "top"); row && room-- > 0; row = row->hh.next) {
 		const struct profrun_cell cells[] = {
-			{ row->frame.function },	    { path_base(or_empty(row->frame.module)) },
-			per_execution(summary, row->self),  share(summary, row->self),
-			per_execution(summary, row->total), share(summary, row->total),
+			{ row->frame.function },
+			{ path_base(or_empty(row->frame.module)) },
+			per_execution(summary, row->self),
+			share(summary, row->self),
+			per_execution(summary, row->total),
+			share(summary, row->total),
 			{ .number = row->samples },
 		};
 		job->row(table, cells, COUNT_OF(cells));
@@ -242,7 +245,9 @@ static void writer_free(struct writer *writer)
 void summary_write_stacks(const struct summary *summary, const struct threads *threads)
 {
 	profrun_job *job = summary->job;
-	const struct profrun_column columns[] = { { "samples", "count" }, summary->value, { NULL } };
+	const struct profrun_column columns[] = { { "samples", "count" },
+						  summary->value,
+						  { NULL } };
 	CLEANUP(writer_free) struct writer writer = { summary, job->profile(job, "cpu", columns) };
 	writer.frames = xcalloc(CAPTURE_DEPTH_LIMIT, sizeof *writer.frames);
 	for (size_t i = 0; i < summary->capture->count; i++)

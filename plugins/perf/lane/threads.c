@@ -91,7 +91,8 @@ struct threads threads_merge(const struct capture *capture)
 		}
 		threads.of[i] = xcalloc(execution->thread_count, sizeof **threads.of);
 		for (size_t j = 0; j < execution->thread_count; j++)
-			threads.of[i][j] = merge_thread(&threads, &seen, &execution->threads[j], &own[j]);
+			threads.of[i][j] =
+				merge_thread(&threads, &seen, &execution->threads[j], &own[j]);
 	}
 	return threads;
 }

@@ -8,6 +8,7 @@
 
 /* The shares from which a gap in the evidence gets a caveat. */
 #define SHARE_OF_SAMPLES_THAT_MATTERS 0.01
+#define SHARE_GUESSED_THAT_MATTERS 0.05
 #define SHARE_OF_TIME_THAT_MATTERS 0.1
 
 enum { FEW_SAMPLES = 100 };
@@ -15,7 +16,7 @@ enum { FEW_SAMPLES = 100 };
 /* Of all executions. */
 struct gaps {
 	int64_t lost_samples, lost_records, throttles;
-	int64_t too_deep, no_rule, guessed, unnamed_jit; /* samples */
+	int64_t by_end[STACK_END_COUNT], guessed, unnamed_jit; /* samples */
 	int64_t cpu_ns, unsampled_kernel_ns, blocked_ns, preempted_ns;
 };
 
@@ -25,10 +26,10 @@ void summary_start(struct summary *summary, profrun_job *job, const struct captu
 		.job = job, .capture = capture, .executions = capture->count, .has_switches = true
 	};
 	event_find(capture->executions[0].event, &summary->event, NULL);
-	summary->value = event_is_clock(&summary->event)
-				 ? (struct profrun_column){ "cpu_ns", "ns", PROFRUN_LOWER }
-				 : (struct profrun_column){ summary->event.metric, "count",
-							    PROFRUN_LOWER };
+	summary->value =
+		event_is_clock(&summary->event)
+			? (struct profrun_column){ "cpu_ns", "ns", PROFRUN_LOWER }
+			: (struct profrun_column){ summary->event.metric, "count", PROFRUN_LOWER };
 	for (size_t i = 0; i < capture->count; i++) {
 		const struct capture_execution *execution = &capture->executions[i];
 		summary->has_switches &= execution->switches;
@@ -53,8 +54,7 @@ static void add_gaps(struct gaps *gaps, const struct capture_execution *executio
 	for (size_t i = 0; i < execution->stack_count; i++) {
 		const struct capture_stack *stack = &execution->stacks[i];
 		const struct capture_site *leaf = &execution->sites[stack->sites[0]];
-		gaps->too_deep += stack->end == STACK_TOO_DEEP ? stack->samples : 0;
-		gaps->no_rule += stack->end == STACK_NO_RULE ? stack->samples : 0;
+		gaps->by_end[stack->end] += stack->samples;
 		gaps->guessed += stack->guessed ? stack->samples : 0;
 		if (!leaf->function && str_equal(execution->modules[leaf->module].path, MODULE_JIT))
 			gaps->unnamed_jit += stack->samples;
@@ -75,20 +75,25 @@ static void explain_cut_stacks(const struct summary *summary, const struct gaps 
 {
 	profrun_job *job = summary->job;
 	int64_t copied = summary->capture->executions[0].stack_bytes;
-	int64_t cut = gaps->too_deep + gaps->no_rule;
+	int64_t cut = summary->samples - gaps->by_end[STACK_ROOT];
 	if (!matters(summary, cut))
 		return;
 	AUTO_TEXT struct text causes = { 0 };
-	if (gaps->too_deep)
+	if (gaps->by_end[STACK_TOO_DEEP])
 		text_addf(&causes, " %" PRId64 " were deeper than the %s that a sample copies: %s.",
-			  gaps->too_deep, units_format(copied, "bytes").text,
+			  gaps->by_end[STACK_TOO_DEEP], units_format(copied, "bytes").text,
 			  copied < STACK_BYTES_LIMIT ? "raise the option `stack_bytes`, up to 64KiB"
 						     : "that is the limit, so rely on self time");
-	if (gaps->no_rule)
+	if (gaps->by_end[STACK_UNREADABLE])
+		text_addf(&causes,
+			  " %" PRId64 " ended at a page of the stack that was not in memory, as in "
+			  "a large, unused buffer: the `method` timer reads past those.",
+			  gaps->by_end[STACK_UNREADABLE]);
+	if (gaps->by_end[STACK_NO_RULE])
 		text_addf(&causes,
 			  " %" PRId64 " ended in code with no unwind table or frame pointer: build "
 			  "it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer.",
-			  gaps->no_rule);
+			  gaps->by_end[STACK_NO_RULE]);
 	job->caveat(job, "truncated_stacks",
 		    "%s of the stacks lack their outer callers, whose total time is too low.%s",
 		    share(cut, summary->samples).text, causes.data);
@@ -98,19 +103,21 @@ static void explain_stacks(const struct summary *summary, const struct gaps *gap
 {
 	profrun_job *job = summary->job;
 	explain_cut_stacks(summary, gaps);
-	if (matters(summary, gaps->guessed / 5))
-		job->caveat(job, "guessed_callers",
-			    "%s of the stacks pass through code with no unwind table, and were "
-			    "followed by frame pointers; a function that keeps none hides its "
-			    "caller. Build such code with -fasynchronous-unwind-tables, or have the "
-			    "runtime keep frame pointers.",
-			    share(gaps->guessed, summary->samples).text);
+	if (gaps->guessed > SHARE_GUESSED_THAT_MATTERS * summary->samples)
+		job->caveat(
+			job, "guessed_callers",
+			"%s of the stacks pass through code with no unwind table, and were "
+			"followed by frame pointers; a function that keeps none hides its "
+			"caller. Build such code with -fasynchronous-unwind-tables, or have the "
+			"runtime keep frame pointers.",
+			share(gaps->guessed, summary->samples).text);
 	if (matters(summary, gaps->unnamed_jit))
-		job->caveat(job, "unnamed_jit_code",
-			    "%s of the samples are in generated code with no name. Have the runtime "
-			    "write /tmp/perf-PID.map: node --perf-basic-prof, java "
-			    "-XX:+DumpPerfMapAtExit, or DOTNET_PerfMapEnabled=1.",
-			    share(gaps->unnamed_jit, summary->samples).text);
+		job->caveat(
+			job, "unnamed_jit_code",
+			"%s of the samples are in generated code with no name. Have the runtime "
+			"write /tmp/perf-PID.map: node --perf-basic-prof, java "
+			"-XX:+DumpPerfMapAtExit, or DOTNET_PerfMapEnabled=1.",
+			share(gaps->unnamed_jit, summary->samples).text);
 }
 
 static void explain_losses(const struct summary *summary, const struct gaps *gaps)
@@ -146,18 +153,19 @@ static void write_unsampled_time(const struct summary *summary, const struct gap
 	double per_sample = (double)summary->weight / summary->samples;
 	double that_matters = SHARE_OF_TIME_THAT_MATTERS * gaps->cpu_ns;
 	job->metric(job, "unsampled_ns", unsampled / summary->executions, "ns", PROFRUN_NEUTRAL);
-	job->metric(job, "unsampled_kernel_ns", kernel / summary->executions, "ns", PROFRUN_NEUTRAL);
+	job->metric(job, "unsampled_kernel_ns", kernel / summary->executions, "ns",
+		    PROFRUN_NEUTRAL);
 	if (kernel > that_matters)
-		job->caveat(job, "kernel_time_unsampled",
-			    "%s of the CPU time (%s an execution) was spent in the kernel and is not "
-			    "in the profile. To see which calls cause it, run as root with the "
-			    "option `kernel` on, or set the option `method` to timer.",
-			    share(kernel, gaps->cpu_ns).text,
-			    units_format(kernel / summary->executions, "ns").text);
+		job->caveat(
+			job, "kernel_time_unsampled",
+			"%s of the CPU time (%s an execution) was spent in the kernel and is not "
+			"in the profile. To see which calls cause it, run as root with the "
+			"option `kernel` on, or set the option `method` to timer.",
+			share(kernel, gaps->cpu_ns).text,
+			units_format(kernel / summary->executions, "ns").text);
 	double unexplained = unsampled - kernel - gaps->lost_samples * per_sample;
 	if (unexplained > that_matters && unexplained > 3 * sqrt(summary->samples) * per_sample)
-		job->caveat(job, "time_unsampled",
-			    "%s of the CPU time gave no samples. %s",
+		job->caveat(job, "time_unsampled", "%s of the CPU time gave no samples. %s",
 			    share(unexplained, gaps->cpu_ns).text,
 			    summary->capture->executions[0].timer
 				    ? "Timers miss a program's start-up, and static or setuid "
@@ -172,7 +180,7 @@ static void write_metrics(const struct summary *summary, const struct gaps *gaps
 	const struct profrun_column *value = &summary->value;
 	job->metric(job, "samples", summary->samples, "count", PROFRUN_NEUTRAL);
 	job->metric(job, "lost_samples", gaps->lost_samples, "count", PROFRUN_NEUTRAL);
-	job->metric(job, "truncated_stacks", gaps->too_deep + gaps->no_rule, "count",
+	job->metric(job, "truncated_stacks", summary->samples - gaps->by_end[STACK_ROOT], "count",
 		    PROFRUN_NEUTRAL);
 	job->metric(job, "executions", summary->executions, "count", PROFRUN_NEUTRAL);
 	job->metric(job, value->name, summary->weight / summary->executions, value->unit,
@@ -183,9 +191,11 @@ static void write_metrics(const struct summary *summary, const struct gaps *gaps
 	job->headline(job, value->name);
 	if (!summary->has_switches)
 		return;
-	job->metric(job, "off_cpu_ns", (gaps->blocked_ns + gaps->preempted_ns) / summary->executions,
-		    "ns", PROFRUN_NEUTRAL);
-	job->metric(job, "blocked_ns", gaps->blocked_ns / summary->executions, "ns", PROFRUN_NEUTRAL);
+	job->metric(job, "off_cpu_ns",
+		    (gaps->blocked_ns + gaps->preempted_ns) / summary->executions, "ns",
+		    PROFRUN_NEUTRAL);
+	job->metric(job, "blocked_ns", gaps->blocked_ns / summary->executions, "ns",
+		    PROFRUN_NEUTRAL);
 	job->metric(job, "preempted_ns", gaps->preempted_ns / summary->executions, "ns",
 		    PROFRUN_NEUTRAL);
 	job->headline(job, "off_cpu_ns");
@@ -214,12 +224,14 @@ bool summary_write_totals(const struct summary *summary)
 	if (event_is_clock(&summary->event))
 		write_unsampled_time(summary, &gaps);
 	else if (!summary->capture->executions[0].kernel && job->number(job, "kernel"))
-		job->caveat(job, "user_mode_only",
-			    "Only %s in user mode were sampled. To include the kernel's, run as root.",
-			    summary->event.name);
+		job->caveat(
+			job, "user_mode_only",
+			"Only %s in user mode were sampled. To include the kernel's, run as root.",
+			summary->event.name);
 	if (summary->samples < FEW_SAMPLES)
 		job->caveat(job, "few_samples",
-			    "With only %" PRId64 " samples, a share may be off by %.0f points. Use a "
+			    "With only %" PRId64
+			    " samples, a share may be off by %.0f points. Use a "
 			    "larger input, or raise the option `frequency`, `min_samples` or "
 			    "`max_time`.",
 			    summary->samples, 98 / sqrt(summary->samples));

@@ -1,4 +1,5 @@
-/* System calls are made directly: libc's wrappers are cancellation points, and may be interposed. */
+/* System calls are made directly: libc's wrappers are cancellation points, and may be interposed.
+ */
 #include "plugins/perf/preload/report.h"
 
 #include <fcntl.h>
@@ -44,7 +45,8 @@ int64_t report_connect(void)
 	if (read_file(fd, (unsigned char *)&shape, sizeof shape) == sizeof shape &&
 	    shape.slot_count <= CHANNEL_SLOT_LIMIT &&
 	    lseek(fd, 0, SEEK_END) == (off_t)channel_bytes(&shape))
-		memory = mmap(NULL, channel_bytes(&shape), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		memory = mmap(NULL, channel_bytes(&shape), PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+			      0);
 	syscall(SYS_close, fd);
 	if (memory == MAP_FAILED)
 		return 0;
@@ -142,7 +144,7 @@ void report_sample(const ucontext_t *context, uint64_t cpu_ns)
 	uint32_t index;
 	struct slot *slot = claim(&index);
 	if (!slot) {
-		channel->lost++;
+		atomic_fetch_add(&channel->lost, 1);
 		return;
 	}
 	registers_from_context(slot->registers, context);

@@ -6,7 +6,8 @@
 static bool taken_over;
 static struct sigaction programs_action;
 
-INJECT_EXPORT int sigaction(int signal_number, const struct sigaction *action, struct sigaction *before)
+INJECT_EXPORT int sigaction(int signal_number, const struct sigaction *action,
+			    struct sigaction *before)
 {
 	if (!taken_over || signal_number != TIMER_SIGNAL)
 		return NEXT(sigaction)(signal_number, action, before);

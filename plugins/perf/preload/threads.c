@@ -53,7 +53,7 @@ static int run_iso(void *launch)
 }
 
 INJECT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-			    void *(*function)(void *), void *argument)
+				 void *(*function)(void *), void *argument)
 {
 	__typeof__(pthread_create) *create = NEXT(pthread_create);
 	if (!timer_start_process())

@@ -16,7 +16,7 @@
 		static __typeof__(name) *_Atomic next_; \
 		if (!next_) \
 			next_ = (__typeof__(name) *)dlsym(RTLD_NEXT, #name); \
-		next_; \
+		(__typeof__(name) *)next_; \
 	})
 
 /* Starts sampling the process, once. False if no sampler listens. */

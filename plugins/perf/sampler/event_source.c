@@ -122,8 +122,9 @@ static char *open_largest_rings(struct source *source, int pid)
 		close_rings(source);
 	}
 	if (failure == -ENOBUFS)
-		return xstrdup("No locked memory is left for the sample buffers. Raise `ulimit -l`, "
-			       "end this user's other profilers, or set the option `method` to timer.");
+		return xstrdup(
+			"No locked memory is left for the sample buffers. Raise `ulimit -l`, "
+			"end this user's other profilers, or set the option `method` to timer.");
 	if (failure == -EINVAL && source->sampler.freq)
 		return xstrdup("The kernel refused to sample this event. Lower the option "
 			       "`frequency` to kernel.perf_event_max_sample_rate or less.");
@@ -139,13 +140,15 @@ static struct cpu_ring *ring_with_oldest(struct source *source)
 	do {
 		oldest = NULL;
 		saw_more = false;
-		for (struct cpu_ring *cpu = source->cpus; cpu < source->cpus + source->count; cpu++) {
+		for (struct cpu_ring *cpu = source->cpus; cpu < source->cpus + source->count;
+		     cpu++) {
 			if (!cpu->next) {
 				cpu->next = perfevent_ring_peek(&cpu->ring, cpu->scratch,
 								PERFEVENT_RECORD_LIMIT);
 				saw_more |= cpu->next != NULL;
 			}
-			if (cpu->next && (!oldest || record_time(cpu->next) < record_time(oldest->next)))
+			if (cpu->next &&
+			    (!oldest || record_time(cpu->next) < record_time(oldest->next)))
 				oldest = cpu;
 		}
 	} while (saw_more);

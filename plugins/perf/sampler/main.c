@@ -38,7 +38,8 @@ static bool read_option(struct order *order, int letter, const char *value)
 	case 'p':
 		return (settings->period = number) > 0;
 	case 's':
-		settings->stack_bytes = (number < STACK_BYTES_LIMIT ? number : STACK_BYTES_LIMIT) & ~7;
+		settings->stack_bytes =
+			(number < STACK_BYTES_LIMIT ? number : STACK_BYTES_LIMIT) & ~7;
 		return settings->stack_bytes > 0;
 	case 'h':
 		return (settings->phase_ns = number) >= 0;

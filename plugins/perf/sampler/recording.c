@@ -19,6 +19,7 @@ struct recording *recording_new(void)
 {
 	struct recording *recording = xcalloc(1, sizeof *recording);
 	recording->tasks.modules = &recording->modules;
+	recording->key = xcalloc(KEY_SITES + CAPTURE_DEPTH_LIMIT, sizeof *recording->key);
 	recording->started = time(NULL);
 	return recording;
 }
@@ -43,13 +44,14 @@ static struct capture_stack *find_stack(struct recording *recording, const struc
 {
 	struct capture_execution *execution = &recording->execution;
 	const struct call_stack *stack = &recording->stack;
-	uint32_t key[KEY_SITES + CAPTURE_DEPTH_LIMIT];
+	uint32_t *key = recording->key;
 	key[KEY_THREAD] = thread->number;
 	key[KEY_END] = stack->end;
 	key[KEY_GUESSED] = stack->guessed;
 	for (size_t i = 0; i < stack->depth; i++)
 		key[KEY_SITES + i] = number_site(execution, stack->sites[i]);
-	size_t site_bytes = stack->depth * sizeof *key, bytes = site_bytes + KEY_SITES * sizeof *key;
+	size_t site_bytes = stack->depth * sizeof *key,
+	       bytes = site_bytes + KEY_SITES * sizeof *key;
 
 	struct known_stack *known;
 	HASH_FIND(hh, recording->known, key, bytes, known);
@@ -90,8 +92,9 @@ static void build_stack(struct recording *recording, const struct sample *sample
 {
 	struct call_stack *stack = &recording->stack;
 	struct space *space = &sample->thread->process->space;
-	struct site *leaf =
-		sample->snapshot ? space_site(space, sample->snapshot->registers[REGISTER_PC]) : NULL;
+	struct site *leaf = sample->snapshot
+				    ? space_site(space, sample->snapshot->registers[REGISTER_PC])
+				    : NULL;
 	stack->depth = 0;
 	stack->guessed = false;
 	/* Inside exec and exit a thread has no program, so the kernel is all of its stack. */
@@ -149,7 +152,8 @@ void recording_finish(struct recording *recording)
 			name_generated_code(recording, module);
 	for (size_t i = 0; i < recording->tasks.thread_count; i++) {
 		const struct thread *thread = recording->tasks.threads[i];
-		struct capture_thread *kept = ARRAY_ADD(execution->threads, execution->thread_count);
+		struct capture_thread *kept =
+			ARRAY_ADD(execution->threads, execution->thread_count);
 		*kept = (struct capture_thread){ .name = xstrdup(thread->name),
 						 .program = xstrdup(thread->process->name),
 						 .pid = thread->process->pid,
@@ -174,5 +178,6 @@ void recording_free(struct recording *recording)
 	tasks_free(&recording->tasks);
 	modules_free(&recording->modules);
 	capture_execution_free(&recording->execution);
+	free(recording->key);
 	free(recording);
 }

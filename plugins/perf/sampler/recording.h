@@ -16,6 +16,7 @@ struct recording {
 	time_t started;
 	struct known_stack *known;
 	struct call_stack stack; /* the one being added */
+	uint32_t *key; /* the same, as `known` holds it */
 };
 
 struct sample {

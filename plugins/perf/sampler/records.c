@@ -62,7 +62,8 @@ static void decode_sample(struct decoder *decoder, const struct perf_event_heade
 	const uint64_t *word = (const void *)(identity_of(record) + 1);
 	struct sample sample = {
 		.thread = thread_of(decoder, record),
-		.in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
+		.in_kernel =
+			(record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
 		.weight = decoder->period ? decoder->period : *word++,
 	};
 	struct snapshot snapshot = { .stack_size = 0 };
@@ -110,7 +111,8 @@ static enum thread_state state_after_switch(const struct perf_event_header *reco
 {
 	if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
 		return THREAD_RUNNING;
-	return record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_PREEMPTED : THREAD_BLOCKED;
+	return record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_PREEMPTED
+								  : THREAD_BLOCKED;
 }
 
 void record_decode(struct decoder *decoder, const struct perf_event_header *record)

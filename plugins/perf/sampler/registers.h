@@ -13,7 +13,9 @@ enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT };
 
 static inline void registers_from_sample(uint64_t *registers, const uint64_t *sampled)
 {
-	static const uint8_t places[] = { 0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16, 8 };
+	static const uint8_t places[] = {
+		0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16, 8
+	};
 	for (int i = 0; i < REGISTER_COUNT; i++)
 		registers[i] = sampled[places[i]];
 }

@@ -92,8 +92,9 @@ void rule_free(struct rule *rule)
 static bool evaluate(const struct formula *formula, const struct expression_inputs *inputs,
 		     uint64_t *value)
 {
-	uint64_t result = formula->offset +
-			  (formula->base == BASE_CFA ? inputs->cfa : inputs->registers[formula->base]);
+	uint64_t result =
+		formula->offset +
+		(formula->base == BASE_CFA ? inputs->cfa : inputs->registers[formula->base]);
 	if (formula->operations &&
 	    !expression_evaluate(formula->operations, formula->operation_count, inputs, &result))
 		return false;

@@ -56,7 +56,8 @@ void space_map(struct space *space, const struct mapped_file *file)
 	if (mapping.start >= mapping.end)
 		return;
 	if (!is_generated(file->path))
-		mapping.module = modules_get(space->modules, file->path, file->build_id, file->inode);
+		mapping.module =
+			modules_get(space->modules, file->path, file->build_id, file->inode);
 	insert(space, mapping);
 }
 

@@ -25,7 +25,8 @@ struct mapped_file {
 
 /* Replaces whatever it overlaps, which is how an unmapping comes to be known. */
 void space_map(struct space *space, const struct mapped_file *file);
-/* Replaces all mappings with the executable ones in the text of /proc/PID/maps, which is changed. */
+/* Replaces all mappings with the executable ones in the text of /proc/PID/maps, which is changed.
+ */
 void space_read_maps(struct space *space, char *text);
 void space_inherit(struct space *space, const struct space *parent);
 void space_clear(struct space *space);

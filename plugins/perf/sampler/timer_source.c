@@ -24,7 +24,7 @@ struct source {
 		uint64_t sequence;
 		struct slot *slot;
 		uint32_t index;
-	} *ready;
+	} * ready;
 	struct listing *listings;
 	size_t listing_count;
 };
@@ -99,7 +99,8 @@ static void drain(struct source *source)
 	size_t count = 0;
 	for (uint32_t i = 0; i < source->shape.slot_count; i++) {
 		struct slot *slot = channel_slot(source->channel, &source->shape, i);
-		if (atomic_load(&source->channel->states[i]) == SLOT_READY && slot->sequence < horizon)
+		if (atomic_load(&source->channel->states[i]) == SLOT_READY &&
+		    slot->sequence < horizon)
 			source->ready[count++] = (struct ready_slot){ slot->sequence, slot, i };
 	}
 	qsort(source->ready, count, sizeof *source->ready, compare_ready);
@@ -149,9 +150,10 @@ void record_with_timers(struct recording *recording, const struct settings *sett
 	AUTO_CLOSE int fd = memfd_create("profrun-samples", MFD_CLOEXEC);
 	execution->timer = execution->kernel = true;
 	if (!open_channel(&source, fd))
-		execution->failure = xasprintf("No shared memory could be had for samples: %s. Check "
-					       "the limits on memory and file size.",
-					       strerror(errno));
+		execution->failure =
+			xasprintf("No shared memory could be had for samples: %s. Check "
+				  "the limits on memory and file size.",
+				  strerror(errno));
 	watch_start(child, settings->command, NULL, NULL);
 	supervise_release(child);
 	if (!source.channel)

@@ -68,6 +68,8 @@ static bool step(struct walk *walk, const struct rule *rule, struct call_stack *
 	if (rule ? !rule_follow(rule, walk->snapshot, walk->registers) : !guess(walk)) {
 		if (walk->snapshot->stack_goes_on && (rule || frame_is_past_copy(walk)))
 			stack->end = STACK_TOO_DEEP;
+		else if (rule && !stack->guessed)
+			stack->end = STACK_UNREADABLE;
 		return false;
 	}
 	stack->guessed |= !rule;
@@ -89,7 +91,8 @@ void unwind(struct space *space, const struct snapshot *snapshot, struct call_st
 	stack->end = STACK_NO_RULE;
 	stack->guessed = false;
 	while (stack->depth < CAPTURE_DEPTH_LIMIT) {
-		struct site *site = space_site(space, walk.registers[REGISTER_PC] - !walk.interrupted);
+		struct site *site =
+			space_site(space, walk.registers[REGISTER_PC] - !walk.interrupted);
 		if (!site)
 			return;
 		stack->sites[stack->depth++] = site;

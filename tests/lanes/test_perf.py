@@ -1,0 +1,306 @@
+"""The perf lane on programs whose stacks are known, with perf events and where they are denied."""
+import gzip
+import json
+import math
+import os
+import resource
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+from support import Scenario, awkward, build, caveat_kinds, load_lines, need
+
+ONCE = {"min_samples": 0}
+
+
+def shapes(*flags):
+    return build("stack_shapes.c", *(flags or ("-O2", "-g")), "-pthread", "-ldl")
+
+
+def holds(names, wanted):
+    """Whether these calls, leaf first, follow one another in the stack."""
+    return any(names[i:i + len(wanted)] == wanted for i in range(len(names)))
+
+
+class Sampled(Scenario):
+    def sample(self, *command, state="summary_written", status=0, **settings):
+        self.result = self.run_lane("perf", *command, settings={**ONCE, **settings}, status=status)
+        self.capture = self.result.capture("perf")
+        self.assertEqual(self.capture["state"], state, self.capture["caveats"])
+        self.metrics = self.capture["metrics"]
+        self.caveats = caveat_kinds(self.capture)
+        self.stacks = self.result.stacks("perf") if state == "summary_written" else []
+
+    def under(self, *wanted, column="samples"):
+        return sum(values[column] for names, values in self.stacks if holds(names, list(wanted)))
+
+    def share(self, *wanted):
+        return self.under(*wanted) / self.metrics["samples"]
+
+    def table(self, name):
+        table = self.result.summary("perf")["tables"][name]
+        names = [column["name"] for column in table["columns"]]
+        return [dict(zip(names, row)) for row in table["rows"]]
+
+    def printed(self):
+        return (self.result.path / self.result.record["stdout_path"]).read_text().split()
+
+    def assert_about_ms(self, ns, ms):
+        self.assertTrue(0.65 * ms < ns / 1e6 < 1.5 * ms, f"{ns / 1e6} ms, not {ms}")
+
+    def assert_shares(self, *callers):
+        count = self.metrics["samples"]
+        self.assertGreaterEqual(count, 150)
+        for calls, truth in (["burn60"], 0.6), (["burn30", "outer"], 0.3), \
+                (["burn10", "inner", "outer"], 0.1):
+            error = 4 * math.sqrt(truth * (1 - truth) / count) + 0.01
+            self.assertAlmostEqual(self.share(*calls, "run", *callers), truth, delta=error)
+            self.assertEqual(self.under(*calls, "run", *callers), self.under(calls[0]))
+        self.assertLessEqual(self.metrics["truncated_stacks"], 2 + count / 100)
+
+
+class EitherMethod:
+    """What must hold however the samples are taken."""
+
+    def shares(self, *args, program=None):
+        self.sample(program or build("shares.c"), "-n", 200, *args, min_samples=150, max_time="30s")
+
+    def test_shares_twenty_large_frames_down(self):
+        self.shares("-d", 20)
+        self.assert_shares(*["descend"] * 20, "main")
+
+    def test_shares_in_threads(self):
+        self.shares("-t", 3)
+        self.assert_shares("worker", "start_thread")
+        rows = self.table("threads")[:3]
+        self.assertEqual(len({row["thread"] for row in rows}), 3)
+        for row in rows:
+            self.assertAlmostEqual(row["share"], 1 / 3, delta=0.12)
+
+    def test_shares_as_nobody_with_no_locked_memory(self):
+        self.become_ordinary_user()
+        self.process_options["preexec_fn"] = \
+            lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
+        self.shares(program=self.reachable(build("shares.c")))
+        self.assert_shares("main")
+
+    def test_children_and_exec(self):
+        self.sample(shapes(), "family")
+        for calls in ["in_parent", "family"], ["in_child", "family"], ["after_exec", "main"]:
+            self.assert_about_ms(self.under("burn", *calls, column="cpu_ns"), 120)
+        self.assertEqual([(row["process"], row["processes"]) for row in self.table("processes")],
+                         [("stack_shapes", 3)])
+
+    def test_a_library_loaded_where_another_was(self):
+        libraries = [build("stack_shapes_library.c", "-O2", "-shared", "-fPIC", f"-DLEAF=leaf_{x}",
+                           name=f"lib{x}.so") for x in "ab"]
+        self.sample(shapes(), "libraries", *libraries)
+        self.assertEqual(len(set(self.printed())), 1, "the address was not reused")
+        for leaf in "leaf_a", "leaf_b":
+            spent = self.under(leaf, "work", "libraries", "main", column="cpu_ns")
+            self.assert_about_ms(spent, 120)
+
+    def test_the_vdso(self):
+        self.sample(shapes(), "clocks")
+        self.assertGreater(self.share("[vdso]", "clock_gettime", "clocks", "main"), 0.5)
+        self.assertNotIn("truncated_stacks", self.caveats)
+
+    def test_signal_frames(self):
+        self.sample(shapes(), "signalled")
+        handled = [names for names, _ in self.stacks if "in_handler" in names]
+        self.assertGreater(self.share("in_handler", "on_signal"), 0.8)
+        self.assertTrue(all(holds(names, ["raise", "signalled", "main"]) for names in handled))
+
+    def test_generated_code_is_named_by_its_map(self):
+        self.sample(shapes(), "generated", "JS:*hot loop.js:1")
+        os.unlink(self.printed()[0])
+        self.assertGreater(self.share("JS:*hot loop.js:1", "generated", "main"), 0.8)
+        self.assertIn("guessed_callers", self.caveats)
+        self.assertNotIn("unnamed_jit_code", self.caveats)
+
+    def test_threads_of_a_program_that_blocks_and_resets_every_signal(self):
+        self.sample(shapes(), "deaf")
+        for function in "deaf_thread", "iso_thread":
+            self.assert_about_ms(self.under(function, "start_thread", column="cpu_ns"), 120)
+        self.assertIn("deaf", [row["thread"] for row in self.table("threads")])
+
+    def test_signals_and_sleeps_are_undisturbed(self):
+        self.sample(awkward("own_sigprof"))
+        self.assertGreater(self.share("spin", "main"), 0.7)
+        self.sample(shapes(), "undisturbed")
+        self.assertGreater(self.share("undisturbed", "main"), 0.8)
+
+    def test_stacks_deeper_than_the_copy_are_counted_and_marked(self):
+        self.sample(build("shares.c"), "-n", 80, "-d", 20, stack_bytes="8KiB")
+        self.assertGreater(self.metrics["truncated_stacks"], 0.8 * self.metrics["samples"])
+        (message,) = [c["message"] for c in self.capture["caveats"]
+                      if c["kind"] == "truncated_stacks"]
+        self.assertIn("raise the option `stack_bytes`", message)
+        profile = self.result.path / self.result.summary("perf")["profiles"]["cpu"]["path"]
+        marked = sum(row["values"][0] for row in load_lines(profile) if row.get("truncated"))
+        self.assertEqual(marked, self.metrics["truncated_stacks"])
+
+    def test_a_killed_workload_keeps_its_samples(self):
+        self.sample("sh", "-c", '"$0" after_exec; kill -9 $$', shapes(), status=1)
+        self.assertIn("workload_failed", self.caveats)
+        self.assertEqual(self.capture["executions"][0]["signal"], 9)
+        self.assert_about_ms(self.under("after_exec", column="cpu_ns"), 120)
+
+    def test_awkward_programs_run_as_they_do_alone(self):
+        for name in ("abrupt_end", "cross_thread_free", "cxx_new", "daemon_left", "deep_recursion",
+                     "dlopen_reuse", "exec_chain", "fork_no_exec", "outside_main"):
+            with self.subTest(name):
+                run = self.run_lane("perf", awkward(name), settings=ONCE)
+                capture = run.capture("perf")
+                self.assertEqual(capture["executions"][0]["exit_code"], 0)
+                self.assertTrue(capture["state"] == "summary_written"
+                                or capture["caveat_kind"] == "no_samples", capture["caveats"])
+
+
+class Timers(Sampled, EitherMethod):
+    def profrun(self, *args, **options):
+        program, self.program = self.program, self.reachable(build("deny_perf.c"))
+        try:
+            return super().profrun(program, *args, **options)
+        finally:
+            self.program = program
+
+    def test_says_so_and_claims_no_off_cpu_time(self):
+        self.sample(shapes(), "system_calls")
+        self.assertEqual((self.capture["tool"], self.caveats[0]), ("cpu-timer", "timer_fallback"))
+        self.assertIn("denied", self.capture["caveat_message"])
+        self.assertNotIn("off_cpu_ns", self.metrics)
+        self.assertNotIn("blocked_ns", self.table("threads")[0])
+        self.assert_about_ms(self.under("system_calls", column="cpu_ns"), 240)
+
+    def test_what_timers_cannot_do_is_refused(self):
+        static = build("shares.c", "-O2", "-static", "-pthread")
+        for program, settings in ((static, {}), ("true", {"event": "page-faults"}),
+                                  ("true", {"method": "events"})):
+            self.sample(program, state="tool_missing", **settings)
+            self.assertEqual(self.caveats, ["permission_denied"])
+
+    def test_time_in_a_static_child_is_reported_as_missing(self):
+        static = build("shares.c", "-O2", "-static", "-pthread")
+        self.sample("sh", "-c", '"$0" briefly; "$1" -n 200', shapes(), static)
+        self.assertIn("time_unsampled", self.caveats)
+        self.assertGreater(self.metrics["unsampled_ns"], 2 * self.metrics["cpu_ns"])
+
+
+class Events(Sampled, EitherMethod):
+    def setUp(self):
+        super().setUp()
+        level = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+        self.kernel_is_open_to_all = level < 2
+        if level > 2 or "Seccomp:\t2" in Path("/proc/self/status").read_text():
+            if "timer_fallback" in caveat_kinds(self.run_lane("perf", "true", settings=ONCE)
+                                                .capture("perf")):
+                self.skipTest("perf events are denied here")
+
+    def test_times_are_of_one_execution(self):
+        self.sample(shapes(), "briefly", min_samples=150, max_time="30s")
+        self.assertGreaterEqual(self.metrics["executions"], 4)
+        self.assertEqual(self.metrics["executions"], len(self.capture["executions"]))
+        self.assertEqual(self.under(), self.metrics["samples"])
+        self.assertTrue(150 <= self.metrics["samples"] < 200)
+        self.assertAlmostEqual(self.under(column="cpu_ns"), self.metrics["cpu_ns"], delta=1)
+        self.assert_about_ms(self.metrics["cpu_ns"], 20)
+        for table, column in ("functions", "self_ns"), ("threads", "cpu_ns"), \
+                ("threads", "running_ns"), ("processes", "cpu_ns"):
+            self.assert_about_ms(self.table(table)[0][column], 20)
+        self.assertEqual(len(self.table("threads")), 1)
+
+    def test_a_workload_shorter_than_a_period_is_sampled_over_repeats(self):
+        self.sample(shapes(), "briefly", frequency=25, min_samples=5, max_time="30s")
+        self.assertGreater(self.metrics["executions"], self.metrics["samples"])
+        self.assertIn("few_samples", self.caveats)
+
+    def test_no_sample_is_no_evidence(self):
+        self.sample("true", frequency=1, state="evidence_invalid")
+        self.assertEqual((self.caveats, self.metrics), (["no_samples"], {}))
+
+    def test_functions_lines_and_inlining(self):
+        self.sample(shapes(), "realigned")
+        self.assertGreater(self.share("multiply", "burn", "realigned", "main"), 0.8)
+        self.assertEqual(self.table("functions")[0]["function"], "multiply")
+        burn = next(row for row in self.table("functions_by_total") if row["function"] == "burn")
+        self.assertTrue(burn["self_share"] < 0.1 < 0.8 < burn["total_share"] <= 1)
+        path, line = self.table("lines")[0]["line"].rsplit(":", 1)
+        self.assertRegex(Path(path).read_text().splitlines()[int(line) - 1], r"200000|x \*= x")
+
+    def test_recursion_counts_once_in_total_time(self):
+        self.sample(build("shares.c"), "-n", 60, "-d", 5)
+        (row,) = [row for row in self.table("functions_by_total") if row["function"] == "descend"]
+        self.assertTrue(0.8 < row["total_share"] <= 1)
+
+    def test_other_ways_to_build(self):
+        no_tables = ["-O2", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+        for flags, guessed in (([*no_tables, "-g"], False), (["-O2", "-no-pie", "-static"], False),
+                               ([*no_tables, "-fno-omit-frame-pointer"], True)):
+            with self.subTest(flags):
+                self.sample(shapes(*flags), "after_exec")
+                self.assertGreater(self.share("burn", "after_exec", "main"), 0.8)
+                self.assertEqual("guessed_callers" in self.caveats, guessed)
+                self.assertNotIn("truncated_stacks", self.caveats)
+
+    def test_a_stripped_function_keeps_one_name_until_its_debug_file_is_found(self):
+        program = self.reachable(build("shares.c"))
+        for step in (["--only-keep-debug", program, "shares.debug"],
+                     ["--strip-all", "--add-gnu-debuglink=shares.debug", program]):
+            subprocess.run([need("objcopy"), *step], cwd=self.dir, check=True)
+        self.sample(program, "-n", 160)
+        self.assertGreater(self.share("burn60", "run", "main"), 0.4)
+        (self.dir / "shares.debug").unlink()
+        self.sample(program, "-n", 160)
+        leaves = Counter()
+        for names, values in self.stacks:
+            leaves[names[0]] += values["samples"]
+        self.assertRegex(leaves.most_common(1)[0][0], r"^shares\+0x[0-9a-f]+$")
+        self.assertGreater(sum(n for _, n in leaves.most_common(3)), 0.9 * self.metrics["samples"])
+
+    def test_unnamed_generated_code(self):
+        self.sample(shapes(), "generated")
+        self.assertGreater(self.share("[jit]", "generated"), 0.8)
+        self.assertIn("unnamed_jit_code", self.caveats)
+
+    def test_off_cpu_time(self):
+        self.sample(shapes(), "sleepy")
+        wall = self.capture["executions"][0]["wall_ns"]
+        self.assertTrue(0.29e9 < self.metrics["blocked_ns"] <= self.metrics["off_cpu_ns"] < wall)
+        self.assert_about_ms(self.table("threads")[0]["running_ns"], 21)
+        self.sample(shapes(), "briefly", off_cpu="no")
+        self.assertNotIn("off_cpu_ns", self.metrics)
+
+    def test_kernel_time_is_sampled_or_else_counted(self):
+        self.sample(shapes(), "system_calls")
+        if self.metrics["unsampled_kernel_ns"] == 0:
+            self.assertGreater(self.share("[kernel]", "read", "system_calls"), 0.8)
+        else:
+            self.assertFalse(self.kernel_is_open_to_all)
+        self.sample("sh", "-c", '"$0" system_calls; "$0" briefly', shapes(), kernel="no")
+        self.assertIn("kernel_time_unsampled", self.caveats)
+        self.assert_about_ms(self.metrics["unsampled_kernel_ns"], 240)
+
+    def test_lost_samples_are_counted(self):
+        self.sample(shapes(), "unattended", frequency=2500, stack_bytes="64KiB")
+        self.assertIn("lost_samples", self.caveats)
+        self.assert_about_ms((self.metrics["samples"] + self.metrics["lost_samples"]) * 4e5, 140)
+
+    def test_another_event(self):
+        self.sample(shapes(), "faults", event="page_faults", period=50)
+        self.assertAlmostEqual(self.under("faults", "main", column="page_faults"), 5000, delta=300)
+        self.assertNotIn("cpu_ns", self.metrics)
+
+    def test_bad_options_stop_the_run(self):
+        for setting, text in ("event=cycels", "did you mean 'cycles'"), ("period=5", "`frequency`"):
+            process = self.profrun("-l", "perf", f"--set=perf.{setting}", "--", "true", status=2)
+            self.assertIn(text, process.stderr)
+
+    def test_analyze_gives_the_same_results(self):
+        self.sample(shapes(), "briefly", min_samples=30)
+        path = self.result.path / self.capture["capture_path"]
+        plain = self.write("plain", gzip.decompress(path.read_bytes()).replace(b"\n", b"\r\n"))
+        for file in path, plain:
+            again = json.loads(self.profrun("analyze", "perf", file, "--json").stdout)
+            for key in "metrics", "tables":
+                self.assertEqual(again[key], self.result.summary("perf")[key])

@@ -1,0 +1,237 @@
+/* The sampler's parts, and its unwinder beside libunwind on this very process. */
+#include <dwarf.h>
+#include <errno.h>
+#include <math.h>
+#include <regex.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/uio.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/inject/unwind.h"
+#include "lib/perfevent/denial.h"
+#include "lib/perfevent/ring.h"
+#include "plugins/perf/events.h"
+#include "plugins/perf/sampler/jit_map.h"
+#include "plugins/perf/sampler/tasks.h"
+#include "plugins/perf/sampler/unwind.h"
+#include "tests/unit/unit.h"
+
+enum { MOMENT_COUNT = 1500, FRAME_LIMIT = 128, COPY_BYTES = 24 << 10 };
+
+static struct moment {
+	struct snapshot snapshot;
+	unsigned char copy[COPY_BYTES];
+	uintptr_t frames[FRAME_LIMIT];
+	size_t depth;
+} * moments;
+static volatile sig_atomic_t moment_count;
+
+static void take_moment(int signal_number, siginfo_t *info, void *context)
+{
+	if (moment_count == MOMENT_COUNT)
+		return;
+	struct moment *moment = &moments[moment_count++];
+	struct snapshot *snapshot = &moment->snapshot;
+	registers_from_context(snapshot->registers, context);
+	struct iovec to = { moment->copy, COPY_BYTES };
+	struct iovec from = { (void *)snapshot->registers[REGISTER_SP], COPY_BYTES };
+	long size = syscall(SYS_process_vm_readv, getpid(), &to, 1L, &from, 1L, 0L);
+	snapshot->stack = moment->copy;
+	snapshot->stack_size = size > 0 ? size : 0;
+	snapshot->stack_goes_on = size == COPY_BYTES;
+	moment->depth = unwind_signal_context(context, moment->frames, FRAME_LIMIT);
+	/* Armed afresh, so that the work gets its turn however slow this handler is. */
+	if (moment_count < MOMENT_COUNT)
+		setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 100 }, NULL);
+}
+
+static int compare_as_text(const void *a, const void *b)
+{
+	char left[32], right[32];
+	snprintf(left, sizeof left, "%g", sin(*(const int *)a));
+	snprintf(right, sizeof right, "%g", sin(*(const int *)b));
+	return strcmp(left, right);
+}
+
+static void read_clocks(int signal_number)
+{
+	for (int i = 0; i < 1000; i++)
+		clock_monotonic_ns();
+}
+
+/* Callbacks, PLTs, libm, large frames, and the vDSO inside a signal handler. */
+static void varied_work(void)
+{
+	int numbers[32];
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		numbers[i] = i + moment_count;
+	qsort(numbers, COUNT_OF(numbers), sizeof *numbers, compare_as_text);
+	regex_t pattern;
+	if (regcomp(&pattern, "(a|b)*c[0-9]{2,5}", REG_EXTENDED) == 0)
+		regfree(&pattern);
+	raise(SIGUSR1);
+}
+
+/* Only after a signal frame is a caller's address exact, and not one past its call. */
+static bool agrees(struct space *space, const struct call_stack *stack, const struct moment *moment)
+{
+	if (stack->depth > moment->depth ||
+	    (stack->end == STACK_ROOT && stack->depth < moment->depth))
+		return false;
+	for (size_t i = 0; i < stack->depth; i++) {
+		const struct rule *callee = i ? stack->sites[i - 1]->rule : NULL;
+		bool is_exact = i == 0 || (callee && callee->is_signal_frame);
+		if (stack->sites[i] != space_site(space, moment->frames[i] - !is_exact))
+			return false;
+	}
+	return true;
+}
+
+TEST(the_unwinder_agrees_with_libunwind)
+{
+	CU_ASSERT_FATAL(unwind_load());
+	moments = xcalloc(MOMENT_COUNT, sizeof *moments);
+	signal(SIGUSR1, read_clocks);
+	sigaction(SIGALRM,
+		  &(struct sigaction){ .sa_sigaction = take_moment, .sa_flags = SA_SIGINFO }, NULL);
+	raise(SIGALRM);
+	while (moment_count < MOMENT_COUNT)
+		varied_work();
+
+	static struct call_stack stack;
+	struct modules modules = { 0 };
+	struct space space = { .modules = &modules };
+	AUTO_TEXT struct text maps = { 0 };
+	CU_ASSERT_FATAL(file_read("/proc/self/maps", 1 << 24, &maps, NULL));
+	space_read_maps(&space, maps.data);
+	size_t rooted = 0, different = 0, through_signal = 0;
+	for (size_t i = 0; i < MOMENT_COUNT; i++) {
+		stack.depth = 0;
+		unwind(&space, &moments[i].snapshot, &stack);
+		rooted += stack.end == STACK_ROOT;
+		different += !stack.guessed && !agrees(&space, &stack, &moments[i]);
+		for (size_t j = 0; j < stack.depth; j++)
+			through_signal +=
+				stack.sites[j]->rule && stack.sites[j]->rule->is_signal_frame;
+	}
+	printf("# %zu rooted, %zu through a signal, %zu differ\n", rooted, through_signal,
+	       different);
+	CU_ASSERT_EQUAL(different, 0);
+	CU_ASSERT(rooted > MOMENT_COUNT * 0.98);
+	CU_ASSERT(through_signal > 10);
+	space_clear(&space);
+	modules_free(&modules);
+	free(moments);
+}
+
+TEST(the_plt_expression_follows_the_push)
+{
+	const Dwarf_Op plt[] = { { DW_OP_bregx, REGISTER_SP, 8 },
+				 { DW_OP_bregx, REGISTER_PC },
+				 { DW_OP_lit15 },
+				 { DW_OP_and },
+				 { DW_OP_lit11 },
+				 { DW_OP_ge },
+				 { DW_OP_lit3 },
+				 { DW_OP_shl },
+				 { DW_OP_plus } };
+	struct snapshot snapshot = { .registers = { [REGISTER_SP] = 800, [REGISTER_PC] = 0x106 } };
+	struct expression_inputs inputs = { &snapshot, snapshot.registers };
+	uint64_t cfa;
+	CU_ASSERT(expression_evaluate(plt, COUNT_OF(plt), &inputs, &cfa) && cfa == 808);
+	snapshot.registers[REGISTER_PC] = 0x10b;
+	CU_ASSERT(expression_evaluate(plt, COUNT_OF(plt), &inputs, &cfa) && cfa == 816);
+	CU_ASSERT_FALSE(expression_evaluate(plt + 2, 2, &inputs, &cfa));
+}
+
+TEST(a_mapping_replaces_what_it_overlaps)
+{
+	struct modules modules = { 0 };
+	struct space space = { .modules = &modules };
+	AUTO_TEXT struct text maps = { 0 };
+	CU_ASSERT_FATAL(file_read(unit_data_path("perf/maps.txt"), 4096, &maps, NULL));
+	space_read_maps(&space, maps.data);
+	space_map(&space, &(struct mapped_file){ 0x3000, 0x4000, .path = "//anon" });
+	CU_ASSERT_PTR_NULL(space_site(&space, 0x1fff));
+	CU_ASSERT_EQUAL(space_site(&space, 0x2fff)->offset, 0x1fff);
+	ASSERT_TEXT(space_site(&space, 0x3000)->module->path, MODULE_JIT);
+	CU_ASSERT_EQUAL(space_site(&space, 0x4000)->offset, 0x3000);
+	CU_ASSERT_PTR_NULL(space_site(&space, 0x6000));
+	ASSERT_TEXT(space_site(&space, 0x7000)->module->path, MODULE_JIT);
+	ASSERT_TEXT(space_site(&space, 0x8000)->module->path, "/nowhere/a library.so");
+	space_clear(&space);
+	modules_free(&modules);
+}
+
+TEST(an_exec_by_another_thread_ends_the_old_image)
+{
+	struct tasks tasks = { 0 };
+	struct thread *first = tasks_exec(&tasks, 10, "old", 100);
+	tasks_fork(&tasks, first, 10, 11, 200);
+	struct thread *second = tasks_thread(&tasks, 10, 11);
+	thread_enter(second, THREAD_RUNNING, 250);
+	thread_enter(first, THREAD_BLOCKED, 300);
+	tasks_exit(&tasks, 10, 400);
+	struct thread *third = tasks_exec(&tasks, 10, "new", 500);
+	tasks_end_all(&tasks, 1000);
+	CU_ASSERT(first->ns_in[THREAD_RUNNING] == 200 && first->ns_in[THREAD_BLOCKED] == 100);
+	CU_ASSERT(second->ns_in[THREAD_PREEMPTED] == 50 && second->ns_in[THREAD_RUNNING] == 250);
+	CU_ASSERT(third->ns_in[THREAD_RUNNING] == 500 && third->process != first->process);
+	tasks_free(&tasks);
+}
+
+TEST(the_last_line_of_a_jit_map_that_covers_an_address_names_it)
+{
+	static const uint64_t asked[] = { 0x3000, 0x1044, 0x1050, 0x1100, 0x2000 };
+	static const char *const wanted[] = { "last", "LazyCompile:*inner loop.js:3", "first", NULL,
+					      NULL };
+	char *names[COUNT_OF(asked)] = { NULL };
+	struct jit_address addresses[COUNT_OF(asked)];
+	for (size_t i = 0; i < COUNT_OF(asked); i++)
+		addresses[i] = (struct jit_address){ asked[i], &names[i] };
+	jit_map_name(unit_data_path("perf/jit.map"), addresses, COUNT_OF(asked));
+	for (size_t i = 0; i < COUNT_OF(asked); i++) {
+		CU_ASSERT(str_equal(names[i], wanted[i]));
+		free(names[i]);
+	}
+}
+
+TEST(events_have_the_kernels_numbers)
+{
+	struct event event;
+	CU_ASSERT(event_find("llc_store_misses", &event, NULL));
+	CU_ASSERT(event.type == PERF_TYPE_HW_CACHE && event.config == 0x10102);
+	ASSERT_TEXT(event.name, "LLC-store-misses");
+	ASSERT_TEXT(event.metric, "llc_store_misses");
+	CU_ASSERT(event_find("r1C2", &event, NULL));
+	CU_ASSERT(event.type == PERF_TYPE_RAW && event.config == 0x1c2);
+	CU_ASSERT(event_find("instructions", &event, NULL) && !event_is_clock(&event));
+	CU_ASSERT_FALSE(event_find("r", &event, NULL));
+}
+
+TEST(a_record_that_wraps_is_joined)
+{
+	struct perf_event_mmap_page control = { .data_tail = 48, .data_head = 72 };
+	uint64_t data[8] = { 2, [7] = 1 }, scratch[3];
+	memcpy(&data[6], &(struct perf_event_header){ .size = 24 }, sizeof *data);
+	struct perfevent_ring ring = { &control, (unsigned char *)data, sizeof data };
+	const struct perf_event_header *record =
+		perfevent_ring_peek(&ring, scratch, sizeof scratch);
+	CU_ASSERT_FATAL(record == (void *)scratch);
+	CU_ASSERT(scratch[1] == 1 && scratch[2] == 2);
+	perfevent_ring_consume(&ring, record);
+	CU_ASSERT_PTR_NULL(perfevent_ring_peek(&ring, scratch, sizeof scratch));
+	control.data_tail = 48;
+	CU_ASSERT(!perfevent_ring_peek(&ring, scratch, 16) && ring.skipped == 1);
+}
+
+TEST(a_denial_names_its_remedy)
+{
+	AUTO_FREE char *debian = perfevent_explain(-EACCES, (struct perfevent_policy){ 3, true });
+	AUTO_FREE char *docker = perfevent_explain(-EPERM, (struct perfevent_policy){ 3, true });
+	ASSERT_CONTAINS(debian, "kernel.perf_event_paranoid=2");
+	ASSERT_CONTAINS(docker, "--cap-add PERFMON");
+}

@@ -1,0 +1,272 @@
+/* stack_shapes SHAPE [ARG...]: spends CPU time under stacks that are hard to follow. Each shape's
+ * comment gives its right answer. Time is by the thread's CPU clock, so load does not change it. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <threads.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FRAME __attribute__((noinline))
+#define KEEP_FRAME() __asm__ volatile("" ::: "memory")
+#define CHECK(condition) \
+	if (!(condition)) \
+	exit(fprintf(stderr, "line %d: %s\n", __LINE__, #condition) ? 99 : 98)
+
+enum { PART_MS = 120 };
+
+static char **words;
+
+static int64_t cpu_ms(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static inline __attribute__((always_inline)) void multiply(void)
+{
+	for (uint64_t i = 0, x = 3; i < 200000; i++) {
+		x *= x;
+		__asm__ volatile("" : "+r"(x));
+	}
+}
+
+/* `multiply` is inlined here, and takes nearly all of the time. */
+FRAME void burn(int ms)
+{
+	for (int64_t end = cpu_ms() + ms; cpu_ms() < end;)
+		multiply();
+}
+
+#define BURNER(name, ms) \
+	FRAME static void name(void) \
+	{ \
+		burn(ms); \
+		__asm__ volatile("# " #name); \
+	}
+
+BURNER(in_parent, PART_MS)
+BURNER(in_child, PART_MS)
+BURNER(after_exec, PART_MS)
+BURNER(in_handler, PART_MS)
+BURNER(briefly, 20)
+
+/* 120 ms each under in_parent, in_child (forked) and after_exec (that child's next image). */
+FRAME static void family(void)
+{
+	int status;
+	if (fork() == 0) {
+		in_child();
+		execl(words[0], words[0], "after_exec", NULL);
+		_exit(127);
+	}
+	in_parent();
+	CHECK(wait(&status) > 0 && status == 0);
+}
+
+/* Calls the function `work` of each library in turn, unloading it after. */
+FRAME static void libraries(void)
+{
+	for (char **path = words + 2; *path; path++) {
+		void *library = dlopen(*path, RTLD_NOW);
+		CHECK(library);
+		void (*work)(void) = (void (*)(void))dlsym(library, "work");
+		for (int64_t end = cpu_ms() + PART_MS; cpu_ms() < end;)
+			work();
+		printf("%p\n", (void *)work);
+		dlclose(library);
+	}
+}
+
+/* Most of the time is in the vDSO, under clock_gettime. */
+FRAME static void clocks(void)
+{
+	struct timespec now;
+	for (int64_t end = cpu_ms() + PART_MS; cpu_ms() < end;)
+		for (int i = 0; i < 10000; i++)
+			clock_gettime(CLOCK_MONOTONIC, &now);
+}
+
+static void on_signal(int signal_number)
+{
+	in_handler();
+	KEEP_FRAME();
+}
+
+/* in_handler, then a signal frame, then `signalled`. */
+FRAME static void signalled(void)
+{
+	signal(SIGUSR1, on_signal);
+	raise(SIGUSR1);
+	KEEP_FRAME();
+}
+
+/* A frame that is realigned and of variable size, which takes expressions to unwind. */
+FRAME static void realigned(void)
+{
+	_Alignas(128) char fixed[128] = "";
+	char *variable = __builtin_alloca(strlen(words[0]));
+	burn(PART_MS);
+	__asm__ volatile("" : : "r"(fixed), "r"(variable) : "memory");
+}
+
+static void *deaf_thread(void *unused)
+{
+	pthread_setname_np(pthread_self(), "deaf");
+	burn(PART_MS);
+	KEEP_FRAME();
+	return NULL;
+}
+
+static int iso_thread(void *unused)
+{
+	burn(PART_MS);
+	KEEP_FRAME();
+	return 0;
+}
+
+/* As a daemon does: resets and blocks all signals, and closes all files. Then 120 ms each in a
+ * thread named "deaf", with a small stack, and in iso_thread. */
+FRAME static void deaf(void)
+{
+	sigset_t all;
+	pthread_attr_t small;
+	pthread_t thread;
+	thrd_t other;
+	for (int i = 1; i < NSIG; i++)
+		signal(i, SIG_DFL);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, NULL);
+	for (int fd = 3; fd < 256; fd++)
+		close(fd);
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, sysconf(_SC_THREAD_STACK_MIN));
+	CHECK(pthread_create(&thread, &small, deaf_thread, NULL) == 0);
+	CHECK(thrd_create(&other, iso_thread, NULL) == thrd_success);
+	pthread_join(thread, NULL);
+	thrd_join(other, NULL);
+}
+
+static volatile sig_atomic_t received;
+
+static void count_signal(int signal_number)
+{
+	received++;
+}
+
+/* Handles every real-time signal, and gets exactly those that it sends itself. No short sleep is
+ * interrupted, and errno stays. */
+FRAME static void undisturbed(void)
+{
+	for (int i = SIGRTMIN; i <= SIGRTMAX; i++)
+		CHECK(signal(i, count_signal) == SIG_DFL);
+	for (int64_t end = cpu_ms() + PART_MS; cpu_ms() < end;) {
+		errno = EDOM;
+		multiply();
+		CHECK(*(volatile int *)&errno == EDOM && poll(NULL, 0, 0) == 0);
+		CHECK(nanosleep(&(struct timespec){ 0, 1000 }, NULL) == 0);
+	}
+	for (int i = SIGRTMIN; i <= SIGRTMAX; i++)
+		raise(i);
+	CHECK(received == SIGRTMAX - SIGRTMIN + 1);
+}
+
+/* 20 ms on the CPU, and 300 ms asleep. */
+FRAME static void sleepy(void)
+{
+	briefly();
+	usleep(300000);
+}
+
+/* Nearly all of the time is in the kernel, under read. */
+FRAME static void system_calls(void)
+{
+	static char buffer[1 << 16];
+	int fd = open("/dev/urandom", O_RDONLY);
+	for (int64_t end = cpu_ms() + 2 * PART_MS; cpu_ms() < end;)
+		CHECK(read(fd, buffer, sizeof buffer) > 0);
+}
+
+/* 5,000 page faults. */
+FRAME static void faults(void)
+{
+	size_t page = getpagesize(), size = 5000 * page;
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	for (size_t at = 0; at < size; at += page)
+		memory[at] = 1;
+}
+
+/* Stops its parent, the sampler, for 120 ms of CPU time. */
+FRAME static void unattended(void)
+{
+	briefly();
+	kill(getppid(), SIGSTOP);
+	burn(PART_MS);
+	kill(getppid(), SIGCONT);
+}
+
+/* Runs generated code that keeps a frame pointer. With an argument, names it in a JIT map, whose
+ * path it prints. */
+FRAME static void generated(void)
+{
+#ifdef __x86_64__
+	/* push %rbp; mov %rsp,%rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
+	static const uint8_t code[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
+					0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
+#else
+	/* stp x29,x30,[sp,-16]!; mov x29,sp; 1: subs x0,x0,1; b.ne 1b; ldp x29,x30,[sp],16; ret */
+	static const uint32_t code[] = { 0xa9bf7bfd, 0x910003fd, 0xf1000400,
+					 0x54ffffe1, 0xa8c17bfd, 0xd65f03c0 };
+#endif
+	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memcpy(page, code, sizeof code);
+	__builtin___clear_cache(page, page + sizeof code);
+	CHECK(mprotect(page, 4096, PROT_READ | PROT_EXEC) == 0);
+	if (words[2]) {
+		char path[64];
+		snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+		FILE *map = fopen(path, "w");
+		fprintf(map, "%p 1000 replaced\n%lx %zx %s\n", (void *)page, (long)page,
+			sizeof code, words[2]);
+		CHECK(fclose(map) == 0 && puts(path));
+	}
+	for (int64_t end = cpu_ms() + PART_MS; cpu_ms() < end;)
+		((void (*)(long))page)(500000);
+}
+
+int main(int argc, char **argv)
+{
+#define SHAPE(name) \
+	if (argc > 1 && strcmp(argv[1], #name) == 0) \
+	name()
+	words = argv;
+	SHAPE(after_exec);
+	SHAPE(briefly);
+	SHAPE(clocks);
+	SHAPE(deaf);
+	SHAPE(family);
+	SHAPE(faults);
+	SHAPE(generated);
+	SHAPE(libraries);
+	SHAPE(realigned);
+	SHAPE(signalled);
+	SHAPE(sleepy);
+	SHAPE(system_calls);
+	SHAPE(unattended);
+	SHAPE(undisturbed);
+	return 0;
+}
