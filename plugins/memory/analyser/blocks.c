@@ -24,6 +24,7 @@ bool blocks_grow(struct blocks *blocks)
 	store_free(blocks->buckets);
 	blocks->buckets = buckets;
 	blocks->mask = (uint32_t)(count - 1);
+	blocks->shift = (uint32_t)__builtin_clzll(blocks->mask);
 	blocks->capacity = capacity;
 	blocks->used = (uint32_t)larger(blocks->used, 1);
 	for (uint32_t slot = 1; slot < blocks->used; slot++) {

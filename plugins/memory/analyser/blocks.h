@@ -19,7 +19,7 @@ struct block {
 struct blocks {
 	uint32_t *buckets;
 	struct block *slots;
-	uint32_t mask, unused, used, capacity;
+	uint32_t mask, shift, unused, used, capacity;
 };
 
 /* Moves every block and link. */
@@ -28,8 +28,9 @@ void blocks_free(struct blocks *blocks);
 
 static inline uint32_t *blocks_bucket(const struct blocks *blocks, uint64_t address)
 {
-	uint64_t page = (address & ~UINT64_C(0xff0)) * (GOLDEN_RATIO >> 12 | 1);
-	return &blocks->buckets[((page >> 32) + (address >> 4 & 0xff)) & blocks->mask];
+	/* Rotated, so that pages count from bit 0 and an odd address still changes the hash. */
+	uint64_t page = (address >> 12 | address << 60) * GOLDEN_RATIO;
+	return &blocks->buckets[((page >> blocks->shift) + (address >> 4 & 0xff)) & blocks->mask];
 }
 
 /* The link that names the block, or else the 0 that ends its bucket. */

@@ -14,6 +14,11 @@ struct event {
 	struct thread *thread;
 };
 
+/* For a call out of line. Passed as it is, an event would be built in memory on the hot path too,
+ * and read back from there with a stall. */
+#define EVENT_COPY(event) \
+	((struct event){ (event).time_ns, (event).address, (event).size, (event).thread })
+
 enum free_outcome {
 	FREE_FAILED,
 	FREE_DONE,
@@ -134,7 +139,7 @@ HOT bool heap_end_lifetime(struct heap *heap, uint32_t pool_number, const struct
 		pool->anomalies[TIMESTAMP_REGRESSIONS]++;
 	}
 	return LIKELY(!ranking_may_take(&state->longest, &analyser->longest, lifetime)) ||
-	       heap_rank_lifetime(heap, block, event);
+	       heap_rank_lifetime(heap, block, EVENT_COPY(event));
 }
 
 HOT enum free_outcome heap_free(struct heap *heap, struct event event)

@@ -76,7 +76,7 @@ static bool take_block_event(struct reader *reader, const struct jsonl_line *lin
 		return outcome == FREE_DONE;
 	uint32_t pool = find_pool(reader, line, heap->class);
 	if (pool != NO_NUMBER)
-		heap_unmatched_free(heap, pool, event);
+		heap_unmatched_free(heap, pool, EVENT_COPY(event));
 	return pool != NO_NUMBER;
 }
 

@@ -66,7 +66,7 @@ HOT bool stream_alloc(struct stream *stream, struct heap *heap, uint32_t site, s
 	stream->time_ns = event.time_ns;
 	if (UNLIKELY(stream->decoder->copy))
 		jsonl_write_block(stream->decoder->copy, EVENT_ALLOC, heap, stream->sequence,
-				  heap->process->sites.items[site].pool, event);
+				  heap->process->sites.items[site].pool, EVENT_COPY(event));
 	return heap_alloc(heap, site, event);
 }
 
@@ -76,10 +76,10 @@ HOT bool stream_free_block(struct stream *stream, struct heap *heap, struct even
 	stream->time_ns = event.time_ns;
 	enum free_outcome outcome = heap_free(heap, event);
 	if (UNLIKELY(outcome == FREE_UNMATCHED))
-		return stream_unmatched_free(stream, heap, event);
+		return stream_unmatched_free(stream, heap, EVENT_COPY(event));
 	if (UNLIKELY(stream->decoder->copy))
 		jsonl_write_block(stream->decoder->copy, EVENT_FREE, heap, stream->sequence, NO_NUMBER,
-				  event);
+				  EVENT_COPY(event));
 	return outcome == FREE_DONE;
 }
 
