@@ -17,7 +17,7 @@ bool blocks_grow(struct blocks *blocks)
 	blocks->slots = slots;
 
 	/* A shared bucket costs a mispredicted branch; in a large table a cache miss costs more. */
-	uint64_t count = larger(2 * (uint64_t)capacity, 8 * smaller(capacity, SPARSE_CAPACITY));
+	uint64_t count = larger(4 * (uint64_t)capacity, 8 * smaller(capacity, SPARSE_CAPACITY));
 	uint32_t *buckets = store_new(count, sizeof *buckets);
 	if (!buckets)
 		return false;

@@ -74,94 +74,114 @@ HOT void process_pool_raise(struct process_pool *pool, struct event event)
 	}
 }
 
-HOT void heap_count_alloc(struct heap *heap, struct process_site *site, struct event event)
+/* All that an event of one site changes. It is looked up before the first store, because a host
+ * that forbids speculative store bypass makes each load wait for the address of every store before
+ * it. */
+struct accounts {
+	struct analyser *analyser;
+	struct gauge *gauge;
+	struct process_site *site;
+	struct process_pool *process_pool;
+	struct figures *pool;
+	struct pool_state *state;
+};
+
+HOT struct accounts accounts_of(const struct heap *heap, uint32_t site_number)
 {
-	struct findings *findings = &heap->analyser->findings;
-	struct figures *pool = &findings->pools.items[site->pool].figures;
+	struct analyser *analyser = heap->analyser;
+	struct process_site *site = &heap->process->sites.items[site_number];
+	return (struct accounts){ .analyser = analyser,
+				  .gauge = heap->gauge,
+				  .site = site,
+				  .process_pool = &heap->process->pools.items[site->process_pool],
+				  .pool = &analyser->findings.pools.items[site->pool].figures,
+				  .state = &analyser->pool_states.items[site->pool] };
+}
+
+HOT void count_alloc(struct accounts to, enum heap_class class, struct event event)
+{
 	struct size_class *sizes =
-		&findings->sizes[heap->class][event.size ? 64 - __builtin_clzll(event.size) : 0];
-	site->allocations++;
-	site->allocated_bytes = add_saturating(site->allocated_bytes, event.size);
-	pool->max_alloc_bytes = larger(pool->max_alloc_bytes, event.size);
-	pool->last_event_ns = event.time_ns;
+		&to.analyser->findings.sizes[class][event.size ? 64 - __builtin_clzll(event.size) : 0];
+	to.site->allocations++;
+	to.site->allocated_bytes = add_saturating(to.site->allocated_bytes, event.size);
+	to.pool->max_alloc_bytes = larger(to.pool->max_alloc_bytes, event.size);
+	to.pool->last_event_ns = event.time_ns;
 	sizes->allocations++;
 	sizes->bytes = add_saturating(sizes->bytes, event.size);
 }
 
-/* `site_number` is from process_site. */
-HOT bool heap_alloc(struct heap *heap, uint32_t site_number, struct event event)
+/* `site` is from process_site. */
+HOT bool heap_alloc(struct heap *heap, uint32_t site, struct event event)
 {
-	struct process_site *site = &heap->process->sites.items[site_number];
-	heap_count_alloc(heap, site, event);
 	if (UNLIKELY(blocks_full(&heap->blocks)) && !blocks_grow(&heap->blocks))
 		return false;
+	struct accounts to = accounts_of(heap, site);
+	enum heap_class class = heap->class;
 	uint32_t *link = blocks_find(&heap->blocks, event.address);
 	if (UNLIKELY(*link || !event.address)) {
-		event.thread->fresh_address[heap->class] = 0;
-		heap_refuse_alloc(heap, site->pool, *link);
+		count_alloc(to, class, event);
+		event.thread->fresh_address[class] = 0;
+		heap_refuse_alloc(heap, to.site->pool, *link);
 		return true;
 	}
-	struct gauge *gauge = heap->gauge;
-	if (!gauge_reach(gauge, event.time_ns))
-		return false;
+	uint64_t thread = event.thread->id;
 	*blocks_insert(&heap->blocks, link) = (struct block){ .address = event.address,
-							      .site = site_number,
+							      .site = site,
 							      .size = event.size,
 							      .time_ns = event.time_ns,
-							      .thread = event.thread->id };
-	event.thread->fresh_address[heap->class] = event.address;
-	site_change(site, gauge, event.size);
-	process_pool_raise(&heap->process->pools.items[site->process_pool], event);
-	gauge_raise(gauge, event);
+							      .thread = thread };
+	if (!gauge_reach(to.gauge, event.time_ns))
+		return false;
+	count_alloc(to, class, event);
+	event.thread->fresh_address[class] = event.address;
+	site_change(to.site, to.gauge, event.size);
+	process_pool_raise(to.process_pool, event);
+	gauge_raise(to.gauge, event);
 	return true;
 }
 
-HOT bool heap_end_lifetime(struct heap *heap, uint32_t pool_number, const struct block *block,
-			   struct event event)
+HOT bool end_lifetime(struct heap *heap, struct accounts to, const struct block *block,
+		      struct event event)
 {
-	struct analyser *analyser = heap->analyser;
-	struct figures *pool = &analyser->findings.pools.items[pool_number].figures;
-	struct pool_state *state = &analyser->pool_states.items[pool_number];
-	pool->completed_lifetimes++;
-	pool->freed_bytes = add_saturating(pool->freed_bytes, block->size);
-	pool->last_event_ns = event.time_ns;
-	if (event.size && event.size != block->size)
-		pool->anomalies[SIZE_MISMATCHES]++;
-
-	uint64_t lifetime = 0;
-	if (LIKELY(event.time_ns >= block->time_ns)) {
-		if (UNLIKELY(!lifetimes_has_room(&state->buffer)) &&
-		    !lifetimes_make_room(&pool->lifetimes, &state->buffer, &analyser->spill))
-			return false;
-		lifetime = event.time_ns - block->time_ns;
-		lifetimes_add(&state->buffer, lifetime);
+	uint64_t lifetime = event.time_ns - block->time_ns;
+	if (UNLIKELY(event.size && event.size != block->size))
+		to.pool->anomalies[SIZE_MISMATCHES]++;
+	if (UNLIKELY(event.time_ns < block->time_ns)) {
+		to.pool->anomalies[TIMESTAMP_REGRESSIONS]++;
+		lifetime = 0;
+	} else if (LIKELY(lifetimes_has_room(&to.state->buffer)) ||
+		   lifetimes_make_room(&to.pool->lifetimes, &to.state->buffer, &to.analyser->spill)) {
+		lifetimes_add(&to.state->buffer, lifetime);
 	} else {
-		pool->anomalies[TIMESTAMP_REGRESSIONS]++;
+		return false;
 	}
-	return LIKELY(!ranking_may_take(&state->longest, &analyser->longest, lifetime)) ||
+	return LIKELY(!ranking_may_take(&to.state->longest, &to.analyser->longest, lifetime)) ||
 	       heap_rank_lifetime(heap, block, EVENT_COPY(event));
 }
 
 HOT enum free_outcome heap_free(struct heap *heap, struct event event)
 {
-	uint64_t fresh_address = event.thread->fresh_address[heap->class];
-	event.thread->fresh_address[heap->class] = 0;
+	uint64_t *fresh_address = &event.thread->fresh_address[heap->class];
 	uint32_t *link = blocks_find(&heap->blocks, event.address);
-	if (UNLIKELY(!*link))
+	if (UNLIKELY(!*link)) {
+		*fresh_address = 0;
 		return heap->process->forked ? FREE_DONE : FREE_UNMATCHED;
-
+	}
 	const struct block *block = &heap->blocks.slots[*link];
-	struct process_site *site = &heap->process->sites.items[block->site];
-	struct gauge *gauge = heap->gauge;
-	if (!gauge_reach(gauge, event.time_ns) ||
-	    !heap_end_lifetime(heap, site->pool, block, event))
+	struct accounts to = accounts_of(heap, block->site);
+	uint64_t size = block->size;
+	bool temporary = (*fresh_address == event.address) & (block->thread == event.thread->id);
+	if (!gauge_reach(to.gauge, event.time_ns) || !end_lifetime(heap, to, block, event))
 		return FREE_FAILED;
-	site->temporary_allocations +=
-		(fresh_address == event.address) & (block->thread == event.thread->id);
-	site_change(site, gauge, -block->size);
-	heap->process->pools.items[site->process_pool].live_bytes -= block->size;
-	gauge->live_bytes -= block->size;
 	blocks_remove(&heap->blocks, link);
+	*fresh_address = 0;
+	to.pool->completed_lifetimes++;
+	to.pool->freed_bytes = add_saturating(to.pool->freed_bytes, size);
+	to.pool->last_event_ns = event.time_ns;
+	to.site->temporary_allocations += temporary;
+	site_change(to.site, to.gauge, -size);
+	to.process_pool->live_bytes -= size;
+	to.gauge->live_bytes -= size;
 	return FREE_DONE;
 }
 

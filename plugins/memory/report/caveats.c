@@ -67,7 +67,7 @@ static void check_integrity(profrun_job *job, const struct findings *findings)
 	uint64_t lost = lost_events(findings);
 	if (lost)
 		job->caveat(job, "lost_events",
-			    "%s events are missing, so the counts cover only those that were kept, "
+			    "events are missing (%s), so the counts cover only those that were kept, "
 			    "and peak_bytes and leaked_bytes are unknown; trace again with a larger "
 			    "flight recorder, or with none",
 			    COUNTED(lost));

@@ -2,46 +2,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <zstd.h>
 
 #include "plugins/memory/analyser/store.h"
+#include "plugins/memory/trace/unpacker.h"
 
 /* Small enough to be still in the cache when it is parsed. */
-enum { STEP_BYTES = 128 << 10 };
+enum { READ_BYTES = UNPACKED_BYTES / 4, BUFFER_BYTES = INPUT_HELD_LIMIT + UNPACKED_BYTES + 8 };
 
-static ssize_t read_step(const struct input *input, char *bytes, struct error *error)
+static bool take_unpacked(struct input *input, struct error *error)
 {
-	ssize_t got;
-	do
-		got = read(input->fd, bytes, STEP_BYTES);
-	while (got < 0 && errno == EINTR);
-	if (got < 0)
-		error_format_errno(error, "cannot read %s", input->path);
-	return got;
-}
-
-static bool unpack_step(struct input *input, struct error *error)
-{
-	ZSTD_outBuffer out = { input->end, STEP_BYTES };
-	while (!out.pos) {
-		size_t used = input->packed.pos;
-		size_t left = ZSTD_decompressStream(input->unpacker, &out, &input->packed);
-		if (ZSTD_isError(left))
-			return error_set(error, "%s: cannot unpack it: %s", input->path,
-					 ZSTD_getErrorName(left));
-		if (out.pos || input->packed.pos != used)
-			input->inside_frame = left != 0;
-		if (out.pos || input->packed.pos < input->packed.size)
-			continue;
-		ssize_t got = read_step(input, input->packed_bytes, error);
-		if (got <= 0) {
-			input->ended = true;
-			input->cut = input->inside_frame;
-			return got == 0;
-		}
-		input->packed = (ZSTD_inBuffer){ input->packed_bytes, (size_t)got };
-	}
-	input->end += out.pos;
-	return true;
+	const struct unpacked *piece = unpacker_next(input->unpacker);
+	input->end = mempcpy(input->end, piece->bytes, piece->length);
+	input->ended = piece->length == 0;
+	input->cut = piece->cut;
+	return !piece->failure ||
+	       error_set(error, "%s: cannot unpack it: %s", input->path, piece->failure);
 }
 
 bool input_more(struct input *input, struct error *error)
@@ -50,10 +26,10 @@ bool input_more(struct input *input, struct error *error)
 	input->at = memmove(input->buffer, input->at, held);
 	input->end = input->at + held;
 	if (input->unpacker)
-		return unpack_step(input, error);
-	ssize_t got = read_step(input, input->end, error);
+		return take_unpacked(input, error);
+	ssize_t got = TEMP_FAILURE_RETRY(read(input->fd, input->end, READ_BYTES));
 	if (got < 0)
-		return false;
+		return error_errno(error, "cannot read %s", input->path);
 	input->end += got;
 	input->ended = got == 0;
 	return true;
@@ -78,28 +54,23 @@ static bool is_packed(const struct input *input)
 bool input_open(struct input *input, const char *path, struct error *error)
 {
 	*input = (struct input){ .path = path, .fd = open(path, O_RDONLY | O_CLOEXEC) };
-	if (input->fd < 0 || !(input->buffer = store_resize(NULL, INPUT_HELD_LIMIT + STEP_BYTES + 1, 1)))
+	if (input->fd < 0 || !(input->buffer = store_resize(NULL, BUFFER_BYTES, 1)))
 		return error_errno(error, "cannot read %s", path);
 	input->at = input->end = input->buffer;
 	if (!input_want(input, sizeof(uint32_t), error))
 		return false;
 	if (!is_packed(input))
 		return true;
-	size_t held = input_held(input);
-	input->packed_bytes = store_resize(NULL, larger(held, STEP_BYTES), 1);
-	if (!input->packed_bytes || !(input->unpacker = ZSTD_createDStream()))
-		return error_errno(error, "cannot read %s", path);
-	input->packed = (ZSTD_inBuffer){ memcpy(input->packed_bytes, input->at, held), held };
+	input->unpacker = unpacker_start(input->fd, input->at, input_held(input));
 	input->end = input->at;
-	return true;
+	return input->unpacker || error_errno(error, "cannot unpack %s", path);
 }
 
 void input_close(struct input *input)
 {
+	unpacker_stop(input->unpacker);
 	if (input->path && input->fd >= 0)
 		close(input->fd);
-	ZSTD_freeDStream(input->unpacker);
-	store_free(input->packed_bytes);
 	store_free(input->buffer);
 	*input = (struct input){ 0 };
 }

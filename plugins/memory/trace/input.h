@@ -2,15 +2,13 @@
 #ifndef PLUGINS_MEMORY_TRACE_INPUT_H
 #define PLUGINS_MEMORY_TRACE_INPUT_H
 
-#include <zstd.h>
-
 #include "lib/base/error.h"
 
 /* A reader may ask for more only while it holds at most this many bytes. */
 enum { INPUT_HELD_LIMIT = (1 << 20) + 64 };
 
 struct input {
-	/* What has been read and not yet used. Readers move `at`, and may write one byte at `end`.
+	/* What has been read and not yet used. Readers move `at`, and may use 8 bytes at `end`.
 	 * If they move it in steps of 8, it stays aligned. */
 	char *at, *end;
 	bool ended; /* nothing follows `end` */
@@ -19,10 +17,7 @@ struct input {
 
 	int fd;
 	char *buffer;
-	ZSTD_DStream *unpacker;
-	ZSTD_inBuffer packed;
-	char *packed_bytes;
-	bool inside_frame;
+	struct unpacker *unpacker; /* NULL for a plain file */
 };
 
 bool input_open(struct input *input, const char *path, struct error *error);

@@ -2,6 +2,10 @@
  * token holds a newline, so the one that ends the line stops every loop. */
 #include "plugins/memory/trace/jsonl_line.h"
 
+#include <endian.h>
+
+#define EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
 static const char *const key_names[JSONL_KEY_COUNT] = {
 	"v",	"seq",	  "time_ns", "process", "thread", "heap",  "address",
 	"size", "forked", "schema",  "kind",	"name",	  "ending"
@@ -31,6 +35,19 @@ static inline bool is_digit(char c)
 	return c >= '0' && c <= '9';
 }
 
+static inline uint64_t load_word(const char *at)
+{
+	uint64_t word;
+	memcpy(&word, at, sizeof word);
+	return le64toh(word);
+}
+
+/* Its lowest set bit lies in the first byte that is below the limit. */
+static inline uint64_t bytes_below(uint64_t word, unsigned limit)
+{
+	return (word - EVERY_BYTE(limit)) & ~word & EVERY_BYTE(0x80);
+}
+
 static int hex_value(char c)
 {
 	if (is_digit(c))
@@ -48,21 +65,31 @@ static const char *skip_escape(const char *at, struct jsonl_line *line)
 	return at + 1;
 }
 
+/* Up to the first quote, backslash or control character, a word at a time. */
+static inline const char *skip_plain(const char *at)
+{
+	for (;; at += sizeof(uint64_t)) {
+		uint64_t word = load_word(at);
+		uint64_t found = bytes_below(word ^ EVERY_BYTE('"'), 1) |
+				 bytes_below(word ^ EVERY_BYTE('\\'), 1) | bytes_below(word, ' ');
+		if (found)
+			return at + __builtin_ctzll(found) / 8;
+	}
+}
+
 static inline const char *read_string(const char *at, struct jsonl_string *string,
 				      struct jsonl_line *line)
 {
 	const char *first = ++at;
 	bool escaped = false;
-	while (*at != '"') {
+	while (*(at = skip_plain(at)) != '"') {
 		if (UNLIKELY((unsigned char)*at < ' '))
 			return fail(line, at, "a string is not closed, or holds a control character");
-		if (LIKELY(*at++ != '\\'))
-			continue;
 		escaped = true;
-		if (!(at = skip_escape(at, line)))
+		if (!(at = skip_escape(at + 1, line)))
 			return NULL;
 	}
-	*string = (struct jsonl_string){ first, (size_t)(at - first), escaped };
+	*string = (struct jsonl_string){ first, (uint32_t)(at - first), escaped };
 	return at + 1;
 }
 
@@ -180,11 +207,26 @@ static const char *skip_value(const char *at, int depth, struct jsonl_line *line
 	}
 }
 
+/* These two take a word whose bytes have had '0' taken off. */
+static inline bool are_digits(uint64_t word)
+{
+	return !((word | (word + EVERY_BYTE(6))) & EVERY_BYTE(0xf0));
+}
+
+static inline uint64_t eight_digits(uint64_t word)
+{
+	uint64_t pairs = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+	uint64_t fours = (pairs * 100 + (pairs >> 16)) & UINT64_C(0x0000ffff0000ffff);
+	return (uint32_t)(fours * 10000 + (fours >> 32));
+}
+
 /* NULL if there is no digit, or the number is too large. */
 static inline const char *read_decimal(const char *at, uint64_t *number)
 {
 	const char *first = at;
 	uint64_t value = 0;
+	for (uint64_t digits; are_digits(digits = load_word(at) ^ EVERY_BYTE('0')); at += 8)
+		value = value * 100000000 + eight_digits(digits);
 	for (; is_digit(*at); at++)
 		value = value * 10 + (uint64_t)(*at - '0');
 	*number = value;
@@ -258,7 +300,10 @@ static const char *read_members(const char *at, struct jsonl_line *line)
 
 bool jsonl_parse_line(const char *text, struct jsonl_line *line)
 {
-	*line = (struct jsonl_line){ 0 };
+	/* Cleared in one piece, it would take a slow string instruction. */
+	memset(line->numbers, 0, sizeof line->numbers);
+	memset(line->strings, 0, sizeof line->strings);
+	line->misfits = 0;
 	const char *at = skip_blanks(text);
 	at = *at == '{' ? read_members(skip_blanks(at + 1), line) : fail(line, at, "expected '{'");
 	if (at && *skip_blanks(at) != '\n')

@@ -27,7 +27,7 @@ enum jsonl_key {
 /* As it is written, without its quotes. */
 struct jsonl_string {
 	const char *bytes; /* NULL if absent */
-	size_t length;
+	uint32_t length;
 	bool escaped;
 };
 
@@ -38,7 +38,7 @@ struct jsonl_line {
 	const char *problem, *problem_at; /* if it is not a JSON object */
 };
 
-/* The text must end in a newline. */
+/* The text must end in a newline, and 7 more bytes must be readable. */
 bool jsonl_parse_line(const char *text, struct jsonl_line *line);
 const char *jsonl_key_name(enum jsonl_key key);
 /* Writes at most `length` bytes, and gives how many. A NUL or a lone surrogate becomes U+FFFD. */

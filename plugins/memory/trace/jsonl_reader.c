@@ -42,16 +42,16 @@ static bool explain(const struct reader *reader)
 static uint32_t find_pool(struct reader *reader, const struct jsonl_line *line,
 			  enum heap_class class)
 {
-	struct jsonl_string name = *jsonl_string(line, JSONL_NAME);
-	if (!name.bytes) {
-		name = (struct jsonl_string){ "default", strlen("default") };
-	} else if (name.escaped) {
-		if (!VECTOR_RESERVE(reader->unescaped, name.length))
+	const struct jsonl_string *name = jsonl_string(line, JSONL_NAME);
+	const char *bytes = name->bytes ? name->bytes : "default";
+	size_t length = name->bytes ? name->length : strlen(bytes);
+	if (name->escaped) {
+		if (!VECTOR_RESERVE(reader->unescaped, length))
 			return NO_NUMBER;
-		name.length = jsonl_unescape(name, reader->unescaped.items);
-		name.bytes = reader->unescaped.items;
+		length = jsonl_unescape(*name, reader->unescaped.items);
+		bytes = reader->unescaped.items;
 	}
-	uint32_t text = texts_add(&reader->analyser->findings.texts, name.bytes, name.length);
+	uint32_t text = texts_add(&reader->analyser->findings.texts, bytes, length);
 	return analyser_named_pool(reader->analyser, text, class);
 }
 

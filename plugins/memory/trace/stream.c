@@ -115,6 +115,17 @@ HOT const uint64_t *take_record(struct stream *stream, struct writer *writer, co
 	return NULL;
 }
 
+/* Fetches the bucket of a far event, and the block of a near one. A word that is no event gives
+ * an address too, which does no harm. */
+HOT void look_ahead(const struct blocks *blocks, const uint64_t *at, const uint64_t *end)
+{
+	enum { NEAR = 9, FAR = 21 };
+	if (end - at <= FAR)
+		return;
+	__builtin_prefetch(blocks_bucket(blocks, trace_address(at[FAR])));
+	__builtin_prefetch(&blocks->slots[*blocks_bucket(blocks, trace_address(at[NEAR]))]);
+}
+
 /* Takes the writer's records until one ranks above `limit`. */
 HOT bool take_turn(struct stream *stream, struct turn *turn, uint64_t limit)
 {
@@ -122,9 +133,11 @@ HOT bool take_turn(struct stream *stream, struct turn *turn, uint64_t limit)
 	const uint64_t *at = writer->words.items + writer->next;
 	const uint64_t *end = writer->words.items + writer->words.count;
 	uint64_t rank = 0;
-	while (at < end && (rank = rank_of(writer, *at)) <= limit)
+	while (at < end && (rank = rank_of(writer, *at)) <= limit) {
+		look_ahead(&stream->malloc_heap->blocks, at, end);
 		if (!(at = take_record(stream, writer, at, end)))
 			return false;
+	}
 	writer->next = (size_t)(at - writer->words.items);
 	turn->rank = rank;
 	return true;
