@@ -119,7 +119,8 @@ HOT const uint64_t *take_record(struct stream *stream, struct writer *writer, co
  * an address too, which does no harm. */
 HOT void look_ahead(const struct blocks *blocks, const uint64_t *at, const uint64_t *end)
 {
-	enum { NEAR = 9, FAR = 21 };
+	/* In step with runs of frees, of allocations, and of both in turn. */
+	enum { NEAR = 12, FAR = 36 };
 	if (end - at <= FAR)
 		return;
 	__builtin_prefetch(blocks_bucket(blocks, trace_address(at[FAR])));
