@@ -33,6 +33,11 @@ def seconds(folder: Path, command: Command, *settings: str) -> float:
     return float(profile(folder, command, *settings)["executions"][0]["wall_ns"]) / 1e9
 
 
+def spread(ours: Sequence[float], theirs: Sequence[float]) -> str:
+    ratios = [a / b for a, b in zip(ours, theirs)]
+    return f"{statistics.median(theirs):.2f} s; ratios {min(ratios):.2f} to {max(ratios):.2f}"
+
+
 def unflushed_windows(command: Command) -> list[int]:
     """What the usual script reads: clear_refs, a wait and smaps, with no TLB flush."""
     readings = []
@@ -71,12 +76,15 @@ def real_programs(folder: Path) -> dict[str, Command]:
 
 def native_overhead(folder: Path, phases: Path) -> None:
     """The footprint's execution is a second one, and is left out."""
-    commands = {"sweeping 16 MiB": sweeps_for(phases, "16M", 600),
+    commands = {"sweeping 16 MiB": sweeps_for(phases, "16M", 300),
                 "sweeping 256 MiB": sweeps_for(phases, "256M", 1500), **real_programs(folder)}
     for name, command in commands.items():
+        plain = seconds(folder, command)
+        # A host's speed drifts by more than the overhead, so short runs get more rounds.
         times = interleave({"native": partial(seconds, folder, command, "footprint=no"),
-                            "plain": partial(seconds, folder, command)}, rounds=5)
-        goal(f"native overhead, {name} ({statistics.median(times['plain']):.2f} s)",
+                            "plain": partial(seconds, folder, command)},
+                           rounds=max(5, round(4 / plain)))
+        goal(f"native overhead, {name} ({spread(times['native'], times['plain'])})",
              100 * (median_ratio(times["native"], times["plain"]) - 1), at_most=5, unit="%")
 
 
@@ -95,7 +103,7 @@ def exact_speed(folder: Path, phases: Path) -> None:
         bare = ["valgrind", "--tool=none", *command]
         times = interleave({"exact": partial(seconds, folder, command, "method=exact"),
                             "none": partial(seconds, folder, bare)}, rounds=3)
-        goal(f"exact over valgrind --tool=none, {name} ({statistics.median(times['none']):.2f} s)",
+        goal(f"exact over valgrind --tool=none, {name} ({spread(times['exact'], times['none'])})",
              median_ratio(times["exact"], times["none"]), at_most=1.6)
 
 

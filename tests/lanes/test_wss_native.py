@@ -4,7 +4,7 @@ Other processes on the host raise the file and code figures, so most tests read 
 """
 import os
 
-from support import build
+from support import build, caveat_kinds
 from support.wss import KIB, MIB, PAGE, WssScenario, phases, regions
 
 SLACK = 64 * KIB
@@ -115,6 +115,19 @@ class Footprints(WssScenario):
         figures = self.measure(regions(), "twice", overhead="100%")
         self.assert_holds(figures["anon_footprint"], 8 * MIB, SLACK)
         self.assert_holds(figures["anon_mean"], 4.5 * MIB, SLACK)
+
+    def test_marks_in_a_hot_loop_are_reported(self):
+        figures = self.measure(regions(), "often", overhead="0.01%")
+        self.assert_holds(figures["anon_footprint"], 8 * MIB, SLACK)
+        self.assertLessEqual({"passes_skipped", "overhead_exceeded"}, {*self.caveats})
+
+    def test_a_program_with_address_sanitizer(self):
+        program = build("regions.c", "-O1", "-pthread", "-fsanitize=address")
+        self.assert_holds(self.measure(program, "nested")["anon_footprint"], 8 * MIB, 2 * MIB)
+        self.assertNotIn("workload_failed", self.caveats)
+        run = self.run_lane("wss", program, "nested", status=1,
+                            env={"ASAN_OPTIONS": "detect_leaks=1"})
+        self.assertIn("ptrace_conflict", caveat_kinds(run.capture("wss")))
 
     def test_a_stopped_workload_stays_stopped_until_continued(self):
         self.measure("sh", "-ec", """

@@ -114,6 +114,17 @@ static void twice(void)
 	touch(cold, MIB);
 }
 
+/* A pass of 8 MiB, then 2,000 of one page. */
+static void often(void)
+{
+	touch(cold, HOT);
+	for (int i = 0; i < 2000; i++) {
+		PROFRUN_REGION_END("outer");
+		PROFRUN_REGION_BEGIN("outer");
+		touch(cold, PAGE);
+	}
+}
+
 /* 8 MiB: pairs of accesses from one base that lie on two pages, 64 KiB apart from the next. */
 static void across_pages(void)
 {
@@ -140,19 +151,13 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } modes[] = {
-	{ "unmapped", unmapped },
-	{ "discarded", discarded },
-	{ "trimmed", trimmed },
-	{ "in_child", in_child },
-	{ "spawned", spawned },
-	{ "exit_in_thread", exit_in_thread },
-	{ "killed", killed },
-	{ "replaced", replaced },
-	{ "nested", nested },
-	{ "twice", twice },
-	{ "across_pages", across_pages },
-	{ "new_memory", new_memory },
-	{ "undumpable", nested },
+	{ "unmapped", unmapped },     { "discarded", discarded },
+	{ "trimmed", trimmed },	      { "in_child", in_child },
+	{ "spawned", spawned },	      { "exit_in_thread", exit_in_thread },
+	{ "killed", killed },	      { "replaced", replaced },
+	{ "nested", nested },	      { "twice", twice },
+	{ "often", often },	      { "across_pages", across_pages },
+	{ "new_memory", new_memory }, { "undumpable", nested },
 };
 
 int main(int argc, char **argv)
