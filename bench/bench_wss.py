@@ -98,7 +98,8 @@ def exact_accuracy(folder: Path, phases: Path) -> None:
 
 
 def exact_speed(folder: Path, phases: Path) -> None:
-    commands = {**real_programs(folder), "a streaming loop": [phases, "-s", 8, "-n", 20, "64M"]}
+    commands = real_programs(folder)
+    commands["a streaming loop"] = [phases, "-s", 8, "-n", 20, "64M"]
     for name, command in commands.items():
         bare = ["valgrind", "--tool=none", *command]
         times = interleave({"exact": partial(seconds, folder, command, "method=exact"),
