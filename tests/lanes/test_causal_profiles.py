@@ -59,6 +59,8 @@ class Profiles(Scenario):
         rows = self.analyze(self.write("wild.coz", wild))["tables"]["gains"]["rows"]
         self.assertIn(["parse.c:10", None, "too noisy: measure longer"],
                       [[row[0], row[1], row[5]] for row in rows])
+        self.assertIn("wide_intervals", self.profrun("analyze", "causal", "wild.coz").stderr)
+        self.assertEqual(self.profrun("analyze", "causal", SMALL).stderr, "")
 
     def test_runs_add_up(self):
         twice = self.write("twice.coz", SMALL.read_text() * 2)

@@ -35,17 +35,16 @@ static bool explain_missing_samples(profrun_job *job, const struct causal_profil
 	if (totals[CAUSAL_PROCESSES] == 0)
 		job->caveat(job, "runtime_not_loaded",
 			    "the program did not load the causal runtime. It must be linked "
-			    "dynamically, not be setuid, and keep LD_PRELOAD and PROFRUN_* in its "
-			    "environment.");
+			    "dynamically, not be setuid, and keep LD_PRELOAD and PROFRUN_* in "
+			    "its environment.");
 	else if (line_samples(job, profile) > 0)
 		return false;
 	else if (causal_profile_samples(profile) > 0)
-		job->caveat(
-			job, "no_samples",
-			"no sample fell on '%s'. Leave the option 'line' out to see which "
-			"locations "
-			"have samples; it takes FILE:LINE, or a name with 'granularity: function'.",
-			job->option(job, "line"));
+		job->caveat(job, "no_samples",
+			    "no sample fell on '%s'. Leave the option 'line' out to see which "
+			    "locations have samples; it takes FILE:LINE, or a name with "
+			    "'granularity: function'.",
+			    job->option(job, "line"));
 	else if (totals[CAUSAL_SAMPLES] == 0)
 		job->caveat(
 			job, "no_samples",
@@ -57,11 +56,10 @@ static bool explain_missing_samples(profrun_job *job, const struct causal_profil
 			"strip it, or name the library that does the work in the option "
 			"'binaries'.");
 	else
-		job->caveat(
-			job, "no_samples",
-			"none of %.0f samples fell on code in scope. Widen the options 'binaries' "
-			"and 'sources'.",
-			totals[CAUSAL_SAMPLES]);
+		job->caveat(job, "no_samples",
+			    "none of %.0f samples fell on code in scope. Widen the options "
+			    "'binaries' and 'sources'.",
+			    totals[CAUSAL_SAMPLES]);
 	return true;
 }
 
@@ -75,8 +73,8 @@ static bool explain_missing_point(profrun_job *job, const struct causal_profile 
 		strlist_add(&names, profile->points[i].name);
 	AUTO_FREE char *known = strlist_join(&names, ", ");
 	job->caveat(job, "too_few_visits",
-		    "no experiment saw a point named '%s'%s%.500s. Correct the option 'point', or "
-		    "leave it out.",
+		    "no experiment saw a point named '%s'%s%.500s. Correct the option 'point', "
+		    "or leave it out.",
 		    wanted, names.count ? "; there are: " : "", known);
 	return true;
 }
@@ -93,17 +91,16 @@ static void explain_missing_experiments(profrun_job *job, const struct causal_pr
 			profile->experiment_count);
 	else if (totals[CAUSAL_POINTS] > 0 && !job->number(job, "whole_runs"))
 		job->caveat(job, "too_few_visits",
-			    "%.0f progress visits in %zu runs were enough for only %zu "
-			    "experiments. Put "
-			    "the progress point where it is reached at least 50 times a run, raise "
-			    "'duration', or set 'whole_runs: yes'.",
+			    "too few progress visits (%.0f; runs: %zu; experiments: %zu). Put "
+			    "the progress point where it is reached at least 50 times a run, "
+			    "raise 'duration', or set 'whole_runs: yes'.",
 			    totals[CAUSAL_VISITS], profile->run_count, profile->experiment_count);
 	else
 		job->caveat(job, "too_few_experiments",
-			    "each experiment took a whole run, and %zu runs are too few. Mark a "
-			    "unit of "
-			    "work with PROFRUN_PROGRESS from <profrun/mark.h>, give the program a "
-			    "smaller input, or raise 'duration' to 50 runs or more.",
+			    "each experiment took a whole run, and there were too few runs "
+			    "(%zu). Mark a unit of work with PROFRUN_PROGRESS from "
+			    "<profrun/mark.h>, give the program a smaller input, or raise "
+			    "'duration' to 50 runs or more.",
 			    profile->run_count);
 }
 
@@ -141,23 +138,22 @@ static void note_time_lost(profrun_job *job, const struct causal_profile *profil
 	if (queued > NOTABLE_SHARE)
 		job->caveat(
 			job, "cpu_contention",
-			"threads waited for a CPU during %.0f%% of the time that they could run. A "
-			"paused thread then gives its CPU to another, which makes gains too high. "
-			"Use an idle machine, and no more busy threads than CPUs.",
+			"threads waited for a CPU during %.0f%% of the time that they could run. "
+			"A paused thread then gives its CPU to another, which makes gains too "
+			"high. Use an idle machine, and no more busy threads than CPUs.",
 			queued * 100);
 	if (unsampled > LARGE_SHARE)
 		job->caveat(job, "unsampled_time",
-			    "%.0f%% of the CPU time gave no samples, so no gain includes it: time "
-			    "in the "
-			    "kernel, in very short threads and in programs without the runtime. "
-			    "'sampler: timer' charges kernel time to the calling line.",
+			    "%.0f%% of the CPU time gave no samples, so no gain includes it: "
+			    "time in the kernel, in very short threads and in programs without "
+			    "the runtime. 'sampler: timer' charges kernel time to the calling "
+			    "line.",
 			    unsampled * 100);
 	if (unplaced > NOTABLE_SHARE / 3)
 		job->caveat(job, "truncated_stacks",
 			    "%.0f%% of samples could not be followed to a line in scope, so the "
-			    "gains of "
-			    "their callers are too low. Keep unwind tables in all code, or add the "
-			    "libraries that were running to 'binaries'.",
+			    "gains of their callers are too low. Keep unwind tables in all code, "
+			    "or add the libraries that were running to 'binaries'.",
 			    unplaced * 100);
 }
 
@@ -221,10 +217,9 @@ enum profrun_state causal_check_evidence(profrun_job *job, const struct causal_p
 			"the program has more than 32 progress and latency points, and the later "
 			"ones were ignored. Remove some.");
 	if (profile->points[point].is_latency && profile->period_ns == 0)
-		job->caveat(
-			job, "coarse_latency",
-			"Coz counts the requests in flight only once an experiment, so these gains "
-			"are rough. Profile the program with the causal lane instead.");
+		job->caveat(job, "coarse_latency",
+			    "Coz counts the requests in flight only once an experiment, so these "
+			    "gains are rough. Profile the program with the causal lane instead.");
 	note_time_lost(job, profile);
 	note_untried_code(job, profile, estimate);
 	return PROFRUN_OK;

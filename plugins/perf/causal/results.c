@@ -190,6 +190,21 @@ static void write_points(profrun_job *job, const struct causal_profile *profile,
 	}
 }
 
+/* Whether any line is known to be worth speeding up, or all that were ranked are known not to be.
+ */
+static bool is_conclusive(const struct ranking *ranking)
+{
+	size_t ranked = 0, ruled_out = 0;
+	for (size_t i = 0; i < ranking->count; i++) {
+		const struct causal_cell *cell = &ranking->rows[i].ranked;
+		if (cell->low > 0)
+			return true;
+		ranked += cell->experiments > 0;
+		ruled_out += cell->high < 2 * NOTABLE_GAIN;
+	}
+	return ranked > 0 && ruled_out == ranked;
+}
+
 void causal_write_results(profrun_job *job, const struct causal_profile *profile, size_t point,
 			  const struct causal_estimate *estimate)
 {
@@ -209,5 +224,11 @@ void causal_write_results(profrun_job *job, const struct causal_profile *profile
 	job->headline(job, "gains");
 	if (profile->point_count > 1)
 		job->headline(job, "points");
+	if (!is_conclusive(&ranking))
+		job->caveat(job, "wide_intervals",
+			    "no gain stands out from the noise, so the order of the table means "
+			    "little. Raise 'duration', try fewer lines with 'sources' or "
+			    "'granularity: function', and put a progress point where the work is "
+			    "steady.");
 	free(ranking.rows);
 }
