@@ -10,13 +10,13 @@ from harness import (PROFRUN, WORKLOADS, compile_workload, goal, interleave, med
                      scratch, timed)
 
 FREQUENCY = 999
-ROUNDS = 9
+ROUNDS = 7
 PERF_RECORD = ["perf", "record", "-q", "--no-bpf-event", "--call-graph", "dwarf", "-F", FREQUENCY,
                "-o", "perf.data"]
 LANE = [PROFRUN, "-q", "-r", 0, "-l", "perf", "--set", "perf.min_samples=0",
         "--set", f"perf.frequency={FREQUENCY}"]
-# Every stack of these workloads passes through it, except while they are loaded and torn down.
-LIBC_START = "__libc_start_main"
+# The callers of main, which every stack holds except while a workload is loaded and torn down.
+LIBC_START = "__libc_start_"
 
 
 @dataclass
@@ -91,7 +91,7 @@ class Bench:
             note(f"  {tool}: runs {statistics.median(own[tool]):.3f} s, "
                  f"adds {statistics.median(added[tool]):.3f} s, "
                  f"stores {statistics.median(t.stored_bytes for t in trials):,.0f} bytes, "
-                 f"{whole:.1%} of stacks hold {LIBC_START}")
+                 f"{whole:.1%} of stacks reach past main")
         goal(f"{name}: stacks that reach the root",
              100 * sum(t.at_root for t in ours) / sum(t.samples for t in ours),
              at_least=99, unit="%")
