@@ -101,21 +101,34 @@ static void close_inherited_descriptors(void)
 	closedir(open_files);
 }
 
+static void kill_own_group(int signal_number)
+{
+	kill(0, SIGKILL);
+}
+
+/* SIGKILL as the death signal would spare what the lane has started. */
+static void end_with_parent(pid_t parent)
+{
+	int unused_signal = SIGRTMAX - 1; /* valgrind keeps the last */
+	sigaction(unused_signal, &(struct sigaction){ .sa_handler = kill_own_group }, NULL);
+	prctl(PR_SET_PDEATHSIG, unused_signal);
+	if (getppid() != parent)
+		_exit(1);
+}
+
 static _Noreturn void become_worker(const struct worker_task *task, struct mailbox *mailbox,
 				    int log_fd, pid_t parent)
 {
 	own_mailbox = mailbox;
 	own_pid = getpid();
-	setpgid(0, 0);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (getppid() != parent)
+	if (setpgid(0, 0) != 0)
 		_exit(1);
-
 	sigset_t none;
 	sigemptyset(&none);
 	for (int number = 1; number < NSIG; number++)
 		signal(number, SIG_DFL);
 	sigprocmask(SIG_SETMASK, &none, NULL);
+	end_with_parent(parent);
 
 	dup2(log_fd, STDOUT_FILENO);
 	dup2(log_fd, STDERR_FILENO);

@@ -101,5 +101,5 @@ class Faults(LaneScenario):
         self.assertEqual(self.end_runner("hang_with_child", 2, signal.SIGTERM), 143)
         self.assertEqual(os.listdir(self.dir / "tmp"), [])
 
-    def test_a_worker_dies_with_the_runner(self):
-        self.assertEqual(self.end_runner("hang", 1, signal.SIGKILL), -signal.SIGKILL)
+    def test_a_worker_and_its_child_die_with_the_runner(self):
+        self.assertEqual(self.end_runner("hang_with_child", 2, signal.SIGKILL), -signal.SIGKILL)
