@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/catalog/loader.h"
+#include "lib/base/file.h"
 #include "lib/base/units.h"
 
 static const char *const timing_figures[] = { "wall_ns", "user_ns", "system_ns", "max_rss_bytes",
@@ -54,6 +55,20 @@ static void note_unused_lane(struct entry *entry, const char *lane, struct place
 		problem_warning(&loader->problems, at, "%s", message);
 }
 
+/* A row may have any name, so only one near that of a lane, working or not, is suspect. */
+static bool is_meant_as_lane(struct loader *loader, const char *prefix)
+{
+	AUTO_STRLIST struct strlist names = { 0 };
+	const struct lane_file *file;
+	for (size_t i = 0; (file = lane_registry_file(loader->registry, i)); i++) {
+		const char *base = path_base(file->path);
+		strlist_add_owned(&names, file->lane ? xstrdup(file->lane->name)
+						     : xstrndup(base, strcspn(base, ".")));
+	}
+	const char *nearest = str_nearest(prefix, strlist_words(&names));
+	return nearest && strncasecmp(prefix, nearest, 2) == 0;
+}
+
 /* The lane that `prefix` names, or NULL if it is part of a key of the workload's own. */
 static const struct lane *check_lane(struct entry *entry, const char *prefix, struct place at)
 {
@@ -75,7 +90,7 @@ static const struct lane *check_lane(struct entry *entry, const char *prefix, st
 	const struct lane *lane = lanes_look_up(loader, prefix, &failure);
 	if (lane)
 		note_unused_lane(entry, lane->name, at);
-	else
+	else if (is_meant_as_lane(loader, prefix))
 		problem_warning(&loader->problems, at,
 				"%s: this can only be a key of the workload's own rows: %s",
 				entry->key, failure);

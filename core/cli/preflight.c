@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "core/cli/cli.h"
+#include "core/compare/verdict.h"
 #include "core/lane/capture.h"
 #include "lib/base/file.h"
+#include "lib/stats/rank.h"
 
 struct checker {
 	const struct catalog *catalog;
@@ -89,6 +91,39 @@ static void check_files(struct checker *checker, const struct workload_spec *spe
 		       launch->stdin_path);
 }
 
+static bool gates_timed_executions(const struct workload_spec *spec)
+{
+	size_t of_lanes = 0;
+	for (size_t i = 0; i < spec->gate.count; i++)
+		for (size_t lane = 0; lane < spec->lane_count; lane++) {
+			AUTO_FREE char *prefix = xasprintf("%s.", spec->lanes[lane].lane->name);
+			of_lanes += str_starts(spec->gate.items[i], prefix);
+		}
+	return !spec->has_gate || of_lanes < spec->gate.count;
+}
+
+/* The comparison says so too, but only when the hours have been spent. */
+static void check_runs(const struct catalog *catalog)
+{
+	if (catalog->variant_count < 2 || !catalog->workload_count)
+		return;
+	size_t comparisons =
+		catalog->workload_count / catalog->variant_count * (catalog->variant_count - 1);
+	size_t needed = stats_pairs_needed(VERDICT_ERROR_RATE / (double)comparisons);
+	for (size_t i = 0; i < catalog->workload_count; i++) {
+		const struct workload_spec *spec = catalog->workloads[i].spec;
+		if (spec->runs <= 0 || (size_t)spec->runs >= needed ||
+		    !gates_timed_executions(spec))
+			continue;
+		cli_log(LOG_LEVEL_WARNING,
+			"workload '%.80s': with `runs` at %d, no slowdown can fail its gate. Give "
+			"at "
+			"least %zu (comparisons in this run: %zu), or leave `runs` out",
+			spec->name, (int)spec->runs, needed, comparisons);
+		return;
+	}
+}
+
 bool preflight_check(const struct catalog *catalog, bool with_warnings)
 {
 	struct checker checker = { .catalog = catalog, .with_warnings = with_warnings };
@@ -102,6 +137,7 @@ bool preflight_check(const struct catalog *catalog, bool with_warnings)
 		for (size_t lane = 0; lane < spec->lane_count; lane++)
 			plan_lane(&checker, spec, &spec->lanes[lane], &launch);
 	}
+	check_runs(catalog);
 	tdestroy(checker.seen, free);
 	return !checker.error_count;
 }

@@ -179,10 +179,10 @@ int run_catalog(const struct cli_args *args, struct catalog *catalog, json_objec
 	CLEANUP(run_free) struct run run = { .args = args, .info = json_object_new_object() };
 	struct session *session = &run.session;
 	copy_members(run.info, extra_info);
+	if (!preflight_check(catalog, false)) /* on the whole catalog, before a shard is chosen */
+		return EXIT_USAGE;
 	if (!read_settings(&run, catalog, &error))
 		return cli_fail(EXIT_USAGE, "%s", error.message);
-	if (!preflight_check(catalog, false))
-		return EXIT_USAGE;
 	if (cli_has(args, "dry-run"))
 		return print_dry_run(&run);
 

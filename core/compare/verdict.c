@@ -133,27 +133,42 @@ static bool is_tested_gate(const struct verdict_row *row)
 	return row->gated && !row->exact && !row->doubt;
 }
 
-size_t verdict_decide(struct verdict_rows *rows, double error_rate, size_t rows_to_come)
+/* Decides the gated counts that vary, in a family of all tested rows, or the other tested rows, in
+ * one of their own. That a count varies shows only after the rounds have stopped for a verdict,
+ * which it must not take back. */
+static size_t decide_gates(struct verdict_rows *rows, bool varying, double error_rate,
+			   size_t rows_to_come, const bool *tested)
 {
 	AUTO_FREE double *adjusted = xcalloc(rows->count + rows_to_come + 1, sizeof *adjusted);
 	size_t family = 0, next = 0;
 	for (size_t i = 0; i < rows->count; i++)
-		if (is_tested_gate(&rows->items[i]))
+		if (tested[i] && (varying || !rows->items[i].varies))
 			adjusted[family++] = rows->items[i].p / rows->items[i].share;
 	for (size_t i = 0; i < rows_to_come; i++)
 		adjusted[family++] = 1;
 	stats_holm(adjusted, family);
-
 	for (size_t i = 0; i < rows->count; i++) {
 		struct verdict_row *row = &rows->items[i];
-		if (is_tested_gate(row))
-			decide_row(row, adjusted[next++] <= error_rate,
+		if (tested[i] && row->varies == varying)
+			decide_row(row, adjusted[next] <= error_rate,
 				   row->least_p * (double)family <= error_rate * row->share);
-		else if (!row->doubt)
+		next += tested[i] && (varying || !row->varies);
+	}
+	return family;
+}
+
+size_t verdict_decide(struct verdict_rows *rows, double error_rate, size_t rows_to_come)
+{
+	AUTO_FREE bool *tested = xcalloc(rows->count + 1, sizeof *tested);
+	for (size_t i = 0; i < rows->count; i++) {
+		struct verdict_row *row = &rows->items[i];
+		tested[i] = is_tested_gate(row);
+		if (!tested[i] && !row->doubt)
 			decide_row(row, row->exact || row->p <= VERDICT_ERROR_RATE * row->share,
 				   true);
 	}
-	return family;
+	decide_gates(rows, false, error_rate, rows_to_come, tested);
+	return decide_gates(rows, true, error_rate, rows_to_come, tested);
 }
 
 bool verdict_is_change(const struct verdict_row *row)

@@ -109,6 +109,10 @@ static enum store_outcome take_folder(struct store *store, const char *path, boo
 
 enum store_outcome store_create(struct store *store, const char *path, struct error *error)
 {
+	if (path && !*path) {
+		error_format(error, "--output is empty; name a new or empty folder");
+		return STORE_REFUSED;
+	}
 	if (path && file_exists(path) && !file_is_directory(path)) {
 		error_format(error, "%s is a file; --output takes a new or empty folder", path);
 		return STORE_REFUSED;

@@ -38,16 +38,26 @@ static bool has_word(const char *key, const char *words)
 
 static struct key_meaning key_meaning_of(const char *key)
 {
+	static const char times[] = "ns us ms s sec secs second seconds time latency duration";
+	static const char rates[] = "throughput rate speed bandwidth ops req reqs requests items "
+				    "b kb kib mb mib gb gib bytes";
+	static const struct key_meaning neutral = { "", "neutral" };
 	if (str_ends(key, "_per_sec") || str_ends(key, "_per_second"))
 		return (struct key_meaning){ "", "higher" };
 	if (str_equal(key, "real_time") || str_equal(key, "cpu_time") || str_starts(key, "ns_per_"))
 		return (struct key_meaning){ "ns", "lower" };
-	/* bytes_per_op is a cost, where bytes_per_ns is a rate. */
-	if (strstr(key, "_per_") && !has_word(key, "op iter iteration call item"))
-		return (struct key_meaning){ "", "neutral" };
-	const char *unit = has_word(key, "ns") ? "ns" : has_word(key, "bytes") ? "bytes" : "";
-	bool is_cost = *unit || has_word(key, "us ms s sec secs seconds time latency duration");
-	return (struct key_meaning){ unit, is_cost ? "lower" : "neutral" };
+	/* bytes_per_op is a cost, where bytes_per_ns and mb_s are rates. */
+	const char *per = strstr(key, "_per_");
+	if (per && has_word(per, times))
+		return neutral;
+	if ((str_ends(key, "_s") || str_ends(key, "_sec")) && has_word(key, rates) &&
+	    !has_word(key, "time latency duration"))
+		return neutral;
+	AUTO_FREE char *counted = xstrndup(key, per ? (size_t)(per - key) : strlen(key));
+	const char *unit = has_word(counted, "ns")	? "ns"
+			   : has_word(counted, "bytes") ? "bytes"
+							: "";
+	return *unit || has_word(counted, times) ? (struct key_meaning){ unit, "lower" } : neutral;
 }
 
 static void count_error(struct reader *reader, const char *message)
@@ -244,6 +254,14 @@ static json_object *reduce_figure(json_object *executions, const char *name, con
 	return entry;
 }
 
+/* ROW.KEY goes before KEY. NULL if the catalog has neither. */
+static const char *chosen_direction(const struct pairs *better, const char *name, const char *key)
+{
+	AUTO_FREE char *in_row = xasprintf("%s.%s", name, key);
+	const char *chosen = pairs_get(better, in_row);
+	return chosen ? chosen : pairs_get(better, key);
+}
+
 json_object *bench_rows_reduce(json_object *executions, const struct pairs *better)
 {
 	AUTO_JSON json_object *by_name = json_object_new_object();
@@ -257,7 +275,7 @@ json_object *bench_rows_reduce(json_object *executions, const struct pairs *bett
 				json_set(metrics, key,
 					 reduce_figure(executions, JSON_KEY(row), key));
 				struct key_meaning meaning = key_meaning_of(key);
-				const char *chosen = pairs_get(better, key);
+				const char *chosen = chosen_direction(better, JSON_KEY(row), key);
 				json_set_string(json_get(metrics, key), "unit", meaning.unit);
 				json_set_string(json_get(metrics, key), "better",
 						chosen ? chosen : meaning.better);

@@ -49,6 +49,26 @@ static bool compares_trees(const struct group *group)
 	return group->count > 1 && group->trials->workload->variant->directory;
 }
 
+static bool run_alike(const struct trial *first, const struct trial *second)
+{
+	const struct launch *a = &first->launch, *b = &second->launch;
+	return str_equal(a->command, b->command) && str_equal(a->cwd, b->cwd) &&
+	       str_equal(a->stdin_path, b->stdin_path) && str_equal(a->prepare, b->prepare) &&
+	       json_object_equal(json_get(first->record, "env"), json_get(second->record, "env"));
+}
+
+/* Every setup runs before the first round, so what the last one built serves all. */
+static void check_setups(struct trial *baseline, struct trial *candidate)
+{
+	if (baseline->launch.setup && !str_equal(baseline->launch.setup, candidate->launch.setup) &&
+	    run_alike(baseline, candidate))
+		record_add_caveat(
+			candidate->record, "same_on_both_sides",
+			"Only `setup` differs from the baseline's, and both ran before the "
+			"first round, so both sides ran the very same thing. Build each "
+			"into {scratch}, and run it from there.");
+}
+
 /* An earlier revision is held to no budget: the change at hand may be what mends it. */
 static void check_budgets(struct group *group)
 {
@@ -79,8 +99,12 @@ static void store_records(struct group *group)
 
 void group_finish(struct group *group)
 {
-	for (size_t i = 1; i < group->count && compares_trees(group); i++)
-		two_trees_check(group->trials, &group->trials[i]);
+	for (size_t i = 1; i < group->count; i++) {
+		if (compares_trees(group))
+			two_trees_check(group->trials, &group->trials[i]);
+		else
+			check_setups(group->trials, &group->trials[i]);
+	}
 	for (size_t i = 0; i < group->count; i++)
 		trial_clean_up(&group->trials[i]);
 	for (size_t i = 0; i < group->count; i++)

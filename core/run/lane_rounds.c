@@ -147,6 +147,7 @@ void group_run_lane(struct group *group, size_t lane)
 
 	for (size_t i = 0; i < group->count; i++) {
 		json_object *record = group->trials[i].record;
+		trial_can_run(&group->trials[i]); /* an interrupt may have cut the rounds short */
 		perturbation_finish(&perturbations[i], record,
 				    record_capture(record, rounds.use->lane->name));
 	}

@@ -69,16 +69,22 @@ static size_t count_lane_gates(const struct group *group)
 	return count * (group->count - 1);
 }
 
-/* By the very rules that will judge the stored records. With no timed gate, wall time decides. */
-static bool has_verdicts(struct group *group, double share)
+/* By the very rules that will judge the stored records. Gives how many share the error rate. */
+static size_t judge(struct group *group, double share, struct verdict_rows *rows)
 {
-	AUTO_VERDICT_ROWS struct verdict_rows rows = { 0 };
 	reduce_all(group, share);
 	for (size_t i = 1; i < group->count; i++) {
 		AUTO_PAIRING struct pairing pairing = group_pairing(group, i);
-		pairing_add_timed(&pairing, &rows);
+		pairing_add_timed(&pairing, rows);
 	}
-	verdict_decide(&rows, group_error_rate(group), count_lane_gates(group));
+	return verdict_decide(rows, group_error_rate(group), count_lane_gates(group));
+}
+
+/* With no timed gate, wall time decides. */
+static bool has_verdicts(struct group *group, double share)
+{
+	AUTO_VERDICT_ROWS struct verdict_rows rows = { 0 };
+	judge(group, share, &rows);
 	bool any_gated = false, gate_open = false, wall_open = false;
 	for (size_t i = 0; i < rows.count; i++) {
 		const struct verdict_row *row = &rows.items[i];
@@ -92,13 +98,16 @@ static bool has_verdicts(struct group *group, double share)
 /* The default limit waits for enough rounds to fail a gate; the user's own is obeyed as it is. */
 static bool is_out_of_time(const struct rounds *rounds)
 {
-	const struct group *group = rounds->group;
+	struct group *group = rounds->group;
 	if (!rounds->done || clock_monotonic_ns() - rounds->started_ns < rounds->allowed_ns)
 		return false;
-	double rate = group_error_rate(group) * checkpoint_last_share(rounds->done) /
-		      (double)(group->count - 1);
-	return group->spec->max_time_ns || (rounds->done >= FIRST_CHECKPOINT &&
-					    (size_t)rounds->done >= stats_pairs_needed(rate));
+	if (group->spec->max_time_ns)
+		return true;
+	AUTO_VERDICT_ROWS struct verdict_rows rows = { 0 };
+	double share = checkpoint_last_share(rounds->done);
+	double family = fmax((double)judge(group, share, &rows), (double)(group->count - 1));
+	return rounds->done >= FIRST_CHECKPOINT &&
+	       (size_t)rounds->done >= stats_pairs_needed(group_error_rate(group) * share / family);
 }
 
 /* Why no further round is due, or NULL. `share` is what a look at the data may spend now. */

@@ -72,6 +72,7 @@ static void check_belonging(const struct shard *first, const struct shard *shard
 		{ "shard", "count", "the number of shards" },
 		{ "shard", "catalog_digest", "the catalog or its options" },
 		{ "git", "commit", "the commit" },
+		{ "against", "commit", "the commit of --against" },
 	};
 	for (size_t i = 0; i < COUNT_OF(same); i++) {
 		json_object *a = shard_field(first, same[i][0], same[i][1]);

@@ -67,6 +67,16 @@ class Against(Comparing):
         run = self.against(revision="HEAD~1", budgets={"ns_per_op": 60})
         self.assertEqual([len(record.get("budgets", [])) for record in run.records], [0, 1])
 
+    def test_shards_against_a_branch_that_moved_do_not_merge(self):
+        self.commit("my project", {"notes": "two"})
+        shards = []
+        for number, commit in (1, "HEAD~1"), (2, "HEAD"):
+            self.git("branch", "--force", "base", commit)
+            shards.append(self.run_with(*self.arguments("base", runs=1), "--shard", f"{number}/2",
+                                        env=self.env).path)
+        self.assertIn("the commit of --against differs",
+                      self.profrun("merge", "-o", "all", *shards, status=2).stderr)
+
     def test_running_the_same_thing_is_said(self):
         self.assertIn("same_on_both_sides", caveat_kinds(self.against(runs=1).info))
         self.write("my project/app.in", report(ns_per_op=150))

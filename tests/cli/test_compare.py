@@ -1,4 +1,6 @@
 """Variants in rounds: verdicts, gates, budgets, and what the lanes add."""
+import json
+
 from support import Run, caveat_kinds, load_json
 from support.comparing import COUNT, Comparing, comparison_of, report, row_of, tell
 
@@ -75,6 +77,30 @@ class Rounds(Comparing):
         run, _ = self.run_variants(shell, (1, 2), "--shard", "1/2", **keys)
         self.assertEqual(run.records[0]["acquisition"]["error_rate"], 0.025)
 
+    def test_too_few_runs_is_said_before_anything_runs(self):
+        for count, keys, warned in (25, {}, False), (26, {}, True), (26, {"gate": "none"}, False):
+            catalog = self.catalog(": {i}", "ab", runs=10, params={"i": list(range(count))}, **keys)
+            path = self.write("c.yaml", json.dumps(catalog, default=str))
+            for args in ["check"], ["--dry-run", "--shard", "1/2"]:
+                said = self.profrun(*args, "-c", path).stderr
+                self.assertEqual("no slowdown can fail its gate. Give at least 11" in said, warned)
+
+    def test_rules_for_a_key_in_one_row(self):
+        shell = report("decode", hits="$V") + "; " + report("encode", hits="$V")
+        run, found = self.run_variants(shell, (1, 9), status=3, runs=6, gate=["decode.hits"],
+                                       better={"hits": "higher", "decode.hits": "lower"})
+        self.assertEqual([row_of(found, "hits", benchmark=name)["verdict"]
+                          for name in ("decode", "encode")], ["worse", "better"])
+        self.assertNotIn("warning", run.stderr)
+
+    def test_setups_that_build_over_each_other_are_named(self):
+        for place, same in (".", True), ("{scratch}", False):
+            run = self.run_catalog({
+                "variants": {"old": {"vars": {"n": 1}}, "new": {"vars": {"n": 2}}},
+                "workloads": [{"name": "w", "runs": 1, "setup": f"echo : {{n}} >{place}/app",
+                               "command": f"sh {place}/app"}]})
+            self.assertEqual("same_on_both_sides" in caveat_kinds(run.records[1]), same)
+
     def test_shards_merge_to_the_same_verdicts(self):
         catalog = self.catalog("i={i}; " + report(ns_per_op="$((100 + V * i))"), (0, 10),
                                params={"i": [0, 1]}, **OWN)
@@ -115,6 +141,7 @@ class Rounds(Comparing):
     def test_bad_usage(self):
         for args in ["--", "true"], ["one"], [], ["a", "b", "--runs", 3], ["-c", "x.yaml"]:
             self.profrun("compare", *args, status=2)
+        self.profrun("compare", "-o", "", "--", "true", "true", status=2)
         self.assertEqual(list(self.dir.iterdir()), [])
 
 
@@ -147,6 +174,13 @@ class Lanes(Comparing):
         self.assertEqual((row["exact"], row["reason"]), (False, "noise"))
         self.assertIn("count_varies", caveat_kinds(row))
         self.run_variants(COUNT + tell("exact count $((V + n))"), (100, 200), status=3, **LANE)
+
+    def test_a_count_that_varies_takes_no_verdict_back(self):
+        shell = COUNT + '[ "$TOLD" ] || [ $V = 0 ] || sleep 0.1; '
+        shell += tell("exact count $(((n + V) % 2 * 50 + 100))")
+        _, found = self.run_variants(shell, (0, 1), status=3, lanes=["told"])
+        self.assertIn("count_varies", caveat_kinds(row_of(found, "count")))
+        self.assertEqual(row_of(found, "wall_ns")["verdict"], "worse")
 
     def test_lane_runs_give_other_metrics_a_verdict(self):
         run, found = self.run_variants(COUNT + tell("noisy other $((V + n))"), (100, 200), status=3,

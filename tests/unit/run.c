@@ -63,9 +63,12 @@ TEST(a_figure_in_quotes_is_a_bad_row)
 TEST(a_keys_name_says_which_way_is_better)
 {
 	static const char *const cases[][2] = {
-		{ "ns_per_op", "lower" },    { "bytes_per_second", "higher" },
-		{ "bytes_per_op", "lower" }, { "bytes_per_ns", "neutral" },
-		{ "elapsed_ms", "lower" },   { "columns", "neutral" },
+		{ "ns_per_op", "lower" },	 { "bytes_per_second", "higher" },
+		{ "bytes_per_op", "lower" },	 { "bytes_per_ns", "neutral" },
+		{ "elapsed_ms", "lower" },	 { "columns", "neutral" },
+		{ "ms_per_frame", "lower" },	 { "throughput_mb_s", "neutral" },
+		{ "ops_sec", "neutral" },	 { "item_per_ms", "neutral" },
+		{ "hits_per_bytes", "neutral" }, { "elapsed_s", "lower" },
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		AUTO_FREE char *text = xasprintf("[{\"row\":{\"%s\":1}}]", cases[i][0]);
