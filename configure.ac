@@ -66,6 +66,8 @@ dnl LLVM's libunwind has a header of the same name, but no unw_backtrace.
 AC_CHECK_DECL([unw_backtrace], [needs_unwind=], [needs_unwind=libunwind-dev], [#include <libunwind.h>])
 
 PROFRUN_LANE([dhat])
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([#include <stdlib.h>], [char glibc[[__GLIBC__]], wide[[sizeof(void *) == 8 ? 1 : -1]];])],
+                  [], [lane_memory_unsupported="it needs a 64-bit host with glibc"])
 PROFRUN_LANE([memory], [lane_needs=${needs_zstd:-$needs_unwind}])
 PROFRUN_LANE([counters])
 AS_CASE([$host_cpu], [x86_64 | aarch64], [],
