@@ -50,7 +50,8 @@ static bool has_comparison_row(const struct selection *selection, const json_obj
 {
 	if (!selection)
 		return true;
-	return (is_wanted(selection->variant, row, "baseline") ||
+	return (is_wanted(selection->variant, row, "variant") ||
+		is_wanted(selection->variant, row, "baseline") ||
 		is_wanted(selection->variant, row, "candidate")) &&
 	       (!json_get(row, "lane") || is_wanted(selection->lane, row, "lane")) &&
 	       selection_has_workload(selection, json_get_string_or(row, "workload", ""),
@@ -130,6 +131,44 @@ bool selection_check(const struct selection *selection, struct stored_run *run, 
 	return refuse(run, "lane", selection->lane, &offers.lanes, error);
 }
 
+/* Gives how many were dropped. */
+static size_t keep_selected(const struct selection *selection, json_object *comparison,
+			    const char *key)
+{
+	json_object *all = json_get(comparison, key), *kept = json_object_new_array();
+	JSON_EACH(row, all)
+		if (has_comparison_row(selection, row))
+			json_push(kept, json_object_get(row));
+	size_t dropped = json_length(all) - json_length(kept);
+	json_set(comparison, key, kept);
+	return dropped;
+}
+
+/* The document's own caveats name workloads that may be gone, so they are taken from its rows. */
+static void restate_caveats(json_object *comparison)
+{
+	json_object *kept = json_object_new_array();
+	JSON_EACH(caveat, json_get(comparison, "caveats"))
+		if (json_length(json_get(caveat, "workloads")) == 0)
+			json_push(kept, json_object_get(caveat));
+	AUTO_JSON json_object *told = json_object_new_object();
+	JSON_EACH(row, json_get(comparison, "rows")) {
+		AUTO_FREE char *label = record_format_label(json_get_string_or(row, "workload", ""),
+							    json_get(row, "params"), NULL);
+		JSON_EACH(caveat, json_get(row, "caveats")) {
+			AUTO_FREE char *message = xasprintf(
+				"%s: %s", label, json_get_string_or(caveat, "message", ""));
+			if (json_get(told, message))
+				continue;
+			json_object *restated = json_ensure_object(told, message);
+			json_set_string(restated, "kind", json_get_string(caveat, "kind"));
+			json_set_string(restated, "message", message);
+			json_push(kept, json_object_get(restated));
+		}
+	}
+	json_set(comparison, "caveats", kept);
+}
+
 bool selection_read_comparison(const struct selection *selection, const struct stored_run *run,
 			       json_object **comparison, struct error *error)
 {
@@ -140,11 +179,10 @@ bool selection_read_comparison(const struct selection *selection, const struct s
 	AUTO_JSON json_object *whole = json_read_file(path, COMPARISON_LIMIT, error);
 	if (!whole || !record_check_schema(whole, SCHEMA_COMPARISON, path, error))
 		return false;
-	json_object *rows = json_object_new_array();
-	JSON_EACH(row, json_get(whole, "rows"))
-		if (has_comparison_row(selection, row))
-			json_push(rows, json_object_get(row));
-	json_set(whole, "rows", rows);
+	if (keep_selected(selection, whole, "rows") + keep_selected(selection, whole, "budgets")) {
+		json_object_object_del(whole, "totals");
+		restate_caveats(whole);
+	}
 	*comparison = STEAL(whole);
 	return true;
 }

@@ -34,11 +34,15 @@ class Writing(Scenario):
         stored = StoredRun(self.dir / "run")
         stored.add("wanted")
         stored.add("private")
-        stored.compare({"workload": "private"})
+        noisy = caveat("noise", "Run more.")
+        stored.compare({"workload": "private", "caveats": [noisy]},
+                       {"workload": "wanted", "caveats": [noisy]},
+                       budgets=[{"workload": "private"}],
+                       caveats=[{**noisy, "workloads": ["private", "wanted"]}])
         self.assertIn("-o FILE", self.profrun("report", "run", "-w", "wanted", status=2).stderr)
         self.profrun("report", "run", "-w", "wanted", "-o", "part.html")
         page = (self.dir / "part.html").read_text()
-        self.assertEqual(('"wanted"' in page, '"private"' in page), (True, False))
+        self.assertEqual(("wanted: Run more." in page, "private" in page), (True, False))
 
     def test_damaged_record_is_bad_input(self):
         StoredRun(self.dir / "run")

@@ -90,8 +90,9 @@ class StoredRun:
         return self.capture(lane, "evidence_invalid", [caveat("no_samples", "Run it for longer.")],
                             metrics={"wrong": {"value": 424, "unit": "count"}})
 
-    def compare(self, *rows):
+    def compare(self, *rows, **more):
         common = {"params": {}, "baseline": "old", "candidate": "new", "lane": None,
                   "benchmark": None, "metric": "wall_ns", "gated": True, "paired": True}
         write_lines(self.path / "comparison.json", [
-            {"schema": "profrun.comparison/v1", "rows": [{**common, **row} for row in rows]}])
+            {"schema": "profrun.comparison/v1", "rows": [{**common, **row} for row in rows],
+             **more}])
