@@ -30,7 +30,8 @@ function roundTicks(axis, [low, high], count) {
   const style = new Intl.NumberFormat("en-US", Math.max(-low, high) / divisor >= 1e6
     ? { notation: "compact", maximumSignificantDigits: 6 }
     : { minimumFractionDigits: digits, maximumFractionDigits: digits });
-  return { ticks, text: (/** @type {number} */ value) => style.format(value / divisor) + suffix };
+  const after = suffix === ` ${axis.title}` ? "" : suffix;
+  return { ticks, text: (/** @type {number} */ value) => style.format(value / divisor) + after };
 }
 
 /**
