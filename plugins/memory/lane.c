@@ -52,7 +52,8 @@ static void plan_artifacts(profrun_job *job)
 		job->artifact(job, "trace", "memory.trace.jsonl", PROFRUN_INPUT);
 	else
 		job->artifact(job, "trace", "memory.trace.zst",
-			      PROFRUN_INPUT | (job->number(job, "keep_trace") ? 0 : PROFRUN_TEMPORARY));
+			      PROFRUN_INPUT |
+				      (job->number(job, "keep_trace") ? 0 : PROFRUN_TEMPORARY));
 	/* `profrun analyze` prints the first report. */
 	if (wants_events(job))
 		job->artifact(job, "events", "memory.trace.jsonl", PROFRUN_REPORT);
@@ -84,7 +85,8 @@ static enum profrun_state plan(profrun_job *job)
 static struct analyser_settings settings_of(profrun_job *job)
 {
 	return (struct analyser_settings){ .spill_path = job->path(job, "spill"),
-					   .lifetime_rows = (uint64_t)job->number(job, "occurrences"),
+					   .lifetime_rows =
+						   (uint64_t)job->number(job, "occurrences"),
 					   .live_rows = (uint64_t)job->number(job, "top"),
 					   .one_pool = job->option(job, "name") != NULL };
 }
@@ -149,14 +151,16 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 static const char *obtain_findings(profrun_job *job, struct findings *findings, struct error *error)
 {
 	if (is_traced(job) && !file_exists(job->path(job, "findings"))) {
-		error_format(error,
-			     "the supervisor was killed or failed before it had analysed the trace; "
-			     "see the lane's standard error, and check for room in memory and in the "
-			     "run's folder");
+		error_format(
+			error,
+			"the supervisor was killed or failed before it had analysed the trace; "
+			"see the lane's standard error, and check for room in memory and in the "
+			"run's folder");
 		return "no_trace";
 	}
 	if (is_traced(job))
-		return findings_load(findings, job->path(job, "findings"), error) ? NULL : "no_trace";
+		return findings_load(findings, job->path(job, "findings"), error) ? NULL
+										  : "no_trace";
 	if (workload_writes_trace(job) && !file_exists(job->path(job, "trace"))) {
 		error_format(error, "the workload wrote no trace; make it write JSON Lines to the "
 				    "path in " TRACE_VARIABLE ", or use source: preload");
@@ -197,7 +201,8 @@ static bool write_events(profrun_job *job, const struct findings *findings, stru
 {
 	const char *trace = job->path(job, "trace");
 	if (!findings->is_binary)
-		return error_set(error, "%s is JSON Lines already; use the format text or jsonl", trace);
+		return error_set(error, "%s is JSON Lines already; use the format text or jsonl",
+				 trace);
 	struct jsonl_writer *writer = jsonl_writer_open(job->path(job, "events"), findings, error);
 	if (!writer)
 		return false;
@@ -240,7 +245,8 @@ static enum profrun_state summarize(profrun_job *job)
 }
 
 static const struct profrun_option options[] = {
-	{ "top", PROFRUN_INT, "20", "the most pools, and the most live blocks, in the report", "0.." },
+	{ "top", PROFRUN_INT, "20", "the most pools, and the most live blocks, in the report",
+	  "0.." },
 	{ "occurrences", PROFRUN_INT, "40", "the most lifetimes in the report", "0.." },
 	{ "name", PROFRUN_STRING, NULL, "report only the rows of this pool" },
 	{ "min_live_bytes", PROFRUN_SIZE, "0",
@@ -252,10 +258,12 @@ static const struct profrun_option options[] = {
 	{ "source", PROFRUN_CHOICE, "preload",
 	  "trace the workload, or read the trace that it writes to $" TRACE_VARIABLE,
 	  "preload|workload" },
-	{ "keep_trace", PROFRUN_BOOL, "no", "keep the trace, packed with zstd, to analyse it again" },
+	{ "keep_trace", PROFRUN_BOOL, "no",
+	  "keep the trace, packed with zstd, to analyse it again" },
 	{ "max_depth", PROFRUN_INT, "256", "the most calls kept in a stack", "8..1024" },
 	{ "max_threads", PROFRUN_INT, "4096", "the most threads traced at one time", "1..65536" },
-	{ "flight_capacity", PROFRUN_SIZE, NULL, "keep at most this many bytes of events", "4096.." },
+	{ "flight_capacity", PROFRUN_SIZE, NULL, "keep at most this many bytes of events",
+	  "4096.." },
 	{ "flight_policy", PROFRUN_CHOICE, "overwrite_oldest",
 	  "which events a full flight recorder loses", "overwrite_oldest|stop_when_full" },
 	{ "verify", PROFRUN_BOOL, "no", "check every stack against libunwind's, which is slow" },
@@ -265,5 +273,5 @@ static const struct profrun_option options[] = {
 };
 
 PROFRUN_LANE(.name = "memory", .version = PACKAGE_VERSION,
-	     .summary = "every allocation, with its stack and its exact lifetime", .options = options,
-	     .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize);
+	     .summary = "every allocation, with its stack and its exact lifetime",
+	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize);

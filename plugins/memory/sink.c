@@ -75,8 +75,10 @@ static bool close_kept(struct sink *sink)
 	AUTO_ERROR struct error failure = { 0 };
 	if (kept_close(STEAL(sink->kept), &failure))
 		return true;
-	AUTO_FREE char *message = xasprintf("%s; make room on that disk and trace again", failure.message);
-	return findings_add_note(&sink->decoder.analyser->findings, "trace_not_written", message, false);
+	AUTO_FREE char *message =
+		xasprintf("%s; make room on that disk and trace again", failure.message);
+	return findings_add_note(&sink->decoder.analyser->findings, "trace_not_written", message,
+				 false);
 }
 
 bool sink_finish(struct sink *sink, struct error *error)

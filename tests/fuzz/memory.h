@@ -14,14 +14,16 @@ static inline void fuzz_memory_trace(const char *path)
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_FINDINGS struct findings findings = { 0 }, again = { 0 };
 	AUTO_REPORT struct report report = { 0 };
-	if (!trace_analyse(path, &(struct analyser_settings){ spill, 3, 3 }, NULL, &findings, &error))
+	if (!trace_analyse(path, &(struct analyser_settings){ spill, 3, 3 }, NULL, &findings,
+			   &error))
 		return;
 	VECTOR_EACH(pool, findings.pools)
 		if (pool->name == NO_NUMBER)
 			pool->name = texts_add_string(&findings.texts, "call site");
 	/* What could be read must also give a report, and a copy. */
-	if (!report_select(&report, &findings, &(struct report_options){ 3, 3, .sort = "lifetime-tail" },
-			   spill, &error) ||
+	if (!report_select(&report, &findings,
+			   &(struct report_options){ 3, 3, .sort = "lifetime-tail" }, spill,
+			   &error) ||
 	    !report_write(&report, REPORT_TEXT, output, &error) ||
 	    !report_write(&report, REPORT_JSONL, output, &error))
 		abort();

@@ -164,8 +164,9 @@ class Input(Analysing):
             "bare": self.text.replace('"schema":"tracy.event/v0","v":0,', ""),
             "unknown keys": jsonl({**extra, **event, "heap": None} for event in events),
             "escapes": self.text.replace("/", "\\/").replace("ame", "\\u0061me")
-                                .replace("ee", "e\\u0065").replace("arena", "\\u0061rena"),
+            .replace("ee", "e\\u0065").replace("arena", "\\u0061rena"),
             "quoted": self.text.replace("4096", '"0x1000"').replace("8192", '"8192"'),
+            "floats": self.text.replace(":64", ":64.0").replace(":110", ":110.00"),
             "packed": self.pack(self.text),
             "packed twice": self.pack(self.text[:100]) + self.pack(self.text[100:]),
         }
@@ -201,7 +202,7 @@ class Input(Analysing):
             '{"seq":3}': 'no "kind"',
             '{"kind":7}': '"kind" must be a string',
             '{"kind":"alloc","size":-1}': '"size" must be a whole number',
-            '{"kind":"alloc","size":1.5}': '"size" must be a whole number',
+            '{"kind":"alloc","size":1.05}': '"size" must be a whole number',
             '{"kind":"alloc","size":18446744073709551616}': '"size" must be a whole number',
             '{"kind":"free","address":"0x10000000000000000"}': '"address" must be',
             '{"kind":"stop","ending":"crash"}': '"ending" must be',
@@ -238,8 +239,9 @@ class OwnTrace(Analysing):
         self.assertEqual(list(kept.parent.glob("*.tmp")), [])
 
     def test_no_trace_is_no_zero(self):
-        for script, state, kind in [("true", "tool_failed", "no_trace"),
-                                    (': > "$PROFRUN_TRACE_JSONL"', "evidence_invalid", "no_events")]:
+        for script, state, kind in [
+                ("true", "tool_failed", "no_trace"),
+                (': > "$PROFRUN_TRACE_JSONL"', "evidence_invalid", "no_events")]:
             _, capture = self.capture(script)
             self.assertEqual((capture["state"], capture["caveat_kind"], capture["metrics"]),
                              (state, kind, {}))

@@ -30,7 +30,8 @@ static bool analyse(const char *trace, struct error *error)
 	saved = saved ? saved : unit_temporary_path("findings");
 	AUTO_FINDINGS struct findings findings = { 0 }, loaded = { 0 };
 	AUTO_REPORT struct report report = { 0 };
-	if (!trace_analyse(trace, &(struct analyser_settings){ spill, 5, 5 }, NULL, &findings, error))
+	if (!trace_analyse(trace, &(struct analyser_settings){ spill, 5, 5 }, NULL, &findings,
+			   error))
 		return false;
 	VECTOR_EACH(pool, findings.pools)
 		pool->name = pool->name == NO_NUMBER ? 0 : pool->name;
@@ -134,10 +135,14 @@ static void check_against_sorting(struct sampled_pool *pool, int spill_fd)
 TEST(spilled_percentiles_are_exact)
 {
 	enum { MOST = 200000 };
-	struct sampled_pool pools[] = { { 1, 0, 8 },	      { 2, 0, 64 },
-					{ 101, 0, 0 },	      { 5000, 7, 1 },
-					{ MOST, 0, 20 },      { MOST, 0, 0 },
-					{ 70001, 0, 64 },     { 40000, LIFETIME_ESCAPE - 2, 2 },
+	struct sampled_pool pools[] = { { 1, 0, 8 },
+					{ 2, 0, 64 },
+					{ 101, 0, 0 },
+					{ 5000, 7, 1 },
+					{ MOST, 0, 20 },
+					{ MOST, 0, 0 },
+					{ 70001, 0, 64 },
+					{ 40000, LIFETIME_ESCAPE - 2, 2 },
 					{ 9, UINT64_MAX - 3, 2 } };
 	struct sampled_pool *end = pools + COUNT_OF(pools);
 	AUTO_FCLOSE FILE *file = fopen(unit_temporary_path("lifetimes"), "w+e");

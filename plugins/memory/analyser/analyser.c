@@ -135,8 +135,9 @@ struct heap *process_heap(struct process *process, uint64_t number)
 	heap->number = number;
 	place = (uint32_t)process->heaps.count++;
 	process->heaps.items[place] = heap;
-	return blocks_grow(&heap->blocks) && index_add(&process->heap_numbers, number, place) ? heap
-											      : NULL;
+	return blocks_grow(&heap->blocks) && index_add(&process->heap_numbers, number, place)
+		       ? heap
+		       : NULL;
 }
 
 uint32_t process_thread(struct process *process, uint64_t id)

@@ -15,7 +15,8 @@ void heap_refuse_alloc(struct heap *heap, uint32_t pool, uint32_t holder)
 {
 	if (holder)
 		pool = pool_of(heap, &heap->blocks.slots[holder]);
-	pool_figures(heap, pool)->anomalies[holder ? DUPLICATE_ALLOCATIONS : UNTRACKED_ALLOCATIONS]++;
+	pool_figures(heap, pool)
+		->anomalies[holder ? DUPLICATE_ALLOCATIONS : UNTRACKED_ALLOCATIONS]++;
 }
 
 void heap_unmatched_free(struct heap *heap, uint32_t pool, struct event event)

@@ -101,7 +101,8 @@ HOT struct accounts accounts_of(const struct heap *heap, uint32_t site_number)
 HOT void count_alloc(struct accounts to, enum heap_class class, struct event event)
 {
 	struct size_class *sizes =
-		&to.analyser->findings.sizes[class][event.size ? 64 - __builtin_clzll(event.size) : 0];
+		&to.analyser->findings
+			 .sizes[class][event.size ? 64 - __builtin_clzll(event.size) : 0];
 	to.site->allocations++;
 	to.site->allocated_bytes = add_saturating(to.site->allocated_bytes, event.size);
 	to.pool->max_alloc_bytes = larger(to.pool->max_alloc_bytes, event.size);
@@ -150,7 +151,8 @@ HOT bool end_lifetime(struct heap *heap, struct accounts to, const struct block 
 		to.pool->anomalies[TIMESTAMP_REGRESSIONS]++;
 		lifetime = 0;
 	} else if (LIKELY(lifetimes_has_room(&to.state->buffer)) ||
-		   lifetimes_make_room(&to.pool->lifetimes, &to.state->buffer, &to.analyser->spill)) {
+		   lifetimes_make_room(&to.pool->lifetimes, &to.state->buffer,
+				       &to.analyser->spill)) {
 		lifetimes_add(&to.state->buffer, lifetime);
 	} else {
 		return false;

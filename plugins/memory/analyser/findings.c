@@ -67,7 +67,8 @@ bool findings_name_frame(struct findings *findings, uint32_t frame, const char *
 	    !VECTOR_PUSH(findings->frame_names, name))
 		return false;
 	if (!findings->frames.items[frame].name_count++)
-		findings->frames.items[frame].first_name = (uint32_t)findings->frame_names.count - 1;
+		findings->frames.items[frame].first_name =
+			(uint32_t)findings->frame_names.count - 1;
 	return true;
 }
 

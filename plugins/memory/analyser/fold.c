@@ -151,7 +151,8 @@ static void add_sites_to_pools(struct analyser *analyser)
 		if (site->peak_generation != analyser->peak_generations[pool->class])
 			site->peak_bytes = 0;
 		sums->allocations += site->allocations;
-		sums->allocated_bytes = add_saturating(sums->allocated_bytes, site->allocated_bytes);
+		sums->allocated_bytes =
+			add_saturating(sums->allocated_bytes, site->allocated_bytes);
 		sums->live_bytes = add_saturating(sums->live_bytes, site->live_bytes);
 		sums->temporary_allocations += site->temporary_allocations;
 	}
@@ -180,10 +181,12 @@ static bool finish_pool(struct analyser *analyser, struct pool *pool, struct poo
 	pool->figures.frees += pool->figures.completed_lifetimes;
 	add_to_totals(&findings->totals[pool->class], &pool->figures);
 	VECTOR_EACH(kept, state->longest.kept)
-		if (kept->weight >= analyser->longest.floor && !VECTOR_PUSH(findings->longest, *kept))
+		if (kept->weight >= analyser->longest.floor &&
+		    !VECTOR_PUSH(findings->longest, *kept))
 			return false;
 	VECTOR_EACH(kept, state->largest.kept)
-		if (kept->weight >= analyser->largest.floor && !VECTOR_PUSH(findings->largest, *kept))
+		if (kept->weight >= analyser->largest.floor &&
+		    !VECTOR_PUSH(findings->largest, *kept))
 			return false;
 	return true;
 }

@@ -25,7 +25,8 @@ static const struct {
 				      "missing; write one before the first allocation" },
 	[INTEGRITY_MISSING_STOP] = { "missing_stop_event",
 				     "there is no stop event, so blocks that look live may have "
-				     "been freed later; let the program end its trace and flush it" },
+				     "been freed later; let the program end its trace and flush "
+				     "it" },
 	[INTEGRITY_NOT_BOUNDED] = { "lifecycle_not_bounded",
 				    "there are events before the start or after the stop; write "
 				    "the start first and the stop last" },

@@ -83,7 +83,7 @@ struct search {
 	struct stored_piece {
 		struct spill_piece previous;
 		uint32_t words[];
-	} *piece;
+	} * piece;
 	uint64_t piece_offset; /* so a pool of one piece is read once */
 };
 
@@ -170,9 +170,11 @@ bool lifetimes_find_percentiles(struct lifetimes *lifetimes, int spill_fd)
 						     .rank = (percents[i] * samples + 99) / 100 };
 	search.counts = store_resize(NULL, (size_t)LIFETIME_PERCENTILE_COUNT << search.bucket_bits,
 				     sizeof *search.counts);
-	search.piece = store_resize(
-		NULL, 1, sizeof *search.piece + sizeof(uint32_t[LARGEST_ROOM + LIFETIME_MAX_WORDS]));
-	bool found = search.counts && search.piece && run_search(&search, lifetimes->last, spill_fd);
+	search.piece = store_resize(NULL, 1,
+				    sizeof *search.piece +
+					    sizeof(uint32_t[LARGEST_ROOM + LIFETIME_MAX_WORDS]));
+	bool found =
+		search.counts && search.piece && run_search(&search, lifetimes->last, spill_fd);
 	for (size_t i = 0; i < LIFETIME_PERCENTILE_COUNT; i++)
 		lifetimes->percentiles_ns[i] = search.windows[i].low;
 	store_free(search.counts);

@@ -53,12 +53,14 @@ static void check_flight_report(profrun_job *job, const struct findings *finding
 	uint64_t stored = flight_count(report, "stored_events");
 	if (flight_count(report, "retained_events") + flight_count(report, "overwritten_events") !=
 		    stored ||
-	    stored + flight_count(report, "dropped_events") + flight_count(report, "oversized_events") !=
+	    stored + flight_count(report, "dropped_events") +
+			    flight_count(report, "oversized_events") !=
 		    flight_count(report, "observed_events"))
-		job->caveat(job, "inconsistent_flight_report",
-			    "the flight recorder's counts do not add up, so its losses are unknown; "
-			    "make it report retained + overwritten = stored, and stored + dropped + "
-			    "oversized = observed");
+		job->caveat(
+			job, "inconsistent_flight_report",
+			"the flight recorder's counts do not add up, so its losses are unknown; "
+			"make it report retained + overwritten = stored, and stored + dropped + "
+			"oversized = observed");
 }
 
 static void check_integrity(profrun_job *job, const struct findings *findings)
@@ -66,11 +68,12 @@ static void check_integrity(profrun_job *job, const struct findings *findings)
 	enum integrity_status status = findings->integrity.status;
 	uint64_t lost = lost_events(findings);
 	if (lost)
-		job->caveat(job, "lost_events",
-			    "events are missing (%s), so the counts cover only those that were kept, "
-			    "and peak_bytes and leaked_bytes are unknown; trace again with a larger "
-			    "flight recorder, or with none",
-			    COUNTED(lost));
+		job->caveat(
+			job, "lost_events",
+			"events are missing (%s), so the counts cover only those that were kept, "
+			"and peak_bytes and leaked_bytes are unknown; trace again with a larger "
+			"flight recorder, or with none",
+			COUNTED(lost));
 	if (status != INTEGRITY_COMPLETE && status != INTEGRITY_GAPS)
 		job->caveat(job, integrity_name(status), "%s", integrity_message(status));
 	check_flight_report(job, findings);
@@ -89,8 +92,8 @@ static void check_anomalies(profrun_job *job, const struct findings *findings)
 		uint64_t count = findings->totals[CLASS_MALLOC].anomalies[i] +
 				 findings->totals[CLASS_MARKED].anomalies[i];
 		if (count)
-			text_addf(&list, "%s%s: %s", list.length ? ", " : "", report_anomaly_names[i],
-				  COUNTED(count));
+			text_addf(&list, "%s%s: %s", list.length ? ", " : "",
+				  report_anomaly_names[i], COUNTED(count));
 	}
 	if (list.length && !lost_events(findings))
 		job->caveat(job, "heap_anomalies",
@@ -113,11 +116,12 @@ static void check_stacks(profrun_job *job, const struct findings *findings)
 	VECTOR_EACH(site, findings->sites)
 		count += is_cut[site->stack] ? site->allocations : 0;
 	if (count)
-		job->caveat(job, "truncated_stacks",
-			    "the stacks of %s allocations lack their outermost callers, though the "
-			    "totals and call sites are right; raise memory.max_depth, or build with "
-			    "-fasynchronous-unwind-tables",
-			    COUNTED(count));
+		job->caveat(
+			job, "truncated_stacks",
+			"the stacks of %s allocations lack their outermost callers, though the "
+			"totals and call sites are right; raise memory.max_depth, or build with "
+			"-fasynchronous-unwind-tables",
+			COUNTED(count));
 }
 
 static void check_name(profrun_job *job, const struct findings *findings)
@@ -139,7 +143,8 @@ static void check_name(profrun_job *job, const struct findings *findings)
 			    similar);
 	else
 		job->caveat(job, "unknown_pool",
-			    "no pool is named '%.200s'; leave the name out to list the pools", name);
+			    "no pool is named '%.200s'; leave the name out to list the pools",
+			    name);
 }
 
 static size_t pass_notes(profrun_job *job, const struct findings *findings, bool invalidating)
@@ -185,5 +190,6 @@ enum profrun_state results_judge(profrun_job *job, const struct findings *findin
 	if (!findings->integrity.events)
 		return job->fact(job, "offline") ? PROFRUN_OK : PROFRUN_EVIDENCE_INVALID;
 	bool is_own_report = job->fact(job, "offline") && !findings->is_binary;
-	return results_events_lost(findings) || is_own_report ? PROFRUN_OK : cross_check(job, findings);
+	return results_events_lost(findings) || is_own_report ? PROFRUN_OK
+							      : cross_check(job, findings);
 }

@@ -12,7 +12,8 @@ struct profrun_frame naming_raw_frame(const struct findings *findings, uint32_t 
 {
 	const struct frame *frame = &findings->frames.items[number];
 	if (frame->module == NO_NUMBER)
-		return (struct profrun_frame){ .module = "[generated code]", .offset = frame->offset };
+		return (struct profrun_frame){ .module = "[generated code]",
+					       .offset = frame->offset };
 	const struct module *module = &findings->modules.items[frame->module];
 	return (struct profrun_frame){ .module = findings_text(findings, module->path),
 				       .build_id = findings_text(findings, module->build_id),

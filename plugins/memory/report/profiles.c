@@ -15,7 +15,8 @@ struct builder {
 /* Frames go to the core unnamed where they can, so that it tells of stripped and replaced files. */
 static void add_frame(struct builder *builder, uint32_t number)
 {
-	bool is_leaf = builder->depth == 0, is_named = builder->findings->frames.items[number].name_count;
+	bool is_leaf = builder->depth == 0,
+	     is_named = builder->findings->frames.items[number].name_count;
 	if (is_leaf || is_named) {
 		struct named_frame named;
 		naming_resolve(builder->job, builder->findings, number, &named);
@@ -96,7 +97,8 @@ static void write_temporary(struct builder *builder)
 
 void results_write_profiles(profrun_job *job, const struct findings *findings)
 {
-	AUTO_FREE struct profrun_frame *frames = xcalloc(FRAME_LIMIT + INLINE_DEPTH_LIMIT, sizeof *frames);
+	AUTO_FREE struct profrun_frame *frames =
+		xcalloc(FRAME_LIMIT + INLINE_DEPTH_LIMIT, sizeof *frames);
 	struct builder builder = { job, findings, frames };
 	write_heap(&builder, "heap", CLASS_MALLOC);
 	write_heap(&builder, "marked", CLASS_MARKED);

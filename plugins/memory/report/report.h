@@ -38,7 +38,8 @@ struct report {
 
 /* Finds the percentiles of the pools that need them. */
 bool report_select(struct report *report, struct findings *findings,
-		   const struct report_options *options, const char *spill_path, struct error *error);
+		   const struct report_options *options, const char *spill_path,
+		   struct error *error);
 void report_free(struct report *report); /* accepts a zeroed one */
 #define AUTO_REPORT CLEANUP(report_free)
 

@@ -25,7 +25,8 @@ static void put(struct metrics *metrics, const char *name, uint64_t value, const
 	metrics->job->metric(metrics->job, name, (double)value, unit, better & metrics->allowed);
 }
 
-static void put_summary_row(struct metrics *metrics, const struct report *report, uint32_t peak_better)
+static void put_summary_row(struct metrics *metrics, const struct report *report,
+			    uint32_t peak_better)
 {
 	const struct findings *findings = report->findings;
 	const struct figures *totals = &findings->totals[CLASS_MALLOC];
@@ -37,7 +38,8 @@ static void put_summary_row(struct metrics *metrics, const struct report *report
 	put(metrics, "lifetime_samples", totals->lifetimes.samples, "count", exact);
 	put(metrics, "right_censored_allocations", totals->live_blocks, "count", exact);
 	put(metrics, "live_bytes", totals->live_bytes, "bytes", exact);
-	put(metrics, "high_water_live_bytes", totals->high_water_bytes, "bytes", peak_better & exact);
+	put(metrics, "high_water_live_bytes", totals->high_water_bytes, "bytes",
+	    peak_better & exact);
 	put(metrics, "high_water_time_ns", totals->high_water_ns, "ns", PROFRUN_NEUTRAL);
 	put(metrics, "freed_bytes", totals->freed_bytes, "bytes", exact);
 	for (size_t i = 0; i < ANOMALY_COUNT; i++)
@@ -153,11 +155,10 @@ static void write_temporaries(profrun_job *job, const struct findings *findings)
 	size_t count = 0;
 	VECTOR_EACH(pool, findings->pools)
 		if (pool->figures.temporary_allocations)
-			*ARRAY_ADD(rows, count) = (struct pool_row){
-				{ pool->figures.temporary_allocations },
-				findings_text(findings, pool->name),
-				pool
-			};
+			*ARRAY_ADD(rows, count) =
+				(struct pool_row){ { pool->figures.temporary_allocations },
+						   findings_text(findings, pool->name),
+						   pool };
 	if (!count)
 		return;
 	qsort(rows, count, sizeof *rows, compare_temporaries);
@@ -185,7 +186,7 @@ static void write_sizes(profrun_job *job, const struct findings *findings)
 		{ NULL },
 	};
 	profrun_set *table = job->table(job, "sizes", columns);
-	for (enum heap_class class = 0; class < CLASS_COUNT; class++) {
+	for (enum heap_class class = 0; class < CLASS_COUNT; class ++) {
 		for (unsigned bits = 0; bits < SIZE_CLASS_COUNT; bits++) {
 			const struct size_class *sizes = &findings->sizes[class][bits];
 			uint64_t least = bits ? UINT64_C(1) << (bits - 1) : 0;

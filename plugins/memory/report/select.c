@@ -15,7 +15,8 @@ static int compare_pools(const void *first, const void *second)
 static int compare_occurrences(const void *first, const void *second)
 {
 	const struct occurrence_row *a = first, *b = second;
-	int order = occurrence_compare_weight(a->occurrence, b->occurrence) ?: strcmp(a->name, b->name);
+	int order =
+		occurrence_compare_weight(a->occurrence, b->occurrence) ?: strcmp(a->name, b->name);
 	return order ?: occurrence_compare_place(a->occurrence, b->occurrence);
 }
 
@@ -64,7 +65,8 @@ static bool select_pools(struct report *report, struct findings *findings,
 	VECTOR_EACH(row, report->pools)
 		set_keys(row, options->sort);
 	if (report->pools.count)
-		qsort(report->pools.items, report->pools.count, sizeof(struct pool_row), compare_pools);
+		qsort(report->pools.items, report->pools.count, sizeof(struct pool_row),
+		      compare_pools);
 	report->pools.count = smaller(report->pools.count, options->top);
 	return sorts_by_percentile || find_percentiles(report, spill_fd);
 }
@@ -101,7 +103,8 @@ static bool select_occurrences(struct report *report, const struct report_option
 }
 
 bool report_select(struct report *report, struct findings *findings,
-		   const struct report_options *options, const char *spill_path, struct error *error)
+		   const struct report_options *options, const char *spill_path,
+		   struct error *error)
 {
 	*report = (struct report){ .findings = findings, .sort = options->sort };
 	AUTO_CLOSE int spill_fd = open(spill_path, O_RDONLY | O_CLOEXEC);

@@ -99,8 +99,9 @@ static void write_integrity(struct page page, const struct findings *findings)
 	put_number(page, "unsequenced_event_count", integrity->unsequenced_events);
 	put_string(page, "message", integrity_message(integrity->status));
 	put_json(page, "flight_report",
-		 findings->flight_report == NO_NUMBER ? "null"
-						      : findings_text(findings, findings->flight_report));
+		 findings->flight_report == NO_NUMBER
+			 ? "null"
+			 : findings_text(findings, findings->flight_report));
 	if (page.is_json)
 		fputc('}', page.file);
 }

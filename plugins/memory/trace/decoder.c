@@ -21,7 +21,8 @@ static bool explain(const struct decoder *decoder, struct error *error)
 bool decoder_start(struct decoder *decoder, struct error *error)
 {
 	decoder->analyser->findings.is_binary = true;
-	return stacks_start(&decoder->stacks, &decoder->analyser->findings) || explain(decoder, error);
+	return stacks_start(&decoder->stacks, &decoder->analyser->findings) ||
+	       explain(decoder, error);
 }
 
 static bool take_bytes(struct payload *payload, void *bytes, size_t length)
@@ -49,7 +50,8 @@ static bool take_process(struct decoder *decoder, const struct trace_chunk *chun
 			 struct payload *payload)
 {
 	struct trace_process facts;
-	const char *program = take_bytes(payload, &facts, sizeof facts) ? take_string(payload) : NULL;
+	const char *program =
+		take_bytes(payload, &facts, sizeof facts) ? take_string(payload) : NULL;
 	if (!program)
 		return decoder_refuse(decoder, SHORT_CHUNK);
 	if (chunk->process != decoder->streams.count)
@@ -70,7 +72,8 @@ static bool take_process(struct decoder *decoder, const struct trace_chunk *chun
 	return process->program != NO_NUMBER;
 }
 
-static bool take_end(struct decoder *decoder, const struct trace_chunk *chunk, struct payload *payload)
+static bool take_end(struct decoder *decoder, const struct trace_chunk *chunk,
+		     struct payload *payload)
 {
 	struct stream *stream = decoder->streams.items[chunk->process];
 	struct process *process = stream->process;
@@ -100,7 +103,8 @@ static bool take_process_chunk(struct decoder *decoder, const struct trace_chunk
 		return decoder_refuse(decoder, "a chunk is of no running process");
 	struct stream *stream = decoder->streams.items[chunk->process];
 	if (chunk->kind == TRACE_CHUNK_RECORDS)
-		return stream_add(stream, chunk->writer, payload->at, chunk->size / sizeof(uint64_t));
+		return stream_add(stream, chunk->writer, payload->at,
+				  chunk->size / sizeof(uint64_t));
 	if (chunk->kind == TRACE_CHUNK_WATERMARK)
 		return stream_advance(stream, chunk->time);
 	return take_end(decoder, chunk, payload);
@@ -112,7 +116,8 @@ static bool take_note(struct decoder *decoder, struct payload *payload)
 	const char *message = take_bytes(payload, &note, sizeof note) ? take_string(payload) : NULL;
 	if (!message || !message[0] || !is_word(note.kind, sizeof note.kind))
 		return decoder_refuse(decoder, "a note has no kind or no message");
-	return findings_add_note(&decoder->analyser->findings, note.kind, message, note.invalidates);
+	return findings_add_note(&decoder->analyser->findings, note.kind, message,
+				 note.invalidates);
 }
 
 static bool take_figure(struct decoder *decoder, struct payload *payload)
@@ -121,7 +126,8 @@ static bool take_figure(struct decoder *decoder, struct payload *payload)
 	struct trace_figure given;
 	if (!take_bytes(payload, &given, sizeof given) || !is_word(given.name, sizeof given.name))
 		return decoder_refuse(decoder, "a figure has no name");
-	struct tracer_figure figure = { given.count, texts_add_string(&findings->texts, given.name) };
+	struct tracer_figure figure = { given.count,
+					texts_add_string(&findings->texts, given.name) };
 	return figure.name != NO_NUMBER && VECTOR_PUSH(findings->tracer_figures, figure);
 }
 
@@ -163,7 +169,8 @@ static bool take_name(struct decoder *decoder, struct payload *payload)
 	if (number == NO_NUMBER)
 		return false;
 	const struct frame *frame = &findings->frames.items[number];
-	if (frame->name_count && frame->first_name + frame->name_count != findings->frame_names.count)
+	if (frame->name_count &&
+	    frame->first_name + frame->name_count != findings->frame_names.count)
 		return decoder_refuse(decoder, "a frame is named twice");
 	return findings_name_frame(findings, number, function, file, place.line);
 }

@@ -48,7 +48,8 @@ static inline uint64_t decoder_ns(const struct decoder *decoder, uint64_t ticks)
 /* Reads a string that must end before `end`, and moves past it. NULL if it does not. */
 static inline const char *decoder_string(const char **at, const char *end)
 {
-	const char *string = *at, *nul = string < end ? memchr(string, 0, (size_t)(end - string)) : NULL;
+	const char *string = *at,
+		   *nul = string < end ? memchr(string, 0, (size_t)(end - string)) : NULL;
 	*at = nul ? nul + 1 : end;
 	return nul ? string : NULL;
 }

@@ -6,10 +6,10 @@
 
 #define EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
-static const char *const key_names[JSONL_KEY_COUNT] = {
-	"v",	"seq",	  "time_ns", "process", "thread", "heap",  "address",
-	"size", "forked", "schema",  "kind",	"name",	  "ending"
-};
+static const char *const key_names[JSONL_KEY_COUNT] = { "v",	  "seq",    "time_ns", "process",
+							"thread", "heap",   "address", "size",
+							"forked", "schema", "kind",    "name",
+							"ending" };
 
 const char *jsonl_key_name(enum jsonl_key key)
 {
@@ -58,7 +58,8 @@ static int hex_value(char c)
 static const char *skip_escape(const char *at, struct jsonl_line *line)
 {
 	if (*at != 'u')
-		return *at && strchr("\"\\/bfnrt", *at) ? at + 1 : fail(line, at, "an unknown escape");
+		return *at && strchr("\"\\/bfnrt", *at) ? at + 1
+							: fail(line, at, "an unknown escape");
 	for (int i = 0; i < 4; i++)
 		if (hex_value(*++at) < 0)
 			return fail(line, at, "\\u needs four hex digits");
@@ -84,7 +85,8 @@ static inline const char *read_string(const char *at, struct jsonl_string *strin
 	bool escaped = false;
 	while (*(at = skip_plain(at)) != '"') {
 		if (UNLIKELY((unsigned char)*at < ' '))
-			return fail(line, at, "a string is not closed, or holds a control character");
+			return fail(line, at,
+				    "a string is not closed, or holds a control character");
 		escaped = true;
 		if (!(at = skip_escape(at + 1, line)))
 			return NULL;
@@ -126,8 +128,8 @@ size_t jsonl_unescape(struct jsonl_string string, char *bytes)
 			at += 6;
 			if (point >> 10 == 0x36 && at[0] == '\\' && at[1] == 'u' &&
 			    read_code_unit(at + 2) >> 10 == 0x37) {
-				point = 0x10000 + ((point & 0x3ff) << 10 |
-						   (read_code_unit(at + 2) & 0x3ff));
+				point = 0x10000 +
+					((point & 0x3ff) << 10 | (read_code_unit(at + 2) & 0x3ff));
 				at += 6;
 			}
 			out = put_utf8(out, point && point >> 11 != 0x1b ? point : 0xfffd);
@@ -171,7 +173,8 @@ static const char *skip_word(const char *at, struct jsonl_line *line)
 	return at;
 }
 
-static inline const char *read_key(const char *at, struct jsonl_string *key, struct jsonl_line *line)
+static inline const char *read_key(const char *at, struct jsonl_string *key,
+				   struct jsonl_line *line)
 {
 	if (*at != '"')
 		return fail(line, at, "expected a key in double quotes");
@@ -248,19 +251,20 @@ static const char *read_quoted_number(const char *at, uint64_t *number)
 	return at && *at == '"' ? at + 1 : NULL;
 }
 
-static inline const char *read_number(const char *at, enum jsonl_key key, uint64_t *number)
+static inline const char *read_number(const char *at, uint64_t *number)
 {
 	if (*at == '"')
-		return key == JSONL_ADDRESS || key == JSONL_HEAP ? read_quoted_number(at, number)
-								 : NULL;
+		return read_quoted_number(at, number);
 	at = read_decimal(at, number);
-	return at && *at != '.' && (*at | 32) != 'e' ? at : NULL;
+	if (at && at[0] == '.' && at[1] == '0') /* as a float prints a whole number */
+		at += 1 + strspn(at + 1, "0");
+	return at && *at != '.' && !is_digit(*at) && (*at | 32) != 'e' ? at : NULL;
 }
 
 static inline const char *read_value(const char *at, enum jsonl_key key, struct jsonl_line *line)
 {
 	if (key < JSONL_FORKED) {
-		const char *after = read_number(at, key, &line->numbers[key]);
+		const char *after = read_number(at, &line->numbers[key]);
 		if (after)
 			return after;
 	} else if (key == JSONL_FORKED && (*at == 't' || *at == 'f')) {
@@ -290,7 +294,8 @@ static const char *read_members(const char *at, struct jsonl_line *line)
 		return at + 1;
 	for (;; at = skip_blanks(at + 1)) {
 		struct jsonl_string key;
-		if (!(at = read_key(at, &key, line)) || !(at = read_value(at, find_key(&key), line)))
+		if (!(at = read_key(at, &key, line)) ||
+		    !(at = read_value(at, find_key(&key), line)))
 			return NULL;
 		at = skip_blanks(at);
 		if (*at != ',')

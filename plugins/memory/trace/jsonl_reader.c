@@ -68,7 +68,8 @@ static bool take_block_event(struct reader *reader, const struct jsonl_line *lin
 			       .size = line->numbers[JSONL_SIZE],
 			       .thread = &process->threads.items[thread] };
 	if (kind == EVENT_ALLOC) {
-		uint32_t site = process_site(process, find_pool(reader, line, heap->class), NO_NUMBER);
+		uint32_t site =
+			process_site(process, find_pool(reader, line, heap->class), NO_NUMBER);
 		return site != NO_NUMBER && heap_alloc(heap, site, event);
 	}
 	enum free_outcome outcome = heap_free(heap, event);
@@ -172,8 +173,9 @@ static bool refuse_syntax(const struct reader *reader, const struct jsonl_line *
 			  const char *text, size_t length)
 {
 	if (reader->line_number == 1 && memchr(text, '\0', length))
-		return REFUSE(reader, "it is neither a trace of profrun's nor UTF-8 text; save it as "
-				      "UTF-8, plain or packed with zstd");
+		return REFUSE(reader,
+			      "it is neither a trace of profrun's nor UTF-8 text; save it as "
+			      "UTF-8, plain or packed with zstd");
 	return REFUSE(reader, "not a JSON object on one line: %s at column %zu", line->problem,
 		      (size_t)(line->problem_at - text) + 1);
 }

@@ -12,7 +12,8 @@ struct jsonl_writer *jsonl_writer_open(const char *path, const struct findings *
 /* Reports any write that failed. */
 bool jsonl_writer_close(struct jsonl_writer *writer, struct error *error);
 
-void jsonl_write_start(struct jsonl_writer *writer, const struct process *process, uint64_t time_ns);
+void jsonl_write_start(struct jsonl_writer *writer, const struct process *process,
+		       uint64_t time_ns);
 /* `ending` may be NULL for an exit. */
 void jsonl_write_stop(struct jsonl_writer *writer, const struct process *process, uint64_t sequence,
 		      uint64_t time_ns, const char *ending);

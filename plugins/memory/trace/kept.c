@@ -105,7 +105,8 @@ void kept_write_allocators(struct kept *kept, const char *path, const char *buil
 	}
 }
 
-static void write_names(struct kept *kept, const struct findings *findings, const struct frame *frame)
+static void write_names(struct kept *kept, const struct findings *findings,
+			const struct frame *frame)
 {
 	const struct module *module = &findings->modules.items[frame->module];
 	for (uint32_t i = 0; i < frame->name_count; i++) {

@@ -11,8 +11,8 @@ enum kept_chunk_kind {
 	/* Pairs of words: the module's code_ranges that belong to an allocator. It comes before the
 	 * chunk that lets the module's first allocation be counted. */
 	KEPT_CHUNK_ALLOCATORS = 64,
-	/* After FINISH. A kept_name, then a function and a file, each ending in a NUL. One frame has
-	 * a chunk for each inlined function, innermost first. */
+	/* After FINISH. A kept_name, then a function and a file, each ending in a NUL. One frame
+	 * has a chunk for each inlined function, innermost first. */
 	KEPT_CHUNK_NAME
 };
 

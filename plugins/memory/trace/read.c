@@ -22,7 +22,8 @@ bool flight_report_take(struct analyser *analyser, const char *json, size_t leng
 static bool read_header(struct input *input, struct trace_header *header, struct error *error)
 {
 	if (input_held(input) < sizeof *header)
-		return error_set(error, "%s: the trace is cut short inside its header", input->path);
+		return error_set(error, "%s: the trace is cut short inside its header",
+				 input->path);
 	memcpy(header, input->at, sizeof *header);
 	if (header->version > TRACE_VERSION)
 		return error_set(error,

@@ -5,8 +5,8 @@
 
 static uint32_t unknown_pool(struct analyser *analyser, enum heap_class class)
 {
-	return analyser_named_pool(analyser, texts_add_string(&analyser->findings.texts, "[unknown]"),
-				   class);
+	return analyser_named_pool(analyser,
+				   texts_add_string(&analyser->findings.texts, "[unknown]"), class);
 }
 
 bool stream_unmatched_free(struct stream *stream, struct heap *heap, struct event event)
@@ -16,7 +16,8 @@ bool stream_unmatched_free(struct stream *stream, struct heap *heap, struct even
 		return false;
 	heap_unmatched_free(heap, pool, event);
 	if (stream->decoder->copy)
-		jsonl_write_block(stream->decoder->copy, EVENT_FREE, heap, stream->sequence, pool, event);
+		jsonl_write_block(stream->decoder->copy, EVENT_FREE, heap, stream->sequence, pool,
+				  event);
 	return true;
 }
 
@@ -64,7 +65,8 @@ static bool define_frames(struct decoder *decoder, struct writer *writer, uint32
 		uint64_t offset = frames[i] & ((UINT64_C(1) << TRACE_MODULE_SHIFT) - 1);
 		if (module >= writer->modules.count)
 			return decoder_refuse(decoder, "a frame's module was never defined");
-		uint32_t frame = stacks_frame(&decoder->stacks, writer->modules.items[module], offset);
+		uint32_t frame =
+			stacks_frame(&decoder->stacks, writer->modules.items[module], offset);
 		stack = stacks_push(&decoder->stacks, stack, frame);
 		if (stack == NO_NUMBER ||
 		    !VECTOR_PUSH(writer->stacks, (struct writer_stack){ stack, NO_NUMBER }))
@@ -153,9 +155,11 @@ bool writer_take_long(struct stream *stream, struct writer *writer, const uint64
 		writer->thread = process_thread(stream->process, trace_long_value(*record));
 		return writer->thread != NO_NUMBER;
 	case TRACE_MODULE:
-		return define_module(decoder, writer, (const char *)words, (const char *)(words + count));
+		return define_module(decoder, writer, (const char *)words,
+				     (const char *)(words + count));
 	case TRACE_NAME:
-		return define_name(decoder, writer, (const char *)words, (const char *)(words + count));
+		return define_name(decoder, writer, (const char *)words,
+				   (const char *)(words + count));
 	case TRACE_FRAMES:
 		return define_frames(decoder, writer, trace_long_value(*record), words, count);
 	case TRACE_FORGET:

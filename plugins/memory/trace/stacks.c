@@ -63,8 +63,9 @@ static const struct allocator_code *allocators_of(struct stacks *stacks, uint32_
 		return code;
 	const struct findings *findings = stacks->findings;
 	const struct module *module = &findings->modules.items[number];
-	code->known = stacks->find_allocators(stacks->context, findings_text(findings, module->path),
-					      findings_text(findings, module->build_id), code);
+	code->known =
+		stacks->find_allocators(stacks->context, findings_text(findings, module->path),
+					findings_text(findings, module->build_id), code);
 	return code->known ? code : NULL;
 }
 
@@ -81,7 +82,8 @@ uint32_t stacks_call_site(struct stacks *stacks, uint32_t stack)
 	const struct findings *findings = stacks->findings;
 	for (; findings->stacks.items[stack].caller >= STACK_FIRST;
 	     stack = findings->stacks.items[stack].caller) {
-		const struct frame *frame = &findings->frames.items[findings->stacks.items[stack].frame];
+		const struct frame *frame =
+			&findings->frames.items[findings->stacks.items[stack].frame];
 		if (frame->module == NO_NUMBER)
 			break;
 		const struct allocator_code *code = allocators_of(stacks, frame->module);

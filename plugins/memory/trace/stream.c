@@ -48,7 +48,8 @@ bool stream_add(struct stream *stream, uint32_t id, const void *words, size_t co
 		return writer != NULL;
 	size_t left = writer->words.count - writer->next;
 	if (writer->next && writer->next >= left) {
-		memcpy(writer->words.items, writer->words.items + writer->next, left * sizeof(uint64_t));
+		memcpy(writer->words.items, writer->words.items + writer->next,
+		       left * sizeof(uint64_t));
 		writer->words.count = left;
 		writer->next = 0;
 	}
@@ -71,7 +72,8 @@ void stream_note_events(struct stream *stream)
 HOT uint64_t rank_of(const struct writer *writer, uint64_t word)
 {
 	if (LIKELY(trace_tag(word) != TRACE_LONG))
-		return event_rank(writer->clock + trace_delta(word), trace_tag(word) == TRACE_ALLOC);
+		return event_rank(writer->clock + trace_delta(word),
+				  trace_tag(word) == TRACE_ALLOC);
 	enum trace_long_kind kind = trace_long_kind(word);
 	if (kind != TRACE_WIDE_ALLOC && kind != TRACE_WIDE_FREE && kind != TRACE_RESET)
 		return 0;
@@ -104,7 +106,8 @@ HOT const uint64_t *take_record(struct stream *stream, struct writer *writer, co
 {
 	enum trace_tag tag = trace_tag(*at);
 	if (tag == TRACE_FREE)
-		return stream_free_block(stream, stream->malloc_heap, short_event(stream, writer, *at))
+		return stream_free_block(stream, stream->malloc_heap,
+					 short_event(stream, writer, *at))
 			       ? at + 1
 			       : NULL;
 	if (LIKELY(tag == TRACE_ALLOC && end - at > 1))
@@ -154,8 +157,8 @@ static inline void sift_down(struct turn *turns, size_t count)
 {
 	struct turn moved = turns[0];
 	size_t at = 0;
-	for (size_t child; (child = earlier_child(turns, count, at)) < count &&
-			   turns[child].rank < moved.rank;
+	for (size_t child;
+	     (child = earlier_child(turns, count, at)) < count && turns[child].rank < moved.rank;
 	     at = child)
 		turns[at] = turns[child];
 	turns[at] = moved;

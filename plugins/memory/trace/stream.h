@@ -78,8 +78,8 @@ HOT bool stream_free_block(struct stream *stream, struct heap *heap, struct even
 	if (UNLIKELY(outcome == FREE_UNMATCHED))
 		return stream_unmatched_free(stream, heap, EVENT_COPY(event));
 	if (UNLIKELY(stream->decoder->copy))
-		jsonl_write_block(stream->decoder->copy, EVENT_FREE, heap, stream->sequence, NO_NUMBER,
-				  EVENT_COPY(event));
+		jsonl_write_block(stream->decoder->copy, EVENT_FREE, heap, stream->sequence,
+				  NO_NUMBER, EVENT_COPY(event));
 	return outcome == FREE_DONE;
 }
 

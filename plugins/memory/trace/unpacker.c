@@ -48,7 +48,8 @@ static void fill(struct unpacker *unpacker, struct unpacked *piece)
 			return;
 		if (in->pos < in->size)
 			continue;
-		ssize_t got = TEMP_FAILURE_RETRY(read(unpacker->fd, unpacker->packed, UNPACKED_BYTES));
+		ssize_t got =
+			TEMP_FAILURE_RETRY(read(unpacker->fd, unpacker->packed, UNPACKED_BYTES));
 		if (got <= 0) {
 			piece->failure = got ? strerror(errno) : NULL;
 			piece->cut = unpacker->inside_frame;
@@ -82,7 +83,8 @@ struct unpacker *unpacker_start(int fd, const void *first_bytes, size_t length)
 	unpacker->stream = ZSTD_createDStream();
 	sem_init(&unpacker->filled, 0, 0);
 	sem_init(&unpacker->emptied, 0, PIECE_COUNT);
-	int cause = unpacker->stream ? pthread_create(&unpacker->thread, NULL, run, unpacker) : ENOMEM;
+	int cause =
+		unpacker->stream ? pthread_create(&unpacker->thread, NULL, run, unpacker) : ENOMEM;
 	if (!cause)
 		return unpacker;
 	ZSTD_freeDStream(unpacker->stream);
