@@ -167,6 +167,17 @@ class Causal(Scenario):
         self.assert_invalid(self.profile(static, "-n", 1, duration="1min"), "runtime_not_loaded",
                             "dynamically")
 
+    def test_runs_that_the_clock_ends_are_not_measured_whole(self):
+        program = build("two_paths.c", "-O2", "-g", "-pthread", "-DNO_COZ")
+        run = self.run_catalog({"workloads": [{
+            "name": "server", "command": [program], "runs": 0, "stop_after": "300ms",
+            "lanes": {"causal": {"duration": "1ms"}}}]})
+        self.assert_invalid(run, "too_few_visits", "stop_after")
+
+    def test_a_sanitized_program_runs(self):
+        run = self.profile(cases("-g", "-fsanitize=address"), "latency", 150)
+        self.assertIn(marked("REQUEST"), self.shares(run))
+
     def test_the_example_keeps_its_names_when_stripped(self):
         program = self.reachable(PROFRUN.parents[1] / "libexec/profrun/example-pictures")
         subprocess.run([need("strip"), program], check=True)

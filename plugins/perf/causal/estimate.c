@@ -8,7 +8,7 @@
 #define BORROWED_FREEDOM 4.0
 /* The method's own error, which no repetition shrinks: delays come in whole samples, and pauses
  * leave caches cold. It joins the statistical error in quadrature. */
-#define ALLOWANCE 0.01
+#define ALLOWANCE 0.02
 #define TIMER_ALLOWANCE 0.04
 #define LEAST_EXPECTED_SAMPLES 10.0
 #define LEAST_ACTIVITY 0.8

@@ -79,6 +79,18 @@ static bool explain_missing_point(profrun_job *job, const struct causal_profile 
 	return true;
 }
 
+/* The clock set the length of such a run, so every delay would pass for a gain. */
+static bool explain_stopped_runs(profrun_job *job, const struct causal_profile *profile)
+{
+	bool has_point = profile->totals[CAUSAL_POINTS] > 0 && !job->number(job, "whole_runs");
+	if (has_point || !job->fact(job, "stopped"))
+		return false;
+	job->caveat(job, "too_few_visits",
+		    "a run that 'stop_after' ends cannot be measured as a whole. Add a progress "
+		    "point, with PROFRUN_PROGRESS from <profrun/mark.h>.");
+	return true;
+}
+
 static void explain_missing_experiments(profrun_job *job, const struct causal_profile *profile)
 {
 	const double *totals = profile->totals;
@@ -202,7 +214,7 @@ enum profrun_state causal_check_evidence(profrun_job *job, const struct causal_p
 			"profiler finish, or end the file with a newline if it is whole.",
 			profile->cut_line);
 	if ((profile->period_ns > 0 && explain_missing_samples(job, profile)) ||
-	    explain_missing_point(job, profile))
+	    explain_missing_point(job, profile) || explain_stopped_runs(job, profile))
 		return PROFRUN_EVIDENCE_INVALID;
 	note_disturbance(job, profile, estimate);
 	if (!has_interval(estimate)) {

@@ -4,6 +4,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/list.h"
+#include "lib/base/text.h"
 #include "plugins/perf/causal/evidence.h"
 #include "plugins/perf/causal/reader.h"
 #include "plugins/perf/causal/results.h"
@@ -80,6 +81,11 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 		return PROFRUN_OK;
 	}
 	job->preload(job, job->find(job, RUNTIME));
+	/* A sanitized program, the supervisor included, would refuse to start behind the runtime.
+	 */
+	const char *asan = job->fact(job, "env.ASAN_OPTIONS");
+	job->env(job, "ASAN_OPTIONS", "%s%sverify_asan_link_order=0", asan ? asan : "",
+		 asan ? ":" : "");
 	job->arg(job, "%s", job->find(job, SUPERVISOR));
 	job->arg(job, "--profile=%s", job->path(job, "profile"));
 	job->arg(job, "--atlas=%s", job->path(job, "atlas"));
@@ -103,6 +109,15 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 	return PROFRUN_OK;
 }
 
+/* A run that failed did less work than the others. It is the last, since it ends the repeats. */
+static void drop_failed_run(profrun_job *job, struct causal_profile *profile)
+{
+	if (job->fact(job, "failed") &&
+	    str_equal(profile->point_count ? profile->points[0].name : NULL, CAUSAL_WHOLE_RUN) &&
+	    profile->experiments[profile->experiment_count - 1].run == profile->run_count)
+		profile->experiment_count--;
+}
+
 static enum profrun_state summarize(profrun_job *job)
 {
 	AUTO_ERROR struct error error = { 0 };
@@ -116,6 +131,7 @@ static enum profrun_state summarize(profrun_job *job)
 	else
 		job->tool(job, "coz", NULL);
 
+	drop_failed_run(job, &profile);
 	AUTO_CAUSAL_ESTIMATE struct causal_estimate estimate = { 0 };
 	size_t point = causal_profile_find_point(&profile, job->option(job, "point"));
 	if (point != CAUSAL_NONE)

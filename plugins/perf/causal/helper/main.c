@@ -12,13 +12,6 @@
 #define SAMPLING_PERIOD_NS (500 * NS_PER_US)
 enum { EXIT_SUPERVISOR_FAILED = 125 };
 
-/* For sanitized builds: the runtime is preloaded into this program too, where it stays idle. */
-__attribute__((visibility("default"), used)) const char *__asan_default_options(void);
-const char *__asan_default_options(void)
-{
-	return "verify_asan_link_order=0";
-}
-
 static bool take_flag(struct settings *settings, int flag)
 {
 	switch (flag) {
