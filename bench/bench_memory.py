@@ -29,7 +29,7 @@ def commands(folder: Path) -> dict[str, list[object]]:
             "lua": ["lua5.4", WORKLOADS / "trees.lua"],
             "python": ["/usr/bin/python3", WORKLOADS / "records.py"],
             "churn2": [churn, 2, 2_500_000, 16],
-            "compile": [compiler, "-quiet", "-fpreprocessed", "-std=c++20", "-g", "u.ii"]}
+            "compile": [compiler, "-quiet", "-fpreprocessed", "-std=c++20", "-g", "u.ii", "-ou.s"]}
 
 
 def compare(name: str, command: list[object], folder: Path) -> Times:

@@ -263,14 +263,16 @@ class Behaviour(Tracer):
         self.assertEqual((pools["nodes"], pools["text"]), ((300, 300, 2400, 0), (2, 1, 2000, 1000)))
 
     def test_a_process_that_outlives_the_supervisor_is_not_blocked(self):
-        """Without profrun, which would end it."""
-        helpers = PROFRUN.resolve().parents[1] / "libexec/profrun"
-        os.symlink(helpers / "memory-preload.so", self.dir / "preload.so")
-        # With no words for the analyser, the supervisor gives up at once.
-        subprocess.run([helpers / "memory-supervisor", "--", *scene("orphan")], cwd=self.dir,
-                       env={"LD_PRELOAD": "./preload.so"}, capture_output=True, timeout=60,
-                       check=True)
-        self.assertTrue((self.dir / "finished").exists())
+        """The lane's command is run again without profrun, which would end that process."""
+        argv = self.live(sample()).capture("memory")["argv"]
+        (start,) = [i for i, word in enumerate(argv) if word.endswith("/memory-supervisor")]
+        os.symlink(argv[start].replace("-supervisor", "-preload.so"), self.dir / "preload.so")
+        for ending, status in ("exit", 0), ("kill", -9):
+            process = subprocess.run([*argv[start:-1], *scene("orphan", ending)], cwd=self.dir,
+                                     env={"LD_PRELOAD": "./preload.so"}, capture_output=True,
+                                     timeout=60)
+            self.assertEqual((process.returncode, process.stdout, process.stderr),
+                             (status, b"finished\n", b""))
 
     def test_as_an_ordinary_user_under_a_prefix_with_a_space(self):
         self.become_ordinary_user()
@@ -289,7 +291,9 @@ class OtherAllocators(Tracer):
                                   (scene("short_threads"), {"site_short_thread": (300, 6000),
                                                             "site_key_destructor": (1200, 60000)}),
                                   (scene("forks"), {"site_work": (200, 20000)})):
-            self.exact(self.workload(command=command, env={"LD_PRELOAD": library(name)}), expected)
+            # Not in the catalog's env, which a sanitizer build of the supervisor would get too.
+            self.check(["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"', library(name),
+                        *command], expected)
 
     def test_jemalloc(self):
         self.under("libjemalloc.so.2")

@@ -78,9 +78,9 @@ static void connect_to_supervisor(void)
 		return;
 	session.settings = ring->settings;
 	session.image->pid = (uint32_t)getpid();
-	session.image_flags = is_sanitized()		? RING_SANITIZED
+	session.image_flags = is_sanitized()		   ? RING_SANITIZED
 			      : next_is_replaced("malloc") ? RING_OWN_ALLOCATOR
-							: 0;
+							   : 0;
 	find_loader();
 	find_context_return();
 	session.ring = ring;

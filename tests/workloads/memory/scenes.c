@@ -257,7 +257,8 @@ static SITE void site_sleeper(void)
 		printf("%lld\n", times[i].tv_sec * 1000000000LL + times[i].tv_nsec);
 }
 
-/* The child outlives the supervisor, and then writes more than the ring would hold. */
+/* A child outlives the supervisor, which ends or with "kill" is killed, and then writes more than
+ * the ring would hold. */
 static void orphan(void)
 {
 	int ready[2];
@@ -266,10 +267,12 @@ static void orphan(void)
 		site_work(1);
 		CHECK(write(ready[1], "", 1) == 1);
 		site_work(2000000);
-		close(creat("finished", 0600));
-		_exit(0);
+		puts("finished");
+		exit(0);
 	}
 	CHECK(read(ready[0], &(char){ 0 }, 1) == 1);
+	if (strcmp(arguments[0], "kill") == 0)
+		kill(getppid(), SIGKILL);
 }
 
 /* site_early 100000 1000000, then site_late 100000 2000000. */
