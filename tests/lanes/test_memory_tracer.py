@@ -329,6 +329,11 @@ class Refusals(Tracer):
         self.assertIn("LD_PRELOAD",
                       self.invalid(self.live("env", "-i", sample()), "untraced_program"))
 
+    def test_a_shell_that_libc_starts(self):
+        for change, caveats in ("", ()), ("del os.environ['LD_PRELOAD'];", ("untraced_program",)):
+            run = self.live(need("/usr/bin/python3"), "-c", f"import os; {change}os.system('true')")
+            self.expect(run, "summary_written", *caveats)
+
     def test_built_in_allocator(self):
         self.invalid(self.live(program("own_malloc.c")), "built_in_allocator")
 

@@ -2,8 +2,11 @@
  * does not go unnoticed. These may run in a vfork child, and so change nothing but the ring. */
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "plugins/memory/preload/module.h"
 #include "plugins/memory/preload/next.h"
 #include "plugins/memory/preload/writer.h"
 
@@ -11,6 +14,8 @@ static struct {
 	__typeof__(execve) *execve;
 	__typeof__(execvpe) *execvpe;
 	__typeof__(fexecve) *fexecve;
+	__typeof__(system) *system;
+	__typeof__(popen) *popen;
 	__typeof__(posix_spawn) *posix_spawn, *posix_spawnp;
 } real;
 
@@ -24,6 +29,8 @@ __attribute__((constructor)) static void find_real(void)
 	FIND(execve);
 	FIND(execvpe);
 	FIND(fexecve);
+	FIND(system);
+	FIND(popen);
 	FIND(posix_spawn);
 	FIND(posix_spawnp);
 }
@@ -151,3 +158,26 @@ DEFINE_EXEC_LIST(execlp, execvpe, false)
 
 DEFINE_SPAWN(posix_spawn)
 DEFINE_SPAWN(posix_spawnp)
+
+/* libc starts these shells by itself and keeps the pid, so only their environment can tell. */
+static void before_shell(const char *command)
+{
+	find_real();
+	const struct link_map *tracer = module_map_at((uintptr_t)&real);
+	const char *preloaded = getenv("LD_PRELOAD");
+	if (command && tracer &&
+	    !(getenv(RING_VARIABLE) && preloaded && strstr(preloaded, tracer->l_name)))
+		post(0, ring_now(&session.settings), "/bin/sh", false);
+}
+
+INJECT_EXPORT int system(const char *command)
+{
+	before_shell(command);
+	return real.system(command);
+}
+
+INJECT_EXPORT FILE *popen(const char *command, const char *mode)
+{
+	before_shell(command);
+	return real.popen(command, mode);
+}
