@@ -37,6 +37,21 @@ class Live(Scenario):
                 self.assertNotIn("cpu_migrations", metrics)
                 self.assertIn("cpu-migrations", self.said)
 
+    def test_children_that_nobody_waits_for_are_counted_or_reported(self):
+        self.become_ordinary_user()
+        metrics = self.count("env", "--ignore-signal=CHLD", "/usr/bin/python3", "-Sc", """if 1:
+            import os, time
+            ended, running = os.pipe()
+            if os.fork():
+                os.close(running)
+                os.read(ended, 1)
+            else:
+                pages = bytearray(b"1") * 4096 * 5000
+                while time.process_time() < 0.2:
+                    pass""", repeats=1)
+        self.assertTrue(metrics["page_faults"] > 5000 or
+                        "processes_unaccounted" in caveat_kinds(self.capture), metrics)
+
     def test_where_perf_events_are_denied(self):
         self.program = self.write("denied", f"#!/bin/sh\nexec '{build('deny_perf.c')}' "
                                             f"'{self.program}' \"$@\"\n")

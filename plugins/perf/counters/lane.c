@@ -223,6 +223,25 @@ static void explain_estimates(profrun_job *job, const struct reads *reads)
 			units_format(unseen / reads->cpu_ns, "ratio").text);
 }
 
+/* Events follow every process, but the kernel's accounts only those that were waited for. */
+static void explain_unaccounted(profrun_job *job, const struct reads *reads)
+{
+	AUTO_TEXT struct text names = { 0 };
+	for (size_t i = 0; i < reads->series_count; i++)
+		if (reads->series[i].from_usage)
+			add_name(&names, reads->series[i].event.name);
+	const double *clock = counts_of(reads, "task-clock");
+	double counted = clock ? describe(reads, clock, NULL).mean * reads->execution_count : 0;
+	double unseen = counted - reads->cpu_ns;
+	if (names.length && unseen > counted / 4 &&
+	    unseen > 20.0 * NS_PER_MS * reads->execution_count)
+		job->caveat(job, "processes_unaccounted",
+			    "These are too low: %s. They leave out processes that nobody waited "
+			    "for, which used %s of the CPU time. Run as root, or have the workload "
+			    "wait for its children and not ignore SIGCHLD.",
+			    names.data, units_format(unseen / counted, "ratio").text);
+}
+
 static void explain_absences(profrun_job *job, const struct reads *reads)
 {
 	AUTO_PAIRS struct pairs names_by_cause = { 0 };
@@ -271,6 +290,7 @@ static enum profrun_state summarize(profrun_job *job)
 			reads.denial);
 	explain_absences(job, &reads);
 	explain_estimates(job, &reads);
+	explain_unaccounted(job, &reads);
 	return PROFRUN_OK;
 }
 

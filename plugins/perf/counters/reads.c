@@ -40,6 +40,7 @@ static bool take_read(struct reads *reads, const char *name, const json_object *
 	}
 	series->user_only |= json_get_bool(read, "user_only");
 	bool from_usage = json_get_bool(read, "from_rusage");
+	series->from_usage |= from_usage;
 	double count = json_get_number(read, "count");
 	double enabled = from_usage ? 1 : json_get_number(read, "enabled_ns");
 	double running = from_usage ? 1 : json_get_number(read, "running_ns");

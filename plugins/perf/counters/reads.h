@@ -16,6 +16,7 @@ struct series {
 	double least_share; /* of an execution for which it was on a counter */
 	char *missing; /* why it could not be opened, or NULL */
 	bool user_only;
+	bool from_usage; /* from getrusage, and not from an event */
 };
 
 struct reads {
