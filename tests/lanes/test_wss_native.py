@@ -96,9 +96,11 @@ class Footprints(WssScenario):
     def test_pages_that_are_gone_by_the_end_count(self):
         self.become_ordinary_user()
         program = self.reachable(regions())
-        for mode in "unmapped", "discarded", "trimmed", "in_child", "spawned":
+        for mode in ("unmapped", "discarded", "trimmed", "shrunk", "mapped_over", "in_child",
+                     "spawned"):
             with self.subTest(mode):
                 self.assert_holds(self.measure(program, mode)["anon_footprint"], 8 * MIB, 4 * SLACK)
+        self.assert_holds(self.measure(program, "detached")["file_footprint"], 8 * MIB, 3 * MIB)
 
     def test_a_region_that_never_ends(self):
         for mode, status in ("exit_in_thread", 0), ("replaced", 0), ("killed", 1):

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/shm.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -48,6 +49,29 @@ static void trimmed(void)
 	sbrk(HOT);
 	touch((char *)sbrk(0) - HOT, HOT);
 	sbrk(-HOT);
+}
+
+static void shrunk(void)
+{
+	char *block = map(HOT);
+	touch(block, HOT);
+	mremap(block, HOT, PAGE, 0);
+}
+
+static void mapped_over(void)
+{
+	char *block = map(HOT);
+	touch(block, HOT);
+	(void)mmap(block, HOT, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
+static void detached(void)
+{
+	int segment = shmget(IPC_PRIVATE, HOT, 0600);
+	char *block = shmat(segment, NULL, 0);
+	shmctl(segment, IPC_RMID, NULL);
+	touch(block, HOT);
+	shmdt(block);
 }
 
 static void in_child(void)
@@ -158,6 +182,8 @@ static const struct {
 	{ "nested", nested },	      { "twice", twice },
 	{ "often", often },	      { "across_pages", across_pages },
 	{ "new_memory", new_memory }, { "undumpable", nested },
+	{ "shrunk", shrunk },	      { "mapped_over", mapped_over },
+	{ "detached", detached },
 };
 
 int main(int argc, char **argv)

@@ -31,6 +31,9 @@ enum { ABOUT_TO_RELEASE = 1, ABOUT_TO_BRK, ABOUT_TO_EXEC };
 #define UNLESS_EQUAL(value, skip) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, skip)
 #define IF_EQUAL(value, skip) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, skip, 0)
 #define IF_AT_LEAST(value, skip) BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, value, skip, 0)
+#define KEEP BPF_STMT(BPF_MISC | BPF_TAX, 0)
+#define IF_ABOVE_KEPT(skip) BPF_JUMP(BPF_JMP | BPF_JGT | BPF_X, 0, skip, 0)
+#define MASK(bits) BPF_STMT(BPF_ALU | BPF_AND | BPF_K, bits)
 #define ALLOW BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 #define STOP(reason) BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE | (reason))
 
@@ -60,6 +63,26 @@ bool tracer_install_filter(void)
 		STOP(ABOUT_TO_BRK),
 		ALLOW,
 
+		UNLESS_EQUAL(SYS_shmdt, 1),
+		STOP(ABOUT_TO_RELEASE),
+
+		/* mremap that shrinks, as realloc does, or of 4 GiB and more. */
+		UNLESS_EQUAL(SYS_mremap, 7),
+		LOAD(args[1], 1),
+		UNLESS_EQUAL(0, 17),
+		LOAD(args[2], 0),
+		KEEP,
+		LOAD(args[1], 0),
+		IF_ABOVE_KEPT(13),
+		ALLOW,
+
+		/* mmap of empty pages over others, by which runtimes give memory back. */
+		UNLESS_EQUAL(SYS_mmap, 4),
+		LOAD(args[3], 0),
+		MASK(MAP_FIXED | MAP_ANONYMOUS),
+		IF_EQUAL(MAP_FIXED | MAP_ANONYMOUS, 8),
+		ALLOW,
+
 		/* munmap, or madvise that discards. */
 		IF_EQUAL(SYS_munmap, 6),
 		UNLESS_EQUAL(SYS_madvise, 4),
@@ -69,7 +92,7 @@ bool tracer_install_filter(void)
 		IF_EQUAL(MADV_REMOVE, 1),
 		ALLOW,
 
-		/* Both have their length second. */
+		/* The long jumps all come here: each of those calls has its length second. */
 		LOAD(args[1], 1),
 		UNLESS_EQUAL(0, 3),
 		LOAD(args[1], 0),
