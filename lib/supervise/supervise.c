@@ -11,6 +11,9 @@
 
 #include "lib/base/clock.h"
 
+/* Half of the core's grace period; the rest is for writing the capture. */
+#define SHUTDOWN_NS (5 * NS_PER_S)
+
 /* Any signal may be a catalog's stop_signal; only those of a real fault are left alone. */
 static void block_signals(sigset_t *before)
 {
@@ -44,6 +47,7 @@ bool supervise_start(struct supervised *child, char *const *argv, void (*in_chil
 	if (child->event_fd < 0 || pipe2(gate, O_CLOEXEC) != 0)
 		return error_errno(error, "cannot start %s", argv[0]);
 
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	child->pid = fork();
 	if (child->pid == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -67,29 +71,57 @@ void supervise_release(struct supervised *child)
 	child->gate = -1;
 }
 
+/* The core signals parents first. A workload may signal its own group, which stops nothing. */
+static bool core_sent_signal(void)
+{
+	sigset_t any;
+	sigfillset(&any);
+	sigdelset(&any, SIGCHLD);
+	for (siginfo_t info; sigtimedwait(&any, &info, &(struct timespec){ 0 }) > 0;)
+		if (info.si_code == SI_USER && info.si_pid == getppid())
+			return true;
+	return false;
+}
+
+void supervise_note_end(struct supervised *child, int pid, int wait_status)
+{
+	if (pid != child->pid || child->ends_by_ns)
+		return;
+	child->wait_status = wait_status;
+	child->ends_by_ns = clock_monotonic_ns() + (core_sent_signal() ? SHUTDOWN_NS : 0);
+}
+
+bool supervise_has_ended(struct supervised *child)
+{
+	if (child->ends_by_ns && !child->ended)
+		child->ended =
+			clock_monotonic_ns() >= child->ends_by_ns ||
+			waitid(P_ALL, 0, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT) != 0;
+	return child->ended;
+}
+
 static void reap(struct supervised *child)
 {
 	struct signalfd_siginfo pending;
 	while (read(child->event_fd, &pending, sizeof pending) > 0)
 		continue;
-	for (int pid, status; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-		if (pid == child->pid) {
-			child->ended = true;
-			child->wait_status = status;
-		}
-	}
+	for (int pid, status; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+		supervise_note_end(child, pid, status);
 }
 
 bool supervise_wait(struct supervised *child, int64_t timeout_ns)
 {
 	int64_t started = clock_monotonic_ns();
-	for (reap(child); !child->ended; reap(child)) {
-		int64_t left = timeout_ns - (clock_monotonic_ns() - started);
-		if (timeout_ns >= 0 && left <= 0)
+	for (reap(child); !supervise_has_ended(child); reap(child)) {
+		int64_t now = clock_monotonic_ns();
+		int64_t left = timeout_ns < 0 ? INT64_MAX : timeout_ns - (now - started);
+		if (left <= 0)
 			break;
+		if (child->ends_by_ns && child->ends_by_ns - now < left)
+			left = child->ends_by_ns > now ? child->ends_by_ns - now : 0;
 		struct timespec timeout = clock_timespec(left);
 		ppoll(&(struct pollfd){ child->event_fd, POLLIN }, 1,
-		      timeout_ns < 0 ? NULL : &timeout, NULL);
+		      left == INT64_MAX ? NULL : &timeout, NULL);
 	}
 	return child->ended;
 }

@@ -1,7 +1,6 @@
 #include "plugins/perf/watch.h"
 
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "lib/base/clock.h"
@@ -39,7 +38,6 @@ void watch_start(struct supervised *child, char *const *argv, void (*in_child)(v
 		 void *context)
 {
 	struct error error = { 0 };
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	before_exec = mmap(NULL, sizeof *before_exec, PROT_READ | PROT_WRITE,
 			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (before_exec == MAP_FAILED)

@@ -72,7 +72,6 @@ static void start_workload(struct sampler *sampler, char *const *argv, bool want
 {
 	int until_exec[2];
 	struct error error = { 0 };
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	if (pipe2(until_exec, O_CLOEXEC) != 0 ||
 	    !supervise_start(&sampler->child, argv, prepare_child, sampler->launch, &error))
 		fail(argv[0]);
@@ -100,11 +99,11 @@ static void handle_children(struct sampler *sampler)
 				schedule_start(schedule);
 			sampler->stops++;
 			tracer_handle_stop(&schedule->meter, task, status);
-		} else if (task == sampler->child.pid) {
-			sampler->child.ended = true;
-			sampler->child.wait_status = status;
-			return;
+		} else {
+			supervise_note_end(&sampler->child, task, status);
 		}
+		if (supervise_has_ended(&sampler->child))
+			return;
 		schedule_advance(schedule);
 	}
 }
@@ -149,6 +148,8 @@ static void handle_mark(struct sampler *sampler, size_t index)
 static void wait_and_act(struct sampler *sampler)
 {
 	int64_t deadline = schedule_deadline(&sampler->schedule), now = clock_monotonic_ns();
+	if (sampler->child.ends_by_ns && sampler->child.ends_by_ns < deadline)
+		deadline = sampler->child.ends_by_ns;
 	struct timespec timeout = clock_timespec(deadline > now ? deadline - now : 0);
 	sampler->watched[1].events =
 		sampler->watched_count < COUNT_OF(sampler->watched) ? POLLIN : 0;
@@ -162,7 +163,7 @@ static void wait_and_act(struct sampler *sampler)
 		if (sampler->watched[0].revents)
 			handle_children(sampler);
 	}
-	if (!sampler->child.ended)
+	if (!supervise_has_ended(&sampler->child))
 		schedule_advance(&sampler->schedule);
 }
 
