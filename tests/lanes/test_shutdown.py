@@ -29,6 +29,11 @@ class Shutdown(Scenario):
     def test_wss(self):
         self.assertGreaterEqual(self.server("wss", window="1min")["wss_anon_peak_bytes"], BLOCK)
 
+    def test_a_shutdown_that_outlasts_the_tracer_is_reported(self):
+        capture = self.capture("memory", {}, shell="(trap '' TERM; exec sleep 9); true",
+                               stop_after="1s")
+        self.assertIn("processes_left_behind", caveat_kinds(capture))
+
     def test_a_signal_from_the_workload_stops_nothing(self):
         capture = self.capture("counters", {"repeats": 1}, shell="sleep 4 & kill -USR1 $PPID")
         self.assertIn("processes_left_behind", caveat_kinds(capture))

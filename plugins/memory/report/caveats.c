@@ -77,7 +77,10 @@ static void check_integrity(profrun_job *job, const struct findings *findings)
 	if (status != INTEGRITY_COMPLETE && status != INTEGRITY_GAPS)
 		job->caveat(job, integrity_name(status), "%s", integrity_message(status));
 	check_flight_report(job, findings);
-	if (findings->processes_left_running && !lost && job->fact(job, "offline"))
+	/* The core reports those that it killed, but it waits longer for a slow shutdown. */
+	bool is_unreported = job->fact(job, "offline") ||
+			     (job->fact(job, "stopped") && !job->fact(job, "left_behind"));
+	if (findings->processes_left_running && !lost && is_unreported)
 		job->caveat(job, "processes_left_behind",
 			    "%s of the processes were still running when the trace ended, so their "
 			    "live blocks do not count as leaked; make the workload wait for them",
