@@ -50,7 +50,8 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 	return 0;
 }
 
-static int refuse(void)
+/* As wide as the result of read, or -1 would arrive as a large count. */
+static long refuse(void)
 {
 	errno = EPERM;
 	return -1;
