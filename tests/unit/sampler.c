@@ -10,6 +10,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/inject/inject.h"
 #include "lib/inject/unwind.h"
 #include "lib/perfevent/denial.h"
 #include "lib/perfevent/ring.h"
@@ -29,6 +30,14 @@ static struct moment {
 } * moments;
 static volatile sig_atomic_t moment_count;
 
+static long copy_readable(unsigned char *copy, uintptr_t start)
+{
+	long size = 0;
+	for (; size < COPY_BYTES && inject_is_readable(start + size); size += sizeof(uintptr_t))
+		memcpy(copy + size, (const void *)(start + size), sizeof(uintptr_t));
+	return size;
+}
+
 static void take_moment(int signal_number, siginfo_t *info, void *context)
 {
 	if (moment_count == MOMENT_COUNT)
@@ -39,6 +48,8 @@ static void take_moment(int signal_number, siginfo_t *info, void *context)
 	struct iovec to = { moment->copy, COPY_BYTES };
 	struct iovec from = { (void *)snapshot->registers[REGISTER_SP], COPY_BYTES };
 	long size = syscall(SYS_process_vm_readv, getpid(), &to, 1L, &from, 1L, 0L);
+	if (size < 0 && errno == ENOSYS) /* under qemu-user */
+		size = copy_readable(moment->copy, (uintptr_t)from.iov_base);
 	snapshot->stack = moment->copy;
 	snapshot->stack_size = size > 0 ? size : 0;
 	snapshot->stack_goes_on = size == COPY_BYTES;
@@ -84,6 +95,9 @@ static bool agrees(struct space *space, const struct call_stack *stack, const st
 	for (size_t i = 0; i < stack->depth; i++) {
 		const struct rule *callee = i ? stack->sites[i - 1]->rule : NULL;
 		bool is_exact = i == 0 || (callee && callee->is_signal_frame);
+#ifdef __aarch64__
+		is_exact |= stack->sites[i]->rule && stack->sites[i]->rule->is_signal_frame;
+#endif
 		if (stack->sites[i] != space_site(space, moment->frames[i] - !is_exact))
 			return false;
 	}

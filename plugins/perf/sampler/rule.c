@@ -79,6 +79,21 @@ struct rule *rule_new_root(void)
 	return rule;
 }
 
+struct rule *rule_new_signal_frame(uint64_t saved_at)
+{
+	struct rule *rule = xcalloc(1, sizeof *rule + REGISTER_COUNT * sizeof *rule->restores);
+	*rule = (struct rule){ .is_signal_frame = true,
+			       .return_register = REGISTER_PC,
+			       .count = REGISTER_COUNT };
+	for (int i = 0; i < REGISTER_COUNT; i++)
+		rule->restores[i] = (struct formula){ .target = i,
+						      .base = REGISTER_SP,
+						      .is_address = true,
+						      .offset = saved_at + i * sizeof(uint64_t) };
+	rule->cfa = rule->restores[REGISTER_SP];
+	return rule;
+}
+
 void rule_free(struct rule *rule)
 {
 	if (!rule)

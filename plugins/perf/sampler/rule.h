@@ -24,6 +24,8 @@ struct rule {
 /* NULL if the table, which may be NULL, does not cover the address. */
 struct rule *rule_compile(Dwarf_CFI *table, uint64_t address);
 struct rule *rule_new_root(void);
+/* For a frame that holds every register, in order, that far above its stack pointer. */
+struct rule *rule_new_signal_frame(uint64_t saved_at);
 void rule_free(struct rule *rule);
 
 /* Turns `registers` into the caller's. False if the snapshot lacks what that needs. */

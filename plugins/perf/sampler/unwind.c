@@ -1,5 +1,8 @@
 #include "plugins/perf/sampler/unwind.h"
 
+#include <signal.h>
+#include <stddef.h>
+
 struct walk {
 	struct space *space;
 	const struct snapshot *snapshot;
@@ -84,6 +87,43 @@ static bool step(struct walk *walk, const struct rule *rule, struct call_stack *
 	       (may_stay && walk->registers[REGISTER_SP] == sp);
 }
 
+#ifdef __aarch64__
+/* The code that a signal handler returns to has no table here. It is known by the kernel's frame
+ * under it, whose first extension has a magic number. */
+static struct site *signal_return_site(const struct walk *walk)
+{
+	enum { FPSIMD_CONTEXT_MAGIC = 0x46508001 };
+	const uint64_t context = sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext);
+	const uint64_t saved_at = context + offsetof(mcontext_t, regs);
+	uint64_t sp = walk->registers[REGISTER_SP], magic, saved_fp, linked_fp;
+	struct site *site = space_site(walk->space, walk->registers[REGISTER_PC]);
+	if (!site || site->rule)
+		return site && site->rule->is_signal_frame ? site : NULL;
+	if (!snapshot_read(walk->snapshot, sp + context + offsetof(mcontext_t, __reserved),
+			   &magic) ||
+	    (uint32_t)magic != FPSIMD_CONTEXT_MAGIC ||
+	    !snapshot_read(walk->snapshot, sp + saved_at + REGISTER_FP * sizeof saved_fp,
+			   &saved_fp) ||
+	    !snapshot_read(walk->snapshot, walk->registers[REGISTER_FP], &linked_fp) ||
+	    saved_fp != linked_fp)
+		return NULL;
+	site->rule = rule_new_signal_frame(saved_at);
+	return site;
+}
+#endif
+
+static struct site *current_site(const struct walk *walk)
+{
+	struct site *site =
+		space_site(walk->space, walk->registers[REGISTER_PC] - !walk->interrupted);
+#ifdef __aarch64__
+	struct site *signal_return = site && site->rule ? NULL : signal_return_site(walk);
+	if (signal_return)
+		return signal_return;
+#endif
+	return site;
+}
+
 void unwind(struct space *space, const struct snapshot *snapshot, struct call_stack *stack)
 {
 	struct walk walk = { .space = space, .snapshot = snapshot, .interrupted = true };
@@ -91,8 +131,7 @@ void unwind(struct space *space, const struct snapshot *snapshot, struct call_st
 	stack->end = STACK_NO_RULE;
 	stack->guessed = false;
 	while (stack->depth < CAPTURE_DEPTH_LIMIT) {
-		struct site *site =
-			space_site(space, walk.registers[REGISTER_PC] - !walk.interrupted);
+		struct site *site = current_site(&walk);
 		if (!site)
 			return;
 		stack->sites[stack->depth++] = site;
