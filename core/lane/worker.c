@@ -109,7 +109,7 @@ static void kill_own_group(int signal_number)
 /* SIGKILL as the death signal would spare what the lane has started. */
 static void end_with_parent(pid_t parent)
 {
-	int unused_signal = SIGRTMAX - 1; /* valgrind keeps the last */
+	int unused_signal = SIGRTMAX - 1; /* an emulator may keep the last for itself */
 	sigaction(unused_signal, &(struct sigaction){ .sa_handler = kill_own_group }, NULL);
 	prctl(PR_SET_PDEATHSIG, unused_signal);
 	if (getppid() != parent)

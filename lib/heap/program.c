@@ -25,9 +25,11 @@ bool program_is_static(const char *path)
 
 bool program_is_launcher(const char *path)
 {
-	static const char *const launchers[] = { "sh", "dash", "bash", "zsh", "ksh", "ash", "env", "nice",
-		"ionice", "nohup", "setsid", "setarch", "taskset", "chrt", "numactl", "prlimit", "stdbuf",
-		"timeout", "time", "flock" };
+	static const char *const launchers[] = { "sh",	    "dash",    "bash",	  "zsh",
+						 "ksh",	    "ash",     "env",	  "nice",
+						 "ionice",  "nohup",   "setsid",  "setarch",
+						 "taskset", "chrt",    "numactl", "prlimit",
+						 "stdbuf",  "timeout", "time",	  "flock" };
 	for (size_t i = 0; i < COUNT_OF(launchers); i++)
 		if (str_equal(path_base(path), launchers[i]))
 			return true;

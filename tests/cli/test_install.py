@@ -1,4 +1,4 @@
-"""Installing, moving and uninstalling, and what configure and ./dev say when something is missing."""
+"""Installing, moving and uninstalling, and what configure and ./dev say of missing parts."""
 import os
 import shutil
 import subprocess

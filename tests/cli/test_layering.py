@@ -50,6 +50,7 @@ class Layering(unittest.TestCase):
         lanes = list(PROFRUN.parent.parent.glob("lib*/**/lanes/*.so"))
         self.assertTrue(lanes)
         for lane in lanes:
-            listing = subprocess.check_output([need("nm"), "-Dj", "--defined-only", lane], text=True)
+            listing = subprocess.check_output([need("nm"), "-Dj", "--defined-only", lane],
+                                              text=True)
             self.assertEqual([name for name in listing.split() if not name.startswith("_")],
                              ["profrun_lane_v1"], lane)

@@ -85,7 +85,8 @@ class Figures(Scenario):
 
     def test_rows_are_reduced_within_each_timed_process_first(self):
         self.write("rows.sh", """echo x >> n; n=$(wc -l < n)
-            for v in $n $n 900; do echo "{\\"name\\":\\"p\\",\\"ns_per_op\\":$v,\\"ops_per_sec\\":1,\
+            for v in $n $n 900; do
+            echo "{\\"name\\":\\"p\\",\\"ns_per_op\\":$v,\\"ops_per_sec\\":1,\
 \\"hits\\":$PROFRUN_BENCH_MIN_TIME_NS,\\"size\\":2}"; done >> "$PROFRUN_BENCH_JSONL"
             echo '{broken' >> "$PROFRUN_BENCH_JSONL" """)
         record = self.run_catalog(one(command="sh rows.sh", runs=3, bench_min_time="2ms",

@@ -85,9 +85,10 @@ typedef void step(struct worker *, unsigned path);
 	}
 #define LEVEL(name, call) \
 	STEP(name##_a, 16, call) \
-	STEP(name##_b, 32, call) STEP(name##_c, 48, call) \
-		STEP(name##_d, 64, call) static step *const name[] = { name##_a, name##_b, \
-								       name##_c, name##_d };
+	STEP(name##_b, 32, call) \
+	STEP(name##_c, 48, call) \
+	STEP(name##_d, 64, call) \
+	static step *const name[] = { name##_a, name##_b, name##_c, name##_d };
 
 LEVEL(inner, descend(w, w->depth - FORKS - 1))
 LEVEL(middle, inner[path & 3](w, path >> 2))
