@@ -42,10 +42,13 @@ static bool guess_frame_pointer(struct walk *walk)
 	       snapshot_read(walk->snapshot, fp, &walk->registers[REGISTER_FP]);
 }
 
-static bool guess(struct walk *walk)
+static bool guess(struct walk *walk, const struct module *module)
 {
 #ifdef HAVE_LINK_REGISTER
-	/* The link register holds some return address even where it is stale, so it comes last. */
+	/* In a file that has tables, what they leave out is PLT entries and stubs. Elsewhere the
+	 * link register holds some return address even where it is stale, so it comes last. */
+	if (walk->interrupted && module->eh_frame && guess_no_frame(walk))
+		return true;
 	return guess_frame_pointer(walk) || (walk->interrupted && guess_no_frame(walk));
 #else
 	return (walk->interrupted && guess_no_frame(walk)) || guess_frame_pointer(walk);
@@ -61,14 +64,16 @@ static bool frame_is_past_copy(const struct walk *walk)
 }
 
 /* False once the stack has ended, which sets how. */
-static bool step(struct walk *walk, const struct rule *rule, struct call_stack *stack)
+static bool step(struct walk *walk, const struct site *site, struct call_stack *stack)
 {
+	const struct rule *rule = site->rule;
 	uint64_t sp = walk->registers[REGISTER_SP];
 	if (rule && rule->is_root) {
 		stack->end = STACK_ROOT;
 		return false;
 	}
-	if (rule ? !rule_follow(rule, walk->snapshot, walk->registers) : !guess(walk)) {
+	if (rule ? !rule_follow(rule, walk->snapshot, walk->registers)
+		 : !guess(walk, site->module)) {
 		if (walk->snapshot->stack_goes_on && (rule || frame_is_past_copy(walk)))
 			stack->end = STACK_TOO_DEEP;
 		else if (rule && !stack->guessed)
@@ -135,7 +140,7 @@ void unwind(struct space *space, const struct snapshot *snapshot, struct call_st
 		if (!site)
 			return;
 		stack->sites[stack->depth++] = site;
-		if (!step(&walk, site->rule, stack))
+		if (!step(&walk, site, stack))
 			return;
 	}
 	stack->end = STACK_TOO_DEEP;
