@@ -11,7 +11,7 @@
  *   -p, -d, -s  really shorten that line, to measure the truth
  *   -u          the consumer's cost per item in loop steps
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>

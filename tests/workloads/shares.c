@@ -9,7 +9,7 @@
  *   -d puts that many descend() frames of about 1 KiB above run(), to defeat
  *   unwinders that copy only the top of the stack.
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>

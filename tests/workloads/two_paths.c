@@ -7,7 +7,7 @@
  *   -u      length of path A in loop steps
  *   -w      how the threads meet: barrier (default), sem, futex or pipe
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>

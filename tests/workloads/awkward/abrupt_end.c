@@ -32,7 +32,7 @@ int main(int argc, char **argv)
 
 	if (strcmp(ending, "segv") == 0) {
 		volatile int *volatile null = NULL;
-		*null = 1;
+		*null = 1; // NOLINT(clang-analyzer-core.NullDereference): it is meant to crash
 	} else if (strcmp(ending, "kill") == 0) {
 		pid_t child = fork();
 		CHECK(child >= 0);

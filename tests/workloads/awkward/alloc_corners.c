@@ -59,6 +59,7 @@ SITE void site_pvalloc(void)
 }
 SITE void site_zero(void)
 {
+	// NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): the corner under test
 	block = malloc(0);
 	release(1);
 	free(NULL);
@@ -69,6 +70,7 @@ SITE void site_realloc(void)
 	block = realloc(realloc(realloc(NULL, 100), 1000), 60);
 	block = reallocarray(block, 20, 100);
 	CHECK(block != NULL && realloc(block, huge) == NULL); /* Still live. */
+	// NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): the corner under test
 	CHECK(realloc(block, 0) == NULL); /* glibc frees it. */
 }
 
