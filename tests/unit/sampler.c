@@ -104,6 +104,17 @@ static bool agrees(struct space *space, const struct call_stack *stack, const st
 	return true;
 }
 
+/* On AArch64 libunwind knows the signal trampoline only by its first instruction. From the second
+ * it follows the stale link register back to the first, and so reports that frame twice. */
+static void drop_repeated_trampoline(const struct call_stack *stack, struct moment *moment)
+{
+	const struct rule *leaf = stack->depth ? stack->sites[0]->rule : NULL;
+	if (leaf && leaf->is_signal_frame && moment->depth > 1 &&
+	    moment->frames[1] + 4 == moment->frames[0])
+		memmove(&moment->frames[1], &moment->frames[2],
+			(--moment->depth - 1) * sizeof *moment->frames);
+}
+
 TEST(the_unwinder_agrees_with_libunwind)
 {
 	CU_ASSERT_FATAL(unwind_load());
@@ -126,6 +137,7 @@ TEST(the_unwinder_agrees_with_libunwind)
 		stack.depth = 0;
 		unwind(&space, &moments[i].snapshot, &stack);
 		rooted += stack.end == STACK_ROOT;
+		drop_repeated_trampoline(&stack, &moments[i]);
 		different += !stack.guessed && !agrees(&space, &stack, &moments[i]);
 		for (size_t j = 0; j < stack.depth; j++)
 			through_signal +=
