@@ -11,11 +11,12 @@ enum {
 	PROCESS_BUDGET = 192 << 20, /* shared between the writers, which start again beyond it */
 	LEAST_BUDGET = 1 << 20,
 	NEEDS_LIBUNWIND = 1, /* in place of a stack's number, at the end of a list */
+	SIGHTINGS_FOR_TRIE = 32,
 	BUILD_ID_TEXT = 130
 };
 
-/* The second halves of the keys in `numbers`. A stack's digest has a larger one. */
-enum { OF_FRAME, OF_MODULE, OF_NAME, OF_STACK };
+/* The second halves of the keys in `numbers`. */
+enum { OF_FRAME, OF_MODULE, OF_NAME };
 
 struct check_block {
 	struct check_block *next;
@@ -27,11 +28,6 @@ struct check_block {
 struct branch {
 	uint64_t from, found;
 	size_t checks_done;
-	uint32_t stack; /* 0 if the trie has no such branch */
-};
-
-struct digest {
-	uint64_t first, second;
 };
 
 const uintptr_t stacks_end_slot;
@@ -40,12 +36,14 @@ void stacks_init(struct stacks *stacks)
 {
 	table_init(&stacks->trie);
 	table_init(&stacks->numbers);
+	table_init(&stacks->digests);
 	table_init(&stacks->walk.rules);
 	stacks->blocks = NULL;
 	stacks->least_trusted = session.settings.verify ? UINT32_MAX : TRACE_FIRST_STACK;
 	stacks->block_bytes = 0;
 	stacks->last_stack = TRACE_FIRST_STACK - 1;
 	stacks->last_module = stacks->last_name = stacks->defined_depth = 0;
+	stacks->trail.depth = 0;
 }
 
 void stacks_forget(struct writer *writer)
@@ -53,6 +51,7 @@ void stacks_forget(struct writer *writer)
 	struct stacks *stacks = writer->stacks;
 	table_clear(&stacks->trie);
 	table_clear(&stacks->numbers);
+	table_clear(&stacks->digests);
 	table_clear(&stacks->walk.rules);
 	for (struct check_block *block; (block = stacks->blocks);) {
 		stacks->blocks = block->next;
@@ -65,7 +64,7 @@ void stacks_forget(struct writer *writer)
 static bool is_over_budget(const struct stacks *stacks)
 {
 	size_t bytes = stacks->block_bytes + table_bytes(&stacks->trie) +
-		       table_bytes(&stacks->numbers) + table_bytes(&stacks->walk.rules);
+		       table_bytes(&stacks->numbers) + table_bytes(&stacks->digests) + table_bytes(&stacks->walk.rules);
 	return (bytes > LEAST_BUDGET && bytes * session.image->writer_count > PROCESS_BUDGET) ||
 	       stacks->last_module > TRACE_MAX_MODULES - WALK_CAPACITY ||
 	       stacks->last_stack > PROCESS_BUDGET / sizeof(struct check);
@@ -151,42 +150,59 @@ static uint32_t define_stack(struct writer *writer, struct frames *frames)
 	return stacks->last_stack;
 }
 
-/* 127 bits that stand for the frames. */
-static struct digest digest_of(const struct frames *frames)
+static struct digest digest_of(const struct frames *frames, bool cut)
 {
-	uint64_t first = 0, second = frames->depth;
-	for (uint32_t i = 0; i < frames->depth; i++) {
-		first = (first ^ first >> 29 ^ frames->addresses[i]) * UINT64_C(0xbf58476d1ce4e5b9);
-		second = (second ^ second >> 32) * UINT64_C(0x94d049bb133111eb) +
-			 frames->addresses[i];
-	}
-	return (struct digest){ first, second | UINT64_C(1) << 63 };
+	struct digest digest = { cut, cut };
+	for (uint32_t i = frames->depth; i--;)
+		digest = digest_add_callee(digest, frames->addresses[i]);
+	return digest;
 }
 
-/* For a stack that the trie cannot hold. */
-static uint32_t number_by_digest(struct writer *writer, struct frames *frames)
+static uint32_t known_number(const struct stacks *stacks, struct digest digest)
 {
-	struct digest digest = digest_of(frames);
-	digest.first += frames->cut;
-	uint32_t stack = table_get(&writer->stacks->numbers, digest.first, digest.second);
-	if (!stack) {
-		stack = define_stack(writer, frames);
-		table_add(&writer->stacks->numbers, digest.first, digest.second, stack);
-	}
+	return (uint32_t)table_get(&stacks->digests, digest.first, digest.second);
+}
+
+static uint32_t new_number(struct writer *writer, struct digest digest)
+{
+	uint32_t stack = define_stack(writer, &writer->stacks->walk.frames);
+	table_add(&writer->stacks->digests, digest.first, digest.second, stack);
 	return stack;
 }
 
-static struct branch search(const struct table *trie, struct caller caller)
+/* After a walk that joined no trail. */
+static uint32_t number_of_walk(struct writer *writer)
+{
+	const struct frames *frames = &writer->stacks->walk.frames;
+	struct digest digest = digest_of(frames, frames->cut);
+	return known_number(writer->stacks, digest) ?: new_number(writer, digest);
+}
+
+/* The sightings start again when they earn a place in the trie: a stack needs one for each address
+ * at which it stands. */
+static uint32_t number_of_trail(struct writer *writer, bool *comes_often)
+{
+	struct stacks *stacks = writer->stacks;
+	struct digest digest = stacks->trail.frames[stacks->trail.depth - 1].digest;
+	struct table_entry *entry = table_probe(&stacks->digests, digest.first, digest.second);
+	if (!entry->value) {
+		trail_copy_frames(&stacks->trail, &stacks->walk.frames);
+		return new_number(writer, digest);
+	}
+	uint64_t sightings = ((entry->value >> 32) + 1) % SIGHTINGS_FOR_TRIE;
+	entry->value = sightings << 32 | (uint32_t)entry->value;
+	*comes_often = sightings == 0;
+	return (uint32_t)entry->value;
+}
+
+/* For a stack that is not in the trie. */
+static struct branch find_branch(const struct table *trie, struct caller caller)
 {
 	struct branch branch = { (uintptr_t)caller.frame, caller.return_address };
 	for (const struct check *check;
 	     (check = (const void *)table_get(trie, branch.from, branch.found));) {
 		for (; (branch.found = *check->slot) == check->value; check++)
 			branch.checks_done++;
-		if (check->slot == &stacks_end_slot) {
-			branch.stack = (uint32_t)check->value;
-			break;
-		}
 		branch.from = (uintptr_t)check;
 		branch.checks_done++;
 	}
@@ -209,70 +225,76 @@ static struct check *allocate_checks(struct stacks *stacks, size_t count)
 	return &block->checks[block->used - count];
 }
 
-/* Keeps only the checks that come after the branch. */
-static void add_branch(struct stacks *stacks, const struct branch *branch, uint32_t stack)
+/* Adds the walk's checks to the trie: only those that come after the branch. */
+static void add_branch(struct stacks *stacks, struct caller caller, uint32_t stack)
 {
 	const struct walk *walk = &stacks->walk;
-	if (walk->check_count < branch->checks_done)
+	struct branch branch = find_branch(&stacks->trie, caller);
+	if (walk->check_count < branch.checks_done)
 		return;
-	size_t count = walk->check_count - branch->checks_done;
+	size_t count = walk->check_count - branch.checks_done;
 	struct check *checks = allocate_checks(stacks, count + 1);
 	if (!checks)
 		return;
-	memcpy(checks, &walk->checks[branch->checks_done], count * sizeof *checks);
+	memcpy(checks, &walk->checks[branch.checks_done], count * sizeof *checks);
 	checks[count] = (struct check){ &stacks_end_slot, stack };
-	table_add(&stacks->trie, branch->from, branch->found, (uintptr_t)checks);
+	table_add(&stacks->trie, branch.from, branch.found, (uintptr_t)checks);
 }
 
-/* Gives the number of the stack, or NEEDS_LIBUNWIND. */
-static uint32_t search_or_add(struct writer *writer, struct caller caller)
+/* Gives the number of the stack, or NEEDS_LIBUNWIND. One that is cut leaves no trail, and costs a
+ * whole unwind each time, so it enters the trie at once. */
+static uint32_t learn_by_rules(struct writer *writer, struct caller caller)
 {
 	struct stacks *stacks = writer->stacks;
-	struct branch branch = search(&stacks->trie, caller);
-	if (branch.stack)
-		return branch.stack;
-	uint32_t stack = NEEDS_LIBUNWIND;
-	if (walk_by_rules(&stacks->walk, caller)) {
-		uint64_t digest =
-			session.settings.verify ? digest_of(&stacks->walk.frames).first : 0;
-		stack = define_stack(writer, &stacks->walk.frames);
-		if (digest && !table_get(&stacks->numbers, stack, OF_STACK))
-			table_add(&stacks->numbers, stack, OF_STACK, digest);
+	uint32_t stack;
+	if (!walk_by_rules(&stacks->walk, caller, &stacks->trail)) {
+		stack = NEEDS_LIBUNWIND;
+	} else if (stacks->walk.frames.cut) {
+		stack = number_of_walk(writer);
+	} else {
+		bool comes_often = false;
+		trail_extend(&stacks->trail, &stacks->walk);
+		stack = number_of_trail(writer, &comes_often);
+		if (!comes_often)
+			return stack;
+		walk_by_rules(&stacks->walk, caller, NULL);
 	}
-	add_branch(stacks, &branch, stack);
+	add_branch(stacks, caller, stack);
 	return stack;
 }
 
+static uint32_t learn_by_libunwind(struct writer *writer, struct caller caller)
+{
+	if (!walk_by_libunwind(&writer->stacks->walk, caller))
+		walk_by_rules(&writer->stacks->walk, caller, NULL);
+	return number_of_walk(writer);
+}
+
+/* Only the frames are compared, since libunwind does not say whether it came to the end. */
 static void verify(struct stacks *stacks, struct caller caller, uint32_t stack)
 {
 	if (!walk_by_libunwind(&stacks->walk, caller))
 		return;
 	session_count(RING_VERIFIED_STACKS);
-	if (table_get(&stacks->numbers, stack, OF_STACK) != digest_of(&stacks->walk.frames).first)
+	if (stack != known_number(stacks, digest_of(&stacks->walk.frames, false)) &&
+	    stack != known_number(stacks, digest_of(&stacks->walk.frames, true)))
 		session_count(RING_MISMATCHED_STACKS);
 }
 
-static uint32_t learn(struct writer *writer, struct caller caller)
-{
-	struct stacks *stacks = writer->stacks;
-	uint32_t stack =
-		session.settings.portable ? NEEDS_LIBUNWIND : search_or_add(writer, caller);
-	if (stack != NEEDS_LIBUNWIND) {
-		if (session.settings.verify)
-			verify(stacks, caller, stack);
-		return stack;
-	}
-	if (!walk_by_libunwind(&stacks->walk, caller))
-		walk_by_rules(&stacks->walk, caller);
-	return number_by_digest(writer, &stacks->walk.frames);
-}
-
-uint32_t stacks_learn(struct writer *writer, struct caller caller)
+uint32_t stacks_learn(struct writer *writer, struct caller caller, uint32_t listed)
 {
 	int saved = errno;
-	if (is_over_budget(writer->stacks))
+	if (is_over_budget(writer->stacks)) {
 		stacks_forget(writer);
-	uint32_t stack = learn(writer, caller);
+		listed = 0;
+	}
+	uint32_t stack = session.settings.portable ? NEEDS_LIBUNWIND : listed;
+	if (!stack)
+		stack = learn_by_rules(writer, caller);
+	if (stack == NEEDS_LIBUNWIND)
+		stack = learn_by_libunwind(writer, caller);
+	else if (session.settings.verify)
+		verify(writer->stacks, caller, stack);
 	errno = saved;
 	return stack;
 }

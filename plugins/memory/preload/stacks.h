@@ -1,14 +1,17 @@
 /* Gives each call stack a number, in far less time than it takes to unwind it.
  *
  * An unwind reads a sequence of stack slots, and the address of each follows from the values before
- * it. So if the same slots hold the same values, it is the same stack. Each stack that was unwound
+ * it. So if the same slots hold the same values, it is the same stack. Each stack that comes often
  * leaves its list of such checks in a trie, which branches at the first check that fails. The loads
- * of a list do not wait for each other, as those of an unwind must. */
+ * of a list do not wait for each other, as those of an unwind must.
+ *
+ * With every stack of a large program, the trie would not fit the processor's caches. So the others
+ * are unwound until they join the trail (trail.h), and known by a digest of their frames. */
 #ifndef PLUGINS_MEMORY_PRELOAD_STACKS_H
 #define PLUGINS_MEMORY_PRELOAD_STACKS_H
 
 #include "plugins/memory/preload/table.h"
-#include "plugins/memory/preload/walk.h"
+#include "plugins/memory/preload/trail.h"
 #include "plugins/memory/trace_format.h"
 
 #pragma GCC visibility push(hidden)
@@ -21,7 +24,8 @@ struct stacks {
 	 */
 	struct table trie;
 	uint32_t least_trusted; /* a list that ends in a lower number goes to stacks_learn */
-	struct table numbers; /* what has been defined in the trace */
+	struct table numbers; /* the frames, modules and names that the trace has defined */
+	struct table digests; /* of its stacks, to  sightings : 32 | number : 32 */
 	struct check_block *blocks;
 	size_t block_bytes;
 	uint32_t last_stack, last_module, last_name;
@@ -32,6 +36,7 @@ struct stacks {
 		uint32_t stack;
 	} defined[WALK_CAPACITY];
 	struct walk walk;
+	struct trail trail;
 	char text[TRACE_MAX_TEXT + 256];
 };
 
@@ -40,7 +45,8 @@ extern const uintptr_t stacks_end_slot;
 
 void stacks_init(struct stacks *stacks);
 void stacks_forget(struct writer *writer);
-uint32_t stacks_learn(struct writer *writer, struct caller caller);
+/* `listed` is what the trie gave, or 0. */
+uint32_t stacks_learn(struct writer *writer, struct caller caller, uint32_t listed);
 /* The number of a pool's name; 0 for NULL. Ask for it after that of the stack. */
 uint32_t stacks_name(struct writer *writer, const char *name);
 
@@ -51,17 +57,16 @@ stacks_identify(struct writer *writer, const struct stacks *stacks, struct calle
 	for (;;) {
 		const struct check *check = (const void *)table_get(&stacks->trie, from, found);
 		if (__builtin_expect(!check, 0))
-			break;
+			return stacks_learn(writer, caller, 0);
 		while ((found = *check->slot) == check->value)
 			check++;
 		if (check->slot == &stacks_end_slot) {
 			if (__builtin_expect(check->value >= stacks->least_trusted, 1))
 				return (uint32_t)check->value;
-			break;
+			return stacks_learn(writer, caller, (uint32_t)check->value);
 		}
 		from = (uintptr_t)check;
 	}
-	return stacks_learn(writer, caller);
 }
 
 #pragma GCC visibility pop

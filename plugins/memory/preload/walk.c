@@ -6,6 +6,7 @@
 #include "lib/inject/unwind.h"
 #include "plugins/memory/preload/frame_rule.h"
 #include "plugins/memory/preload/module.h"
+#include "plugins/memory/preload/trail.h"
 #include "plugins/memory/preload/writer.h"
 
 #ifdef __x86_64__
@@ -13,11 +14,6 @@
 enum { PAGE = 4096, LONGEST_STRIDE = 16 * PAGE };
 
 #define SAVED(name) offsetof(ucontext_t, uc_mcontext.gregs[name])
-
-struct registers {
-	uintptr_t pc, sp, bp;
-	uintptr_t bp_slot; /* if not 0, bp has yet to be read from there */
-};
 
 static struct frame_rule find_rule(uintptr_t instruction)
 {
@@ -33,7 +29,7 @@ static struct frame_rule find_rule(uintptr_t instruction)
 	return rule;
 }
 
-static struct frame_rule rule_at(struct walk *walk, uintptr_t instruction)
+HOT_INLINE struct frame_rule rule_at(struct walk *walk, uintptr_t instruction)
 {
 	union {
 		uint64_t word;
@@ -81,9 +77,11 @@ HOT_INLINE bool read_slot(struct walk *walk, uintptr_t address, uintptr_t *value
  * trie without end. */
 HOT_INLINE bool step(struct walk *walk, struct registers *now, struct frame_rule rule)
 {
-	if (rule.kind == FRAME_SIGNAL) {
+	now->interrupted = rule.kind == FRAME_SIGNAL;
+	if (now->interrupted) {
 		uintptr_t context = now->sp;
 		now->bp_slot = context + SAVED(REG_RBP);
+		now->bp = 0;
 		return read_slot(walk, context + SAVED(REG_RIP), &now->pc) &&
 		       read_slot(walk, context + SAVED(REG_RSP), &now->sp);
 	}
@@ -95,8 +93,10 @@ HOT_INLINE bool step(struct walk *walk, struct registers *now, struct frame_rule
 	uintptr_t cfa = (rule.kind == FRAME_FROM_SP ? now->sp : now->bp) + rule.cfa_offset;
 	if (rule.kind == FRAME_REALIGNED && !read_slot(walk, cfa, &cfa))
 		return false;
-	if (rule.bp != FRAME_BP_KEPT)
+	if (rule.bp != FRAME_BP_KEPT) {
 		now->bp_slot = (rule.bp == FRAME_BP_AT_CFA ? cfa : now->bp) + rule.bp_offset;
+		now->bp = 0;
+	}
 	now->sp = cfa;
 	return read_slot(walk, cfa - 8, &now->pc);
 }
@@ -111,17 +111,28 @@ HOT_INLINE struct frame_rule add_frame(struct walk *walk, uintptr_t pc, bool int
 	return rule;
 }
 
-bool walk_by_rules(struct walk *walk, struct caller caller)
+bool walk_by_rules(struct walk *walk, struct caller caller, const struct trail *trail)
 {
-	struct registers now = { caller.return_address, (uintptr_t)(caller.frame + 2), 0,
-				 (uintptr_t)caller.frame };
-	struct frame_rule rule = { 0 };
-	walk->check_count = walk->frames.depth = 0;
+	struct registers now = { .pc = caller.return_address,
+				 .sp = (uintptr_t)(caller.frame + 2),
+				 .bp_slot = (uintptr_t)caller.frame };
+	uint32_t joinable = trail ? trail->depth : 0;
+	walk->check_count = walk->joined_depth = walk->frames.depth = 0;
 	walk->frames.cut = true;
 	do {
-		if (walk->frames.depth == session.settings.max_depth)
+		uint32_t depth = walk->frames.depth;
+		if (depth == session.settings.max_depth)
 			return true;
-		rule = add_frame(walk, now.pc, rule.kind == FRAME_SIGNAL);
+		if (trail_joins(trail, &joinable, &now)) {
+			if (depth + joinable <= session.settings.max_depth) {
+				walk->joined_depth = joinable;
+				break;
+			}
+			joinable = 0;
+		}
+		walk->steps[depth].registers = now;
+		walk->steps[depth].first_check = walk->check_count;
+		struct frame_rule rule = add_frame(walk, now.pc, now.interrupted);
 		if (rule.kind == FRAME_OUTERMOST)
 			break;
 		if (rule.kind < FRAME_SIGNAL || !step(walk, &now, rule))
@@ -146,8 +157,9 @@ static void take_frames(struct walk *walk, const uintptr_t *found, size_t count)
 
 #else
 
-bool walk_by_rules(struct walk *walk, struct caller caller)
+bool walk_by_rules(struct walk *walk, struct caller caller, const struct trail *trail)
 {
+	(void)trail;
 	walk->check_count = 0;
 	walk->frames.depth = 1;
 	walk->frames.addresses[0] = caller.return_address - 1;

@@ -28,16 +28,31 @@ struct frames {
 	uintptr_t addresses[WALK_CAPACITY]; /* innermost first, each inside its instruction */
 };
 
+/* All that the rest of an unwind depends on, but for the stack's slots. */
+struct registers {
+	uintptr_t pc, sp, bp;
+	uintptr_t bp_slot; /* if not 0, bp has yet to be read from there, and is 0 */
+	bool interrupted; /* by a signal, so pc is no return address */
+};
+
 struct walk {
 	struct table rules;
 	uintptr_t readable_from, readable_to;
 	uint32_t check_count;
+	uint32_t joined_depth; /* the callers of `frames`: so many of the trail's outermost */
 	struct frames frames;
+	struct {
+		struct registers registers;
+		uint32_t first_check;
+	} steps[WALK_CAPACITY]; /* beside each frame */
 	struct check checks[3 * WALK_CAPACITY]; /* each slot that was read, in order */
 };
 
-/* False if it met a frame that only libunwind can pass. The stack is then cut there. */
-bool walk_by_rules(struct walk *walk, struct caller caller);
+struct trail;
+
+/* False if it met a frame that only libunwind can pass. The stack is then cut there. With a trail,
+ * it stops where it joins that. */
+bool walk_by_rules(struct walk *walk, struct caller caller, const struct trail *trail);
 /* False if libunwind is not loaded, or got lost before it reached the caller. */
 bool walk_by_libunwind(struct walk *walk, struct caller caller);
 

@@ -4,7 +4,8 @@ bool stacks_start(struct stacks *stacks, struct findings *findings)
 {
 	stacks->findings = findings;
 	for (uint32_t root = 0; root < STACK_FIRST; root++)
-		if (!VECTOR_PUSH(findings->stacks, (struct stack){ root, NO_NUMBER }))
+		if (!VECTOR_PUSH(findings->stacks, (struct stack){ root, NO_NUMBER }) ||
+		    !VECTOR_PUSH(stacks->first_callees, 0))
 			return false;
 	return true;
 }
@@ -47,13 +48,21 @@ uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame)
 {
 	if (frame == NO_NUMBER)
 		return NO_NUMBER;
-	uint32_t number = index_find(&stacks->stack_numbers, index_pair(caller, frame));
+	struct findings *findings = stacks->findings;
+	uint32_t first = stacks->first_callees.items[caller];
+	if (first && findings->stacks.items[first].frame == frame)
+		return first;
+	uint64_t key = index_pair(caller, frame);
+	uint32_t number = first ? index_find(&stacks->later_callees, key) : NO_NUMBER;
 	if (number != NO_NUMBER)
 		return number;
-	number = (uint32_t)stacks->findings->stacks.count;
-	bool made = VECTOR_PUSH(stacks->findings->stacks, (struct stack){ caller, frame }) &&
-		    index_add(&stacks->stack_numbers, index_pair(caller, frame), number);
-	return made ? number : NO_NUMBER;
+	number = (uint32_t)findings->stacks.count;
+	if (!VECTOR_PUSH(findings->stacks, (struct stack){ caller, frame }) ||
+	    !VECTOR_PUSH(stacks->first_callees, 0))
+		return NO_NUMBER;
+	if (first)
+		return index_add(&stacks->later_callees, key, number) ? number : NO_NUMBER;
+	return stacks->first_callees.items[caller] = number;
 }
 
 static const struct allocator_code *allocators_of(struct stacks *stacks, uint32_t number)
@@ -102,5 +111,6 @@ void stacks_free(struct stacks *stacks)
 	store_free(stacks->allocators.items);
 	index_free(&stacks->module_numbers);
 	index_free(&stacks->frame_numbers);
-	index_free(&stacks->stack_numbers);
+	store_free(stacks->first_callees.items);
+	index_free(&stacks->later_callees);
 }

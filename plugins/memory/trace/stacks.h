@@ -18,7 +18,10 @@ struct allocator_code {
 
 struct stacks {
 	struct findings *findings;
-	struct index module_numbers, frame_numbers, stack_numbers;
+	struct index module_numbers, frame_numbers;
+	/* Most stacks have one callee, and a large index costs a cache miss for each look-up. */
+	VECTOR(uint32_t) first_callees; /* beside each stack; 0 while it has none */
+	struct index later_callees;
 	VECTOR(struct allocator_code) allocators; /* beside each module */
 	/* Asked once about each module that calls the allocator. May be NULL. */
 	bool (*find_allocators)(void *context, const char *path, const char *build_id,
