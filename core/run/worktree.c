@@ -1,13 +1,17 @@
 #include "core/run/worktree.h"
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "core/run/interrupt.h"
 #include "core/run/tool.h"
 #include "lib/base/file.h"
 #include "lib/base/list.h"
+
+#define TEMPORARY_PREFIX "profrun-against-"
 
 /* The user's hooks are for the user's checkouts. */
 #define GIT(folder, error, ...) \
@@ -31,13 +35,26 @@ static void forget_repository(void)
 		unsetenv(names[i]);
 }
 
+/* The lock shows that the folder's profrun is alive. Gives its descriptor, or -1. */
+static int lock_folder(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat status;
+	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
+	    flock(fd, LOCK_EX | LOCK_NB) == 0)
+		return fd;
+	cleanup_close(&fd);
+	return -1;
+}
+
 static bool reserve_place(struct worktree *tree, const char *prefix, struct error *error)
 {
 	const char *given = getenv("TMPDIR"), *parent = given && given[0] == '/' ? given : "/tmp";
-	AUTO_FREE char *pattern = path_join(parent, "profrun-against-XXXXXX");
+	AUTO_FREE char *pattern = path_join(parent, TEMPORARY_PREFIX "XXXXXX");
 	if (!mkdtemp(pattern))
 		return error_errno(error, "cannot make a folder in %s", parent);
 	tree->temporary = STEAL(pattern);
+	tree->lock = lock_folder(tree->temporary);
 	const char *name = path_base(tree->repository);
 	tree->top = path_join(tree->temporary, *name ? name : "tree");
 	tree->folder = *prefix ? xasprintf("%s/%.*s", tree->top, (int)strlen(prefix) - 1, prefix)
@@ -103,8 +120,36 @@ static bool check_out_submodules(const char *original, const char *copy, struct 
 	return true;
 }
 
+/* A profrun that was killed could not remove its own, which may hold a whole build. */
+static void remove_abandoned(const char *repository)
+{
+	static const char key[] = "worktree ";
+	AUTO_FREE char *listing = GIT(repository, NULL, "worktree", "list", "--porcelain");
+	AUTO_STRLIST struct strlist lines = { 0 };
+	strlist_add_split(&lines, listing ? listing : "", '\n');
+	/* The first is the main working tree. */
+	for (size_t i = 1; i < lines.count; i++) {
+		if (!str_starts(lines.items[i], key))
+			continue;
+		const char *top = lines.items[i] + strlen(key);
+		AUTO_FREE char *temporary = path_directory(top);
+		if (!str_starts(path_base(temporary), TEMPORARY_PREFIX) ||
+		    str_equal(top, repository))
+			continue;
+		int lock = lock_folder(temporary);
+		if (lock >= 0)
+			worktree_remove(&(struct worktree){ .repository = xstrdup(repository),
+							    .temporary = STEAL(temporary),
+							    .top = xstrdup(top),
+							    .lock = lock,
+							    .registered = true },
+					NULL);
+	}
+}
+
 bool worktree_check_out(struct worktree *tree, struct error *error)
 {
+	remove_abandoned(tree->repository);
 	tree->registered = true;
 	/* The catalog's folder may be newer than the revision. */
 	return succeeded(GIT(tree->repository, error, "-c", "submodule.recurse=false", "worktree",
@@ -141,6 +186,7 @@ bool worktree_remove(struct worktree *tree, struct error *error)
 			free(GIT(tree->repository, NULL, "worktree", "remove", "--force", "--force",
 				 tree->top));
 		removed = removed && tree_remove(tree->temporary, error);
+		cleanup_close(&tree->lock);
 	}
 	free(tree->repository);
 	free(tree->commit);

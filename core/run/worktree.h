@@ -11,6 +11,7 @@ struct worktree {
 	char *commit;
 	char *temporary, *top; /* the folder that is ours, and the tree inside it */
 	char *folder; /* what corresponds in that tree to the user's folder */
+	int lock; /* on `temporary` */
 	bool registered; /* git may know of it */
 };
 
@@ -18,7 +19,8 @@ struct worktree {
  * variables that tie git to one repository, as a hook has them, out of the environment. */
 bool worktree_plan(struct worktree *tree, const char *folder, const char *revision,
 		   struct error *error);
-bool worktree_check_out(struct worktree *tree, struct error *error); /* with its submodules */
+/* With its submodules. First removes the worktrees that killed runs left. */
+bool worktree_check_out(struct worktree *tree, struct error *error);
 bool worktree_equals_working_tree(const struct worktree *tree); /* in its tracked files */
 /* Undoes whatever was done, and frees it. */
 bool worktree_remove(struct worktree *tree, struct error *error);
