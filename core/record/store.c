@@ -9,9 +9,11 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "core/record/stored_run.h"
 #include "lib/base/file.h"
 
 #define DEFAULT_PARENT "profrun-out"
+#define PARKED_FOLDER "parked"
 enum { SLUG_LIMIT = 60 };
 
 static char *make_default_folder(struct error *error)
@@ -198,15 +200,20 @@ static void sync_artifacts(const struct store *store, const json_object *record)
 		closedir(folder);
 }
 
-bool store_append(struct store *store, json_object *const *records, size_t count,
-		  struct error *error)
+/* A record must not reach the disk before the files that it names. */
+static void prepare_lines(const struct store *store, json_object *records, struct text *lines)
+{
+	JSON_EACH(record, records) {
+		sync_artifacts(store, record);
+		text_add(lines, json_line(record));
+		text_add(lines, "\n");
+	}
+}
+
+bool store_append(struct store *store, json_object *records, struct error *error)
 {
 	AUTO_TEXT struct text lines = { 0 };
-	for (size_t i = 0; i < count; i++) {
-		sync_artifacts(store, records[i]);
-		text_add(&lines, json_line(records[i]));
-		text_add(&lines, "\n");
-	}
+	prepare_lines(store, records, &lines);
 	off_t size = lseek(store->results, 0, SEEK_END);
 	if (fd_write_all(store->results, lines.data, lines.length) &&
 	    fdatasync(store->results) == 0)
@@ -220,6 +227,51 @@ bool store_truncate(struct store *store, uint64_t size, struct error *error)
 {
 	return ftruncate(store->results, (off_t)size) == 0 ||
 	       error_errno(error, "cannot write %s/results.jsonl", store->directory);
+}
+
+static char *parked_path(const struct store *store, size_t index)
+{
+	return xasprintf("%s/" PARKED_FOLDER "/%zu.jsonl", store->directory, index);
+}
+
+bool store_park(struct store *store, json_object *records, struct error *error)
+{
+	AUTO_TEXT struct text lines = { 0 };
+	prepare_lines(store, records, &lines);
+	AUTO_FREE char *path =
+		parked_path(store, (size_t)json_get_int(json_at(records, 0), "index", 0));
+	AUTO_FREE char *folder = path_directory(path);
+	if (!directory_make(folder, error) || !file_replace(path, lines.data, lines.length, error))
+		return false;
+	sync_path(AT_FDCWD, folder);
+	sync_path(AT_FDCWD, store->directory);
+	return true;
+}
+
+bool store_has_parked(const struct store *store, size_t index)
+{
+	AUTO_FREE char *path = parked_path(store, index);
+	return file_exists(path);
+}
+
+json_object *store_unpark(struct store *store, size_t index, size_t count, struct error *error)
+{
+	AUTO_FREE char *path = parked_path(store, index);
+	AUTO_JSON json_object *records = stored_records_read(path, error);
+	if (records && json_length(records) != count)
+		error_format(error,
+			     "%s: it has %zu records where %zu belong; delete it, and resume", path,
+			     json_length(records), count);
+	if (error->message || !store_append(store, records, error))
+		return NULL;
+	unlink(path);
+	return STEAL(records);
+}
+
+void store_drop_parked(struct store *store)
+{
+	AUTO_FREE char *folder = path_join(store->directory, PARKED_FOLDER);
+	tree_remove(folder, NULL);
 }
 
 char *store_artifact_root(size_t index, const char *label)

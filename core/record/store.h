@@ -26,11 +26,20 @@ typedef json_object *store_next_workload(size_t position, void *context);
 bool store_write_info(struct store *store, store_next_workload *next, void *context,
 		      struct error *error);
 
-/* Appends the records, all or none, and syncs them after the lanes' files that they name. */
-bool store_append(struct store *store, json_object *const *records, size_t count,
-		  struct error *error);
+/* Appends an array of records, all or none, and syncs them after the lanes' files that they name.
+ */
+bool store_append(struct store *store, json_object *records, struct error *error);
 /* Drops everything in results.jsonl after its first `size` bytes. */
 bool store_truncate(struct store *store, uint64_t size, struct error *error);
+
+/* results.jsonl is in the catalog's order, so the records of a workload that finishes before its
+ * turn are parked: stored as safely, under the index of the first. */
+bool store_park(struct store *store, json_object *records, struct error *error);
+bool store_has_parked(const struct store *store, size_t index);
+/* Moves those `count` records to results.jsonl, and gives them. */
+json_object *store_unpark(struct store *store, size_t index, size_t count, struct error *error);
+/* For a run that has every record: a kill may have left a copy behind. */
+void store_drop_parked(struct store *store);
 
 /* "workloads/0007-index-size-1000": safe for any label, and unique by the index. */
 char *store_artifact_root(size_t index, const char *label) NEVER_NULL;

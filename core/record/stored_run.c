@@ -78,6 +78,16 @@ json_object *stored_run_next(struct stored_run *run, struct error *error)
 	return NULL;
 }
 
+json_object *stored_records_read(const char *path, struct error *error)
+{
+	AUTO_STORED_RUN struct stored_run file = { .results_path = xstrdup(path) };
+	AUTO_JSON json_object *records = json_object_new_array();
+	bool opened = stored_run_rewind(&file, error);
+	for (json_object *record; opened && (record = stored_run_next(&file, error));)
+		json_push(records, record);
+	return error->message ? NULL : STEAL(records);
+}
+
 static json_object *read_record_at(int fd, const char *path, uint64_t start, uint64_t end,
 				   struct error *error)
 {

@@ -24,6 +24,8 @@ void stored_run_close(struct stored_run *run); /* accepts a zeroed one */
  * error->message. A workload's variants are next to each other, the baseline first. */
 json_object *stored_run_next(struct stored_run *run, struct error *error);
 bool stored_run_rewind(struct stored_run *run, struct error *error);
+/* All the records of a small file like results.jsonl, as an array. */
+json_object *stored_records_read(const char *path, struct error *error);
 /* Reads again the record that had this record_start and record_end. */
 json_object *stored_run_record_at(const struct stored_run *run, uint64_t start, uint64_t end,
 				  struct error *error);

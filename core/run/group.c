@@ -9,6 +9,7 @@ struct group *group_begin(struct session *session, size_t position)
 	struct group *group = xcalloc(1, sizeof *group);
 	group->session = session;
 	group->spec = workloads->spec;
+	group->position = position;
 	group->count = session_group_size(session->catalog, position);
 	group->trials = xcalloc(group->count, sizeof *group->trials);
 	for (size_t i = 0; i < group->count; i++)
@@ -82,19 +83,21 @@ static void check_budgets(struct group *group)
 static void store_records(struct group *group)
 {
 	struct session *session = group->session;
-	AUTO_FREE json_object **records = xcalloc(group->count, sizeof *records);
+	AUTO_JSON json_object *records = json_object_new_array();
 	for (size_t i = 0; i < group->count && !session->error.message; i++) {
-		records[i] = group->trials[i].record;
+		json_push(records, json_object_get(group->trials[i].record));
 		trial_store_files(&group->trials[i]);
 	}
-	if (session->error.message ||
-	    !store_append(session->store, records, group->count, &session->error))
-		return;
-	session->position += group->count;
-	for (size_t i = 0; i < group->count; i++) {
-		if (session->events.recorded)
-			session->events.recorded(records[i]);
-	}
+	if (!session->error.message)
+		session_record(session, group->position, records);
+}
+
+bool group_was_interrupted(const struct group *group)
+{
+	for (size_t i = 0; i < group->count; i++)
+		if (group->trials[i].status == TRIAL_INTERRUPTED)
+			return true;
+	return false;
 }
 
 void group_finish(struct group *group)

@@ -15,13 +15,14 @@ struct group {
 	struct session *session;
 	const struct workload_spec *spec;
 	struct trial *trials; /* the baseline first */
-	size_t count;
+	size_t position, count; /* in the session's catalog */
 };
 
 struct group *group_begin(struct session *session, size_t position) NEVER_NULL;
 void group_run_timed(struct group *group);
 void group_run_lane(struct group *group, size_t lane); /* by its place in spec->lanes */
 void group_finish(struct group *group); /* frees it */
+bool group_was_interrupted(const struct group *group);
 
 /* From the run's seed, the workload's place in the catalog and the stage alone, so that selecting,
  * sharding, resuming and the length of other stages do not change an order. */

@@ -1,6 +1,7 @@
 #include "core/run/run_info.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "core/run/tool.h"
@@ -67,6 +68,26 @@ json_object *run_info_commit(const char *directory)
 	json_set_string(git, "commit", lines.items[0] + strlen(prefix));
 	json_set_bool(git, "dirty", lines.items[lines.count - 1][0] != '#');
 	return git;
+}
+
+bool run_info_edited_since(const char *directory, int64_t unix_ns)
+{
+	static const char *const find_top[] = { "git", "rev-parse", "--show-toplevel", NULL };
+	static const char *const list[] = { "git",	  "-c",		 "core.quotePath=false",
+					    "diff-index", "--name-only", "HEAD",
+					    "--",	  NULL };
+	AUTO_FREE char *top = tool_output(find_top, directory, NULL);
+	AUTO_FREE char *listing = top ? tool_output(list, top, NULL) : NULL;
+	AUTO_STRLIST struct strlist names = { 0 };
+	strlist_add_split(&names, listing ? listing : "", '\n');
+	for (size_t i = 0; i < names.count; i++) {
+		AUTO_FREE char *path = path_join(top, names.items[i]);
+		struct stat status;
+		if (lstat(path, &status) == 0 &&
+		    status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec > unix_ns)
+			return true;
+	}
+	return false;
 }
 
 void run_info_begin(const struct session *session)

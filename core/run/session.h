@@ -33,6 +33,10 @@ struct session {
 
 /* Runs from `position` to the end, or until an interrupt or session->error. */
 void session_run(struct session *session);
+/* Stores the records of the workload at `position`, which may lie ahead of the session's. */
+void session_record(struct session *session, size_t position, json_object *records);
+/* Whether a workload at or after the session's position has already been run. */
+bool session_has_finished(const struct session *session, size_t position);
 /* Whether to start nothing more but cleanup. */
 bool session_is_ending(const struct session *session);
 /* How many variants the workload at this place has. */

@@ -22,7 +22,7 @@ struct task {
 
 struct batch {
 	struct session *session;
-	struct group **groups;
+	struct group **groups; /* NULL once finished */
 	size_t group_count, finished_groups;
 	struct task *tasks; /* in the order of their groups */
 	size_t task_count, started, running;
@@ -125,15 +125,28 @@ static void collect_task(struct batch *batch, struct task *task)
 	batch->running--;
 }
 
-/* Records are stored in the catalog's order, each as soon as it can be. */
+static bool has_work_left(const struct batch *batch, const struct group *group)
+{
+	for (size_t i = 0; i < batch->task_count; i++)
+		if (!batch->tasks[i].ended && batch->tasks[i].group == group)
+			return true;
+	return false;
+}
+
+/* A finished workload is stored at once, so that no kill loses it. An interrupted one waits for its
+ * turn, because what is stored out of turn is never run again. */
 static void finish_ready_groups(struct batch *batch)
 {
-	while (batch->finished_groups < batch->group_count) {
-		struct group *group = batch->groups[batch->finished_groups];
-		for (size_t i = 0; i < batch->task_count; i++)
-			if (!batch->tasks[i].ended && batch->tasks[i].group == group)
-				return;
-		group_finish(group);
+	bool in_turn = true;
+	for (size_t i = 0; i < batch->group_count; i++) {
+		struct group *group = batch->groups[i];
+		if (!group)
+			continue;
+		if (has_work_left(batch, group) || (!in_turn && group_was_interrupted(group))) {
+			in_turn = false;
+			continue;
+		}
+		group_finish(STEAL(batch->groups[i]));
 		batch->finished_groups++;
 	}
 }
@@ -169,9 +182,11 @@ void side_by_side_run_batch(struct session *session)
 	bool alone = has_hooks(catalog->workloads[position].spec);
 	do {
 		add_group(&batch, position);
+		finish_ready_groups(&batch);
 		position += session_group_size(catalog, position);
 	} while (!alone && batch.task_count && position < catalog->workload_count &&
 		 !has_hooks(catalog->workloads[position].spec) && !session_is_ending(session) &&
+		 !session_has_finished(session, position) &&
 		 batch.group_count < GROUPS_PER_JOB * (size_t)session->jobs);
 	run_tasks(&batch);
 	free(batch.groups);

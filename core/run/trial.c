@@ -356,7 +356,7 @@ static void keep_bench_file(struct trial *trial)
 	AUTO_TEXT struct text content = { 0 };
 	if (!file_read(trial->bench_path, BENCH_KEPT_LIMIT - trial->bench_bytes_kept, &content,
 		       NULL)) {
-		record_add_caveat(trial->record, "bench_rows_capped",
+		record_add_caveat(trial->record, "bench_rows_truncated",
 				  "bench.jsonl keeps only the first 16 MiB of rows. Report fewer "
 				  "rows to keep them all.");
 		return;

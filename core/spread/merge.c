@@ -180,6 +180,8 @@ static void add_shard_info(json_object *info, const struct shard *shard, const s
 		json_set_int(info, "started_unix_ns", started);
 	if (finished > json_get_int(info, "finished_unix_ns", 0))
 		json_set_int(info, "finished_unix_ns", finished);
+	if (json_get(info, "git") && json_get_bool(json_get(shard->info, "git"), "dirty"))
+		json_set_bool(json_get(info, "git"), "dirty", true);
 	JSON_EACH(caveat, json_get(shard->info, "caveats"))
 		record_add_caveat(info, json_get_string_or(caveat, "kind", ""), "%s",
 				  json_get_string_or(caveat, "message", ""));
@@ -253,15 +255,14 @@ static bool write_records(const struct merge *merge, struct store *store, struct
 {
 	bool ok = true;
 	for (size_t done = 0; ok && done < merge->record_count;) {
-		json_object *batch[RECORDS_PER_APPEND];
-		size_t count = 0;
-		for (; ok && count < RECORDS_PER_APPEND && done < merge->record_count; count++) {
-			batch[count] = take_record(&merge->records[done++], store, error);
-			ok = batch[count] != NULL;
+		AUTO_JSON json_object *batch = json_object_new_array();
+		while (ok && json_length(batch) < RECORDS_PER_APPEND &&
+		       done < merge->record_count) {
+			json_object *record = take_record(&merge->records[done++], store, error);
+			json_push(batch, record);
+			ok = record != NULL;
 		}
-		ok = ok && store_append(store, batch, count, error);
-		for (size_t i = 0; i < count; i++)
-			json_object_put(batch[i]);
+		ok = ok && store_append(store, batch, error);
 	}
 	return ok;
 }

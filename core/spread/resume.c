@@ -100,11 +100,19 @@ static void note_surroundings(struct session *session)
 				  json_get_string_or(host, "kernel", "?"));
 		session->other_host = STEAL(host);
 	}
-	if (!json_object_equal(git, json_get(info, "git")))
+	int64_t started_ns = json_get_int(info, "started_unix_ns", 0);
+	if (!json_object_equal(git, json_get(info, "git")) ||
+	    (json_get_bool(git, "dirty") &&
+	     run_info_edited_since(session->catalog->directory, started_ns)))
 		record_add_caveat(
 			info, "resumed_after_a_change",
 			"The checkout had changed when the run was resumed, so its records may "
 			"measure different code. Start a new run if that matters.");
+	if (!str_equal(json_get_string(info, "version"), PACKAGE_VERSION))
+		record_add_caveat(info, "resumed_by_another_version",
+				  "profrun %s began the run, and " PACKAGE_VERSION
+				  " resumed it. Start a new run to have all figures from one.",
+				  json_get_string_or(info, "version", "?"));
 	json_push(json_ensure_array(info, "resumed_unix_ns"),
 		  json_object_new_int64(clock_unix_ns()));
 }
@@ -125,37 +133,66 @@ enum store_outcome resume_open(struct session *session, const char *path, json_o
 	return STORE_OK;
 }
 
+/* The records of the workload at `position`, or NULL where the whole ones end. */
+static json_object *read_group(struct stored_run *run, const struct catalog *catalog,
+			       size_t position, struct error *error)
+{
+	AUTO_JSON json_object *records = json_object_new_array();
+	bool planned = position < catalog->workload_count;
+	size_t size = planned ? session_group_size(catalog, position) : 1;
+	for (size_t i = 0; i < size; i++) {
+		json_object *record = stored_run_next(run, error);
+		if (!record)
+			return NULL;
+		json_push(records, record);
+		if (run->lines.cut)
+			return NULL;
+		if (!planned || json_get_int(record, "index", -1) !=
+					(int64_t)catalog->workloads[position + i].index) {
+			error_format(
+				error,
+				"%s:%zu: the records are not in the catalog's order. If this is a "
+				"merged run, resume its shards and merge again.",
+				run->results_path, run->lines.number);
+			return NULL;
+		}
+	}
+	return STEAL(records);
+}
+
+static bool was_interrupted(json_object *records)
+{
+	JSON_EACH(record, records)
+		if (str_equal(json_get_string(record, "status"), "interrupted"))
+			return true;
+	return false;
+}
+
 enum store_outcome resume_skip_finished(struct session *session, struct error *error)
 {
-	const struct catalog *catalog = session->catalog;
 	AUTO_STORED_RUN struct stored_run run = { 0 };
 	if (!stored_run_open(&run, session->store->shown, error))
 		return STORE_REFUSED;
 	uint64_t kept_size = 0;
 	for (size_t position = 0;;) {
-		AUTO_JSON json_object *record = stored_run_next(&run, error);
-		if (!record || run.lines.cut ||
-		    str_equal(json_get_string(record, "status"), "interrupted"))
+		AUTO_JSON json_object *records =
+			read_group(&run, session->catalog, position, error);
+		if (!records)
 			break;
-		if (position == catalog->workload_count ||
-		    json_get_int(record, "index", -1) !=
-			    (int64_t)catalog->workloads[position].index) {
-			error_format(
-				error,
-				"%s:%zu: the records are not in the catalog's order. If this is a "
-				"merged run, resume its shards and merge again.",
-				run.results_path, run.lines.number);
-			break;
-		}
-		if (++position ==
-		    session->position + session_group_size(catalog, session->position)) {
+		bool in_turn = position == session->position;
+		position += json_length(records);
+		if (was_interrupted(records))
+			continue;
+		if (in_turn) {
 			session->position = position;
 			kept_size = run.record_end;
+		} else if (!store_park(session->store, records, error)) {
+			return STORE_FAILED;
 		}
 	}
 	if (error->message)
 		return STORE_REFUSED;
-	if (session->position < catalog->workload_count)
+	if (session->position < session->catalog->workload_count)
 		note_surroundings(session);
 	return store_truncate(session->store, kept_size, error) ? STORE_OK : STORE_FAILED;
 }

@@ -8,7 +8,8 @@
  * holds further keys of run.json that must not have changed. Sets the session's seed. */
 enum store_outcome resume_open(struct session *session, const char *path, json_object *info,
 			       bool seed_given, struct error *error);
-/* Drops the records of unfinished workloads, and moves the session past the finished ones. */
+/* Drops the records of unfinished workloads, and moves the session to the first of those. Finished
+ * ones after it are parked. */
 enum store_outcome resume_skip_finished(struct session *session, struct error *error);
 
 #endif

@@ -123,6 +123,35 @@ class Against(Comparing):
         self.assert_untouched(before)
         self.assertEqual(Run(self.dir / "r").info["status"], "interrupted")
 
+    def test_resuming_after_a_kill_removes_only_the_abandoned_worktree(self):
+        started = self.dir / "started"
+        arguments = self.arguments(command=["sh", "-c", f"! mkdir {started} || sleep 600; sh app"])
+        self.git("worktree", "add", "--detach", self.dir / "the user's")
+        process = processes.start(self, *arguments, "-o", "r", env=self.env)
+        processes.wait_until(started.exists)
+        (living,) = self.dir.glob("tmp/profrun-against-*/*")
+        self.run_with(*arguments, env=self.env)
+        self.assertTrue(living.exists())
+
+        process.kill()
+        process.wait()
+        processes.wait_until(lambda: not processes.survivors(self))
+        self.profrun(*arguments, "-o", "r", "--resume", env=self.env)
+        self.assertEqual([r["status"] for r in Run(self.dir / "r").records], ["ok"] * 2)
+        self.assertEqual(list(self.dir.glob("tmp/profrun-against-*")), [])
+        self.assertEqual(len(self.git("worktree", "list").splitlines()), 2)
+
+    def test_a_further_edit_before_resuming_is_said(self):
+        edited = self.write("my project/notes", "two")
+        arguments = *self.arguments(), "-o", "r", "--resume"
+        for text, expected in ((None, False), (None, False), ("three", True)):
+            if text:
+                edited.write_text(text)
+            self.profrun(*arguments, env=self.env)
+            self.assertEqual("resumed_after_a_change" in caveat_kinds(Run(self.dir / "r").info),
+                             expected)
+            self.write("r/results.jsonl", "")
+
     def test_refusals(self):
         for revision in "nowhere", "--all", "", "^HEAD":
             process = self.profrun(*self.arguments()[:2], f"--against={revision}", env=self.env,

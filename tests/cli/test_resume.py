@@ -101,15 +101,17 @@ class Resume(Scenario):
             self.assertIn(said, self.resume(*args, status=2).stderr)
             self.assertEqual(self.whole_lines(), before)
 
-    def test_another_host_is_named_in_its_records(self):
+    def test_another_host_or_version_is_named(self):
         self.use(catalog(2))
         self.resume()
         info = Run(self.dir / "out").info
-        self.write("out/run.json", json.dumps({**info, "host": {"hostname": "elsewhere"}}))
+        self.write("out/run.json", json.dumps(
+            {**info, "version": "0.0.1", "host": {"hostname": "elsewhere"}}))
         self.write("out/results.jsonl", b"\n".join(self.whole_lines()[:2]) + b"\n")
         self.resume()
         run = Run(self.dir / "out")
-        self.assertIn("resumed_on_another_host", caveat_kinds(run.info))
+        self.assertEqual(caveat_kinds(run.info),
+                         ["resumed_on_another_host", "resumed_by_another_version"])
         self.assertEqual([r.get("host") for r in run.records], [None] * 2 + [info["host"]] * 2)
 
     def assert_one_error(self, process, cause):

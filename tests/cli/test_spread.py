@@ -34,6 +34,14 @@ class Shards(Scenario):
                          [2, 3, 8, 9])
         self.assertIn("mixed_hosts", caveat_kinds(merged.info))
 
+    def test_one_edited_checkout_makes_the_merged_run_dirty(self):
+        shards = [self.shard(f"{i}/2") for i in (1, 2)]
+        for shard, dirty in zip(shards, (False, True)):
+            (shard.path / "run.json").write_text(json.dumps(
+                {**shard.info, "git": {"commit": "abc", "dirty": dirty}}))
+        self.profrun("merge", "-o", "all", *(s.path for s in shards))
+        self.assertEqual(Run(self.dir / "all").info["git"], {"commit": "abc", "dirty": True})
+
     def test_more_shards_than_workloads(self):
         shards = [self.shard(f"{i}/6").path for i in range(1, 7)]
         self.profrun("merge", "-o", "all", *shards)
@@ -95,6 +103,29 @@ class SideBySide(Scenario):
     def test_prepare_keeps_lanes_apart(self):
         run = self.run_catalog(self.workloads(": {n}", runs=0, prepare="true"), "-j", 2)
         self.assertFalse(any("side_by_side" in r["captures"][0] for r in run.records))
+
+    def test_what_finished_before_its_turn_is_not_run_again(self):
+        script = "echo {n} >> log; [ {n} != 0 ] || while [ -e hold ]; do :; done"
+        self.write("c.yaml", json.dumps(self.workloads(script, runs=0, params={"n": [0, 1, 2]})))
+        for number, status in ((signal.SIGINT, 130), (signal.SIGKILL, -9)):
+            out, log, hold = self.dir / number.name, self.write("log", ""), self.write("hold", "")
+            arguments = "-c", "c.yaml", "-j", 2, "-o", out, "--resume"
+            process = start(self, *arguments, env={"TMPDIR": str(self.dir)})
+            wait_until(lambda: (out / "parked/2.jsonl").exists() and "0" in log.read_text())
+            process.send_signal(number)
+            self.assertEqual(process.wait(60), status)
+            wait_until(lambda: not survivors(self))
+            if number == signal.SIGINT:
+                self.assertEqual([r["status"] for r in Run(out).records],
+                                 ["interrupted", "ok", "ok"])
+            hold.unlink()
+            self.profrun(*arguments)
+            self.assertEqual(sorted(log.read_text().split()), list("0012"))
+            run = Run(out)
+            self.assertEqual([(r["index"], r["status"], run.summary("dhat", r)["state"])
+                              for r in run.records],
+                             [(n, "ok", "summary_written") for n in range(3)])
+            self.assertFalse((out / "parked").exists())
 
     def test_an_interrupt_or_a_kill_reaches_every_lane(self):
         self.write("c.yaml", json.dumps(self.workloads(": > up{n}; while :; do :; done", runs=0)))
