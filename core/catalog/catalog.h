@@ -104,6 +104,8 @@ struct diagnostics {
 
 void diagnostics_free(struct diagnostics *diagnostics);
 
+/* Where relative paths start: the catalog's folder, or the current one if it has none. */
+char *catalog_directory(const char *path) NEVER_NULL;
 /* Adds the catalog's lane_path to the registry. NULL if there was any error. */
 struct catalog *catalog_load(const char *path, const struct catalog_overrides *overrides,
 			     struct lane_registry *registry, struct diagnostics *diagnostics);

@@ -1,6 +1,5 @@
 /* The ways into the loader, and the top level of a catalog. */
 #include <string.h>
-#include <sys/stat.h>
 
 #include "core/catalog/loader.h"
 #include "core/catalog/words.h"
@@ -12,12 +11,9 @@ const char *const top_keys[] = {
 	"version", "lane_path", "defaults", "variants", "workloads", NULL
 };
 
-/* A catalog from a pipe has no folder of its own. */
-static char *directory_of(const char *path)
+char *catalog_directory(const char *path)
 {
-	struct stat status;
-	if (!path || str_starts(path, "/dev/fd/") || str_equal(path, "/dev/stdin") ||
-	    (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+	if (!path || file_is_stream(path))
 		return path_absolute(".");
 	AUTO_FREE char *directory = path_directory(path);
 	char *real = realpath(directory, NULL);
@@ -30,7 +26,7 @@ static struct loader loader_start(const char *path, const struct catalog_overrid
 	static const struct catalog_overrides none;
 	struct catalog *catalog = xcalloc(1, sizeof *catalog);
 	catalog->path = xstrdup(path);
-	catalog->directory = directory_of(path);
+	catalog->directory = catalog_directory(path);
 	return (struct loader){ .catalog = catalog,
 				.problems.path = path ? path : "the command line",
 				.registry = registry,

@@ -1,25 +1,12 @@
 #include "core/cli/against.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "core/cli/catalog_flags.h"
 #include "core/cli/run.h"
 #include "core/record/record.h"
 #include "core/run/interrupt.h"
 #include "core/run/worktree.h"
-#include "lib/base/file.h"
-
-/* Where relative paths start: the catalog's folder, unless it comes from a pipe. */
-static char *starting_folder(const char *catalog_path)
-{
-	struct stat status;
-	bool is_file = catalog_path && !str_starts(catalog_path, "/dev/") &&
-		       stat(catalog_path, &status) == 0 && S_ISREG(status.st_mode);
-	AUTO_FREE char *folder = is_file ? path_directory(catalog_path) : xstrdup(".");
-	char *real = realpath(folder, NULL);
-	return real ? real : path_absolute(folder);
-}
 
 static json_object *describe_trees(const struct worktree *tree, const char *revision)
 {
@@ -65,7 +52,7 @@ static int load_and_run(const struct cli_args *args, struct worktree *tree, cons
 int against_run(const struct cli_args *args)
 {
 	AUTO_ERROR struct error error = { 0 };
-	AUTO_FREE char *folder = starting_folder(cli_value(args, "catalog"));
+	AUTO_FREE char *folder = catalog_directory(cli_value(args, "catalog"));
 	struct worktree tree = { 0 };
 	interrupt_catch();
 	int status = worktree_plan(&tree, folder, cli_value(args, "against"), &error)

@@ -73,6 +73,9 @@ static bool plan_slurm(struct run *run, struct error *error)
 	if (!cli_has(args, "catalog") || cli_has(args, "shard"))
 		return error_set(error,
 				 "--slurm takes a whole catalog: give -c CATALOG, and no --shard");
+	if (file_is_stream(cli_value(args, "catalog")))
+		return error_set(error, "--slurm: the nodes cannot read a catalog from a pipe; "
+					"save it on shared storage");
 	AUTO_FREE char *sbatch = path_find_program("sbatch", NULL, NULL);
 	if (!sbatch && !cli_has(args, "dry-run"))
 		return error_set(
@@ -90,7 +93,7 @@ static bool plan_slurm(struct run *run, struct error *error)
 	}
 	cli_values(args, "sbatch-arg", &run->slurm.sbatch_flags);
 	run->slurm.progress = progress_set;
-	return true;
+	return slurm_check(&run->slurm, error);
 }
 
 static bool read_settings(struct run *run, struct catalog *catalog, struct error *error)

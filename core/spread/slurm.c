@@ -141,12 +141,13 @@ static void count_new_records(struct array *array)
 		array->records = total;
 }
 
-/* A line for each task still in the queue, or NULL if the controller did not answer. */
+/* A state and a reason for each task still in the queue, or NULL if the controller did not answer.
+ */
 static char *query_tasks(const char *job, struct error *error)
 {
 	char *states = tool_output((const char *[]){ "squeue", "--noheader", "--array", "--all",
 						     "--states=PD,R,S,CG,CF,ST,SI,SO,RS,RQ,RF,RH",
-						     "--format=%T", "--jobs", job, NULL },
+						     "--format=%T %r", "--jobs", job, NULL },
 				   NULL, error);
 	if (!states && strstr(error->message, "Invalid job id"))
 		states = xstrdup("");
@@ -157,15 +158,22 @@ static char *query_tasks(const char *job, struct error *error)
 
 static void report_progress(struct array *array, const char *job, const char *states)
 {
+	static const char pending[] = "PENDING ";
 	AUTO_STRLIST struct strlist tasks = { 0 };
 	strlist_add_split(&tasks, states, '\n');
 	size_t waiting = 0;
+	const char *reason = "None";
 	for (size_t i = 0; i < tasks.count; i++)
-		waiting += str_equal(tasks.items[i], "PENDING");
+		if (str_starts(tasks.items[i], pending) && !waiting++)
+			reason = tasks.items[i] + strlen(pending);
 	count_new_records(array);
-	AUTO_FREE char *activity = xasprintf("Slurm job %s: %zu running, %zu waiting", job,
-					     tasks.count - waiting, waiting);
-	array->plan->progress(array->records, activity);
+	AUTO_TEXT struct text activity = { 0 };
+	text_addf(&activity, "Slurm job %s: %zu running, %zu waiting", job, tasks.count - waiting,
+		  waiting);
+	/* Some, such as a limit of the partition, mean that it will never start. */
+	if (!str_equal(reason, "None"))
+		text_addf(&activity, " (%s)", reason);
+	array->plan->progress(array->records, activity.data);
 }
 
 static bool await_job(struct array *array, const char *job, struct error *error)
@@ -275,10 +283,38 @@ static bool run_array(struct array *array, struct error *error)
 	return merge_shards(array, error);
 }
 
+bool slurm_check(const struct slurm_plan *plan, struct error *error)
+{
+	bool elsewhere = getenv("SBATCH_CLUSTERS") != NULL;
+	for (size_t i = 0; i < plan->sbatch_flags.count; i++) {
+		const char *flag = plan->sbatch_flags.items[i];
+		elsewhere |= str_starts(flag, "-M") || str_starts(flag, "--clusters");
+		if (str_equal(flag, "-W") || str_equal(flag, "--wait"))
+			return error_set(error, "--sbatch-arg=%s: profrun waits by itself", flag);
+	}
+	return !elsewhere ||
+	       error_set(error, "--slurm cannot follow a job on another cluster (--clusters, "
+				"SBATCH_CLUSTERS); run this on that cluster's login node");
+}
+
+/* A filter from the user's profile, such as SQUEUE_PARTITION, would make a running job look ended
+ * or keep it from being cancelled. */
+static void forget_tool_defaults(void)
+{
+	AUTO_STRLIST struct strlist names = { 0 };
+	strlist_add(&names, "SBATCH_WAIT");
+	for (char **variable = environ; *variable; variable++)
+		if (str_starts(*variable, "SQUEUE_") || str_starts(*variable, "SCANCEL_"))
+			strlist_add_owned(&names, xstrndup(*variable, strcspn(*variable, "=")));
+	for (size_t i = 0; i < names.count; i++)
+		unsetenv(names.items[i]);
+}
+
 bool slurm_run(const struct slurm_plan *plan, struct session *session, struct error *error)
 {
 	AUTO_FREE char *folder = path_join(session->store->directory, "shards");
 	AUTO_FREE off_t *counted = xcalloc((size_t)plan->shard_count, sizeof *counted);
+	forget_tool_defaults();
 	if (run_info_store(session, "running", error) &&
 	    run_array(&(struct array){ plan, session, folder, counted }, error))
 		return true;

@@ -11,6 +11,8 @@ struct slurm_plan {
 	void (*progress)(size_t records, const char *activity);
 };
 
+/* Refuses flags with which the job could not be followed or cancelled. */
+bool slurm_check(const struct slurm_plan *plan, struct error *error);
 /* The sbatch command for all the shards, to be pasted. */
 char *slurm_describe(const struct slurm_plan *plan, const char *run_directory, uint64_t seed)
 	NEVER_NULL;

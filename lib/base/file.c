@@ -88,6 +88,14 @@ bool file_exists(const char *path)
 	return access(path, F_OK) == 0;
 }
 
+bool file_is_stream(const char *path)
+{
+	struct stat status;
+	return str_equal(path, "/dev/stdin") || str_starts(path, "/dev/fd/") ||
+	       str_starts(path, "/proc/self/") ||
+	       (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
 bool file_is_directory(const char *path)
 {
 	struct stat status;

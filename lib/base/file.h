@@ -14,6 +14,8 @@ bool file_replace(const char *path, const void *bytes, size_t length, struct err
 bool file_close(FILE *file, const char *path, struct error *error);
 bool file_exists(const char *path);
 bool file_is_directory(const char *path);
+/* A pipe, a device or one of this process's descriptors: another process cannot read it again. */
+bool file_is_stream(const char *path);
 
 /* Writes all of it, across short writes and signals. On failure errno is set. */
 bool fd_write_all(int fd, const void *bytes, size_t length);

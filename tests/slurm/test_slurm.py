@@ -138,7 +138,8 @@ class Slurm(Scenario):
 
     def test_ctrl_c_cancels_the_array_and_resume_completes_it(self):
         args = (*self.use("[ {n} != 2 ] || ! mkdir hit || sleep 600"), "-o", "out", "--slurm", 2)
-        process = start(self, *args)
+        process = start(self, *args, env={"SQUEUE_NAMES": "other", "SCANCEL_NAME": "other",
+                                          "SBATCH_WAIT": "1"})
         wait_until((self.dir / "hit").exists)
         process.send_signal(signal.SIGINT)
         self.assertEqual(process.wait(90), 130)
@@ -152,3 +153,19 @@ class Slurm(Scenario):
         process = self.profrun(*self.use(": {n}"), "--slurm", 2, "--sbatch-arg=--partition=absent",
                                status=1)
         self.assertIn("invalid partition", process.stderr)
+
+    def test_it_says_why_tasks_wait(self):
+        process = start(self, *self.use(": {n}"), "--slurm", 2, "--sbatch-arg=--hold")
+        self.assertIn("0 running, 2 waiting (JobHeldUser)", process.stderr.readline())
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(90), 130)
+
+    def test_what_could_not_be_followed_is_never_submitted(self):
+        args = self.use(": {n}")
+        for flag, said in (("-Mother", "another cluster"), ("--wait", "waits by itself")):
+            self.assertIn(said, self.profrun(*args, "--slurm", 2, f"--sbatch-arg={flag}",
+                                             status=2).stderr)
+        piped = self.profrun("-c", "/dev/stdin", "--slurm", 2, status=2, stdin=None,
+                             input=(self.dir / args[1]).read_text())
+        self.assertIn("from a pipe", piped.stderr)
+        self.assertFalse((self.dir / "profrun-out").exists())
