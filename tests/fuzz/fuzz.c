@@ -2,6 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "lib/base/file.h"
+#include "tests/fuzz/json_mutator.h"
 
 static char *directory;
 
@@ -33,7 +34,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	return 0;
 }
 
-#ifndef HAVE_LIBFUZZER
+#ifdef HAVE_LIBFUZZER
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed)
+{
+	size_t changed = seed % 4 ? json_mutate(data, size, capacity, seed) : 0;
+	return changed ? changed : LLVMFuzzerMutate(data, size, capacity);
+}
+#else
 int main(int argc, char **argv)
 {
 	for (int i = 1; i < argc; i++) {

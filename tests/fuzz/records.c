@@ -1,60 +1,117 @@
-/* Reads the input as a run's records, as its run.json and as a summary, through every reader.
- * Seeds: runs/v1/results.jsonl runs/v1/run.json runs/v1/workloads/0000-fill-old/[a-z]*.summary.json
+/* One file of a run's folder, beside sound others, through every command that reads a run. The
+ * schema that the input names says which file it is.
+ * Seeds: records/[a-z]*
  */
 #include <string.h>
 
 #include "core/compare/one_run.h"
+#include "core/compare/two_runs.h"
+#include "core/spread/merge.h"
+#include "core/view/comparison.h"
 #include "core/view/export/export.h"
-#include "core/view/summary.h"
+#include "core/view/report/report.h"
 #include "lib/base/file.h"
 #include "tests/fuzz/fuzz.h"
 
-static const char plain_info[] = "{\"schema\":\"" SCHEMA_RUN "\"}";
-static const char plain_record[] =
-	"{\"schema\":\"" SCHEMA_WORKLOAD
-	"\",\"name\":\"w\",\"status\":\"ok\",\"captures\":[{\"kind\":"
-	"\"lane\",\"state\":\"summary_written\",\"summary_path\":\"input\"}]}\n";
+enum { INFO, SUMMARY, COMPARISON, RECORDS, FILE_COUNT };
 
-static void put(const char *name, const void *bytes, size_t size)
+static const struct {
+	const char *name, *schema, *sound;
+} files[FILE_COUNT] = {
+	[INFO] = { "run.json", SCHEMA_RUN,
+		   "{\"schema\":\"" SCHEMA_RUN "\",\"shard\":{\"index\":1,\"count\":1},"
+		   "\"catalog\":{\"workloads\":[]}}" },
+	[SUMMARY] = { "summary.json", SCHEMA_SUMMARY, "{\"schema\":\"" SCHEMA_SUMMARY "\"}" },
+	[COMPARISON] = { "comparison.json", SCHEMA_COMPARISON },
+	[RECORDS] = { "results.jsonl", SCHEMA_WORKLOAD,
+		      "{\"schema\":\"" SCHEMA_WORKLOAD "\",\"name\":\"w\",\"status\":\"ok\","
+		      "\"artifact_root\":\"w\",\"captures\":[{\"kind\":\"lane\",\"state\":"
+		      "\"summary_written\",\"summary_path\":\"summary.json\"}]}\n" },
+};
+
+static int write_run(const char *folder, const uint8_t *data, size_t size)
 {
-	AUTO_FREE char *path = path_join(fuzz_directory(), name);
-	unlink(path);
-	file_write(path, bytes, size, NULL);
+	int chosen = 0;
+	while (chosen < RECORDS &&
+	       !memmem(data, size, files[chosen].schema, strlen(files[chosen].schema)))
+		chosen++;
+	directory_make(folder, NULL);
+	for (int i = 0; i < FILE_COUNT; i++) {
+		AUTO_FREE char *path = path_join(folder, files[i].name);
+		if (i == chosen)
+			file_write(path, data, size, NULL);
+		else if (files[i].sound)
+			file_write(path, files[i].sound, strlen(files[i].sound), NULL);
+	}
+	return chosen;
 }
 
-static bool visit(json_object *workload, void *context)
-{
-	return true;
-}
-
-static void read_run(const void *info, size_t info_size, const void *records, size_t records_size)
+static void view(struct stored_run *run, FILE *sink)
 {
 	static export_run_function *const exports[] = { export_markdown, export_junit, export_csv,
 							export_gbench, export_hyperfine };
 	static const struct selection everything;
-	put("run.json", info, info_size);
-	put("results.jsonl", records, records_size);
-	AUTO_FREE char *comparison = path_join(fuzz_directory(), "comparison.json");
-	unlink(comparison);
-
 	AUTO_ERROR struct error error = { 0 };
-	AUTO_STORED_RUN struct stored_run run = { 0 };
-	AUTO_FCLOSE FILE *sink = fopen("/dev/null", "we");
-	if (!stored_run_open(&run, fuzz_directory(), &error) ||
-	    !one_run_judge(&run, &(struct run_outcome){ 0 }, &error))
-		return;
-	summary_print_run(&(struct view_target){ sink, sink }, &run, &error);
-	for (size_t i = 0; i < COUNT_OF(exports) && stored_run_rewind(&run, NULL); i++) {
-		struct export_source source = { .run = &run, .selection = &everything };
+	const struct view_target target = { sink, sink };
+	summary_print_run(&target, run, &error);
+	error_clear(&error);
+	comparison_print_run(&target, run, &error);
+	for (size_t i = 0; i < COUNT_OF(exports) && stored_run_rewind(run, NULL); i++) {
+		struct export_source source = { .run = run, .selection = &everything };
 		error_clear(&error);
 		exports[i](sink, &source, &error);
 		caveats_free(&source.notes);
 	}
-	stored_run_each_planned(&run, visit, NULL, &error);
+	error_clear(&error);
+	report_write(run, &error);
+}
+
+static void print_row(json_object *row, void *view)
+{
+	comparison_view_add(view, row);
+}
+
+static void compare_with_itself(const char *folder, FILE *sink)
+{
+	AUTO_ERROR struct error error = { 0 };
+	AUTO_TWO_RUNS struct two_runs runs = { .trusts_unpaired = true };
+	AUTO_COMPARISON_VIEW struct comparison_view view =
+		comparison_view_start(&(struct view_target){ sink, sink });
+	AUTO_COMPARISON struct comparison comparison = { sink, print_row, &view };
+	if (compare_source_open(&runs.baseline, folder, &error) &&
+	    compare_source_open(&runs.candidate, folder, &error) &&
+	    two_runs_compare(&runs, &comparison, &error))
+		comparison_view_finish(&view, comparison.ending);
+}
+
+static void merge_alone(const char *folder)
+{
+	AUTO_ERROR struct error error = { 0 };
+	AUTO_STRLIST struct strlist paths = { 0 };
+	strlist_add(&paths, folder);
+	AUTO_FREE char *output = path_join(fuzz_directory(), "merged");
+	AUTO_STORE struct store store = { 0 };
+	struct merge *merge = merge_open(&paths, &error);
+	if (merge && store_create(&store, output, &error) == STORE_OK)
+		merge_write(merge, &store, &error);
+	merge_free(merge);
+	tree_remove(output, NULL);
 }
 
 void fuzz_one(const uint8_t *data, size_t size, const char *path)
 {
-	read_run(plain_info, strlen(plain_info), data, size);
-	read_run(data, size, plain_record, strlen(plain_record));
+	AUTO_FREE char *folder = path_join(fuzz_directory(), "run");
+	tree_remove(folder, NULL);
+	int chosen = write_run(folder, data, size);
+	AUTO_ERROR struct error error = { 0 };
+	AUTO_STORED_RUN struct stored_run run = { 0 };
+	AUTO_FCLOSE FILE *sink = fopen("/dev/null", "we");
+	if (!stored_run_open(&run, folder, &error) ||
+	    (chosen == RECORDS && !one_run_judge(&run, &(struct run_outcome){ 0 }, &error)))
+		return;
+	view(&run, sink);
+	if (chosen != COMPARISON)
+		compare_with_itself(folder, sink);
+	if (chosen == INFO || chosen == RECORDS)
+		merge_alone(folder);
 }
