@@ -66,27 +66,56 @@ static uint32_t string_number(struct frames *frames, const char *string)
 	return *recent;
 }
 
-uint32_t frames_add(struct frames *frames, const struct profrun_frame *frame)
+/* With == or memcmp, gcc stores the fields and reads them back in pairs, which stalls. */
+static bool keys_equal(const struct site_key *a, struct site_key b)
 {
-	struct site_key key = { .offset = frame->offset,
-				.function = string_number(frames, frame->function),
-				.file = string_number(frames, frame->file),
-				.module = string_number(frames, frame->module),
-				.build_id = string_number(frames, frame->build_id),
-				.line = frame->line,
-				.flags = frame->flags & PROFRUN_INLINED };
-	uint64_t place = key.offset + ((uint64_t)(key.function + key.module) << 40) + key.line;
-	struct recent_site *recent = &frames->recent_sites[scatter(place, RECENT_SITE_BITS)];
-	if (recent->number_plus_one && memcmp(&recent->key, &key, sizeof key) == 0)
-		return recent->number_plus_one - 1;
+	return !((a->offset ^ b.offset) | (a->function ^ b.function) | (a->file ^ b.file) |
+		 (a->module ^ b.module) | (a->build_id ^ b.build_id) | (a->line ^ b.line) |
+		 (a->flags ^ b.flags));
+}
 
-	uint32_t number = intern_add(&frames->site_numbers, &key, sizeof key);
+static uint32_t site_number(struct frames *frames, const struct site_key *key)
+{
+	uint32_t number = intern_add(&frames->site_numbers, key, sizeof *key);
 	if (number == SITE_LIMIT)
 		worker_quit(WORKER_FLOODED, "gave more than %d distinct frames", SITE_LIMIT);
 	if (number == frames->site_count)
 		ARRAY_ADD(frames->sites, frames->site_count)->count = 0;
-	*recent = (struct recent_site){ key, number + 1 };
 	return number;
+}
+
+static uint32_t recent_site_number(struct frames *frames, struct site_key key)
+{
+	uint64_t place = key.offset + ((uint64_t)(key.function + key.module) << 40) + key.line;
+	struct recent_site *recent = &frames->recent_sites[scatter(place, RECENT_SITE_BITS)];
+	if (!recent->number_plus_one || !keys_equal(&recent->key, key)) {
+		recent->key = key;
+		recent->number_plus_one = site_number(frames, &recent->key) + 1;
+	}
+	return recent->number_plus_one - 1;
+}
+
+/* Neighbours mostly point to one module, and within a call its name cannot have changed. */
+void frames_add(struct frames *frames, const struct profrun_frame *stack, size_t depth,
+		uint32_t *numbers)
+{
+	static const struct profrun_frame none = { 0 };
+	const struct profrun_frame *before = &none;
+	struct site_key key = { 0 };
+	for (const struct profrun_frame *frame = stack; frame < stack + depth; before = frame++) {
+		if (frame->function != before->function)
+			key.function = string_number(frames, frame->function);
+		if (frame->file != before->file)
+			key.file = string_number(frames, frame->file);
+		if (frame->module != before->module)
+			key.module = string_number(frames, frame->module);
+		if (frame->build_id != before->build_id)
+			key.build_id = string_number(frames, frame->build_id);
+		key.offset = frame->offset;
+		key.line = frame->line;
+		key.flags = frame->flags & PROFRUN_INLINED;
+		*numbers++ = recent_site_number(frames, key);
+	}
 }
 
 uint32_t frames_count(const struct frames *frames)

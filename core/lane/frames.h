@@ -15,8 +15,9 @@ struct site {
 struct frames;
 
 struct frames *frames_new(void) NEVER_NULL;
-/* The site's number, from 0. PROFRUN_TRUNCATED is no part of a site. */
-uint32_t frames_add(struct frames *frames, const struct profrun_frame *frame);
+/* Gives the number of each frame's site, from 0. PROFRUN_TRUNCATED is no part of a site. */
+void frames_add(struct frames *frames, const struct profrun_frame *stack, size_t depth,
+		uint32_t *numbers);
 uint32_t frames_count(const struct frames *frames);
 /* Valid until the next frames_add; the frames and their strings last. */
 const struct site *frames_name(struct frames *frames, uint32_t number);

@@ -140,7 +140,9 @@ static size_t host_resolve(profrun_job *calls, const struct profrun_frame *frame
 		MISUSE("called resolve() with no frame, or no room for one");
 	struct frames *frames = ((struct job *)calls)->frames;
 	uint32_t truncated = frame->flags & PROFRUN_TRUNCATED;
-	const struct site *site = frames_name(frames, frames_add(frames, frame));
+	uint32_t number;
+	frames_add(frames, frame, 1, &number);
+	const struct site *site = frames_name(frames, number);
 	size_t count = site->count < capacity ? site->count : capacity;
 	memcpy(named, site->frames, count * sizeof *named);
 	if (count == site->count)

@@ -11,6 +11,9 @@
 
 enum { WRITE_CHUNK_BYTES = 256 << 10, BYTES_PER_ENTRY = 32, LABEL_LIMIT = 64 };
 
+/* Fewer frames are shorter when they are written out. */
+enum { LEAST_SHARED_FRAMES = 4 };
+
 /* A stack's key is these words, and then its sites from the leaf. */
 enum { KEY_LABELS, KEY_TRUNCATED, KEY_SITES };
 
@@ -118,8 +121,7 @@ size_t stacks_add(struct stacks *stacks, const struct profrun_frame *stack, size
 	}
 	stacks->key[KEY_LABELS] = stacks->label_number;
 	stacks->key[KEY_TRUNCATED] = stack[depth - 1].flags & PROFRUN_TRUNCATED;
-	for (size_t i = 0; i < depth; i++)
-		stacks->key[KEY_SITES + i] = frames_add(stacks->frames, &stack[i]);
+	frames_add(stacks->frames, stack, depth, &stacks->key[KEY_SITES]);
 
 	size_t known = stacks->keys.count, columns = stacks->column_count;
 	size_t number = intern_add(&stacks->keys, stacks->key, words * sizeof(uint32_t));
@@ -135,7 +137,12 @@ size_t stacks_add(struct stacks *stacks, const struct profrun_frame *stack, size
 
 /* The numbers of a site's frames in this file, as in "7,8,". */
 struct site_text {
-	uint32_t start, length;
+	uint32_t start, length, frame_count;
+};
+
+/* A stack's sites, from the leaf. */
+struct site_list {
+	const uint32_t *first, *end;
 };
 
 struct writer {
@@ -144,6 +151,7 @@ struct writer {
 	struct site_text *sites; /* a length of 0 until the site's frames are written */
 	struct text site_texts;
 	uint64_t frame_count;
+	struct site_list previous;
 };
 
 static void put_member(struct text *out, const char *opening, const char *string)
@@ -182,8 +190,9 @@ static void put_site(struct writer *writer, uint32_t number)
 		put_number(&writer->site_texts, writer->frame_count++);
 		text_add(&writer->site_texts, ",");
 	}
-	writer->sites[number] = (struct site_text){ (uint32_t)start,
-						    (uint32_t)(writer->site_texts.length - start) };
+	writer->sites[number] =
+		(struct site_text){ (uint32_t)start, (uint32_t)(writer->site_texts.length - start),
+				    site->count };
 }
 
 static void put_values(struct text *out, const int64_t *values, size_t count)
@@ -196,23 +205,42 @@ static void put_values(struct text *out, const int64_t *values, size_t count)
 	}
 }
 
+/* Takes off the outermost sites that the stack before has too, and gives their count of frames. */
+static size_t take_shared(struct writer *writer, struct site_list *own)
+{
+	struct site_list previous = writer->previous;
+	writer->previous = *own;
+	const uint32_t *end = own->end;
+	size_t shared = 0;
+	while (end > own->first + 1 && previous.end != previous.first && end[-1] == *--previous.end)
+		shared += writer->sites[*--end].frame_count;
+	if (shared < LEAST_SHARED_FRAMES)
+		return 0;
+	own->end = end;
+	return shared;
+}
+
 static void put_stack(struct writer *writer, uint32_t number)
 {
 	const struct stacks *stacks = writer->stacks;
 	struct text *out = &writer->out;
 	size_t length;
 	const uint32_t *key = intern_key(&stacks->keys, number, &length);
-	const uint32_t *end = key + length / sizeof *key;
-	for (const uint32_t *site = key + KEY_SITES; site < end; site++)
+	struct site_list own = { key + KEY_SITES, key + length / sizeof *key };
+	size_t shared = take_shared(writer, &own);
+	for (const uint32_t *site = own.first; site < own.end; site++)
 		if (!writer->sites[*site].length)
 			put_site(writer, *site);
 
 	text_add(out, "{\"stack\":[");
-	for (const uint32_t *site = key + KEY_SITES; site < end; site++)
+	for (const uint32_t *site = own.first; site < own.end; site++)
 		text_add_bytes(out, writer->site_texts.data + writer->sites[*site].start,
 			       writer->sites[*site].length);
 	text_truncate(out, out->length - 1);
-	text_add(out, "],\"values\":[");
+	text_add(out, shared ? "],\"shared\":" : "]");
+	if (shared)
+		put_number(out, shared);
+	text_add(out, ",\"values\":[");
 	put_values(out, &stacks->values[number * stacks->column_count], stacks->column_count);
 	const char *labels = intern_key(&stacks->label_texts, key[KEY_LABELS], &length);
 	text_add_bytes(out, labels, length);

@@ -14,6 +14,8 @@ struct numbers {
 struct reader {
 	struct profile *profile;
 	struct numbers frames, values; /* of the stack being read */
+	uint64_t shared; /* of the stack being read */
+	uint64_t total_depth;
 	json_object *endings;
 	uint64_t magnitudes[PROFILE_COLUMN_LIMIT]; /* each column's sum, ignoring signs */
 };
@@ -66,17 +68,38 @@ static const char *read_frame(struct profile *profile, const json_object *row)
 	return NULL;
 }
 
+static const char *add_frames(struct reader *reader, struct profile_stack *stack)
+{
+	const struct profile *profile = reader->profile;
+	const struct numbers *own = &reader->frames;
+	const struct profile_stack *previous = stack > profile->stacks ? stack - 1 : NULL;
+	if (reader->shared > (previous ? previous->depth : 0))
+		return "a stack shares more frames than the one before it has";
+	stack->depth = own->count + reader->shared;
+	reader->total_depth += stack->depth;
+	if (stack->depth > PROFILE_DEPTH_LIMIT || reader->total_depth > PROFILE_TOTAL_DEPTH_LIMIT)
+		return "a stack may have 2^20 frames, and all together 2^29";
+	stack->frames = xmalloc((stack->depth + 1) * sizeof *stack->frames);
+	for (size_t i = 0; i < own->count; i++) {
+		if ((uint64_t)own->items[i] >= profile->frame_count)
+			return "a stack names a frame that has not been defined";
+		stack->frames[i] = (uint32_t)own->items[i];
+	}
+	if (previous)
+		memcpy(stack->frames + own->count,
+		       previous->frames + previous->depth - reader->shared,
+		       reader->shared * sizeof *stack->frames);
+	return NULL;
+}
+
 static const char *add_stack(struct reader *reader, const json_object *rest)
 {
-	const struct numbers *frames = &reader->frames, *values = &reader->values;
+	const struct numbers *values = &reader->values;
 	struct profile *profile = reader->profile;
 	struct profile_stack *stack = ARRAY_ADD(profile->stacks, profile->stack_count);
-	stack->frames = xcalloc(frames->count + 1, sizeof *stack->frames);
-	for (size_t i = 0; i < frames->count; i++) {
-		if ((uint64_t)frames->items[i] >= profile->frame_count)
-			return "a stack names a frame that has not been defined";
-		stack->frames[stack->depth++] = (uint32_t)frames->items[i];
-	}
+	const char *fault = add_frames(reader, stack);
+	if (fault)
+		return fault;
 	if (values->count != profile->column_count)
 		return "a stack needs one value for each column";
 	stack->values = xcalloc(values->count, sizeof *stack->values);
@@ -122,7 +145,22 @@ static const char *read_stack(struct reader *reader, const json_object *row)
 	if (!copy_numbers(&reader->frames, json_get(row, "stack")) ||
 	    !copy_numbers(&reader->values, json_get(row, "values")))
 		return "a stack's frames and values must be whole numbers";
+	int64_t shared = json_get(row, "shared") ? json_get_int(row, "shared", -1) : 0;
+	if (shared < 0)
+		return "a stack's count of shared frames must be a whole number";
+	reader->shared = (uint64_t)shared;
 	return add_stack(reader, row);
+}
+
+/* Gives what follows the number, or NULL if there is none. */
+static const char *scan_number(int64_t *number, const char *at)
+{
+	const char *start = at;
+	int64_t value = 0;
+	for (; *at >= '0' && *at <= '9' && at - start < SAFE_DIGITS; at++)
+		value = value * 10 + (*at - '0');
+	*number = value;
+	return at == start || (*start == '0' && at > start + 1) ? NULL : at;
 }
 
 /* Reads `opening` and then "1,2,3]". Gives what follows, or NULL at anything else. */
@@ -132,11 +170,8 @@ static const char *scan_numbers(struct numbers *numbers, const char *at, const c
 		return NULL;
 	numbers->count = 0;
 	for (at += strlen(opening);; at++) {
-		const char *start = at;
-		int64_t number = 0;
-		for (; *at >= '0' && *at <= '9' && at - start < SAFE_DIGITS; at++)
-			number = number * 10 + (*at - '0');
-		if (at == start || (*start == '0' && at > start + 1))
+		int64_t number;
+		if (!(at = scan_number(&number, at)))
 			return NULL;
 		numbers_add(numbers, number);
 		if (*at != ',')
@@ -154,6 +189,7 @@ static json_object *parse_ending(struct reader *reader, const char *ending)
 	AUTO_FREE char *text = xasprintf("{%s", ending + (*ending == ','));
 	rest = json_parse(text, strlen(text), "", 1, NULL);
 	if (json_object_object_get_ex(rest, "stack", NULL) ||
+	    json_object_object_get_ex(rest, "shared", NULL) ||
 	    json_object_object_get_ex(rest, "values", NULL) || json_get(rest, "frame")) {
 		json_object_put(rest);
 		return NULL;
@@ -166,7 +202,12 @@ static json_object *parse_ending(struct reader *reader, const char *ending)
  * profrun writes them, and gives their other members; NULL leaves the line to json-c. */
 static json_object *scan_stack(struct reader *reader, const struct lines *lines)
 {
+	static const char shared_opening[] = ",\"shared\":";
 	const char *at = scan_numbers(&reader->frames, lines->line, "{\"stack\":[");
+	int64_t shared = 0;
+	if (at && str_starts(at, shared_opening))
+		at = scan_number(&shared, at + strlen(shared_opening));
+	reader->shared = (uint64_t)shared;
 	at = scan_numbers(&reader->values, at, ",\"values\":[");
 	return at && at + strlen(at) == lines->line + lines->length ? parse_ending(reader, at)
 								    : NULL;

@@ -3,9 +3,11 @@
  *   {"schema":"profrun.profile/v1","columns":[{"name":"samples","unit":"count","better":"lower"}]}
  *   {"frame":0,"function":"f","file":"a.c","line":3,"module":"/bin/a","offset":4660,"inlined":true}
  *   {"stack":[0,1],"values":[7],"labels":{"thread":"main"},"truncated":true}
+ *   {"stack":[2],"shared":1,"values":[3]}
  *
  * Frames count from 0 and come before the stacks that use them. Stacks are leaf first, with one
- * self value for each column. Only `function` is always there in a frame. */
+ * self value for each column. A stack goes on with the `shared` outermost frames of the one before.
+ * Only `function` is always there in a frame. */
 #ifndef CORE_RECORD_PROFILE_H
 #define CORE_RECORD_PROFILE_H
 
@@ -40,7 +42,12 @@ struct profile {
 	size_t stack_count;
 };
 
-enum { PROFILE_LINE_LIMIT = 16 << 20, PROFILE_COLUMN_LIMIT = 256 };
+enum {
+	PROFILE_LINE_LIMIT = 16 << 20,
+	PROFILE_COLUMN_LIMIT = 256,
+	PROFILE_DEPTH_LIMIT = 1 << 20, /* this and the next count shared frames too */
+	PROFILE_TOTAL_DEPTH_LIMIT = 1 << 29
+};
 
 /* Checks every index and count, and that no sum within a column can overflow, so readers can trust
  * the result. There is at least one column. A stack may be empty. */

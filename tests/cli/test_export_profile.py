@@ -187,6 +187,10 @@ class ExportProfile(Scenario):
                            ({"stack": [0], "values": [1]}, "one value for each column"),
                            ({"stack": [0], "values": [1.5, 1]}, "whole numbers"),
                            ({"stack": [0], "values": [2**63 - 9, 1]}, "63 bits"),
+                           ({"stack": [0], "shared": 4, "values": [1, 1]}, "shares more"),
+                           ({"stack": [0], "shared": -1, "values": [1, 1]}, "whole number"),
+                           ({"stack": [0], "shared": "1", "values": [1, 1]}, "whole number"),
+                           ({"stack": [0] * 2**20, "shared": 1, "values": [1, 1]}, "2.20 frames"),
                            ({"frame": 9, "function": "f"}, "in order"), ([], "expected a frame")]:
             self.store(stacks=[STACKS[0], row])
             self.assertRegex(self.export("folded", status=2).stderr, f"stacks.jsonl:8: .*{cause}")
@@ -205,6 +209,17 @@ class ExportProfile(Scenario):
         self.assertEqual(folded(f'{{"stack":[0],"values":[{2**62},1]}}'), f"main {2**62}\n")
         for ending in "", "}x", "}\0", ",}", ',"labels"}':
             self.assertEqual(folded('{"stack":[0],"values":[7,1]' + ending, status=2), "")
+
+    def test_shared_frames_in_any_spelling(self):
+        self.store(stacks=[])
+        with open(self.dir / "run/workloads/1/cpu.stacks.jsonl", "a") as profile:
+            profile.write('{"stack":[2,1,0],"values":[1,1]}\n'
+                          '{"stack":[4],"shared":2,"values":[2,1]}\n'
+                          '{"stack":[2],"values":[4,1],"shared":3}\n'
+                          '{"shared": 1, "stack": [], "values": [8, 1]}\n'
+                          '{"stack":[4],"values":[16,1]}\n')
+        self.assertEqual(self.export("folded").stdout, "main 8\nmain;parse;hash 1\n"
+                         "main;parse;walk 2\nmain;parse;walk;hash 4\nwalk 16\n")
 
     def test_real_capture_keeps_its_total(self):
         need("valgrind")

@@ -163,6 +163,14 @@ class Page(Scenario):
         self.press(ESCAPE)
         self.assertEqual(len(self.boxes()), 10)
 
+    def test_shared_frames_are_drawn(self):
+        self.stored.add("w", captures=[self.stored.capture(stacks=[
+            {"stack": [2, 1, 0], "values": [60, 60], "truncated": True},
+            {"stack": [4], "shared": 2, "values": [40, 40]}])])
+        self.open(w="w", lane="cpu")
+        self.assertCountEqual(self.boxes(), ["all 100", "[truncated] 60", "main 60", "parse 60",
+                                             "hash 60", "main 40", "parse 40", "walk 40"])
+
     def test_difference_matches_by_name_and_greys_noise(self):
         def side(variant, frames, counts):
             stacks = [{"stack": [i], "values": [n, n]} for i, n in enumerate(counts)]

@@ -2,7 +2,7 @@
 import os
 import resource
 
-from support import load_lines
+from support import load_stacks
 from support.lanes import LaneScenario
 
 
@@ -28,10 +28,7 @@ class Shapes(LaneScenario):
         self.install("replay")
         summary, _ = self.analyze("replay", "-o", "out", text="\n".join(lines).encode("latin-1"))
         self.assertEqual(summary["profiles"]["stacks"]["path"], "replay.stacks.profile.jsonl")
-        rows = load_lines(self.dir / "out/replay.stacks.profile.jsonl")
-        names = [row["function"] for row in rows if "frame" in row]
-        return [{**row, "stack": [names[i] for i in row["stack"]]}
-                for row in rows if "stack" in row]
+        return load_stacks(self.dir / "out/replay.stacks.profile.jsonl")
 
     def test_equal_stacks_are_summed_and_others_kept_apart(self):
         stack = "name\tleaf\nname\tmain"
@@ -46,6 +43,14 @@ class Shapes(LaneScenario):
             {"stack": ['a"\\\x01\ufffd', "[vdso]"], "values": [1]},
             {"stack": ["[unknown]"], "values": [9]},
         ])
+
+    def test_outer_frames_are_shared_with_the_stack_before(self):
+        stacks = ["abcdef", "xycdef", "cdef", "zcdef", "azcdef", "zcdef", "zcdeg"]
+        rows = self.replay(*(line for stack in stacks
+                             for line in [*(f"name\t{name}" for name in stack), "sample\t1"]))
+        self.assertEqual([("".join(row["stack"]), row.get("shared")) for row in rows],
+                         [("abcdef", None), ("xycdef", 4), ("cdef", None), ("zcdef", 4),
+                          ("azcdef", 5), ("zcdeg", None)])
 
     def test_many_stacks_lose_nothing(self):
         stacks = self.replay(*[f"name\tf{i}" for i in range(20)], "shuffle\t300000\t3")

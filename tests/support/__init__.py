@@ -92,11 +92,20 @@ class Run:
         """A list of (function names from the leaf, {column: value})."""
         profiles = self.summary(lane, record)["profiles"]
         entry = profiles[profile] if profile else next(iter(profiles.values()))
-        rows = load_lines(self.path / entry["path"])
-        names = {row["frame"]: row["function"] for row in rows if "frame" in row}
         columns = [column["name"] for column in entry["columns"]]
-        return [([names[i] for i in row["stack"]], dict(zip(columns, row["values"])))
-                for row in rows if "stack" in row]
+        return [(row["stack"], dict(zip(columns, row["values"])))
+                for row in load_stacks(self.path / entry["path"])]
+
+
+def load_stacks(path):
+    """A profile's stack lines, each with its whole stack as function names."""
+    rows, previous = load_lines(path), []
+    names = {row["frame"]: row["function"] for row in rows if "frame" in row}
+    stacks = [row for row in rows if "stack" in row]
+    for row in stacks:
+        callers = previous[len(previous) - row.get("shared", 0):]
+        previous = row["stack"] = [names[i] for i in row["stack"]] + callers
+    return stacks
 
 
 def caveat_kinds(holder):

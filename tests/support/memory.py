@@ -4,7 +4,7 @@ import struct
 import tempfile
 from pathlib import Path
 
-from support import Scenario, load_json, load_lines
+from support import Scenario, load_json, load_lines, load_stacks
 
 PROCESS, RECORDS, WATERMARK, END, NOTE, FLIGHT, FIGURE, FINISH = range(1, 9)
 TIME, THREAD, MODULE, FRAMES, NAME, FORGET, WIDE_ALLOC, WIDE_FREE, RESET, LOST = range(1, 11)
@@ -68,10 +68,8 @@ class Analysed:
 
     def stacks(self, profile="heap"):
         """Values by the tuple of function names, from the leaf."""
-        rows = load_lines(self.folder / self.summary["profiles"][profile]["path"])
-        names = {row["frame"]: row["function"] for row in rows if "frame" in row}
-        return {tuple(names[i] for i in row["stack"]): row["values"]
-                for row in rows if "stack" in row}
+        return {tuple(row["stack"]): row["values"]
+                for row in load_stacks(self.folder / self.summary["profiles"][profile]["path"])}
 
 
 class Analysing(Scenario):

@@ -22,12 +22,17 @@ class NameTable {
   }
 }
 
+const TOTAL_DEPTH_LIMIT = 2 ** 29;
+
 /** @param {Embedded} entry @param {number} side @param {NameTable} table @param {Stack[]} stacks */
 function readStacks(entry, side, table, stacks) {
   const lines = blockText(entry).split("\n").filter(Boolean);
   const [{ columns }, ...rows] = JSON.parse(`[${lines.join(",")}]`);
   /** @type {number[]} */
   const nameOfFrame = [];
+  /** @type {number[]} */
+  let previous = [];
+  let previousDepth = 0, totalDepth = 0;
   for (const row of rows) {
     if (!row.stack) {
       nameOfFrame[row.frame] = table.number(row.function, row.file ?? row.module);
@@ -39,7 +44,14 @@ function readStacks(entry, side, table, stacks) {
       frames[i] = nameOfFrame[frames[i]];
       whole &&= frames[i] !== undefined;
     }
+    const shared = row.shared ?? 0;
+    totalDepth += frames.length + shared;
+    whole &&= Number.isInteger(shared) && shared >= 0 && shared <= previousDepth &&
+      totalDepth <= TOTAL_DEPTH_LIMIT;
     if (!whole) throw new Error("the profile is damaged; `profrun export` names the line");
+    for (let i = previousDepth - shared; i < previousDepth; i++) frames.push(previous[i]);
+    previous = frames;
+    previousDepth = frames.length;
     if (row.truncated) frames.push(table.number("[truncated]"));
     if (!frames.length) frames.push(table.number("[unknown]"));
     stacks.push({ frames, values: row.values, side, labels: row.labels ?? {} });
