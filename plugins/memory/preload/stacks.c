@@ -64,7 +64,8 @@ void stacks_forget(struct writer *writer)
 static bool is_over_budget(const struct stacks *stacks)
 {
 	size_t bytes = stacks->block_bytes + table_bytes(&stacks->trie) +
-		       table_bytes(&stacks->numbers) + table_bytes(&stacks->digests) + table_bytes(&stacks->walk.rules);
+		       table_bytes(&stacks->numbers) + table_bytes(&stacks->digests) +
+		       table_bytes(&stacks->walk.rules);
 	return (bytes > LEAST_BUDGET && bytes * session.image->writer_count > PROCESS_BUDGET) ||
 	       stacks->last_module > TRACE_MAX_MODULES - WALK_CAPACITY ||
 	       stacks->last_stack > PROCESS_BUDGET / sizeof(struct check);

@@ -3,47 +3,108 @@
 #include "plugins/memory/report/naming.h"
 #include "plugins/memory/report/results.h"
 
-enum { FRAME_LIMIT = 16384 };
+enum { FRAME_LIMIT = 16384, FRAME_ROOM = FRAME_LIMIT + INLINE_DEPTH_LIMIT };
 
+/* One of the callers that are built: `depth` counts its frames, and those of its own callers. */
+struct level {
+	uint32_t stack, depth;
+};
+
+/* A stack is built backwards from the end of `frames`, so the next can keep the callers that it
+ * shares. Sites come in the order of their first allocations, and mostly share nearly all. */
 struct builder {
 	profrun_job *job;
 	const struct findings *findings;
-	struct profrun_frame *frames; /* room for one more named_frame than the limit */
-	size_t depth;
+	struct profrun_frame frames[FRAME_ROOM];
+	struct level levels[FRAME_LIMIT]; /* outermost first */
+	size_t level_count, depth;
+	uint32_t root; /* the caller of the first level */
+	uint32_t fresh[FRAME_LIMIT]; /* the callers that are yet to be built, innermost first */
 };
 
-/* Frames go to the core unnamed where they can, so that it tells of stripped and replaced files. */
-static void add_frame(struct builder *builder, uint32_t number)
+static struct profrun_frame *push_frames(struct builder *builder, size_t count)
 {
-	bool is_leaf = builder->depth == 0,
-	     is_named = builder->findings->frames.items[number].name_count;
+	builder->depth += count;
+	return &builder->frames[FRAME_ROOM - builder->depth];
+}
+
+/* Frames go to the core unnamed where they can, so that it tells of stripped and replaced files. */
+static void push_frame(struct builder *builder, uint32_t number, bool is_leaf)
+{
+	bool is_named = builder->findings->frames.items[number].name_count;
 	if (is_leaf || is_named) {
 		struct named_frame named;
 		naming_resolve(builder->job, builder->findings, number, &named);
 		size_t first = is_leaf ? naming_allocator_depth(&named) : 0;
 		if (first || is_named) {
-			for (size_t i = first; i < named.count; i++)
-				builder->frames[builder->depth++] = named.frames[i];
+			memcpy(push_frames(builder, named.count - first), named.frames + first,
+			       (named.count - first) * sizeof *named.frames);
 			return;
 		}
 	}
-	builder->frames[builder->depth++] = naming_raw_frame(builder->findings, number);
+	*push_frames(builder, 1) = naming_raw_frame(builder->findings, number);
 }
 
-static void build_stack(struct builder *builder, const struct site *site)
+static size_t frame_depth(const struct findings *findings, uint32_t stack)
+{
+	uint32_t names = findings->frames.items[findings->stacks.items[stack].frame].name_count;
+	return smaller(larger(names, 1), INLINE_DEPTH_LIMIT);
+}
+
+/* Keeps the levels that the stack shares, and lists the others in `fresh`. A stack is numbered
+ * after its caller, so both go down side by side. */
+static size_t find_fresh(struct builder *builder, uint32_t stack)
 {
 	const struct findings *findings = builder->findings;
-	builder->depth = 0;
+	size_t count = 0, depth = 0;
+	for (; stack >= STACK_FIRST && depth + frame_depth(findings, stack) <= FRAME_LIMIT;
+	     stack = findings->stacks.items[stack].caller) {
+		while (builder->level_count &&
+		       builder->levels[builder->level_count - 1].stack > stack)
+			builder->level_count--;
+		const struct level *kept =
+			builder->level_count ? &builder->levels[builder->level_count - 1] : NULL;
+		if (kept && kept->stack == stack && builder->root < STACK_FIRST &&
+		    depth + kept->depth <= FRAME_LIMIT) {
+			builder->depth = kept->depth;
+			return count;
+		}
+		builder->fresh[count++] = stack;
+		depth += frame_depth(findings, stack);
+	}
+	builder->level_count = builder->depth = 0;
+	builder->root = stack;
+	return count;
+}
+
+static void build_callers(struct builder *builder, uint32_t stack)
+{
+	for (size_t count = find_fresh(builder, stack); count--;) {
+		stack = builder->fresh[count];
+		push_frame(builder, builder->findings->stacks.items[stack].frame, false);
+		builder->levels[builder->level_count++] =
+			(struct level){ stack, (uint32_t)builder->depth };
+	}
+}
+
+static void put_sample(struct builder *builder, profrun_set *profile, const struct site *site,
+		       const int64_t *values, size_t count)
+{
+	const struct findings *findings = builder->findings;
 	uint32_t stack = site->stack == NO_NUMBER ? STACK_ROOT : site->stack;
-	for (; stack >= STACK_FIRST && builder->depth < FRAME_LIMIT;
-	     stack = findings->stacks.items[stack].caller)
-		add_frame(builder, findings->stacks.items[stack].frame);
-	if (!builder->depth)
-		builder->frames[builder->depth++] = (struct profrun_frame){
+	if (stack >= STACK_FIRST) {
+		build_callers(builder, findings->stacks.items[stack].caller);
+		push_frame(builder, findings->stacks.items[stack].frame, true);
+	} else {
+		build_callers(builder, stack);
+		*push_frames(builder, 1) = (struct profrun_frame){
 			.function = findings_text(findings, findings->pools.items[site->pool].name)
 		};
-	if (stack != STACK_ROOT)
-		builder->frames[builder->depth - 1].flags |= PROFRUN_TRUNCATED;
+	}
+	if (builder->root != STACK_ROOT)
+		builder->frames[FRAME_ROOM - 1].flags |= PROFRUN_TRUNCATED;
+	builder->job->sample(profile, &builder->frames[FRAME_ROOM - builder->depth], builder->depth,
+			     values, count);
 }
 
 static void write_heap(struct builder *builder, const char *name, enum heap_class class)
@@ -71,8 +132,7 @@ static void write_heap(struct builder *builder, const char *name, enum heap_clas
 					   [HEAP_LEAKED] = (int64_t)site->live_bytes };
 		if (class == CLASS_MARKED)
 			job->label(profile, "pool", findings_text(findings, pool->name));
-		build_stack(builder, site);
-		job->sample(profile, builder->frames, builder->depth, values, count);
+		put_sample(builder, profile, site, values, count);
 	}
 }
 
@@ -90,17 +150,16 @@ static void write_temporary(struct builder *builder)
 		    findings->pools.items[site->pool].class != CLASS_MALLOC)
 			continue;
 		int64_t value = (int64_t)site->temporary_allocations;
-		build_stack(builder, site);
-		job->sample(profile, builder->frames, builder->depth, &value, 1);
+		put_sample(builder, profile, site, &value, 1);
 	}
 }
 
 void results_write_profiles(profrun_job *job, const struct findings *findings)
 {
-	AUTO_FREE struct profrun_frame *frames =
-		xcalloc(FRAME_LIMIT + INLINE_DEPTH_LIMIT, sizeof *frames);
-	struct builder builder = { job, findings, frames };
-	write_heap(&builder, "heap", CLASS_MALLOC);
-	write_heap(&builder, "marked", CLASS_MARKED);
-	write_temporary(&builder);
+	AUTO_FREE struct builder *builder = xcalloc(1, sizeof *builder);
+	builder->job = job;
+	builder->findings = findings;
+	write_heap(builder, "heap", CLASS_MALLOC);
+	write_heap(builder, "marked", CLASS_MARKED);
+	write_temporary(builder);
 }

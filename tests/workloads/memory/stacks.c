@@ -1,5 +1,6 @@
-/* Stacks that are hard to unwind. Each scene, named on the command line, makes 10 blocks of 100
- * bytes in site_leaf for each way that it has of getting there. */
+/* Stacks that are hard to unwind. Each scene, named on the command line, makes 100 blocks
+ * in site_leaf for each way that it has of getting there: enough for the tracer to know the stack
+ * first as a rare one and then as a frequent one. */
 #include <alloca.h>
 #include <pthread.h>
 #include <signal.h>
@@ -12,7 +13,7 @@ enum { STACK_SIZE = 64 << 10 };
 
 static SITE void site_leaf(void)
 {
-	CHURN(10, 100);
+	CHURN(100, 100);
 }
 
 static ucontext_t scheduler, contexts[2];
@@ -47,6 +48,8 @@ static void coroutines(void)
 		for (int i = 0; i < 4; i++)
 			swapcontext(&scheduler, &contexts[i % 2]);
 	}
+	CHECK(munmap(area, 4 * STACK_SIZE) == 0);
+	CHURN(1, 100);
 }
 
 static SITE void handler(int number)
@@ -102,6 +105,46 @@ static SITE void deep(void)
 	}
 }
 
+static inline void turn(unsigned path);
+
+static SITE void left(unsigned path)
+{
+	turn(path);
+	KEEP(&path);
+}
+
+static SITE void right(unsigned path)
+{
+	turn(path);
+	KEEP(&path);
+}
+
+static SITE void site_turned(void)
+{
+	CHURN(1, 100);
+}
+
+/* The bits under the highest say which way, from the lowest. */
+static inline __attribute__((always_inline)) void turn(unsigned path)
+{
+	if (path == 1)
+		site_turned();
+	else
+		(path & 1 ? right : left)(path >> 1);
+}
+
+/* Paths of one length differ in nothing but a return address far from the leaf. Each path under 512
+ * makes `path % 70` blocks, in a mixed order. */
+static void tangle(void)
+{
+	for (unsigned round = 0; round < 70; round++)
+		for (unsigned i = 1; i < 512; i++) {
+			unsigned path = i * (2 * round + 1) % 512;
+			if (round < path % 70)
+				turn(path);
+		}
+}
+
 #ifdef __x86_64__
 /* A frame that is found from rbx, which only libunwind follows. */
 void through_rbx(void (*function)(void));
@@ -133,6 +176,8 @@ int main(int argc, char **argv)
 	} else if (strcmp(argv[1], "variable") == 0) {
 		shallow();
 		deep();
+	} else if (strcmp(argv[1], "tangle") == 0) {
+		tangle();
 #ifdef __x86_64__
 	} else if (strcmp(argv[1], "unusual") == 0) {
 		through_rbx(site_leaf);
