@@ -68,7 +68,7 @@ static enum profrun_state plan(profrun_job *job)
 {
 	plan_artifacts(job);
 	if (workload_writes_trace(job) && job->option(job, "flight_capacity")) {
-		job->caveat(job, "conflicting_options",
+		job->caveat(job, "bad_option",
 			    "flight_capacity limits profrun's own tracer, which source: workload "
 			    "does not use; leave one of them out");
 		return PROFRUN_BAD_OPTION;
@@ -127,7 +127,7 @@ static void add_supervisor(profrun_job *job)
 		job->arg(job, "--verify");
 	if (job->number(job, "portable"))
 		job->arg(job, "--portable");
-	add_number_flag(job, "--max-depth", "max_depth");
+	add_number_flag(job, "--max-depth", "depth");
 	add_number_flag(job, "--max-threads", "max_threads");
 	if (job->option(job, "flight_capacity")) {
 		add_number_flag(job, "--flight-capacity", "flight_capacity");
@@ -156,20 +156,21 @@ static const char *obtain_findings(profrun_job *job, struct findings *findings, 
 			"the supervisor was killed or failed before it had analysed the trace; "
 			"see the lane's standard error, and check for room in memory and in the "
 			"run's folder");
-		return "no_trace";
+		return "capture_missing";
 	}
 	if (is_traced(job))
-		return findings_load(findings, job->path(job, "findings"), error) ? NULL
-										  : "no_trace";
+		return findings_load(findings, job->path(job, "findings"), error)
+			       ? NULL
+			       : "capture_missing";
 	if (workload_writes_trace(job) && !file_exists(job->path(job, "trace"))) {
 		error_format(error, "the workload wrote no trace; make it write JSON Lines to the "
 				    "path in " TRACE_VARIABLE ", or use source: preload");
-		return "no_trace";
+		return "capture_missing";
 	}
 	struct analyser_settings settings = settings_of(job);
 	return trace_analyse(job->path(job, "trace"), &settings, NULL, findings, error)
 		       ? NULL
-		       : "unreadable_capture";
+		       : "capture_unreadable";
 }
 
 static bool write_results(profrun_job *job, struct findings *findings, struct report *report,
@@ -233,10 +234,10 @@ static enum profrun_state summarize(profrun_job *job)
 	/* After a live run the figures stand without it. */
 	if (!failure && !complete_trace(job, &findings, &error)) {
 		if (is_offline(job))
-			failure = "trace_not_written";
+			failure = "not_stored";
 		else
-			job->caveat(job, "trace_not_written",
-				    "%s; make room on that disk and trace again", error.message);
+			job->caveat(job, "not_stored", "%s; make room on that disk and trace again",
+				    error.message);
 	}
 	if (!failure)
 		return results_judge(job, &findings);
@@ -260,7 +261,7 @@ static const struct profrun_option options[] = {
 	  "preload|workload" },
 	{ "keep_trace", PROFRUN_BOOL, "no",
 	  "keep the trace, packed with zstd, to analyse it again" },
-	{ "max_depth", PROFRUN_INT, "256", "the most calls kept in a stack", "8..1024" },
+	{ "depth", PROFRUN_INT, "256", "the most calls kept in a stack", "8..1024" },
 	{ "max_threads", PROFRUN_INT, "4096", "the most threads traced at one time", "1..65536" },
 	{ "flight_capacity", PROFRUN_SIZE, NULL, "keep at most this many bytes of events",
 	  "4096.." },

@@ -77,8 +77,7 @@ static bool close_kept(struct sink *sink)
 		return true;
 	AUTO_FREE char *message =
 		xasprintf("%s; make room on that disk and trace again", failure.message);
-	return findings_add_note(&sink->decoder.analyser->findings, "trace_not_written", message,
-				 false);
+	return findings_add_note(&sink->decoder.analyser->findings, "not_stored", message, false);
 }
 
 bool sink_finish(struct sink *sink, struct error *error)

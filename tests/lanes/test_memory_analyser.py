@@ -190,7 +190,7 @@ class Input(Analysing):
 
     def test_a_packed_file_cut_short_says_so(self):
         found = self.analyse(self.pack(self.text) + self.pack(self.text)[:20])
-        self.assertIn("[truncated_trace]", found.stderr)
+        self.assertIn("[capture_truncated]", found.stderr)
 
     def test_a_bad_line_is_refused_with_its_number(self):
         causes = {
@@ -240,7 +240,7 @@ class OwnTrace(Analysing):
 
     def test_no_trace_is_no_zero(self):
         for script, state, kind in [
-                ("true", "tool_failed", "no_trace"),
+                ("true", "tool_failed", "capture_missing"),
                 (': > "$PROFRUN_TRACE_JSONL"', "evidence_invalid", "no_events")]:
             _, capture = self.capture(script)
             self.assertEqual((capture["state"], capture["caveat_kind"], capture["metrics"]),

@@ -82,7 +82,7 @@ class Decoding(Analysing):
         self.assertEqual(found.totals["capture_integrity"]["status"], "missing_stop_event")
         self.assertEqual(found.metrics["allocations"], 1)
         self.assertNotIn("leaked_bytes", found.metrics)
-        self.assertIn("[truncated_trace]", found.stderr)
+        self.assertIn("[capture_truncated]", found.stderr)
 
     def test_a_cut_stack_has_a_caveat(self):
         found = self.analyse(binary(records(

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import unittest
 
-from support import PROFRUN, WORKLOADS, awkward, build, caveat_kinds, load_lines, need
+from support import PROFRUN, WORKLOADS, awkward, build, caveat_kinds, load_lines, load_stacks, need
 from support.heap import FLAGS, SAMPLE, LaneScenario, by_leaf, sample, sites
 
 ANOMALIES = ("unmatched_frees", "duplicate_allocations", "size_mismatches",
@@ -97,7 +97,7 @@ class Awkward(Tracer):
         for portable in False, True:
             run = self.check([awkward("deep_recursion")],
                              {"site_deep": (10, 1000), "site_small_stack": (10, 2000)},
-                             "truncated_stacks", settings={"max_depth": 100, "portable": portable})
+                             "truncated_stacks", settings={"depth": 100, "portable": portable})
             (names,) = [names for names, _ in run.stacks("memory") if names[0] == "site_deep"]
             self.assertEqual(names.count("descend"), 99)
 
@@ -132,12 +132,12 @@ class Awkward(Tracer):
 
 class Stacks(Tracer):
     def paths(self, name, *caveats, among, **settings):
-        """How many blocks site_leaf made under each sequence of those functions."""
+        """How many blocks the leaf made under each sequence of those functions."""
         run = self.live(program("stacks.c"), name, settings=settings)
         self.expect(run, "summary_written", *caveats)
         counts = {}
         for names, figures in run.stacks("memory"):
-            if names[0] == "site_leaf":
+            if names[0] in ("site_leaf", "site_turned"):
                 path = " ".join(name for name in names if name in among.split())
                 counts[path] = counts.get(path, 0) + figures["allocations"]
         return counts
@@ -149,24 +149,40 @@ class Stacks(Tracer):
                              expected, settings)
 
     def test_coroutines(self):
-        self.in_every_mode("coroutines", {"first_coroutine": 40, "second_coroutine": 40})
+        self.in_every_mode("coroutines", {"first_coroutine": 400, "second_coroutine": 400})
 
     def test_signal_handlers(self):
-        self.in_every_mode("signals", {"handler on_own_stack main": 10,
-                                       "handler on_other_stack main": 10})
+        self.in_every_mode("signals", {"handler on_own_stack main": 100,
+                                       "handler on_other_stack main": 100})
 
     def test_frames_of_variable_size(self):
-        self.in_every_mode("variable", {f"{inner} {outer} main": 320
+        self.in_every_mode("variable", {f"{inner} {outer} main": 3200
                                         for inner in ("sized", "realigned")
                                         for outer in ("shallow", "deep")})
 
+    def test_paths_that_differ_far_from_the_leaf(self):
+        self.in_every_mode("tangle", {
+            " ".join([*(("left", "right")[int(bit)] for bit in f"{path:b}"[1:]), "main"]): path % 70
+            for path in range(1, 512) if path % 70})
+
+    def test_the_depth_limit_cuts_the_same_stacks_in_every_mode(self):
+        def stacks(portable):
+            run = self.live(program("stacks.c"), "tangle",
+                            settings={"depth": 10, "portable": portable})
+            return sorted((row["stack"], row["values"][0], "truncated" in row) for row in
+                          load_stacks(next(run.path.glob("workloads/*/memory.heap.profile.jsonl"))))
+        found = stacks(portable=False)
+        self.assertEqual({(cut, "_start" in names) for names, _, cut in found},
+                         {(True, False), (False, True)})
+        self.assertEqual(found, stacks(portable=True))
+
     @x86_only
     def test_a_rule_that_only_libunwind_follows(self):
-        self.assertEqual(self.paths("unusual", among="through_rbx main"), {"through_rbx main": 10})
+        self.assertEqual(self.paths("unusual", among="through_rbx main"), {"through_rbx main": 100})
 
     @x86_only
     def test_code_with_no_rules_is_marked_as_cut(self):
-        self.assertEqual(self.paths("generated", "truncated_stacks", among="main"), {"": 10})
+        self.assertEqual(self.paths("generated", "truncated_stacks", among="main"), {"": 100})
 
     def test_each_of_churns_paths(self):
         run = self.live(build("churn.c"), 2, 50000, 16)

@@ -37,7 +37,7 @@ static uint64_t lost_events(const struct findings *findings)
 static bool was_cut(const struct findings *findings)
 {
 	VECTOR_EACH(note, findings->notes)
-		if (str_equal(findings_text(findings, note->kind), "truncated_trace"))
+		if (str_equal(findings_text(findings, note->kind), "capture_truncated"))
 			return findings->integrity.status != INTEGRITY_COMPLETE;
 	return false;
 }
@@ -119,12 +119,11 @@ static void check_stacks(profrun_job *job, const struct findings *findings)
 	VECTOR_EACH(site, findings->sites)
 		count += is_cut[site->stack] ? site->allocations : 0;
 	if (count)
-		job->caveat(
-			job, "truncated_stacks",
-			"the stacks of %s allocations lack their outermost callers, though the "
-			"totals and call sites are right; raise memory.max_depth, or build with "
-			"-fasynchronous-unwind-tables",
-			COUNTED(count));
+		job->caveat(job, "truncated_stacks",
+			    "the stacks of %s allocations lack their outermost callers, though the "
+			    "totals and call sites are right; raise memory.depth, or build with "
+			    "-fasynchronous-unwind-tables",
+			    COUNTED(count));
 }
 
 static void check_name(profrun_job *job, const struct findings *findings)

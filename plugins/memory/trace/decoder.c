@@ -216,7 +216,7 @@ bool decoder_feed(struct decoder *decoder, const struct trace_chunk *chunk, cons
 bool decoder_finish(struct decoder *decoder, bool cut, struct error *error)
 {
 	return (decoder->finished && !cut) ||
-	       findings_add_note(&decoder->analyser->findings, "truncated_trace",
+	       findings_add_note(&decoder->analyser->findings, "capture_truncated",
 				 "the trace is cut short, so its last events or its names are "
 				 "missing; copy the whole file again, or trace again with room on "
 				 "the disk",

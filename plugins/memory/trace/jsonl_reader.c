@@ -165,7 +165,8 @@ static bool note_cut(const struct reader *reader, const char *what)
 		xasprintf("%s:%zu: %s; let the program flush and close its trace, or copy the "
 			  "whole file again",
 			  reader->path, reader->line_number, what);
-	return findings_add_note(&reader->analyser->findings, "truncated_trace", message, false) ||
+	return findings_add_note(&reader->analyser->findings, "capture_truncated", message,
+				 false) ||
 	       explain(reader);
 }
 
