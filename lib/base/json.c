@@ -214,9 +214,13 @@ json_object *json_parse(const char *text, size_t length, const char *name, size_
 	json_object_put(value);
 	for (size_t i = 0; i < end && i < length; i++)
 		line += text[i] == '\n';
-	error_format(error, "%s:%zu: not valid JSON: %s", name, line,
-		     cause == json_tokener_success ? "unexpected text"
-						   : json_tokener_error_desc(cause));
+	if (cause == json_tokener_error_depth)
+		error_format(error, "%s:%zu: nested deeper than the limit of %d", name, line,
+			     JSON_DEPTH_LIMIT);
+	else
+		error_format(error, "%s:%zu: not valid JSON: %s", name, line,
+			     cause == json_tokener_success ? "unexpected text"
+							   : json_tokener_error_desc(cause));
 	return NULL;
 }
 

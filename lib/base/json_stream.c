@@ -3,7 +3,9 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "lib/base/text.h"
 
@@ -11,6 +13,7 @@ struct json_stream {
 	char *path, *key;
 	int fd;
 	size_t line, value_limit, depth;
+	uint64_t size, size_limit; /* of the whole input */
 	bool first; /* nothing has been read yet in the innermost container */
 	struct error error;
 	json_tokener *tokener;
@@ -29,6 +32,23 @@ void json_stream_fail(struct json_stream *stream, const char *format, ...)
 	error_format(&stream->error, "%s:%zu: %s", stream->path, stream->line, cause);
 }
 
+static bool check_size(struct json_stream *stream, uint64_t size)
+{
+	if (size > stream->size_limit && !stream->error.message)
+		error_format(&stream->error, "%s: larger than the limit of %" PRIu64 " bytes",
+			     stream->path, stream->size_limit);
+	return !stream->error.message;
+}
+
+void json_stream_limit_size(struct json_stream *stream, uint64_t limit)
+{
+	struct stat status;
+	stream->size_limit = limit;
+	if (check_size(stream, stream->size) && fstat(stream->fd, &status) == 0 &&
+	    S_ISREG(status.st_mode))
+		check_size(stream, (uint64_t)status.st_size);
+}
+
 static bool fill(struct json_stream *stream)
 {
 	if (stream->error.message)
@@ -40,7 +60,8 @@ static bool fill(struct json_stream *stream)
 		return error_errno(&stream->error, "%s", stream->path);
 	stream->at = 0;
 	stream->length = (size_t)got;
-	return got > 0;
+	stream->size += (uint64_t)got;
+	return check_size(stream, stream->size) && got > 0;
 }
 
 /* The next character that is not white space, left unread; EOF if there is none. */
@@ -74,6 +95,7 @@ struct json_stream *json_stream_open(const char *path, size_t value_limit)
 	stream->path = xstrdup(path);
 	stream->line = 1;
 	stream->value_limit = value_limit;
+	stream->size_limit = UINT64_MAX;
 	stream->tokener = json_tokener_new_ex(JSON_DEPTH_LIMIT);
 	stream->fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (stream->fd < 0)
@@ -139,7 +161,10 @@ json_object *json_stream_value(struct json_stream *stream)
 		used += end;
 		if (cause == json_tokener_success)
 			return value;
-		if (cause != json_tokener_continue)
+		if (cause == json_tokener_error_depth)
+			json_stream_fail(stream, "nested deeper than the limit of %d",
+					 JSON_DEPTH_LIMIT);
+		else if (cause != json_tokener_continue)
 			json_stream_fail(stream, "not valid JSON: %s",
 					 json_tokener_error_desc(cause));
 		else if (stream->at < stream->length)

@@ -14,6 +14,8 @@ struct json_stream;
 
 /* A value of more than `value_limit` bytes is an error. */
 struct json_stream *json_stream_open(const char *path, size_t value_limit) NEVER_NULL;
+/* So is an input of more than `limit` bytes: a file at once, and a pipe on getting there. */
+void json_stream_limit_size(struct json_stream *stream, uint64_t limit);
 bool json_stream_enter(struct json_stream *stream, char bracket); /* '{' or '[' */
 /* The next member's key, which lives until the next key; NULL once the object has ended. */
 const char *json_stream_key(struct json_stream *stream);

@@ -93,6 +93,18 @@ static double sum_items(const char *content, struct error *error)
 	return json_stream_close(stream, error) ? sum : -1;
 }
 
+TEST(a_json_stream_stops_at_its_size_limit)
+{
+	const char *paths[] = { unit_write_file("s.json", "[1, 2, 3]"), "/proc/self/status" };
+	for (size_t i = 0; i < COUNT_OF(paths); i++) {
+		AUTO_ERROR struct error error = { 0 };
+		struct json_stream *stream = json_stream_open(paths[i], 1000);
+		json_stream_limit_size(stream, 8);
+		CU_ASSERT(!json_stream_close(stream, &error) &&
+			  str_ends(error.message, ": larger than the limit of 8 bytes"));
+	}
+}
+
 TEST(json_streams_across_buffers)
 {
 	AUTO_TEXT struct text content = { 0 };
