@@ -66,6 +66,17 @@ static void count_error(struct reader *reader, const char *message)
 		reader->rows->first_error = xstrdup(message);
 }
 
+/* Takes "PATH:LINE: cause" or "PATH: cause", if there is one. The path is a temporary one. */
+static void count_file_error(struct reader *reader, const char *path, struct error *error)
+{
+	if (!error->message)
+		return;
+	const char *rest = error->message + strlen(path) + 1;
+	AUTO_FREE char *message = *rest == ' ' ? xstrdup(rest + 1) : xasprintf("line %s", rest);
+	count_error(reader, message);
+	error_clear(error);
+}
+
 static void add_value(struct reader *reader, const char *name, const char *key, double value)
 {
 	if (str_equal(key, "allocated_bytes"))
@@ -128,7 +139,12 @@ static void add_google_row(struct reader *reader, json_object *row)
 	}
 	if (json_get_bool(row, "skipped"))
 		return;
-	if (str_equal(json_get_string(row, "run_type"), "aggregate")) {
+	const char *type = json_get_string_or(row, "run_type", "iteration");
+	if (!str_equal(type, "iteration") && !str_equal(type, "aggregate")) {
+		count_error(reader, "a run_type that is neither iteration nor aggregate");
+		return;
+	}
+	if (str_equal(type, "aggregate")) {
 		/* With --benchmark_report_aggregates_only, the median is all there is. */
 		AUTO_FREE char *id = xasprintf("%s%creal_time", name, '\0');
 		struct series *repetitions;
@@ -164,32 +180,39 @@ static bool read_google_document(struct reader *reader, const char *path)
 	}
 	AUTO_ERROR struct error error = { 0 };
 	if (!json_stream_close(stream, &error) && found)
-		count_error(reader, error.message + strlen(path) + 1);
+		count_file_error(reader, path, &error);
 	return found;
 }
 
+static void read_row(struct reader *reader, const struct lines *lines, struct error *error)
+{
+	if (lines->length > BENCH_LINE_LIMIT) {
+		error_format(error, "%s:%zu: longer than the limit of 1 MiB", lines->path,
+			     lines->number);
+		return;
+	}
+	AUTO_JSON json_object *row =
+		json_parse(lines->line, lines->length, lines->path, lines->number, error);
+	const char *name = json_get(row, "name") ? json_get_string(row, "name") : "default";
+	if (json_object_is_type(row, json_type_object) && name)
+		add_row(reader, row, name);
+	else if (row)
+		error_format(error, "%s:%zu: %s", lines->path, lines->number,
+			     name ? "not a JSON object" : "`name` is not a string");
+}
+
+/* A long line is one bad row: stopping at it would leave medians of the earlier rows alone. */
 static void read_lines(struct reader *reader, const char *path)
 {
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_LINES struct lines lines = { 0 };
-	bool opened = lines_open(&lines, path, BENCH_LINE_LIMIT, &error);
+	bool opened = lines_open(&lines, path, BENCH_FILE_LIMIT, &error);
 	while (opened && lines_next(&lines, &error)) {
-		if (strspn(lines.line, " \t") == lines.length)
-			continue;
-		AUTO_JSON json_object *row = json_parse(lines.line, lines.length, "", 0, NULL);
-		const char *name = json_get(row, "name") ? json_get_string(row, "name") : "default";
-		if (json_object_is_type(row, json_type_object) && name) {
-			add_row(reader, row, name);
-		} else {
-			AUTO_FREE char *message = xasprintf("line %zu: %s", lines.number,
-							    !row   ? "not valid JSON"
-							    : name ? "not a JSON object"
-								   : "`name` is not a string");
-			count_error(reader, message);
-		}
+		if (strspn(lines.line, " \t") != lines.length)
+			read_row(reader, &lines, &error);
+		count_file_error(reader, path, &error);
 	}
-	if (error.message)
-		count_error(reader, error.message + strlen(path) + 1);
+	count_file_error(reader, path, &error);
 }
 
 void bench_rows_read(const char *path, struct bench_rows *rows)

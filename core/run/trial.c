@@ -382,9 +382,9 @@ static void add_timed_rows(struct trial *trial, struct bench_rows *rows, bool us
 		return;
 	if (rows->error_count && !json_get_int(trial->record, "structured_parse_errors", 0))
 		record_add_caveat(trial->record, "bad_bench_rows",
-				  "Some of what the workload wrote to PROFRUN_BENCH_JSONL was "
-				  "passed over (%s). "
-				  "Write one JSON object a line.",
+				  "What the workload wrote to PROFRUN_BENCH_JSONL could not all be "
+				  "used (%s). Write one JSON object a line, within the limits in "
+				  "profrun-results(5).",
 				  rows->first_error);
 	add_to_count(trial->record, "structured_rows", rows->row_count);
 	add_to_count(trial->record, "structured_parse_errors", rows->error_count);

@@ -52,6 +52,25 @@ TEST(bad_rows_are_counted_and_the_rest_are_read)
 		    "{\"a\":{\"allocated_bytes\":4},\"default\":{\"allocated_bytes\":9}}");
 }
 
+TEST(a_row_past_a_limit_costs_only_itself)
+{
+	static const char *const cases[][2] = {
+		{ " ", "line 2: longer than the limit of 1 MiB" },
+		{ "[", "line 2: nested deeper than the limit of 64" },
+	};
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		AUTO_TEXT struct text content = { 0 };
+		text_add(&content, "{\"x\":1}\n{\"x\":");
+		for (int count = i ? 100 : BENCH_LINE_LIMIT; count; count--)
+			text_add(&content, cases[i][0]);
+		text_add(&content, "0}\n{\"x\":5}\n{\"x\":6}\n");
+		CLEANUP(bench_rows_free) struct bench_rows rows = { 0 };
+		bench_rows_read(unit_write_file("rows", content.data), &rows);
+		ASSERT_TEXT(rows.first_error, cases[i][1]);
+		ASSERT_TEXT(json_line(rows.medians), "{\"default\":{\"x\":5}}");
+	}
+}
+
 TEST(a_figure_in_quotes_is_a_bad_row)
 {
 	CLEANUP(bench_rows_free) struct bench_rows rows = { 0 };
