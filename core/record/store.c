@@ -21,8 +21,11 @@ static char *make_default_folder(struct error *error)
 	char stamp[32];
 	struct tm utc;
 	strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", gmtime_r(&(time_t){ time(NULL) }, &utc));
+	bool is_new = !file_exists(DEFAULT_PARENT);
 	if (!directory_make(DEFAULT_PARENT, error))
 		return NULL;
+	if (is_new) /* keeps runs out of `git status` */
+		file_write(DEFAULT_PARENT "/.gitignore", "*\n", 2, NULL);
 	for (int attempt = 1;; attempt++) {
 		AUTO_FREE char *path = attempt == 1
 					       ? xasprintf(DEFAULT_PARENT "/%s", stamp)

@@ -241,8 +241,8 @@ static void check_captures(struct verifier *verifier, const struct text *sample)
 			 json_line(json_get(intact, "metrics")));
 	else
 		conclude(verifier, "whole capture", faulty ? "failed" : "warning",
-			 "%s Try it on your own with -- COMMAND or --sample FILE.",
-			 first_caveat(intact));
+			 "%s%s Try it on your own with -- COMMAND or --sample FILE.",
+			 first_caveat(intact), str_ends(first_caveat(intact), ".") ? "" : ".");
 	if (str_equal(json_get_string(intact, "state"), "tool_missing")) {
 		conclude(verifier, "damaged captures", "skipped",
 			 "there is none to damage; give --sample FILE");

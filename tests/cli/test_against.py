@@ -152,6 +152,11 @@ class Against(Comparing):
                              expected)
             self.write("r/results.jsonl", "")
 
+    def test_the_default_folder_stays_out_of_git(self):
+        self.profrun("--runs", 1, "--", "true", cwd=self.repo)
+        self.assertTrue((self.repo / "profrun-out/latest/run.json").exists())
+        self.assertEqual(self.git("status", "--porcelain"), "")
+
     def test_refusals(self):
         for revision in "nowhere", "--all", "", "^HEAD":
             process = self.profrun(*self.arguments()[:2], f"--against={revision}", env=self.env,
