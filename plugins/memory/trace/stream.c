@@ -124,7 +124,9 @@ HOT void look_ahead(const struct blocks *blocks, const uint64_t *at, const uint6
 {
 	/* In step with runs of frees, of allocations, and of both in turn. */
 	enum { NEAR = 12, FAR = 36 };
-	if (end - at <= FAR)
+	/* A table that fits the nearer caches gains nothing, and this is a third of the work. */
+	enum { CACHED_BLOCKS = 8192 };
+	if (blocks->used <= CACHED_BLOCKS || end - at <= FAR)
 		return;
 	__builtin_prefetch(blocks_bucket(blocks, trace_address(at[FAR])));
 	__builtin_prefetch(&blocks->slots[*blocks_bucket(blocks, trace_address(at[NEAR]))]);
