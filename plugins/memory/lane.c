@@ -201,9 +201,6 @@ static bool write_results(profrun_job *job, struct findings *findings, struct re
 static bool write_events(profrun_job *job, const struct findings *findings, struct error *error)
 {
 	const char *trace = job->path(job, "trace");
-	if (!findings->is_binary)
-		return error_set(error, "%s is JSON Lines already; use the format text or jsonl",
-				 trace);
 	struct jsonl_writer *writer = jsonl_writer_open(job->path(job, "events"), findings, error);
 	if (!writer)
 		return false;
@@ -229,6 +226,11 @@ static enum profrun_state summarize(profrun_job *job)
 	AUTO_FINDINGS struct findings findings = { 0 };
 	AUTO_REPORT struct report report = { 0 };
 	const char *failure = obtain_findings(job, &findings, &error);
+	if (!failure && wants_events(job) && !findings.is_binary) {
+		failure = "bad_option";
+		error_format(&error, "%s is JSON Lines already; use the format text or jsonl",
+			     job->path(job, "trace"));
+	}
 	if (!failure && !write_results(job, &findings, &report, &error))
 		failure = "analysis_failed";
 	/* After a live run the figures stand without it. */

@@ -9,6 +9,8 @@ from support.memory_model import MAX, SORTS, STATUSES, Model
 
 CASES = DATA / "memory"
 NAMES = ["a", "B", "arena", "é", 'say "x"\n', "\U0001f600"]
+NEED_EVERY_EVENT = {"peak_bytes", "leaked_bytes", "live_bytes", "high_water_live_bytes",
+                    "high_water_time_ns", "right_censored_allocations"}
 
 
 def random_event(rng, wild):
@@ -106,13 +108,43 @@ class Rules(Analysing):
         self.assertEqual(found.totals["capture_integrity"]["flight_report"],
                          load_lines(CASES / "flight.jsonl")[-1])
         self.assertIn("[lost_events]", found.stderr)
-        self.assertFalse({"peak_bytes", "leaked_bytes"} & set(found.metrics))
+        self.assertFalse(NEED_EVERY_EVENT & set(found.metrics))
         self.assertFalse(found.summary["metrics"]["allocations"].get("exact"))
         self.assertEqual(found.stacks(), {("default",): [1, 8]})
         self.assertNotIn("inconsistent", found.stderr)
         wrong = (CASES / "flight.jsonl").read_text().replace('"stored_events":5',
                                                              '"stored_events":9')
         self.assertIn("[inconsistent_flight_report]", self.analyse(wrong).stderr)
+
+    def test_a_trace_that_ends_between_two_lines_gives_no_leak(self):
+        events = session({"kind": "alloc", "address": 1, "size": 5}, {"kind": "free", "address": 1})
+        self.assertLessEqual(NEED_EVERY_EVENT, set(self.analyse(events).metrics))
+        for cut in events[:2], [{**event, "seq": 0} for event in events[:2]]:
+            found = self.analyse(cut)
+            self.assertFalse(NEED_EVERY_EVENT & set(found.metrics))
+            self.assertEqual(found.metrics["allocated_bytes"], 5)
+            self.assertEqual(found.stderr.count("[missing_stop_event]"), 1)
+
+    def test_a_misspelt_key_gives_no_zero(self):
+        text = jsonl(session({"kind": "alloc", "address": 1, "size": 5},
+                             {"kind": "free", "address": 1}))
+        for key, kind, unit, cells in [
+                ("size", "missing_sizes", "bytes", [1, None, None, None, 10, 10, 10]),
+                ("time_ns", "missing_times", "ns", [1, 5, 5, 0, None, None, None])]:
+            found = self.analyse(text.replace(key, "other"))
+            self.assertIn(f"[{kind}]", found.stderr)
+            self.assertEqual([name for name in found.metrics if name.endswith(f"_{unit}")], [])
+            self.assertEqual(found.summary["tables"]["pools"]["rows"][0][2:], cells)
+            self.assertEqual(found.summary["series"], {})
+
+    def test_each_process_has_its_whole_curve(self):
+        """The second starts late, and is left running with its block."""
+        first = session({"kind": "alloc", "address": 1, "size": 5}, {"kind": "free", "address": 1})
+        second = [{**event, "time_ns": event["time_ns"] + 100} for event in session(
+            {"kind": "alloc", "address": 1, "size": 7}, process=1, ending="left_running")]
+        curves = self.analyse(first + second).summary["series"]["live_bytes"]["curves"]
+        self.assertEqual([[point[:2] for point in curve] for curve in curves.values()],
+                         [[[0, 0], [0, 5], [10, 5], [10, 0]], [[100, 0], [100, 7]]])
 
     def test_an_empty_trace_has_no_figures(self):
         found = self.analyse("\n")
@@ -217,6 +249,11 @@ class Input(Analysing):
         self.assert_refused(self.text + "nonsense", "trace:8: ")
         self.assert_refused(self.text.encode("utf-16"), "save it as UTF-8")
         self.assert_refused(self.pack(self.text)[:-4] + b"0000", "cannot unpack")
+
+    def test_it_is_not_written_out_as_events(self):
+        process = self.profrun("analyze", "memory", CASES / "high-water.jsonl", "--format=events",
+                               status=2)
+        self.assertRegex(process.stderr, r"is JSON Lines already.*\[bad_option\]")
 
     def test_a_name_stays_on_its_line(self):
         line = b'{"kind":"alloc","address":1,"name":"a\\n\\u0000\\ud800\xff"}\n'

@@ -5,7 +5,7 @@ import subprocess
 
 from support import DATA, build, caveat_kinds, load_lines, need
 from support.memory import (FRAMES, LOST, MODULE, NAME, RECORDS, THREAD, TIME, WATERMARK,
-                            WIDE_ALLOC, Analysing, alloc, binary, chunk, free, header, record,
+                            WIDE_ALLOC, Analysing, alloc, binary, chunk, free, record,
                             session, texts, words)
 from support.memory_model import Model
 
@@ -59,7 +59,10 @@ class Decoding(Analysing):
         self.assertEqual((found.metrics["leaked_bytes"], found.stderr), (5, ""))
 
     def test_a_newer_format_is_refused_by_name(self):
-        self.assert_refused(header(version=2), "format 2", "newer profrun")
+        stored = subprocess.check_output([need("zstd"), "-dc", STORED])
+        newer = stored[:8] + b"\2" + stored[9:]
+        for trace in newer, subprocess.check_output([need("zstd")], input=newer):
+            self.assert_refused(trace, "format 2", "newer profrun")
 
     def test_damage_is_refused_with_its_place(self):
         causes = [(records(alloc(1, 16, 5, stack=9)), "never defined"),

@@ -21,6 +21,7 @@ struct analyser_settings {
 /* The live bytes of one class of heaps in one process. */
 struct gauge {
 	uint64_t live_bytes, high_water_bytes, high_water_ns;
+	uint64_t dropped_bytes; /* by process_drop_blocks, which is no fall of the curve */
 	uint64_t peaks; /* how often the high water has risen */
 	struct timeline timeline;
 };

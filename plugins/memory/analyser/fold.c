@@ -11,8 +11,11 @@ bool process_drop_blocks(struct process *process)
 	}
 	VECTOR_EACH(pool, process->pools)
 		pool->live_bytes = 0;
-	for (size_t i = 0; i < CLASS_COUNT; i++)
-		process->gauges[i].live_bytes = 0;
+	for (struct gauge *gauge = process->gauges; gauge < process->gauges + CLASS_COUNT;
+	     gauge++) {
+		gauge->dropped_bytes = gauge->live_bytes;
+		gauge->live_bytes = 0;
+	}
 	VECTOR_EACH(heap, process->heaps) {
 		blocks_free(&(*heap)->blocks);
 		if (!blocks_grow(&(*heap)->blocks))
@@ -105,7 +108,8 @@ static bool fold_curve(struct process *process, enum heap_class class)
 {
 	struct findings *findings = &process->analyser->findings;
 	struct gauge *gauge = &process->gauges[class];
-	if (!timeline_close(&gauge->timeline, gauge->live_bytes))
+	uint64_t dropped = process->sequence.stop_is_last ? gauge->dropped_bytes : 0;
+	if (!timeline_close(&gauge->timeline, gauge->live_bytes + dropped))
 		return false;
 	if (!gauge->timeline.closed.count)
 		return true;

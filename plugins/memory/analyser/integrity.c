@@ -94,4 +94,5 @@ void integrity_add(struct integrity *all, const struct sequence *process)
 	all->missing_events = add_saturating(all->missing_events, process->counts.missing_events);
 	all->regressions += process->counts.regressions;
 	all->unsequenced_events += process->counts.unsequenced_events;
+	all->unfinished += process->starts && !process->stops;
 }

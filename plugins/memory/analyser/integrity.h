@@ -23,6 +23,7 @@ enum integrity_status {
 struct integrity {
 	enum integrity_status status;
 	uint64_t events, gaps, missing_events, regressions, unsequenced_events;
+	uint64_t unfinished; /* processes that start and never stop */
 };
 
 struct sequence {

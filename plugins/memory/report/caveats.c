@@ -44,7 +44,40 @@ static bool was_cut(const struct findings *findings)
 
 bool results_events_lost(const struct findings *findings)
 {
-	return lost_events(findings) || was_cut(findings);
+	return lost_events(findings) || findings->integrity.unfinished || was_cut(findings);
+}
+
+static bool lacks_sizes(const struct findings *findings)
+{
+	const struct figures *own = &findings->totals[CLASS_MALLOC];
+	const struct figures *marked = &findings->totals[CLASS_MARKED];
+	return !findings->is_binary && (own->allocations || marked->allocations) &&
+	       !own->allocated_bytes && !marked->allocated_bytes;
+}
+
+size_t results_known_columns(const struct findings *findings)
+{
+	if (lacks_sizes(findings))
+		return HEAP_ALLOCATED;
+	return results_events_lost(findings) ? HEAP_PEAK : HEAP_COLUMN_COUNT;
+}
+
+bool results_have_times(const struct findings *findings)
+{
+	return findings->end_ns != 0;
+}
+
+/* Unknown keys are passed over and numbers default to 0, so a misspelt key would not show. */
+static void check_keys(profrun_job *job, const struct findings *findings)
+{
+	if (lacks_sizes(findings))
+		job->caveat(job, "missing_sizes",
+			    "no allocation has a size, so the report's bytes are all 0 and mean "
+			    "nothing; give each alloc event the key \"size\"");
+	if (findings->pools.count && !results_have_times(findings))
+		job->caveat(job, "missing_times",
+			    "no event has a time, so the report's lifetimes are all 0 and mean "
+			    "nothing; give each event the key \"time_ns\"");
 }
 
 static void check_flight_report(profrun_job *job, const struct findings *findings)
@@ -72,10 +105,14 @@ static void check_integrity(profrun_job *job, const struct findings *findings)
 			job, "lost_events",
 			"events are missing (%s), so the counts cover only those that were kept, "
 			"and peak_bytes and leaked_bytes are unknown; trace again with a larger "
-			"flight recorder, or with none",
+			"flight recorder or with none, and do not filter the trace",
 			COUNTED(lost));
 	if (status != INTEGRITY_COMPLETE && status != INTEGRITY_GAPS)
 		job->caveat(job, integrity_name(status), "%s", integrity_message(status));
+	/* Another status may come first, but this one is why figures are absent. */
+	if (findings->integrity.unfinished && status != INTEGRITY_MISSING_STOP && !lost)
+		job->caveat(job, integrity_name(INTEGRITY_MISSING_STOP), "%s",
+			    integrity_message(INTEGRITY_MISSING_STOP));
 	check_flight_report(job, findings);
 	/* The core reports those that it killed, but it waits longer for a slow shutdown. */
 	bool is_unreported = job->fact(job, "offline") ||
@@ -188,10 +225,11 @@ enum profrun_state results_judge(profrun_job *job, const struct findings *findin
 	check_anomalies(job, findings);
 	check_stacks(job, findings);
 	check_name(job, findings);
+	check_keys(job, findings);
 	check_integrity(job, findings);
 	if (!findings->integrity.events)
 		return job->fact(job, "offline") ? PROFRUN_OK : PROFRUN_EVIDENCE_INVALID;
 	bool is_own_report = job->fact(job, "offline") && !findings->is_binary;
-	return results_events_lost(findings) || is_own_report ? PROFRUN_OK
-							      : cross_check(job, findings);
+	bool is_whole = results_known_columns(findings) == HEAP_COLUMN_COUNT;
+	return is_whole && !is_own_report ? cross_check(job, findings) : PROFRUN_OK;
 }

@@ -115,7 +115,7 @@ static void write_heap(struct builder *builder, const char *name, enum heap_clas
 	if (!totals->allocations || totals->allocated_bytes > INT64_MAX)
 		return;
 	struct profrun_column columns[HEAP_COLUMN_COUNT + 1] = { 0 };
-	size_t count = results_events_lost(findings) ? HEAP_PEAK : HEAP_COLUMN_COUNT;
+	size_t count = results_known_columns(findings);
 	for (size_t i = 0; i < count; i++) {
 		columns[i] = heap_columns[i];
 		if (count < HEAP_COLUMN_COUNT || (i == HEAP_PEAK && findings->threaded))

@@ -30,34 +30,42 @@ static void put_summary_row(struct metrics *metrics, const struct report *report
 {
 	const struct findings *findings = report->findings;
 	const struct figures *totals = &findings->totals[CLASS_MALLOC];
-	/* The four common metrics already judge what these would, and fewer frees is no gain. */
+	/* The four common metrics already judge what these would, fewer frees is no gain, and
+	 * anomalies have a caveat. */
 	uint32_t exact = PROFRUN_EXACT;
 	put(metrics, "frees", totals->frees, "count", exact);
 	put(metrics, "names", report->names, "count", exact);
 	put(metrics, "completed_lifetimes", totals->completed_lifetimes, "count", exact);
 	put(metrics, "lifetime_samples", totals->lifetimes.samples, "count", exact);
-	put(metrics, "right_censored_allocations", totals->live_blocks, "count", exact);
-	put(metrics, "live_bytes", totals->live_bytes, "bytes", exact);
-	put(metrics, "high_water_live_bytes", totals->high_water_bytes, "bytes",
-	    peak_better & exact);
-	put(metrics, "high_water_time_ns", totals->high_water_ns, "ns", PROFRUN_NEUTRAL);
-	put(metrics, "freed_bytes", totals->freed_bytes, "bytes", exact);
+	size_t known = results_known_columns(findings);
+	if (!results_events_lost(findings))
+		put(metrics, "right_censored_allocations", totals->live_blocks, "count", exact);
+	if (known > HEAP_PEAK) {
+		put(metrics, "live_bytes", totals->live_bytes, "bytes", exact);
+		put(metrics, "high_water_live_bytes", totals->high_water_bytes, "bytes",
+		    peak_better & exact);
+	}
+	if (known > HEAP_PEAK && results_have_times(findings))
+		put(metrics, "high_water_time_ns", totals->high_water_ns, "ns", PROFRUN_NEUTRAL);
+	if (known > HEAP_ALLOCATED)
+		put(metrics, "freed_bytes", totals->freed_bytes, "bytes", exact);
 	for (size_t i = 0; i < ANOMALY_COUNT; i++)
-		put(metrics, report_anomaly_names[i], totals->anomalies[i], "count", EXACT_LOWER);
-	put(metrics, "duration_ns", findings_age_ns(findings, findings->start_ns), "ns",
-	    PROFRUN_NEUTRAL);
+		put(metrics, report_anomaly_names[i], totals->anomalies[i], "count", exact);
+	if (results_have_times(findings))
+		put(metrics, "duration_ns", findings_age_ns(findings, findings->start_ns), "ns",
+		    PROFRUN_NEUTRAL);
 	put(metrics, "event_count", findings->integrity.events, "count", PROFRUN_NEUTRAL);
 	put(metrics, "processes", findings->processes, "count", PROFRUN_NEUTRAL);
 }
 
 static void put_common(struct metrics *metrics, const char *prefix, const struct figures *totals,
-		       bool lost, uint32_t peak_better)
+		       size_t known, uint32_t peak_better)
 {
 	const uint64_t values[] = { [HEAP_ALLOCATIONS] = totals->allocations,
 				    [HEAP_ALLOCATED] = totals->allocated_bytes,
 				    [HEAP_PEAK] = totals->high_water_bytes,
 				    [HEAP_LEAKED] = totals->live_bytes };
-	for (size_t i = 0; i < (lost ? HEAP_PEAK : HEAP_COLUMN_COUNT); i++) {
+	for (size_t i = 0; i < known; i++) {
 		AUTO_FREE char *name = xasprintf("%s%s", prefix, heap_columns[i].name);
 		put(metrics, name, values[i], heap_columns[i].unit,
 		    i == HEAP_PEAK ? peak_better : heap_columns[i].better);
@@ -68,17 +76,19 @@ void results_write_metrics(profrun_job *job, const struct report *report)
 {
 	const struct findings *findings = report->findings;
 	bool lost = results_events_lost(findings);
+	size_t known = results_known_columns(findings);
 	/* What a recorder happened to keep says nothing about which build is better. */
 	struct metrics metrics = { .job = job, .allowed = lost ? PROFRUN_NEUTRAL : UINT32_MAX };
 	/* A peak depends on how threads take turns. */
 	uint32_t peak_better = findings->threaded ? PROFRUN_LOWER : EXACT_LOWER;
-	put_common(&metrics, "", &findings->totals[CLASS_MALLOC], lost, peak_better);
+	put_common(&metrics, "", &findings->totals[CLASS_MALLOC], known, peak_better);
 	/* Fewer allocations can make more of them temporary, so this one judges nothing. */
 	put(&metrics, "temporary_allocations", findings->totals[CLASS_MALLOC].temporary_allocations,
 	    "count", PROFRUN_EXACT);
 	put_summary_row(&metrics, report, peak_better);
 	if (findings->totals[CLASS_MARKED].allocations)
-		put_common(&metrics, "marked_", &findings->totals[CLASS_MARKED], lost, peak_better);
+		put_common(&metrics, "marked_", &findings->totals[CLASS_MARKED], known,
+			   peak_better);
 	VECTOR_EACH(figure, findings->tracer_figures)
 		put(&metrics, findings_text(findings, figure->name), figure->count, "count",
 		    PROFRUN_NEUTRAL);
@@ -118,21 +128,22 @@ static void write_pools(profrun_job *job, const struct report *report)
 		{ NULL },
 	};
 	profrun_set *table = job->table(job, "pools", columns);
-	bool whole_trace = !results_events_lost(report->findings);
+	size_t known = results_known_columns(report->findings);
 	for (size_t i = 0; i < smaller(report->pools.count, TABLE_ROW_LIMIT); i++) {
 		const struct pool_row *row = &report->pools.items[i];
 		const struct figures *pool = &row->pool->figures;
 		const struct lifetimes *lifetimes = &pool->lifetimes;
+		bool timed = lifetimes->samples && results_have_times(report->findings);
 		const struct profrun_cell cells[] = {
 			{ .text = row->name },
 			class_cell(row->pool->class),
 			whole(pool->allocations),
-			whole(pool->allocated_bytes),
-			whole_if(whole_trace, pool->high_water_bytes),
-			whole_if(whole_trace, pool->live_bytes),
-			whole_if(lifetimes->samples, lifetimes->percentiles_ns[LIFETIME_P50]),
-			whole_if(lifetimes->samples, lifetimes->percentiles_ns[LIFETIME_P99]),
-			whole_if(lifetimes->samples, lifetimes->max_ns),
+			whole_if(known > HEAP_ALLOCATED, pool->allocated_bytes),
+			whole_if(known > HEAP_PEAK, pool->high_water_bytes),
+			whole_if(known > HEAP_LEAKED, pool->live_bytes),
+			whole_if(timed, lifetimes->percentiles_ns[LIFETIME_P50]),
+			whole_if(timed, lifetimes->percentiles_ns[LIFETIME_P99]),
+			whole_if(timed, lifetimes->max_ns),
 		};
 		job->row(table, cells, COUNT_OF(cells));
 	}
@@ -204,7 +215,8 @@ void results_write_tables(profrun_job *job, const struct report *report)
 {
 	write_pools(job, report);
 	write_temporaries(job, report->findings);
-	write_sizes(job, report->findings);
+	if (results_known_columns(report->findings) > HEAP_ALLOCATED)
+		write_sizes(job, report->findings);
 }
 
 struct pen {
@@ -237,14 +249,27 @@ static char *curve_label(const struct findings *findings, const struct curve *cu
 			 path_base(findings_text(findings, curve->program)));
 }
 
+/* The trace runs from its last start, but an earlier process may have a curve before that. */
+static uint64_t series_start_ns(const struct findings *findings)
+{
+	uint64_t start_ns = findings->start_ns;
+	VECTOR_EACH(curve, findings->curves) {
+		uint64_t first_ns = findings->intervals.items[curve->first_interval].first_ns;
+		if (first_ns)
+			start_ns = smaller(start_ns, first_ns);
+	}
+	return start_ns;
+}
+
 void results_write_series(profrun_job *job, const struct findings *findings)
 {
-	if (!findings->curves.count || results_events_lost(findings))
+	if (!findings->curves.count || results_known_columns(findings) <= HEAP_PEAK ||
+	    !results_have_times(findings))
 		return;
 	profrun_set *series = job->series(job, "live_bytes", "ns", "bytes");
 	VECTOR_EACH(curve, findings->curves) {
 		AUTO_FREE char *label = curve_label(findings, curve);
-		struct pen pen = { job, series, label, findings->start_ns };
+		struct pen pen = { job, series, label, series_start_ns(findings) };
 		const struct interval *first = &findings->intervals.items[curve->first_interval];
 		for (const struct interval *at = first; at < first + curve->interval_count; at++) {
 			draw_to(&pen, at->first_ns, pen.y);

@@ -8,6 +8,10 @@
 
 /* With events missing, a block may look live that was freed, so no peak and no leak is known. */
 bool results_events_lost(const struct findings *findings);
+/* How many of heap_columns, from the first, the trace can tell. */
+size_t results_known_columns(const struct findings *findings);
+/* False for JSON Lines in which no event has a time. */
+bool results_have_times(const struct findings *findings);
 
 void results_write_metrics(profrun_job *job, const struct report *report);
 void results_write_tables(profrun_job *job, const struct report *report);
