@@ -29,6 +29,9 @@ struct parameter {
 };
 
 /* All that the combinations of one catalog entry share. Text still holds its {names}. */
+/* 0 would mean the workload's `timeout`, so no limit is a century. */
+#define HOOK_TIMEOUT_NONE (INT64_C(1000000000) * 86400 * 36525)
+
 struct workload_spec {
 	char *name;
 	struct strlist tags;

@@ -32,7 +32,7 @@ struct builder {
 	struct document *document;
 	struct problems *problems;
 	const char *bytes;
-	size_t length;
+	size_t length, bytes_fed;
 	yaml_parser_t parser;
 	yaml_event_t event;
 	void *anchors_by_name;
@@ -60,12 +60,36 @@ static struct place event_place(const struct builder *builder)
 	return (struct place){ mark->line + 1, mark->column + 1 };
 }
 
+/* libyaml checks each %TAG against all before it, and gives no event until it has read the last. */
+static bool has_tag_directive(const yaml_parser_t *parser)
+{
+	enum { BUILT_IN = 2 };
+	return parser->tag_directives.top - parser->tag_directives.start > BUILT_IN;
+}
+
+static int feed(void *context, unsigned char *buffer, size_t room, size_t *count)
+{
+	struct builder *builder = context;
+	size_t left = builder->length - builder->bytes_fed;
+	*count = left < room ? left : room;
+	if (*count)
+		memcpy(buffer, builder->bytes + builder->bytes_fed, *count);
+	builder->bytes_fed += *count;
+	return !has_tag_directive(&builder->parser);
+}
+
 static bool advance(struct builder *builder)
 {
 	yaml_event_delete(&builder->event);
-	if (yaml_parser_parse(&builder->parser, &builder->event))
+	bool parsed = yaml_parser_parse(&builder->parser, &builder->event);
+	if (has_tag_directive(&builder->parser))
+		problem_error(builder->problems, (struct place){ 1, 1 },
+			      "a catalog has no tags, so remove the %%TAG lines");
+	else if (parsed)
 		return true;
-	syntax_error_report(&builder->parser, builder->bytes, builder->length, builder->problems);
+	else
+		syntax_error_report(&builder->parser, builder->bytes, builder->length,
+				    builder->problems);
 	return false;
 }
 
@@ -310,7 +334,7 @@ struct document *document_parse(const char *bytes, size_t length, struct problem
 				   .length = length };
 	bool parsed = yaml_parser_initialize(&builder.parser);
 	if (parsed) {
-		yaml_parser_set_input_string(&builder.parser, (const unsigned char *)bytes, length);
+		yaml_parser_set_input(&builder.parser, feed, &builder);
 		parsed = read_stream(&builder);
 	} else {
 		syntax_error_report(&builder.parser, bytes, length, problems);

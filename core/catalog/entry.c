@@ -20,6 +20,16 @@ static void read_text(struct entry *entry, const struct node *value)
 	*field = text && *text ? xstrdup(text) : NULL;
 }
 
+static void read_hook(struct entry *entry, const struct node *value)
+{
+	if (value->kind == NODE_LIST)
+		problem_error(&entry->loader->problems, value->at,
+			      "%s: a hook is one shell text, not a list; join commands with &&",
+			      entry->key);
+	else
+		read_text(entry, value);
+}
+
 static void read_count(struct entry *entry, const struct node *value)
 {
 	value_count(entry->loader, entry->key, value, 0, COUNT_LIMIT, entry->field);
@@ -30,12 +40,11 @@ static void read_duration(struct entry *entry, const struct node *value)
 	value_duration(entry->loader, entry->key, value, entry->field);
 }
 
-/* 0 would mean the workload's `timeout`, so no limit is a century. */
 static void read_hook_timeout(struct entry *entry, const struct node *value)
 {
 	int64_t *ns = &entry->spec->hook_timeout_ns;
 	if (value_duration(entry->loader, entry->key, value, ns) && *ns == 0)
-		*ns = INT64_C(1000000000) * 86400 * 36525;
+		*ns = HOOK_TIMEOUT_NONE;
 }
 
 static void read_runs(struct entry *entry, const struct node *value)
@@ -204,10 +213,10 @@ static const struct key {
 	{ "hook_timeout", read_hook_timeout, 0 },
 	{ "max_time", read_duration, FIELD(max_time_ns) },
 	{ "bench_min_time", read_duration, FIELD(bench_min_time_ns) },
-	{ "setup", read_text, FIELD(setup) },
-	{ "prepare", read_text, FIELD(prepare) },
-	{ "reset", read_text, FIELD(reset) },
-	{ "cleanup", read_text, FIELD(cleanup) },
+	{ "setup", read_hook, FIELD(setup) },
+	{ "prepare", read_hook, FIELD(prepare) },
+	{ "reset", read_hook, FIELD(reset) },
+	{ "cleanup", read_hook, FIELD(cleanup) },
 	{ "cpus", read_cpus, 0 },
 	{ "aslr", read_aslr, 0 },
 	{ "lanes", lanes_read, 0 },

@@ -150,7 +150,10 @@ static void add_measuring(json_object *object, const struct workload_spec *spec)
 		json_set_int(object, "runs", spec->runs);
 	json_set_int(object, "warmup", spec->warmup);
 	set_duration(object, "timeout_ns", spec->timeout_ns);
-	set_duration(object, "hook_timeout_ns", spec->hook_timeout_ns);
+	if (spec->hook_timeout_ns == HOOK_TIMEOUT_NONE)
+		json_set(object, "hook_timeout_ns", NULL);
+	else
+		set_duration(object, "hook_timeout_ns", spec->hook_timeout_ns);
 	set_duration(object, "max_time_ns", spec->max_time_ns);
 	set_duration(object, "bench_min_time_ns", spec->bench_min_time_ns);
 	set_duration(object, "stop_after_ns", spec->stop_after_ns);

@@ -112,15 +112,17 @@ static void read_workloads(struct loader *loader, const struct node *defaults,
 		refuse_size(loader, list->items[WORKLOAD_LIMIT].at);
 		return;
 	}
+	uint64_t text_size = 0;
 	catalog->specs = xcalloc(list->count, sizeof *catalog->specs);
 	for (size_t i = 0; i < list->count && !problems_overflow(&loader->problems); i++) {
 		const struct node *item = &list->items[i];
 		if (node_is_empty(item))
 			continue;
 		if (item->kind != NODE_MAP) {
-			problem_error(
-				&loader->problems, item->at,
-				"a workload is a map, as in {name: sort, command: sort words}");
+			problem_error(&loader->problems, item->at,
+				      "a workload is a map, as in {name: sort, command: sort "
+				      "words}, with a "
+				      "space after each colon");
 			continue;
 		}
 		struct workload_spec *spec = &catalog->specs[catalog->spec_count++];
@@ -129,6 +131,14 @@ static void read_workloads(struct loader *loader, const struct node *defaults,
 		total += parameters_combinations(spec) * sides;
 		if (total > WORKLOAD_LIMIT) {
 			refuse_size(loader, item->at);
+			break;
+		}
+		text_size += parameters_text_size(catalog, spec);
+		if (text_size > TEXT_LIMIT) {
+			problem_error(&loader->problems, item->at,
+				      "more than the limit of %d MiB of commands, counting each "
+				      "combination with its {names} replaced",
+				      TEXT_LIMIT >> 20);
 			break;
 		}
 	}

@@ -20,6 +20,7 @@ enum {
 	ENTRY_LIMIT = 1000, /* variants, and entries of any other list or map of settings */
 	COUNT_LIMIT = 100000000, /* runs and the like */
 	WEIGHT_LIMIT = 128 << 20, /* bytes, with aliases and defaults written out */
+	TEXT_LIMIT = 256 << 20, /* bytes in all combinations' commands, with {names} replaced */
 };
 
 struct lane_uses {
@@ -89,6 +90,8 @@ void parameters_read(struct entry *entry, const struct node *value);
 void parameters_check(struct entry *entry);
 /* At most WORKLOAD_LIMIT + 1. */
 size_t parameters_combinations(const struct workload_spec *spec);
+/* Its part of TEXT_LIMIT, with each parameter at its longest. Exact only up to that limit. */
+uint64_t parameters_text_size(const struct catalog *catalog, const struct workload_spec *spec);
 
 /* lanes.c */
 void lanes_read(struct entry *entry, const struct node *value);

@@ -21,6 +21,17 @@ static struct parameter *parameter_named(struct entry *entry, const struct node 
 	return &spec->parameters[i];
 }
 
+/* In [1,000] YAML sees two values. */
+static bool is_thousands(const struct node *before, const struct node *item)
+{
+	static const char digits[] = "0123456789";
+	return before->plain && item->plain && before->count >= 1 && before->count <= 3 &&
+	       strspn(before->text, digits) == before->count && item->count == 3 &&
+	       item->text[0] == '0' && strspn(item->text, digits) == 3 &&
+	       item->at.line == before->at.line &&
+	       item->at.column == before->at.column + before->count + 1;
+}
+
 static void read_values(struct loader *loader, const struct member *member, struct strlist *values)
 {
 	const char *name = member->key.text;
@@ -37,6 +48,11 @@ static void read_values(struct loader *loader, const struct member *member, stru
 			strlist_add(values, items[i].text);
 	if (values->count < count || count > WORKLOAD_LIMIT)
 		return;
+	for (size_t i = 1; i < count; i++)
+		if (is_thousands(&items[i - 1], &items[i]))
+			problem_warning(&loader->problems, items[i - 1].at,
+					"%s,%s is two values; for one, leave out the comma",
+					items[i - 1].text, items[i].text);
 	AUTO_FREE const struct node **firsts = nodes_find_firsts(items, count, 1);
 	for (size_t i = 0; i < count; i++)
 		if (firsts[i] != &items[i])
@@ -100,4 +116,37 @@ size_t parameters_combinations(const struct workload_spec *spec)
 	for (size_t i = 0; i < spec->parameter_count && count <= WORKLOAD_LIMIT; i++)
 		count *= spec->parameters[i].values.count;
 	return count > WORKLOAD_LIMIT ? WORKLOAD_LIMIT + 1 : (size_t)count;
+}
+
+static char *longest_of(const struct strlist *values)
+{
+	static char none[] = "";
+	char *longest = none;
+	for (size_t i = 0, most = 0; i < values->count; i++) {
+		size_t length = strlen(values->items[i]);
+		if (length > most) {
+			longest = values->items[i];
+			most = length;
+		}
+	}
+	return longest;
+}
+
+uint64_t parameters_text_size(const struct catalog *catalog, const struct workload_spec *spec)
+{
+	struct pair borrowed[2 * NAME_LIMIT];
+	struct pairs values = { borrowed, spec->parameter_count };
+	for (size_t i = 0; i < spec->parameter_count; i++)
+		borrowed[i] = (struct pair){ spec->parameters[i].name,
+					     longest_of(&spec->parameters[i].values) };
+	uint64_t size =
+		catalog->variant_count ? 0 : template_spec_size(spec, NULL, &values, TEXT_LIMIT);
+	for (size_t i = 0; i < catalog->variant_count && size <= TEXT_LIMIT; i++) {
+		const struct variant *variant = &catalog->variants[i];
+		values.count = spec->parameter_count;
+		for (size_t var = 0; var < variant->vars.count; var++)
+			borrowed[values.count++] = variant->vars.items[var];
+		size += template_spec_size(spec, &variant->env, &values, TEXT_LIMIT);
+	}
+	return size * parameters_combinations(spec);
 }

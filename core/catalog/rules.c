@@ -97,6 +97,19 @@ static const struct lane *check_lane(struct entry *entry, const char *prefix, st
 	return lane;
 }
 
+/* `dhat` or `dhat.*` would match no metric, and so could never fail. */
+static bool names_whole_lane(struct entry *entry, const char *name, struct place at)
+{
+	AUTO_FREE char *lane = xstrndup(name, strlen(name) - (str_ends(name, ".*") ? 2 : 0));
+	if (!lane_uses_find(entry->spec->lanes, entry->spec->lane_count, lane) ||
+	    pairs_get(&entry->spec->better, name))
+		return false;
+	problem_error(&entry->loader->problems, at,
+		      "%s: '%s' is a lane; name each of its metrics, as %s.METRIC", entry->key,
+		      lane, lane);
+	return true;
+}
+
 /* The metric as records spell it. */
 static char *check_metric(struct entry *entry, const char *name, struct place at)
 {
@@ -148,6 +161,8 @@ static void read_rules(struct entry *entry, const struct node *map, rule_parser 
 	AUTO_STRLIST struct strlist seen = { 0 };
 	EACH_MEMBER(member, map)
 	{
+		if (names_whole_lane(entry, member->key.text, member->key.at))
+			continue;
 		const char *text = value_text(loader, member->key.text, &member->value);
 		if (!text || node_is_empty(&member->value))
 			continue;
@@ -240,7 +255,8 @@ void rules_read_threshold(struct entry *entry, const struct node *value)
 
 static void take_gate(struct entry *entry, const char *name, struct place at)
 {
-	strlist_add_owned(&entry->spec->gate, check_metric(entry, name, at));
+	if (!names_whole_lane(entry, name, at))
+		strlist_add_owned(&entry->spec->gate, check_metric(entry, name, at));
 }
 
 void rules_read_gate(struct entry *entry, const struct node *value)
@@ -263,6 +279,13 @@ void rules_read_better(struct entry *entry, const struct node *value)
 	{
 		const char *text = value_text(entry->loader, member->key.text, &member->value);
 		const char *nearest = text ? str_nearest(text, directions) : NULL;
+		for (size_t i = 0; timing_figures[i]; i++)
+			if (str_equal(member->key.text, timing_figures[i]))
+				problem_warning(
+					&entry->loader->problems, member->key.at,
+					"better: it applies only to the workload's own rows; "
+					"%s itself is always better lower",
+					timing_figures[i]);
 		if (nearest && key_equal(text, nearest))
 			pairs_set(&entry->spec->better, member->key.text, nearest);
 		else if (text)

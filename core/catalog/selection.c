@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/catalog/loader.h"
+#include "core/record/record.h"
 
 static struct node typed(const char *text)
 {
@@ -39,11 +40,52 @@ static void apply_overrides(struct loader *loader)
 	}
 }
 
+/* The last parameter changes fastest. */
+static void fill_combination(const struct workload_spec *spec, size_t number, struct pair *params)
+{
+	for (size_t i = spec->parameter_count; i-- > 0;) {
+		const struct parameter *parameter = &spec->parameters[i];
+		params[i].name = parameter->name;
+		params[i].value = parameter->values.items[number % parameter->values.count];
+		number /= parameter->values.count;
+	}
+}
+
+static bool is_match(const char *glob, const char *text)
+{
+	return str_equal(text, glob) || fnmatch(glob, text, 0) == 0;
+}
+
+/* By its name, or by its label as the summary prints it: index[size=1000]. */
+static bool combination_matches(const struct workload_spec *spec, size_t number, const char *glob)
+{
+	if (is_match(glob, spec->name))
+		return true;
+	struct pair params[NAME_LIMIT];
+	fill_combination(spec, number, params);
+	AUTO_JSON json_object *values =
+		json_pairs(&(struct pairs){ params, spec->parameter_count });
+	AUTO_FREE char *label = record_format_label(spec->name, values, NULL);
+	return is_match(glob, label);
+}
+
+static bool combination_is_wanted(const struct workload_spec *spec, size_t number,
+				  const struct strlist *globs)
+{
+	for (size_t i = 0; i < globs->count; i++)
+		if (combination_matches(spec, number, globs->items[i]))
+			return true;
+	return !globs->count;
+}
+
 typedef bool matcher(const struct workload_spec *spec, const char *wanted);
 
 static bool has_name(const struct workload_spec *spec, const char *glob)
 {
-	return str_equal(spec->name, glob) || fnmatch(glob, spec->name, 0) == 0;
+	for (size_t number = 0, count = parameters_combinations(spec); number < count; number++)
+		if (combination_matches(spec, number, glob))
+			return true;
+	return false;
 }
 
 static bool has_tag(const struct workload_spec *spec, const char *tag)
@@ -127,18 +169,7 @@ static void check_selected(struct loader *loader, const bool *selected)
 	}
 }
 
-/* The last parameter changes fastest. */
-static void fill_combination(const struct workload_spec *spec, size_t number, struct pair *params)
-{
-	for (size_t i = spec->parameter_count; i-- > 0;) {
-		const struct parameter *parameter = &spec->parameters[i];
-		params[i].name = parameter->name;
-		params[i].value = parameter->values.items[number % parameter->values.count];
-		number /= parameter->values.count;
-	}
-}
-
-static void expand(struct catalog *catalog, const bool *selected)
+static void expand(struct catalog *catalog, const bool *selected, const struct strlist *globs)
 {
 	size_t sides = catalog->variant_count ? catalog->variant_count : 1;
 	size_t groups = 0, pair_count = 0;
@@ -154,6 +185,8 @@ static void expand(struct catalog *catalog, const bool *selected)
 		const struct workload_spec *spec = &catalog->specs[i];
 		size_t count = parameters_combinations(spec);
 		for (size_t number = 0; selected[i] && number < count; number++) {
+			if (!combination_is_wanted(spec, number, globs))
+				continue;
 			fill_combination(spec, number, params);
 			for (size_t side = 0; side < sides; side++)
 				catalog->workloads[catalog->workload_count++] = (struct workload){
@@ -187,5 +220,5 @@ void selection_apply(struct loader *loader)
 		check_selected(loader, selected);
 	lanes_apply_settings(loader, loader->problems.error_count ? NULL : selected);
 	if (!loader->problems.error_count)
-		expand(catalog, selected);
+		expand(catalog, selected, &loader->overrides->globs);
 }

@@ -41,6 +41,7 @@ static const char *remedy_for(const char *problem)
 				  "value that starts with {, [ or a quote" },
 		{ "expected ',' or", "; close the bracket, and put quotes around words that hold "
 				     "{, }, [, ] or ': '" },
+		{ "expected '-'", "; line this key up with the one that follows the '- '" },
 		{ "unknown escape", "; inside double quotes write \\\\, or use single quotes" },
 		{ "expected ':'", "; write key: value, with a space after the colon" },
 	};

@@ -51,15 +51,48 @@ bool template_pairs_mention(const struct pairs *pairs, const char *name)
 	return false;
 }
 
-bool template_spec_mentions(const struct workload_spec *spec, const char *name)
+/* Each text of the spec in which names are replaced, by its number. One not given is "". */
+static const char *spec_text(const struct workload_spec *spec, size_t number)
 {
 	const char *texts[] = { spec->shell,   spec->cwd,   spec->stdin_path, spec->setup,
 				spec->prepare, spec->reset, spec->cleanup };
-	for (size_t i = 0; i < COUNT_OF(texts); i++)
-		if (template_mentions(texts[i], name))
+	if (number < COUNT_OF(texts))
+		return texts[number] ? texts[number] : "";
+	number -= COUNT_OF(texts);
+	if (number < spec->command.count)
+		return spec->command.items[number];
+	number -= spec->command.count;
+	return number < spec->env.count ? spec->env.items[number].value : NULL;
+}
+
+bool template_spec_mentions(const struct workload_spec *spec, const char *name)
+{
+	const char *text;
+	for (size_t i = 0; (text = spec_text(spec, i)); i++)
+		if (template_mentions(text, name))
 			return true;
-	for (size_t i = 0; i < spec->command.count; i++)
-		if (template_mentions(spec->command.items[i], name))
-			return true;
-	return template_pairs_mention(&spec->env, name);
+	return false;
+}
+
+static void add_size(const char *text, const struct pairs *values, size_t most, size_t *size)
+{
+	*size += strlen(text);
+	for (const char *at = text; *size <= most && (at = strchr(at, '{')); at++) {
+		const struct pair *match = template_match(text, at, values);
+		*size += match ? strlen(match->value) : 0;
+	}
+}
+
+size_t template_spec_size(const struct workload_spec *spec, const struct pairs *variant_env,
+			  const struct pairs *values, size_t most)
+{
+	size_t size = spec->name ? strlen(spec->name) : 0;
+	const char *text;
+	for (size_t i = 0; i < values->count; i++)
+		size += strlen(values->items[i].value);
+	for (size_t i = 0; (text = spec_text(spec, i)); i++)
+		add_size(text, values, most, &size);
+	for (size_t i = 0; variant_env && i < variant_env->count; i++)
+		add_size(variant_env->items[i].value, values, most, &size);
+	return size;
 }

@@ -106,6 +106,13 @@ bool value_duration(struct loader *loader, const char *what, const struct node *
 	return false;
 }
 
+/* As in PATH: $PATH:/opt/bin. */
+static bool extends_itself(const char *name, const char *text)
+{
+	AUTO_FREE char *bare = xasprintf("$%s", name), *braced = xasprintf("${%s}", name);
+	return strstr(text, bare) || strstr(text, braced);
+}
+
 void value_env(struct loader *loader, const struct node *value, struct pairs *env)
 {
 	if (!value_is_map(loader, "env", value, ENTRY_LIMIT))
@@ -120,6 +127,12 @@ void value_env(struct loader *loader, const struct node *value, struct pairs *en
 				      name);
 		else if (text)
 			pairs_set(env, name, text);
+		if (text && *name && extends_itself(name, text))
+			problem_warning(
+				&loader->problems, member->value.at,
+				"env: $%.80s is passed as it is; give the whole value, or set "
+				"it in `shell`",
+				name);
 	}
 }
 
@@ -152,7 +165,9 @@ static const char *usual_word_for(const char *typed, const char *const *keys)
 		{ "cmd", "command" },
 		{ "args", "command" },
 		{ "argv", "command" },
+		{ "run", "command" },
 		{ "script", "shell" },
+		{ "build", "setup" },
 		{ "matrix", "params" },
 		{ "parameters", "params" },
 		{ "dir", "cwd" },
@@ -177,8 +192,14 @@ static void refuse_key(struct loader *loader, const struct node *key, const char
 		return;
 	const char *nearest = usual_word_for(key->text, keys);
 	AUTO_TEXT struct text advice = { 0 };
-	if (keys != entry_keys() && entry_keys()[find_key(entry_keys(), key->text)]) {
-		text_add(&advice, "it belongs in a workload, or under defaults");
+	if (key_equal(key->text, "description") || key_equal(key->text, "comment")) {
+		text_add(&advice, "write a # comment");
+	} else if (keys == variant_keys && (!nearest || key_equal(key->text, "command"))) {
+		text_add(&advice, "a variant has only vars and env: write vars: {NAME: value}, and "
+				  "{NAME} in the workload");
+	} else if (keys != entry_keys() && entry_keys()[find_key(entry_keys(), key->text)]) {
+		text_addf(&advice, "it belongs in a workload%s",
+			  key_equal(key->text, "name") ? "" : ", or under defaults");
 	} else if (keys == entry_keys() && key_equal(key->text, "variants")) {
 		text_add(&advice, "it belongs at the top level, beside workloads");
 	} else if (nearest) {

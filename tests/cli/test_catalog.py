@@ -97,7 +97,7 @@ workloads:
 
     def test_hooks_can_be_freed_from_the_timeout(self):
         (workload,) = self.resolve(one("timeout: 1s\nhook_timeout: none"))
-        self.assertGreater(workload["hook_timeout_ns"], 1e18)
+        self.assertIsNone(workload["hook_timeout_ns"])
 
     def test_the_resolved_catalog_does_not_hold_its_folder(self):
         (workload,) = self.resolve(one("lanes: {alpha: {rules: ./c.yaml}}", LANES))
@@ -139,6 +139,12 @@ class Mistakes(Catalog):
             ("lanes: [alpha, alpha]", "4:18: the lane 'alpha' is listed twice"),
             ("lanes: stored", "4:10: the lane 'stored' runs no workload"),
             ("gate: alpha.x", "4:9: gate: workload 'w' does not use the lane 'alpha'"),
+            ("lanes: alpha\ngate: alpha", "5:9: gate: 'alpha' is a lane; name each of its"),
+            ("lanes: alpha\ngate: [alpha.*]", "5:10: gate: 'alpha' is a lane"),
+            ("lanes: alpha\nbudgets: {alpha: {x: 1}}", "5:13: budgets: 'alpha' is a lane"),
+            ("setup: [a, b]", "4:10: setup: a hook is one shell text, not a list"),
+            ("build: make", "4:3: unknown key 'build'; did you mean 'setup'?"),
+            ("description: x", "4:3: unknown key 'description'; write a # comment"),
             ("lanes: {alpha: {top: 13}}", "2:3: lane 'alpha': top cannot be 13"),
         ]:
             with self.subTest(keys):
@@ -154,6 +160,10 @@ class Mistakes(Catalog):
             (one("") + "---\n[", "4:1: a second document"),
             (one("", "version: 2\n"), "1:10: version: this profrun reads catalogs of version 1"),
             (one("", "runs: 2\n"), "1:1: unknown key 'runs'; it belongs in a workload"),
+            ("workloads:\n  - name: w\n  command: a\n", "3:3: not valid YAML: did not find "
+             "expected '-' indicator while parsing a block collection that starts at 2:3; line"),
+            (one("", "variants: {a: {bin: x}}\n"), "1:16: unknown key 'bin'; a variant has only"),
+            (one("", "%TAG !a! b\n---\n"), "1:1: a catalog has no tags"),
             (one("cwd: café x").encode("latin-1"), "4:11: invalid trailing UTF-8 octet; save"),
             (one("", "variants: {a: {vars: {x: 1}}, b: }\n"), "1:31: variant 'b' lacks the var"),
         ]:
@@ -185,6 +195,9 @@ workloads:
             ("lanes: alpha\nthreshold: {alpah.x: 1%}", "5:15: threshold: this can only be a key"),
             ("timeout: 1s\nstop_after: 2s", "will time out before its stop_after"),
             ("lanes: {alpha: {top: 14}}", "lane 'alpha' cannot work here"),
+            ("params: {n: [1,000, 100,200]}\nsetup: a {n}", "4:16: 1,000 is two values"),
+            ("env: {MANPATH: $MANPATH:/opt}", "4:18: env: $MANPATH is passed as it is"),
+            ("better: {wall_ns: higher}", "wall_ns itself is always better lower"),
             ("stdin: absent", "stdin: there is no file"),
         ]:
             with self.subTest(keys):
@@ -206,7 +219,8 @@ class Overrides(Catalog):
 
     def test_selection_keeps_the_indexes(self):
         for args, indexes in [("-w a[1]", [0]), ("-w b*", [1, 2, 3]), ("-w b2 -w a*", [0, 3]),
-                              ("--tag x", [0, 1, 2]), ("--tag x -w b*", [1, 2])]:
+                              ("--tag x", [0, 1, 2]), ("--tag x -w b*", [1, 2]),
+                              ("-w b1[n=2]", [2]), ("-w *n=1* -w b2", [1, 3])]:
             found = self.resolve(self.CATALOG, *args.split())
             self.assertEqual([workload["index"] for workload in found], indexes, args)
 
@@ -223,6 +237,7 @@ class Overrides(Catalog):
     def test_mistakes(self):
         for args, message in [
             ("-w b3", "no workload matches 'b3'; did you mean 'b1'?"),
+            ("-w b1[n=3]", "no workload matches 'b1[n=3]'"),
             ("--tag y -w b2", "no workload matches both"),
             ("--set alpha.top=1 -w b2", "no selected workload uses the lane 'alpha'"),
             ("--set alpha.top", "LANE.OPTION=VALUE"),
@@ -253,6 +268,10 @@ class Limits(Catalog):
             (one("params: {%s}" % ",".join(f"p{n}: {hundred}" for n in range(32))), "100,000"),
             (one(f"params: {{a: {hundred}, b: {list(range(501))}}}", "variants: {a: , b: }\n"),
              "100,000"),
+            (one(f"setup: a {'{p}' * 100_000}\nparams: {{p: {'a' * 100_000}}}"), "256 MiB of"),
+            (one(f"setup: a {{p}} {'a' * 100_000}\nparams: {{p: {list(range(3000))}}}"),
+             "256 MiB of"),
+            ("".join(f"%TAG !a{n}! b\n" for n in range(900_000)) + "---\n", "has no tags"),
             ("workloads:\n" + "- {}\n" * 5000, "stopped after 1000 errors"),
         ]:
             with self.subTest(message):
