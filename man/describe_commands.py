@@ -34,8 +34,10 @@ def describe(program: str) -> str:
         lines += ["    " + form[len("Usage: "):] for form in usage.splitlines()]
         lines += ["", summary, ""]
         known = common
-        if name != "run" and set(flags["run"]) <= set(flags[name]):
-            lines += ["It also takes every option of `run`.", ""]
+        lacking = [f"`{flag}`" for flag, meaning in flags["run"]
+                   if (flag, meaning) not in flags[name]]
+        if name != "run" and len(lacking) < len(flags["run"]) / 4:
+            lines += [f"It also takes the options of `run`, but for {', '.join(lacking)}.", ""]
             known = flags["run"]
         lines += table([flag for flag in flags[name] if flag not in known])
     return "\n".join([*lines, "## Options of every command", "", *table(common)])

@@ -6,7 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "core/cli/cli.h"
+#include "core/cli/catalog_flags.h"
+#include "core/cli/lanes.h"
 #include "core/lane/capture.h"
 #include "core/lane/option.h"
 #include "core/view/summary.h"
@@ -279,9 +280,7 @@ static int analyze(struct analysis *analysis, struct lane_registry *registry)
 
 static int run(const struct cli_args *args)
 {
-	AUTO_STRLIST struct strlist directories = { 0 };
-	cli_values(args, "lane-path", &directories);
-	struct lane_registry *registry = lane_registry_new(strlist_words(&directories));
+	struct lane_registry *registry = catalog_flags_registry(args);
 	struct analysis analysis = { .args = args };
 	int status = analyze(&analysis, registry);
 	if (analysis.copy)
@@ -295,12 +294,24 @@ static int run(const struct cli_args *args)
 	return was_interrupted() ? 128 + caught_signal : status;
 }
 
+static void add_help(const struct cli_args *args)
+{
+	if (!args->operands.count)
+		return;
+	struct lane_registry *registry = catalog_flags_registry(args);
+	const struct lane *lane = lane_registry_find(registry, args->operands.items[0], NULL);
+	if (lane) {
+		printf("\nOptions of the %s lane, each given as --NAME VALUE:\n", lane->name);
+		lanes_print_options(lane, 2);
+	}
+	lane_registry_free(registry);
+}
+
 static const struct cli_flag flags[] = {
 	{ "output", 'o', "DIR", "keep the lane's files in this new or empty folder" },
 	{ NULL },
 };
 
 CLI_COMMAND(.name = "analyze", .rank = 40, .usage = "analyze LANE FILE [--OPTION VALUE...]",
-	    .summary =
-		    "Summarise a capture made elsewhere; `profrun lanes LANE` lists its options.",
-	    .flags = flags, .keeps_unknown_flags = true, .run = run)
+	    .summary = "Summarise a capture made elsewhere, with a lane's options as flags.",
+	    .flags = flags, .keeps_unknown_flags = true, .run = run, .add_help = add_help)

@@ -1,10 +1,13 @@
 #include "core/cli/catalog_flags.h"
 
+#include "lib/base/file.h"
+
 const struct cli_flag catalog_flags[] = {
 	{ "catalog", 'c', "CATALOG", "the YAML file that lists the workloads" },
-	{ "workload", 'w', "GLOB", "only workloads whose name matches; may be repeated" },
+	{ "workload", 'w', "GLOB",
+	  "only these workloads, by name or NAME[PARAM=VALUE]; may be repeated" },
 	{ "tag", 0, "TAG", "only workloads with this tag; may be repeated" },
-	{ "lanes", 'l', "A,B", "use these lanes in place of the catalog's; none only times" },
+	{ "lanes", 'l', "A,B", "use these lanes in place of the catalog's; -l none only times" },
 	{ "set", 0, "LANE.OPTION=VALUE", "set a lane's option; may be repeated" },
 	{ "runs", 'r', "N", "timed executions (default 10); 0 runs only the lanes" },
 	{ "warmup", 0, "N", "executions before the timed ones (default 1)" },
@@ -17,6 +20,10 @@ struct lane_registry *catalog_flags_registry(const struct cli_args *args)
 {
 	AUTO_STRLIST struct strlist directories = { 0 };
 	cli_values(args, "lane-path", &directories);
+	for (size_t i = 0; i < directories.count; i++)
+		if (!file_is_directory(directories.items[i]))
+			cli_log(LOG_LEVEL_WARNING, "--lane-path: '%s' is not a folder",
+				directories.items[i]);
 	return lane_registry_new(strlist_words(&directories));
 }
 

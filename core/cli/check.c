@@ -13,7 +13,7 @@ static void print_workloads(const struct catalog *catalog, bool as_json)
 		       count == 1 ? "" : "s");
 		return;
 	}
-	puts("{\"workloads\":[");
+	puts("{\"schema\":\"profrun.check/v1\",\"workloads\":[");
 	for (size_t i = 0; i < count; i++) {
 		AUTO_JSON json_object *workload = workload_to_json(&catalog->workloads[i]);
 		printf("%s%s\n", json_line(workload), i + 1 < count ? "," : "");

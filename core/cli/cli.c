@@ -88,6 +88,16 @@ static bool choose(const struct cli_args *args, const char *flag, const char *ch
 	return !value || error_set(error, "--%s: '%s' is not one of %s", flag, value, choices);
 }
 
+/* In `profrun -l perf ./app -x`, the fault is not the -x. */
+static bool explain_missing_dashes(const struct cli_command *command, const struct cli_args *args,
+				   struct error *error)
+{
+	if (args->operands.count && str_equal(command->name, "run"))
+		error_format(error, "unexpected '%s'; put -- before the command to be run",
+			     args->operands.items[0]);
+	return false;
+}
+
 static bool apply_common_flags(const struct cli_args *args, struct error *error)
 {
 	if (cli_has(args, "quiet"))
@@ -112,12 +122,13 @@ static bool read_flag(const struct flag_set *set, int code, const char *word, st
 	return true;
 }
 
-bool cli_parse(const struct cli_command *command, char **argv, struct cli_args *args,
-	       struct error *error)
+static bool read_words(const struct cli_command *command, char **argv, struct cli_args *args,
+		       struct error *error)
 {
 	struct flag_set set = { .letters = "-:" };
 	add_flags(&set, command->flags);
 	add_flags(&set, command->more_flags);
+	add_flags(&set, command->last_flags);
 	add_flags(&set, cli_common_flags);
 
 	argv--; /* getopt passes over the first word */
@@ -144,7 +155,15 @@ bool cli_parse(const struct cli_command *command, char **argv, struct cli_args *
 		else if (!read_flag(&set, code, word, args, error))
 			return false;
 	}
-	return apply_common_flags(args, error);
+	return true;
+}
+
+bool cli_parse(const struct cli_command *command, char **argv, struct cli_args *args,
+	       struct error *error)
+{
+	return read_words(command, argv, args, error)
+		       ? apply_common_flags(args, error)
+		       : explain_missing_dashes(command, args, error);
 }
 
 void cli_args_free(struct cli_args *args)

@@ -27,10 +27,13 @@ struct cli_command {
 	int rank; /* its place in the help */
 	const char *usage; /* what follows "profrun "; a line for each form */
 	const char *summary;
-	const struct cli_flag *flags, *more_flags; /* either may be NULL */
+	const struct cli_flag *flags, *more_flags, *last_flags; /* any may be NULL */
+	/* Flags of a shared table that run only refuses, and that the help leaves out. */
+	const char *const *refused_flags;
 	/* Leaves flags that it does not know among the operands, in order, for run to read. */
 	bool keeps_unknown_flags;
 	int (*run)(const struct cli_args *args);
+	void (*add_help)(const struct cli_args *args); /* prints more after the flags; or NULL */
 };
 
 void cli_register(const struct cli_command *command);

@@ -79,7 +79,22 @@ static int compare_sources(const struct cli_args *args, struct two_runs *runs)
 	comparison_view_finish(&view, comparison.ending);
 	if (output && !store_document(draft, output, &error))
 		return cli_fail(EXIT_FAILED, "%s", error.message);
+	if (cli_has(args, "strict") && compare_source_is_unfinished(&runs->candidate))
+		return cli_fail(EXIT_FAILED, "--strict: %s is unfinished", runs->candidate.name);
 	return conclude_status(args, &runs->outcome);
+}
+
+static bool open_source(struct compare_source *source, const char *word, struct error *error)
+{
+	AUTO_FREE char *first_word = xstrndup(word, strcspn(word, " "));
+	AUTO_FREE char *program = path_find_program(first_word, NULL, NULL);
+	if (compare_source_open(source, word, error))
+		return true;
+	if (program)
+		error_format(error,
+			     "'%s' is no stored run; to compare commands, put -- before them",
+			     word);
+	return false;
 }
 
 static int compare_stored(const struct cli_args *args)
@@ -94,20 +109,28 @@ static int compare_stored(const struct cli_args *args)
 	};
 	const char *output = cli_value(args, "output");
 	AUTO_FREE char *document = output ? path_join(output, "comparison.json") : NULL;
+	if (output && !*output)
+		return cli_fail(EXIT_USAGE, "--output: give a folder");
 	if (document && file_exists(document))
 		return cli_fail(EXIT_USAGE, "%s exists already; choose a new folder", document);
 	if (!check_stored_flags(args, &error) ||
-	    !compare_source_open(&runs.baseline, args->operands.items[0], &error) ||
-	    !compare_source_open(&runs.candidate, args->operands.items[1], &error))
+	    !open_source(&runs.baseline, args->operands.items[0], &error) ||
+	    !open_source(&runs.candidate, args->operands.items[1], &error))
 		return cli_fail(EXIT_USAGE, "%s", error.message);
 	return compare_sources(args, &runs);
 }
 
+static const char *const refused_flags[] = { "catalog", "tag", "against", NULL };
+
 static int run_compare(const struct cli_args *args)
 {
-	if (cli_has(args, "catalog") || cli_has(args, "against"))
-		return cli_fail(EXIT_USAGE, "a catalog's variants, and --against, are compared by "
-					    "running it: leave out the word `compare`");
+	for (const char *const *flag = refused_flags; *flag; flag++)
+		if (cli_has(args, *flag))
+			return cli_fail(
+				EXIT_USAGE,
+				"--%s: a catalog's variants, and a revision, are compared by "
+				"running it: leave out the word `compare`",
+				*flag);
 	if (args->operands.count == 2 && !args->has_dashes)
 		return compare_stored(args);
 	if (args->operands.count || args->after_dashes.count < 2)
@@ -121,7 +144,13 @@ static int run_compare(const struct cli_args *args)
 	return status;
 }
 
+static const struct cli_flag stored_flags[] = {
+	{ "gate-unpaired", 0, NULL, "with two stored runs: let their times fail the comparison" },
+	{ NULL },
+};
+
 CLI_COMMAND(.name = "compare", .rank = 55,
 	    .usage = "compare [OPTION...] -- 'COMMAND' 'COMMAND'...\ncompare RUN RUN [OPTION...]",
 	    .summary = "Run commands in pairs and compare them, or compare two stored runs.",
-	    .flags = catalog_flags, .more_flags = run_flags, .run = run_compare)
+	    .flags = catalog_flags, .more_flags = run_flags, .last_flags = stored_flags,
+	    .refused_flags = refused_flags, .run = run_compare)

@@ -1,7 +1,9 @@
 /* profrun lanes: the lanes, their options, and whether each works on this host. */
+#include "core/cli/lanes.h"
+
 #include <string.h>
 
-#include "core/cli/cli.h"
+#include "core/cli/catalog_flags.h"
 #include "core/cli/verify.h"
 #include "core/lane/capture.h"
 #include "core/lane/option.h"
@@ -59,6 +61,14 @@ static json_object *describe_option(const struct lane_option *option)
 	return entry;
 }
 
+static json_object *describe_options(const struct lane *lane)
+{
+	json_object *options = json_object_new_array();
+	for (size_t i = 0; i < lane->option_count; i++)
+		json_push(options, describe_option(&lane->options[i]));
+	return options;
+}
+
 static json_object *describe_lane(const struct lane *lane, const struct lane *winner)
 {
 	json_object *entry = json_object_new_object();
@@ -73,9 +83,7 @@ static json_object *describe_lane(const struct lane *lane, const struct lane *wi
 		json_set_string(entry, "shadowed_by", winner ? winner->path : NULL);
 		json_ensure_array(entry, "caveats");
 	}
-	json_object *options = json_ensure_array(entry, "options");
-	for (size_t i = 0; i < lane->option_count; i++)
-		json_push(options, describe_option(&lane->options[i]));
+	json_set(entry, "options", describe_options(lane));
 	return entry;
 }
 
@@ -125,6 +133,13 @@ static void print_option(json_object *option, int name_width, int indent)
 	print_line("%*s%-*s  %-8s  %s%s", indent, "", name_width, json_get_string(option, "name"),
 		   json_get_string_or(option, "type", ""), json_get_string_or(option, "help", ""),
 		   text_string(&notes));
+}
+
+void lanes_print_options(const struct lane *lane, int indent)
+{
+	AUTO_JSON json_object *options = describe_options(lane);
+	JSON_EACH(option, options)
+		print_option(option, widest(options, "name"), indent);
 }
 
 static void print_findings(json_object *lane, int indent)
@@ -209,13 +224,7 @@ static int run(const struct cli_args *args)
 		return verify_command(args);
 	if (cli_has(args, "set") || cli_has(args, "sample"))
 		return cli_fail(EXIT_USAGE, "--set and --sample go with --verify FILE.so");
-	AUTO_STRLIST struct strlist directories = { 0 };
-	cli_values(args, "lane-path", &directories);
-	for (size_t i = 0; i < directories.count; i++)
-		if (!file_is_directory(directories.items[i]))
-			cli_log(LOG_LEVEL_WARNING, "--lane-path: '%s' is not a folder",
-				directories.items[i]);
-	struct lane_registry *registry = lane_registry_new(strlist_words(&directories));
+	struct lane_registry *registry = catalog_flags_registry(args);
 	int status = list(args, registry);
 	lane_registry_free(registry);
 	return status;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/cli/cli.h"
-#include "lib/base/text.h"
+#include "lib/base/file.h"
 
 enum { COMMAND_CAPACITY = 32 };
 
@@ -32,8 +32,13 @@ static int refuse_command(const char *typed)
 	const char *names[COMMAND_CAPACITY + 1] = { NULL };
 	for (size_t i = 0; i < command_count; i++)
 		names[i] = commands[i].name;
-	const char *nearest = str_nearest(typed, names);
-	if (nearest)
+	AUTO_FREE char *program = path_find_program(typed, NULL, NULL);
+	const char *nearest = str_equal(typed, "version") ? "--version" : str_nearest(typed, names);
+	if (str_ends(typed, ".yaml") || str_ends(typed, ".yml"))
+		return cli_fail(EXIT_USAGE,
+				"unknown command '%s'; to run a catalog, use: profrun -c %s", typed,
+				typed);
+	if (nearest && !program)
 		return cli_fail(EXIT_USAGE, "unknown command '%s'; did you mean '%s'?", typed,
 				nearest);
 	return cli_fail(EXIT_USAGE,
@@ -41,9 +46,19 @@ static int refuse_command(const char *typed)
 			typed);
 }
 
-static void print_flags(const struct cli_flag *flag)
+static bool is_refused(const struct cli_command *command, const struct cli_flag *flag)
+{
+	for (const char *const *name = command->refused_flags; name && *name; name++)
+		if (str_equal(*name, flag->name))
+			return true;
+	return false;
+}
+
+static void print_flags(const struct cli_command *command, const struct cli_flag *flag)
 {
 	for (; flag && flag->name; flag++) {
+		if (is_refused(command, flag))
+			continue;
 		AUTO_FREE char *form =
 			xasprintf("--%s %s", flag->name, flag->value ? flag->value : "");
 		if (flag->letter)
@@ -53,7 +68,8 @@ static void print_flags(const struct cli_flag *flag)
 	}
 }
 
-static void print_help(const struct cli_command *command, bool with_commands)
+static void print_help(const struct cli_command *command, const struct cli_args *args,
+		       bool with_commands)
 {
 	AUTO_STRLIST struct strlist forms = { 0 };
 	strlist_add_split(&forms, command->usage, '\n');
@@ -66,17 +82,51 @@ static void print_help(const struct cli_command *command, bool with_commands)
 			printf("  %-9s %s\n", commands[i].name, commands[i].summary);
 	}
 	puts("\nOptions:");
-	print_flags(command->flags);
-	print_flags(command->more_flags);
-	print_flags(cli_common_flags);
+	print_flags(command, command->flags);
+	print_flags(command, command->more_flags);
+	print_flags(command, command->last_flags);
+	print_flags(command, cli_common_flags);
+	if (command->add_help)
+		command->add_help(args);
 	puts("\nExit status: 0 success; 1 a workload or hook failed, or results could not be "
 	     "stored;\n"
 	     "2 bad usage or input, and nothing was run; 3 a regression or a broken budget;\n"
 	     "128+N after signal N.");
 }
 
+/* How many words the common flag at `words` takes; 0 if there is none. */
+static size_t common_flag_length(char **words)
+{
+	for (const struct cli_flag *flag = cli_common_flags; words[0] && flag->name; flag++) {
+		AUTO_FREE char *joined = xasprintf("--%s=", flag->name);
+		if (str_starts(words[0], joined))
+			return 1;
+		if ((str_starts(words[0], "--") && str_equal(words[0] + 2, flag->name)) ||
+		    (flag->letter && str_equal(words[0], (char[]){ '-', flag->letter, '\0' })))
+			return flag->value && words[1] ? 2 : 1;
+	}
+	return 0;
+}
+
+/* `-q show RUN` is `show -q RUN`, and `help show` is `show --help`. */
+static void put_command_first(char **words)
+{
+	static char help[] = "--help";
+	if (str_equal(words[0], "help"))
+		words[0] = help;
+	size_t at = 0;
+	for (size_t length; (length = common_flag_length(words + at));)
+		at += length;
+	char *name = words[at];
+	if (!name || !find_command(name))
+		return;
+	memmove(words + 1, words, at * sizeof *words);
+	words[0] = name;
+}
+
 static int dispatch(char **words)
 {
+	put_command_first(words);
 	bool named = words[0] && words[0][0] != '-';
 	const struct cli_command *command = find_command(named ? words[0] : "run");
 	if (!command)
@@ -89,7 +139,7 @@ static int dispatch(char **words)
 	if (cli_has(&args, "version"))
 		puts(PACKAGE_STRING);
 	else if (cli_has(&args, "help"))
-		print_help(command, !named);
+		print_help(command, &args, !named);
 	else
 		return command->run(&args);
 	return EXIT_OK;

@@ -76,13 +76,49 @@ static void plan_lane(struct checker *checker, const struct workload_spec *spec,
 	capture_free(capture);
 }
 
+/* Why a program was not found, where the way it was typed shows that. Else NULL. */
+static char *explain_slip(const struct launch *launch)
+{
+	const char *word = launch->argv.items[0], *path = pairs_get(&launch->env, "PATH");
+	AUTO_FREE char *program = path_find_program(word, path, launch->cwd);
+	if (program)
+		return NULL;
+	AUTO_FREE char *first = xstrndup(word, strcspn(word, " ")), *here = path_join(".", word);
+	AUTO_FREE char *first_program = path_find_program(first, path, launch->cwd);
+	AUTO_FREE char *program_here = path_find_program(here, path, launch->cwd);
+	if (program_here && !strchr(word, '/'))
+		return xasprintf("'%s' is not on PATH; write ./%s", word, word);
+	if (first_program)
+		return xasprintf("'%s' is taken for one program's name; give each word by itself",
+				 word);
+	if (word[0] == '-')
+		return xasprintf("'%s' is no program; profrun's options go before --, and each "
+				 "command to compare needs quotes around it",
+				 word);
+	if (word[strcspn(word, "=/")] == '=')
+		return xasprintf("'%s' is no program; to set a variable, put env before it", word);
+	return NULL;
+}
+
+/* No hook can make the program of a command line, so nothing is gained by starting. */
+static void check_typed_command(struct checker *checker, const struct workload_spec *spec,
+				const struct launch *launch)
+{
+	AUTO_FREE char *slip = explain_slip(launch);
+	if (slip)
+		report(checker, spec, LOG_LEVEL_ERROR, "%s", slip);
+}
+
 static void check_files(struct checker *checker, const struct workload_spec *spec,
 			const struct launch *launch)
 {
 	AUTO_FREE char *program = path_find_program(launch->argv.items[0],
 						    pairs_get(&launch->env, "PATH"), launch->cwd);
+	AUTO_FREE char *slip = program ? NULL : explain_slip(launch);
 	if (!file_is_directory(launch->cwd))
 		report(checker, spec, LOG_LEVEL_WARNING, "cwd: there is no folder %s", launch->cwd);
+	else if (slip)
+		report(checker, spec, LOG_LEVEL_WARNING, "command: %s", slip);
 	else if (!program)
 		report(checker, spec, LOG_LEVEL_WARNING, "command: there is no program '%s' to run",
 		       launch->argv.items[0]);
@@ -131,8 +167,11 @@ bool preflight_check(const struct catalog *catalog, bool with_warnings)
 		const struct workload_spec *spec = catalog->workloads[i].spec;
 		CLEANUP(launch_free) struct launch launch = { 0 };
 		workload_launch(&catalog->workloads[i], NULL, &launch);
+		if (!catalog->path)
+			check_typed_command(&checker, spec, &launch);
 		/* A hook may make what is missing now. */
-		if (with_warnings && !launch.setup && !launch.prepare && !launch.uses_scratch)
+		if (with_warnings && (catalog->path || !checker.error_count) && !launch.setup &&
+		    !launch.prepare && !launch.uses_scratch)
 			check_files(&checker, spec, &launch);
 		for (size_t lane = 0; lane < spec->lane_count; lane++)
 			plan_lane(&checker, spec, &spec->lanes[lane], &launch);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/compare/objections.h"
 #include "core/compare/pairing.h"
 #include "lib/base/text.h"
 #include "lib/stats/describe.h"
@@ -78,6 +79,8 @@ void budgets_check(json_object *record, const char *run_directory, const char *n
 	const char *likely_unit = str_ends(name, "bytes") ? "bytes"
 				  : str_ends(name, "_ns") ? "ns"
 							  : "";
-	if (json_length(json_get(record, "budgets")) == before)
-		add_budget(record, name, likely_unit, limit, NAN);
+	if (json_length(json_get(record, "budgets")) > before)
+		return;
+	add_budget(record, name, likely_unit, limit, NAN);
+	objections_to_metric(record, name, record);
 }

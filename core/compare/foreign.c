@@ -1,6 +1,7 @@
 #include "core/compare/foreign.h"
 
 #include <math.h>
+#include <sys/stat.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/json_stream.h"
@@ -23,9 +24,10 @@ static json_object *add_record(struct reader *reader, const char *name)
 	return record;
 }
 
-static bool count_value(struct reader *reader)
+static bool count_values(struct reader *reader, size_t count)
 {
-	if (++reader->value_count > FOREIGN_VALUE_LIMIT)
+	reader->value_count += count;
+	if (reader->value_count > FOREIGN_VALUE_LIMIT)
 		json_stream_fail(reader->stream, "more than the limit of 1,000,000 measurements");
 	return reader->value_count <= FOREIGN_VALUE_LIMIT;
 }
@@ -56,9 +58,11 @@ static void add_command(struct reader *reader, json_object *result)
 				 command ? "`times`" : "`command`");
 		return;
 	}
+	if (!count_values(reader, json_length(times)))
+		return;
 	json_object *record = add_record(reader, command);
 	read_exit_codes(record, json_get(result, "exit_codes"));
-	for (size_t i = 0; i < json_length(times) && count_value(reader); i++) {
+	for (size_t i = 0; i < json_length(times); i++) {
 		double ns = round(json_as_number(json_at(times, i)) * NS_PER_S);
 		if (!(ns >= 0 && isfinite(ns)))
 			json_stream_fail(reader->stream, "'%.80s' has %.40s for a time in seconds",
@@ -102,14 +106,15 @@ static void add_figures(struct reader *reader, json_object *metrics, const json_
 		bool is_time = str_equal(key, "real_time") || str_equal(key, "cpu_time");
 		if (isnan(value) || str_ends(key, "_index") || str_equal(key, "repetitions") ||
 		    str_equal(key, "threads") || str_equal(key, "iterations") ||
-		    !count_value(reader))
+		    !count_values(reader, 1))
 			continue;
 		json_object *figure = json_ensure_object(metrics, key);
 		json_set_string(figure, "unit", is_time ? "ns" : "");
+		bool is_rate = str_ends(key, "_per_second") || str_ends(key, "_per_sec");
 		json_set_string(figure, "better",
-				is_time			       ? "lower"
-				: str_ends(key, "_per_second") ? "higher"
-							       : "neutral");
+				is_time	  ? "lower"
+				: is_rate ? "higher"
+					  : "neutral");
 		json_push(json_ensure_array(figure, "values"),
 			  json_number(is_time ? value * to_ns : value));
 	}
@@ -162,11 +167,17 @@ static void read_context(struct reader *reader, json_object *host)
 
 json_object *foreign_read(const char *path, struct error *error)
 {
+	struct stat status;
+	if (stat(path, &status) == 0 && status.st_size > FOREIGN_FILE_BYTES) {
+		error_format(error, "%s: larger than the limit of %d MiB", path,
+			     FOREIGN_FILE_BYTES >> 20);
+		return NULL;
+	}
 	AUTO_JSON json_object *document = json_object_new_object();
 	AUTO_JSON json_object *by_name = json_object_new_object();
 	struct reader reader = { json_stream_open(path, FOREIGN_ENTRY_BYTES),
 				 json_ensure_array(document, "records"), by_name };
-	json_stream_enter(reader.stream, '{');
+	bool is_object = json_stream_enter(reader.stream, '{');
 	for (const char *key; (key = json_stream_key(reader.stream));) {
 		if (str_equal(key, "results"))
 			read_list(&reader, add_command);
@@ -177,13 +188,13 @@ json_object *foreign_read(const char *path, struct error *error)
 		else
 			json_stream_skip(reader.stream);
 	}
-	if (!json_stream_close(reader.stream, error))
-		return NULL;
-	if (json_length(reader.records))
+	bool is_whole = json_stream_close(reader.stream, error);
+	if (is_whole && json_length(reader.records))
 		return STEAL(document);
-	error_format(error,
-		     "%s: no results in it; give a run's folder, or the JSON of hyperfine "
-		     "--export-json or of Google Benchmark",
-		     path);
+	if (is_whole || (!is_object && access(path, R_OK) == 0))
+		error_format(error,
+			     "%s%s; give a run's folder, or the JSON of hyperfine --export-json or "
+			     "of Google Benchmark",
+			     path, is_whole ? ": no results in it" : ":1: not a JSON object");
 	return NULL;
 }

@@ -5,6 +5,7 @@
 #include "lib/base/json.h"
 
 enum {
+	FOREIGN_FILE_BYTES = 256 << 20,
 	FOREIGN_ENTRY_BYTES = 16 << 20,
 	FOREIGN_ENTRY_LIMIT = 100000,
 	FOREIGN_VALUE_LIMIT = 1000000,

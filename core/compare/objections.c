@@ -1,5 +1,7 @@
 #include "core/compare/objections.h"
 
+#include <string.h>
+
 #include "lib/base/text.h"
 #include "lib/stats/rank.h"
 
@@ -117,6 +119,33 @@ void objections_to_pairing(struct pairing *pairing, json_object *holder)
 	for (size_t i = 0; i < COUNT_OF(records); i++)
 		JSON_EACH(capture, json_get(records[i], "captures"))
 			compare_captures(pairing, json_get_string_or(capture, "kind", ""), holder);
+}
+
+void objections_to_metric(const json_object *record, const char *name, json_object *holder)
+{
+	JSON_EACH(capture, json_get(record, "captures")) {
+		const char *lane = json_get_string_or(capture, "kind", "");
+		AUTO_FREE char *prefix = xasprintf("%s.", lane);
+		AUTO_STRLIST struct strlist given = { 0 };
+		bool is_given = false;
+		JSON_EACH_MEMBER(metric, json_get(capture, "metrics")) {
+			is_given |= metric_is_named(name, lane, NULL, JSON_KEY(metric));
+			if (given.count <= NAMED_LIMIT)
+				strlist_add(&given, given.count < NAMED_LIMIT ? JSON_KEY(metric)
+									      : "and more");
+		}
+		AUTO_FREE char *list = strlist_join(&given, ", ");
+		if (json_get(json_get(capture, "metrics"), name))
+			record_add_caveat(
+				holder, "metric_not_found",
+				"Nothing is named %s alone. For the lane's metric, write %s%s.",
+				name, prefix, name);
+		else if (str_starts(name, prefix) && given.count && !is_given)
+			record_add_caveat(
+				holder, "metric_not_found",
+				"The %s lane gave no metric %s. Name one that it gave: %s.", lane,
+				name + strlen(prefix), list);
+	}
 }
 
 static void explain_blind_gate(const struct verdict_row *row, const char *metric,

@@ -84,7 +84,8 @@ static void add_row(const struct pairing *pairing, struct verdict_rows *rows,
 	if (!record_is_ok(pairing->baseline.record) || !record_is_ok(pairing->candidate.record))
 		row.doubt = DOUBT_FAILED;
 	/* Between separate runs only a lane's figure, which may be exact, can be gated unasked. */
-	if (!row.paired && !row.trusts_unpaired && !row.lane && !strchr(row.metric, '.'))
+	if (!row.paired && !row.trusts_unpaired && !row.lane && !strchr(row.metric, '.') &&
+	    row.doubt != DOUBT_NOT_MEASURED)
 		row.gated = false;
 	verdict_measure(&row, baseline, candidate);
 	free(baseline.values);
@@ -259,6 +260,9 @@ static void add_unmet_gate(struct pairing *pairing, const char *name, struct ver
 			row.lane = lane;
 			row.metric = name + strlen(lane) + 1;
 		}
+		/* Its lane was left out, and it must not pass for a time that is not gated. */
+		if (json_get(json_get(capture, "metrics"), name))
+			row.doubt = DOUBT_NOT_MEASURED;
 	}
 	add_row(pairing, rows, row, sample_of(NULL, NULL), sample_of(NULL, NULL));
 }

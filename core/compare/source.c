@@ -83,6 +83,13 @@ json_object *compare_source_at(struct compare_source *source, struct source_plac
 	return record ? record : json_parse(line, length, lines->path, place.line, error);
 }
 
+bool compare_source_is_unfinished(const struct compare_source *source)
+{
+	return !source->foreign &&
+	       (source->run.torn ||
+		!str_equal(json_get_string(source->run.info, "status"), "complete"));
+}
+
 json_object *compare_source_host(const struct compare_source *source)
 {
 	return json_get(source->foreign ? source->foreign : source->run.info, "host");

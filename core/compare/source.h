@@ -29,6 +29,8 @@ json_object *compare_source_next(struct compare_source *source, enum source_part
 				 struct error *error);
 json_object *compare_source_at(struct compare_source *source, struct source_place place,
 			       struct error *error);
+/* Known only once all its records have been read. */
+bool compare_source_is_unfinished(const struct compare_source *source);
 json_object *compare_source_host(const struct compare_source *source);
 
 #endif

@@ -6,6 +6,7 @@ struct entry {
 	char *label;
 	struct source_place place;
 	size_t next_alike; /* the next entry with the same key, or 0 */
+	size_t last_added, last_taken; /* of those that follow it, to spare a walk; or 0 */
 	bool matched;
 };
 
@@ -63,10 +64,11 @@ static void index_add(struct index *index, const char *key, bool is_alias)
 	if (first < 0) {
 		json_set_int(index->by_key, key, (int64_t)index->count - 1);
 	} else if (!is_alias) {
-		struct entry *last = &index->entries[first];
+		struct entry *head = &index->entries[first];
+		struct entry *last = head->last_added ? &index->entries[head->last_added] : head;
 		while (last->next_alike)
 			last = &index->entries[last->next_alike];
-		last->next_alike = index->count - 1;
+		head->last_added = last->next_alike = index->count - 1;
 	}
 }
 
@@ -89,11 +91,16 @@ static bool index_build(struct index *index, struct two_runs *runs, struct error
 static struct entry *index_take(struct index *index, const char *key)
 {
 	int64_t first = json_get_int(index->by_key, key, -1);
-	struct entry *entry = first < 0 ? NULL : &index->entries[first];
-	while (entry && entry->matched)
-		entry = entry->next_alike ? &index->entries[entry->next_alike] : NULL;
-	if (entry)
-		entry->matched = true;
+	if (first < 0 || (size_t)first >= index->count)
+		return NULL;
+	struct entry *head = &index->entries[first];
+	struct entry *entry = head->last_taken ? &index->entries[head->last_taken] : head;
+	while (entry->matched && entry->next_alike)
+		entry = &index->entries[entry->next_alike];
+	head->last_taken = (size_t)(entry - index->entries);
+	if (entry->matched)
+		return NULL;
+	entry->matched = true;
 	return entry;
 }
 
@@ -199,9 +206,7 @@ static void compare_hosts(const struct two_runs *runs, struct comparison *compar
 
 static void note_unfinished(const struct compare_source *source, struct comparison *comparison)
 {
-	if (source->foreign ||
-	    (str_equal(json_get_string(source->run.info, "status"), "complete") &&
-	     !source->run.torn))
+	if (!compare_source_is_unfinished(source))
 		return;
 	AUTO_FREE char *message = xasprintf(
 		"%s is unfinished, so workloads may be missing. Complete it with --resume.",
@@ -241,6 +246,9 @@ bool two_runs_compare(struct two_runs *runs, struct comparison *comparison, stru
 		if (!index.entries[i].matched)
 			name_lone_workload(comparison, "only_in_baseline", index.entries[i].label,
 					   &runs->baseline);
+	if (runs->wanted && !index.count && !json_length(added))
+		return error_set(error, "--workload selects nothing in %s or %s",
+				 runs->baseline.name, runs->candidate.name);
 	if (json_length(removed) == index.count)
 		return error_set(
 			error,

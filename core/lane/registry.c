@@ -163,6 +163,11 @@ static void explain_unknown(struct lane_registry *registry, const char *name, st
 	for (size_t i = 0; i < registry->folder_count; i++)
 		if (!file_is_directory(registry->folders[i].path))
 			text_addf(&hints, " (%s is not a folder)", registry->folders[i].path);
+	AUTO_FREE char *file_meant = xasprintf("%s%s", name, str_ends(name, ".so") ? "" : ".so");
+	AUTO_FREE char *its_folder = path_directory(file_meant);
+	if (!nearest && file_exists(file_meant))
+		text_addf(&hints, " (for %s, give the lane's name and --lane-path %s)", file_meant,
+			  its_folder);
 	if (unloadable)
 		text_add(&hints, " (`profrun lanes` shows the files that could not be loaded)");
 	if (!nearest)

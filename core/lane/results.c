@@ -33,6 +33,7 @@ struct profrun_set {
 };
 
 struct results {
+	bool was_stopped; /* the workload, by stop_after */
 	json_object *metrics;
 	struct strlist left_out; /* metrics that were given as NaN */
 	struct strlist headline;
@@ -54,6 +55,7 @@ static struct results *results_for(profrun_job *calls, const char *call, const c
 	job_need(name, call, "name");
 	if (strlen(name) > NAME_BYTES)
 		MISUSE("called %s() with a name of more than %d bytes", call, NAME_BYTES);
+	job->results->was_stopped = ledger_execution_fact(job->capture, "stopped") != NULL;
 	return job->results;
 }
 
@@ -66,7 +68,8 @@ static void charge(struct results *results, size_t values, const char *text)
 			    SUMMARY_BYTES_LIMIT >> 20);
 }
 
-static void set_meaning(json_object *object, const char *name, const char *unit, uint32_t better)
+static void set_meaning(const struct results *results, json_object *object, const char *name,
+			const char *unit, uint32_t better)
 {
 	static const char *const directions[] = { "neutral", "lower", "higher" };
 	uint32_t direction = better & ~(uint32_t)PROFRUN_EXACT;
@@ -74,7 +77,8 @@ static void set_meaning(json_object *object, const char *name, const char *unit,
 		MISUSE("gave '%s' the direction %u, which is no profrun_better", name, better);
 	json_set_string(object, "unit", unit);
 	json_set_string(object, "better", directions[direction]);
-	if (better & PROFRUN_EXACT)
+	/* How far a program gets before stop_after ends it depends on the host. */
+	if ((better & PROFRUN_EXACT) && !results->was_stopped)
 		json_set_bool(object, "exact", true);
 }
 
@@ -93,7 +97,7 @@ static void host_metric(profrun_job *calls, const char *name, double value, cons
 	}
 	json_object *metric = json_object_new_object();
 	json_set_number(metric, "value", value);
-	set_meaning(metric, name, unit ? unit : "", better);
+	set_meaning(results, metric, name, unit ? unit : "", better);
 	json_set(results->metrics, name, metric);
 }
 
@@ -143,7 +147,8 @@ static void add_columns(profrun_set *set, const struct profrun_column *columns)
 		charge(set->results, 2, columns[i].unit);
 		json_object *column = json_object_new_object();
 		json_set_string(column, "name", columns[i].name);
-		set_meaning(column, columns[i].name, columns[i].unit, columns[i].better);
+		set_meaning(set->results, column, columns[i].name, columns[i].unit,
+			    columns[i].better);
 		json_push(set->columns, column);
 	}
 }

@@ -44,6 +44,24 @@ class Stored(Comparing):
             profile.unlink()
         self.assertIn("results_unreadable", caveat_kinds(self.compare("a", "b", status=3)))
 
+    def test_a_metric_without_its_lane_is_named_and_is_no_gate_that_passes(self):
+        for name, count in ("a", 100), ("b", 150):
+            run = self.run_catalog(self.catalog(tell("exact count $N"), lanes=["told"], runs=0,
+                                                env={"N": count}, gate="count",
+                                                budgets={"told.cuont": 1}), status=3)
+            run.path.rename(self.dir / name)
+        self.assertEqual(caveat_kinds(run.record), ["metric_not_found"])
+        self.assertIn("no metric cuont. Name one that it gave: count.", run.stderr)
+        row = row_of(self.compare("a", "b", "--strict", status=1), "count", lane=None)
+        self.assertEqual(caveat_kinds(row), ["gate_not_evaluated", "metric_not_found"])
+        self.assertIn("write told.count", row["caveats"][1]["message"])
+
+    def test_a_count_that_stop_after_cut_off_is_not_exact(self):
+        run = self.run_catalog(self.catalog(tell("exact count 5") + "; exec sleep 60", runs=0,
+                                            lanes=["told"], stop_after="1s"))
+        self.assertEqual(run.summary("told")["metrics"]["count"],
+                         {"value": 5, "unit": "count", "better": "lower"})
+
     def test_lone_workloads_and_other_hosts_are_named(self):
         old, new = self.two_runs(host={"cpu_model": "Other CPU"}, status="interrupted")
         old.add("gone")
@@ -62,6 +80,10 @@ class Stored(Comparing):
         refused = self.profrun("compare", "a", "b", "--json", "-w", "gone", status=2)
         self.assertEqual(refused.stdout, "")
         self.assertIn("no selected workload in common", refused.stderr)
+        self.assertIn("selects nothing",
+                      self.profrun("compare", "a", "b", "-w", "x", status=2).stderr)
+        self.assertIn("--strict: b is unfinished",
+                      self.profrun("compare", "a", "b", "--strict", status=1).stderr)
 
     def test_torn_and_damaged_records(self):
         old, new = self.two_runs()
@@ -134,9 +156,24 @@ class Stored(Comparing):
                 ('{"benchmarks": [{"name": "x", "time_unit": "h"}]}', ":1: .*time_unit"),
                 ('{"benchmarks": [{"name": "x", "run_type": "Aggregate"}]}', ":1: .*run_type"),
                 ('{"results": [\n\n{"comm', ":3: .*cut short"),
-                ('{"other": 1}', ": no results in it"), ("", ":1: "), ("command,mean\n", ":1: ")]:
+                ('{"other": 1}', ": no results in it"), ("", ":1: not a JSON object; give"),
+                ("command,mean\n", ":1: not a JSON object; give")]:
             self.write("bad.json", content)
             self.assertRegex(self.profrun("compare", "bad.json", "bad.json", status=2).stderr,
                              "bad.json" + cause)
         self.assertIn("absent: No such file",
                       self.profrun("compare", "absent", "absent", status=2).stderr)
+
+    def test_a_file_past_the_limit_is_not_read(self):
+        with self.write("big.json", "{").open("ab") as file:
+            file.truncate((256 << 20) + 1)
+        self.assertIn("big.json: larger than the limit of 256 MiB",
+                      self.profrun("compare", "big.json", "big.json", status=2).stderr)
+
+    def test_repeats_of_one_command_are_matched_in_order(self):
+        for name, times in ("a", [1, 2, 3]), ("b", [2, 6, 12, 5]):
+            self.write(name, json.dumps({"results": [{"command": "x", "times": [time]}
+                                                     for time in times]}))
+        found = self.compare("a", "b")
+        self.assertEqual(([row["ratio"] for row in found["rows"]], found["only_in_candidate"]),
+                         ([2, 3, 4], ["x"]))

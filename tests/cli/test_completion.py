@@ -18,6 +18,7 @@ CASES = {
     "-o ru": "-o runs",
     "--runs my": "--runs my",
     "--json --color al": "--json --color always",
+    "--against HE": "--against HEAD",
     "-l dh": "-l dhat",
     "-l dhat,mas": "-l dhat,massif",
     "--set dhat.mo": "--set dhat.mode=",

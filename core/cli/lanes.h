@@ -1,0 +1,9 @@
+#ifndef CORE_CLI_LANES_H
+#define CORE_CLI_LANES_H
+
+#include "core/lane/registry.h"
+
+/* A line on stdout for each option: its name, type, meaning, range and default. */
+void lanes_print_options(const struct lane *lane, int indent);
+
+#endif
