@@ -97,7 +97,7 @@ static const struct lane *check_lane(struct entry *entry, const char *prefix, st
 	return lane;
 }
 
-/* `dhat` or `dhat.*` would match no metric, and so could never fail. */
+/* `LANE` or `LANE.*` would match no metric, and so could never fail. */
 static bool names_whole_lane(struct entry *entry, const char *name, struct place at)
 {
 	AUTO_FREE char *lane = xstrndup(name, strlen(name) - (str_ends(name, ".*") ? 2 : 0));

@@ -26,7 +26,6 @@ const struct cli_flag run_flags[] = {
 	{ "strict", 0, NULL, "fail the run if any lane gives no usable figures" },
 	{ "dry-run", 0, NULL, "print each command, and run nothing" },
 	{ "against", 0, "REV", "compare the working tree with this git revision" },
-	{ "gate-unpaired", 0, NULL, "let times from separate runs fail a comparison" },
 	{ "jobs", 'j', "N", "run up to N untimed lanes side by side" },
 	{ "resume", 0, NULL, "continue the run in --output (default: profrun-out/latest)" },
 	{ "shard", 0, "I/N", "run only the I-th of N parts of the catalog" },

@@ -1,7 +1,6 @@
 #include "core/compare/foreign.h"
 
 #include <math.h>
-#include <sys/stat.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/json_stream.h"
@@ -167,17 +166,12 @@ static void read_context(struct reader *reader, json_object *host)
 
 json_object *foreign_read(const char *path, struct error *error)
 {
-	struct stat status;
-	if (stat(path, &status) == 0 && status.st_size > FOREIGN_FILE_BYTES) {
-		error_format(error, "%s: larger than the limit of %d MiB", path,
-			     FOREIGN_FILE_BYTES >> 20);
-		return NULL;
-	}
 	AUTO_JSON json_object *document = json_object_new_object();
 	AUTO_JSON json_object *by_name = json_object_new_object();
 	struct reader reader = { json_stream_open(path, FOREIGN_ENTRY_BYTES),
 				 json_ensure_array(document, "records"), by_name };
 	bool is_object = json_stream_enter(reader.stream, '{');
+	json_stream_limit_size(reader.stream, FOREIGN_FILE_BYTES);
 	for (const char *key; (key = json_stream_key(reader.stream));) {
 		if (str_equal(key, "results"))
 			read_list(&reader, add_command);

@@ -167,8 +167,8 @@ class Stored(Comparing):
     def test_a_file_past_the_limit_is_not_read(self):
         with self.write("big.json", "{").open("ab") as file:
             file.truncate((256 << 20) + 1)
-        self.assertIn("big.json: larger than the limit of 256 MiB",
-                      self.profrun("compare", "big.json", "big.json", status=2).stderr)
+        self.assertRegex(self.profrun("compare", "big.json", "big.json", status=2).stderr,
+                         f"big.json: larger than the limit of {256 << 20} bytes")
 
     def test_repeats_of_one_command_are_matched_in_order(self):
         for name, times in ("a", [1, 2, 3]), ("b", [2, 6, 12, 5]):

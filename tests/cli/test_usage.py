@@ -46,4 +46,5 @@ class Usage(Scenario):
         compare = self.profrun("help", "compare").stdout
         self.assertIn("--gate-unpaired", compare)
         self.assertNotIn("--against", compare)
+        self.assertNotIn("--gate-unpaired", self.profrun("help", "run").stdout)
         self.assertRegex(self.profrun("analyze", "massif", "--help").stdout, r"snapshots +int ")
