@@ -88,7 +88,7 @@ static bool choose(const struct cli_args *args, const char *flag, const char *ch
 	return !value || error_set(error, "--%s: '%s' is not one of %s", flag, value, choices);
 }
 
-/* In `profrun -l perf ./app -x`, the fault is not the -x. */
+/* In `profrun -r 3 ./app -x`, the fault is not the -x. */
 static bool explain_missing_dashes(const struct cli_command *command, const struct cli_args *args,
 				   struct error *error)
 {
