@@ -205,6 +205,17 @@ static profrun_set *host_series(profrun_job *calls, const char *name, const char
 	return set;
 }
 
+static void host_axes(profrun_set *set, const char *x_name, const char *y_name)
+{
+	check_shape(set, SHAPE_SERIES, "axes");
+	charge(set->results, 1, x_name);
+	charge(set->results, 1, y_name);
+	if (x_name)
+		json_set_string(set->entry, "x_name", x_name);
+	if (y_name)
+		json_set_string(set->entry, "y_name", y_name);
+}
+
 static void host_point(profrun_set *set, const char *curve, double x, double y, double low,
 		       double high)
 {
@@ -273,6 +284,7 @@ void results_add_calls(profrun_job *calls)
 	calls->label = host_label;
 	calls->sample = host_sample;
 	calls->headline = host_headline;
+	calls->axes = host_axes;
 }
 
 static void caveat_on_modules(struct job *job, const char *kind, const struct strlist *modules,

@@ -84,6 +84,7 @@ static void write_series(profrun_job *job, const struct massif_file *file,
 			   : str_equal(file->time_unit, "B") ? "bytes"
 							     : "instructions";
 	profrun_set *series = job->series(job, "heap", unit, "bytes");
+	job->axes(series, str_equal(unit, "bytes") ? "bytes allocated and freed" : NULL, NULL);
 	for (size_t i = 0; i < file->count; i++) {
 		has_extra |= file->snapshots[i].extra_bytes > 0;
 		has_stacks |= file->snapshots[i].stack_bytes > 0;

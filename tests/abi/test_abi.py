@@ -15,5 +15,7 @@ class Released(Scenario):
             "value": 2048, "unit": "bytes", "better": "lower", "exact": True,
             "low": 1, "high": 4096})
         self.assertEqual(summary["tables"]["rows"]["rows"], [[2**64 - 1]])
-        self.assertEqual(summary["series"]["line"]["curves"], {"c": [[1, 0.25, None, None]]})
+        self.assertEqual(summary["series"]["line"], {
+            "x_unit": "ns", "y_unit": "ratio", "x_name": "age",
+            "curves": {"c": [[1, 0.25, None, None]]}})
         self.assertEqual(run.stacks("released"), [(["inner", "outer"], {"n": 7})])

@@ -160,6 +160,7 @@ static void write_gains(profrun_job *job, const struct ranking *ranking, double 
 static void write_curves(profrun_job *job, const struct ranking *ranking)
 {
 	profrun_set *series = job->series(job, "speedup", "ratio", "ratio");
+	job->axes(series, "speed-up of that code", "gain of the program");
 	for (size_t i = 0; i < ranking->count; i++) {
 		const struct row *row = &ranking->rows[i];
 		job->point(series, row->label, 0, 0, NAN, NAN);

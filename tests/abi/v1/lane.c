@@ -53,8 +53,9 @@ static enum profrun_state summarize(profrun_job *job)
 	job->headline(job, "size");
 	job->row(job->table(job, "rows", columns), &(struct profrun_cell){ .whole = UINT64_MAX },
 		 1);
-	job->point(job->series(job, "line", "ns", "ratio"), "c", 1, job->real(job, "share"), NAN,
-		   NAN);
+	profrun_set *series = job->series(job, "line", "ns", "ratio");
+	job->axes(series, "age", NULL);
+	job->point(series, "c", 1, job->real(job, "share"), NAN, NAN);
 	profrun_set *profile = job->profile(job, "stacks", columns);
 	job->label(profile, "thread", "main");
 	job->sample(profile, stack, 2, &(int64_t){ 7 }, 1);

@@ -174,6 +174,9 @@ struct profrun_job {
 	/* Puts a metric, table or profile in the terminal summary. Without any such call, it shows
 	 * the first four metrics, and the first profile or else the first table. */
 	void (*headline)(profrun_job *, const char *name);
+	/* Titles a series' axes. Without it, or for a NULL, x is named by its unit ("ns" as time)
+	 * and y by the series. */
+	void (*axes)(profrun_set *, const char *x_name, const char *y_name);
 };
 
 struct profrun_lane {
