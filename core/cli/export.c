@@ -1,12 +1,13 @@
 #include "core/view/export/export.h"
 
 #include "core/cli/show.h"
+#include "core/view/comparison.h"
 
 static const struct format {
 	const char *name;
 	export_profile_function *write_profile;
 	export_run_function *write_run;
-	bool binary;
+	bool binary, only_times;
 } formats[] = {
 	{ "folded", export_folded },
 	{ "svg", export_svg },
@@ -16,8 +17,8 @@ static const struct format {
 	{ "markdown", .write_run = export_markdown },
 	{ "junit", .write_run = export_junit },
 	{ "csv", .write_run = export_csv },
-	{ "gbench", .write_run = export_gbench },
-	{ "hyperfine", .write_run = export_hyperfine },
+	{ "gbench", .write_run = export_gbench, .only_times = true },
+	{ "hyperfine", .write_run = export_hyperfine, .only_times = true },
 };
 
 static const struct format *find_format(const char *typed, struct error *error)
@@ -47,6 +48,10 @@ static bool check_usage(const struct cli_args *args, const struct format *format
 		return error_set(error,
 				 "--profile and --value choose among stacks, and %s holds none",
 				 format->name);
+	if (format->only_times && cli_has(args, "lane"))
+		return error_set(error,
+				 "-l chooses a lane, and %s holds no lane's figures; csv does",
+				 format->name);
 	if (format->binary && isatty(STDOUT_FILENO))
 		return error_set(error, "%s is a binary format; send it to a file with > FILE",
 				 format->name);
@@ -63,7 +68,11 @@ static bool write_export(const struct cli_args *args, const struct format *forma
 		bool written = format->write_run(stdout, &source, error);
 		fflush(stdout);
 		caveats_flush(&source.notes, &aside);
-		return written && caveats_print_run(&aside, run, selection, error);
+		struct view_target only_caveats = { .caveats = aside.out,
+						    .color_caveats = aside.color,
+						    .selection = selection };
+		return written && caveats_print_run(&aside, run, selection, error) &&
+		       comparison_print_run(&only_caveats, run, error);
 	}
 	CLEANUP(choice_free) struct chosen_profile chosen = { 0 };
 	if (!choice_make(&chosen, run, selection, cli_value(args, "profile"),

@@ -1,6 +1,7 @@
 #include "core/view/report/report.h"
 
 #include "core/cli/show.h"
+#include "core/view/stored_comparison.h"
 #include "lib/base/file.h"
 
 /* So that a damaged run is told apart from a page that could not be stored. */
@@ -22,8 +23,17 @@ static int run_report(const struct cli_args *args)
 	if (part && !output)
 		return cli_fail(EXIT_USAGE,
 				"-w needs -o FILE, because report.html is of the whole run");
-	if (!show_open_run(args, &run, &selection, &error))
+	bool to_stdout = str_equal(output, "-") || str_equal(output, "/dev/stdout");
+	if (to_stdout && cli_has(args, "json"))
+		return cli_fail(EXIT_USAGE, "--json and -o %s would both write to stdout", output);
+	/* The page takes comparison.json unread, so it is checked here. */
+	AUTO_JSON json_object *ending = NULL;
+	if (!show_open_run(args, &run, &selection, &error) ||
+	    !stored_comparison_read(&run, NULL, NULL, NULL, &ending, &error) ||
+	    (to_stdout && !report_print(stdout, &run, part ? &selection : NULL, &error)))
 		return cli_fail(EXIT_USAGE, "%s", error.message);
+	if (to_stdout)
+		return EXIT_OK;
 	AUTO_FREE char *path = output ? xstrdup(output) : path_join(run.directory, "report.html");
 	if (!report_write_to(path, &run, part ? &selection : NULL, &error)) {
 		AUTO_ERROR struct error cause = { 0 };
@@ -38,7 +48,7 @@ static int run_report(const struct cli_args *args)
 }
 
 static const struct cli_flag flags[] = {
-	{ "output", 'o', "FILE", "write this file in place of RUN/report.html" },
+	{ "output", 'o', "FILE", "write this file in place of RUN/report.html; - is stdout" },
 	{ "workload", 'w', "GLOB", "with -o, only these workloads; may be repeated" },
 	{ NULL },
 };

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "core/lane/stacks.h"
 #include "lib/base/file.h"
@@ -312,7 +313,11 @@ static bool store_profiles(struct job *job, struct error *error)
 		AUTO_FREE char *relative = ledger_relative_path(job->capture, suffix);
 		if (!stacks_write(set->stacks, set->columns, path, error))
 			return false;
+		struct stat status;
+		if (stat(path, &status) != 0)
+			return error_errno(error, "%s", path);
 		json_set_string(set->entry, "path", relative);
+		json_set_int(set->entry, "size_bytes", status.st_size);
 		stacks_find_stripped(set->stacks, &stripped);
 	}
 	caveat_on_modules(

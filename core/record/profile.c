@@ -1,6 +1,7 @@
 #include "core/record/profile.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "core/record/stored_run.h"
 
@@ -253,10 +254,22 @@ struct profile *profile_read(const char *path, struct error *error)
 	return NULL;
 }
 
+char *profile_stored_path(const char *run_directory, const json_object *entry, struct error *error)
+{
+	AUTO_FREE char *path = stored_path(run_directory, json_get_string(entry, "path"), error);
+	long long written = json_get_int(entry, "size_bytes", 0);
+	struct stat status;
+	if (!path || stat(path, &status) != 0 || status.st_size >= written)
+		return STEAL(path);
+	error_format(error, "%s: it is cut short, at %lld of %lld bytes", path,
+		     (long long)status.st_size, written);
+	return NULL;
+}
+
 struct profile *profile_read_stored(const char *run_directory, const json_object *entry,
 				    struct error *error)
 {
-	AUTO_FREE char *path = stored_path(run_directory, json_get_string(entry, "path"), error);
+	AUTO_FREE char *path = profile_stored_path(run_directory, entry, error);
 	return path ? profile_read(path, error) : NULL;
 }
 

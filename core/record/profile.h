@@ -60,7 +60,10 @@ static inline void cleanup_profile(struct profile **profile)
 }
 #define AUTO_PROFILE CLEANUP(cleanup_profile)
 
-/* The profile that an entry of a summary's `profiles` names. */
+/* The file that an entry of a summary's `profiles` names. One that was cut at the end of a line
+ * would read as whole, so a file shorter than it was written is an error. */
+char *profile_stored_path(const char *run_directory, const json_object *entry, struct error *error);
+/* The profile in that file. */
 struct profile *profile_read_stored(const char *run_directory, const json_object *entry,
 				    struct error *error);
 int64_t profile_total(const struct profile *profile, size_t column);

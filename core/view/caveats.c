@@ -1,5 +1,7 @@
 #include "core/view/caveats.h"
 
+#include "core/view/stored_comparison.h"
+
 enum { MANY_CAVEATS = 200 };
 
 static struct caveat *find_or_add(struct caveats *caveats, const char *lane, const char *kind,
@@ -42,37 +44,79 @@ void caveats_add_record(struct caveats *caveats, const json_object *record,
 			caveats_add_list(caveats, label, json_get_string(capture, "kind"), capture);
 }
 
-void caveats_add_run(struct caveats *caveats, const struct stored_run *run)
+/* A folder that was copied in part can end at the end of a line, and so look whole. */
+static bool lacks_records(const struct stored_run *run)
+{
+	return (int64_t)run->lines.number < json_get_int(run->info, "workload_count", 0);
+}
+
+static bool lacks_comparison(const struct stored_run *run)
+{
+	if (stored_comparison_exists(run))
+		return false;
+	AUTO_STORED_RUN struct stored_run start = { .results_path = xstrdup(run->results_path) };
+	AUTO_ERROR struct error error = { 0 };
+	if (!stored_run_rewind(&start, &error))
+		return false;
+	AUTO_JSON json_object *first = stored_run_next(&start, &error);
+	if (!str_equal(json_get_string(json_get(first, "acquisition"), "method"), "random_rounds"))
+		return false;
+	AUTO_JSON json_object *second = stored_run_next(&start, &error);
+	return second &&
+	       !str_equal(json_get_string(first, "variant"), json_get_string(second, "variant"));
+}
+
+/* Why the run may not be all there, or NULL. */
+static const char *shortfall(const struct stored_run *run)
 {
 	const char *status = json_get_string(run->info, "status");
-	caveats_add_list(caveats, NULL, NULL, run->info);
 	if (str_equal(status, "running"))
-		caveats_add(caveats, NULL, NULL, "run_unfinished",
-			    "This run has not finished: it is still going, or it was killed. If it "
-			    "is over, run the same command with --resume to complete it.");
+		return "This run has not finished: it is still going, or it was killed. If it is "
+		       "over, run the same command with --resume to complete it.";
 	if (str_equal(status, "interrupted"))
-		caveats_add(caveats, NULL, NULL, "run_unfinished",
-			    "This run was interrupted, so workloads may be missing. Run the same "
-			    "command with --resume to complete it.");
+		return "This run was interrupted, so workloads may be missing. Run the same "
+		       "command with --resume to complete it.";
+	if (str_equal(status, "incomplete"))
+		return "This run was merged from shards with gaps, so workloads are missing. "
+		       "Complete the shards, and merge them again.";
+	if (!str_equal(status, "complete"))
+		return "This run's results could not all be stored, so workloads may be missing. "
+		       "Make room, and run the same command with --resume.";
+	if (lacks_records(run))
+		return "results.jsonl has fewer records than the run wrote. Copy the run's whole "
+		       "folder, or run the same command with --resume.";
+	if (lacks_comparison(run))
+		return "This run has variants but no comparison.json, so its verdicts are missing. "
+		       "Copy the run's whole folder, or run the same command with --resume.";
+	return NULL;
+}
+
+void caveats_add_run(struct caveats *caveats, const struct stored_run *run)
+{
+	const char *cause = shortfall(run);
+	caveats_add_list(caveats, NULL, NULL, run->info);
+	if (cause)
+		caveats_add(caveats, NULL, NULL, "run_unfinished", cause);
 	if (run->torn)
 		caveats_add(caveats, NULL, NULL, "record_torn",
 			    "The last record of results.jsonl is cut short and was left out. Run "
 			    "the same command with --resume to measure that workload again.");
 }
 
-void caveats_add_unreadable(struct caveats *caveats, const char *workload,
-			    const json_object *capture, const char *cause)
+void caveats_add_unreadable(struct caveats *caveats, const char *workload, json_object *capture,
+			    const char *cause)
 {
 	AUTO_FREE char *message =
 		xasprintf("%s. Copy the run's whole folder, or run the workload again.", cause);
-	caveats_add(caveats, workload, json_get_string(capture, "kind"), "results_unreadable",
-		    message);
+	record_add_caveat(capture, "results_unreadable", "%s", message);
+	if (caveats)
+		caveats_add(caveats, workload, json_get_string(capture, "kind"),
+			    "results_unreadable", message);
 }
 
 bool caveats_run_is_partial(const struct stored_run *run)
 {
-	const char *status = json_get_string(run->info, "status");
-	return run->torn || !str_equal(status, "complete");
+	return run->torn || shortfall(run);
 }
 
 char *caveats_list_kinds(const json_object *holder, const char *separator)
@@ -154,7 +198,8 @@ bool caveats_print_run(const struct screen *screen, struct stored_run *run,
 		if (caveats_are_many(&caveats))
 			caveats_flush(&caveats, screen);
 	}
-	caveats_add_run(&caveats, run);
+	if (!error->message)
+		caveats_add_run(&caveats, run);
 	caveats_flush(&caveats, screen);
 	return !error->message;
 }

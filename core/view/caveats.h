@@ -31,10 +31,11 @@ void caveats_add_record(struct caveats *caveats, const json_object *record,
 			const struct selection *selection);
 /* The run's own, and that it is unfinished or torn. Call it after the last record. */
 void caveats_add_run(struct caveats *caveats, const struct stored_run *run);
-/* That a capture's files cannot be read, for this reason. */
-void caveats_add_unreadable(struct caveats *caveats, const char *workload,
-			    const json_object *capture, const char *cause);
-/* Whether workloads may be missing. Ask after the last record. */
+/* That a capture's files cannot be read, for this reason. The capture gets it too, for a view
+ * that shows it by the figures. `caveats` may be NULL. */
+void caveats_add_unreadable(struct caveats *caveats, const char *workload, json_object *capture,
+			    const char *cause);
+/* Whether workloads or verdicts may be missing. Ask after the last record. */
 bool caveats_run_is_partial(const struct stored_run *run);
 /* The distinct kinds among a record's or a capture's caveats. */
 char *caveats_list_kinds(const json_object *holder, const char *separator) NEVER_NULL;

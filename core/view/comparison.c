@@ -3,46 +3,26 @@
 #include <math.h>
 
 #include "core/view/caveats.h"
+#include "core/view/stored_comparison.h"
 #include "core/view/table.h"
-#include "lib/base/file.h"
-#include "lib/base/json_stream.h"
-#include "lib/base/units.h"
+#include "core/view/wording.h"
 
-enum { INDENT = 2, VALUE_LIMIT = 256 << 20 };
+enum { INDENT = 2 };
 
 static bool says(const json_object *row, const char *key, const char *value)
 {
 	return str_equal(json_get_string(row, key), value);
 }
 
-static char *label_of(const json_object *entry)
-{
-	return record_format_label(json_get_string_or(entry, "workload", ""),
-				   json_get(entry, "params"), json_get_string(entry, "variant"));
-}
-
-/* As a gate would name it. */
-static char *metric_of(const json_object *row)
-{
-	const char *owner = json_get_string_or(row, "lane", json_get_string(row, "benchmark"));
-	bool named = owner && (json_get(row, "lane") || !says(row, "workload", owner));
-	return xasprintf("%s%s%s", named ? owner : "", named ? "." : "",
-			 json_get_string_or(row, "metric", ""));
-}
-
-static struct human format_ratio(double ratio)
+/* NaN stands for infinity, which is stored as null. */
+static struct human format_ratio(double ratio, int decimals)
 {
 	struct human shown = { "∞" };
+	if (ratio >= 1000)
+		return units_format(round(ratio), "count");
 	if (!isnan(ratio))
-		snprintf(shown.text, sizeof shown.text, ratio < 10 ? "%.3f" : "%.4g", ratio);
-	return shown;
-}
-
-static struct human format_signed(double value, const char *unit)
-{
-	struct human shown;
-	snprintf(shown.text, sizeof shown.text, "%s%.60s", value < 0 ? "-" : "+",
-		 units_format(fabs(value), unit).text);
+		snprintf(shown.text, sizeof shown.text, "%.*f",
+			 decimals - (ratio >= 10) - (ratio >= 100), ratio);
 	return shown;
 }
 
@@ -69,19 +49,22 @@ static void add_row(struct table *table, const json_object *row)
 							    : STYLE_WARN;
 	const char *unit = json_get_string(row, "unit");
 	double ratio = json_get_number(row, "ratio"), low = json_get_number(row, "low");
-	AUTO_FREE char *metric = metric_of(row);
+	AUTO_FREE char *metric = verdict_metric(row);
 	table_row(table);
 	table_cell(table, gated ? STYLE_BOLD : STYLE_PLAIN, "%s", metric);
 	table_number(table, STYLE_PLAIN, json_get_number(row, "baseline_value"), unit);
 	table_number(table, STYLE_PLAIN, json_get_number(row, "candidate_value"), unit);
-	table_cell(table, style, "%s", isnan(ratio) ? "-" : format_ratio(ratio).text);
-	if (json_get_bool(row, "exact") && !json_get(row, "reason"))
+	int decimals = verdict_decimals(row);
+	bool unknown = isnan(ratio) && !verdict_is_from_zero(row);
+	table_cell(table, style, "%s", unknown ? "-" : format_ratio(ratio, decimals).text);
+	if (json_get_bool(row, "exact") &&
+	    (!json_get(row, "reason") || says(row, "reason", "no_direction")))
 		table_cell(table, STYLE_DIM, "exact");
 	else if (isnan(low))
 		table_skip(table);
 	else
-		table_cell(table, STYLE_PLAIN, "%s … %s", format_ratio(low).text,
-			   format_ratio(json_get_number(row, "high")).text);
+		table_cell(table, STYLE_PLAIN, "%s … %s", format_ratio(low, decimals).text,
+			   format_ratio(json_get_number(row, "high"), decimals).text);
 	add_verdict(table, row, style);
 }
 
@@ -109,7 +92,7 @@ static void add_change(struct table *table, const json_object *change)
 static void print_changes(const struct screen *screen, const json_object *row)
 {
 	json_object *changes = json_get(row, "changes");
-	AUTO_FREE char *metric = metric_of(row);
+	AUTO_FREE char *metric = verdict_metric(row);
 	for (size_t next = 0; next < json_length(changes);) {
 		const char *lane = json_get_string_or(json_at(changes, next), "lane", "");
 		const char *column = json_get_string_or(json_at(changes, next), "column", "");
@@ -137,7 +120,7 @@ static void print_changes(const struct screen *screen, const json_object *row)
 
 static void print_heading(const struct screen *screen, const json_object *row)
 {
-	AUTO_FREE char *label = label_of(row);
+	AUTO_FREE char *label = verdict_workload(row);
 	long long pairs = json_get_int(row, "candidate_runs", 0);
 	screen_print(screen, STYLE_BOLD, "%s", label);
 	screen_print(screen, STYLE_PLAIN, "  %s → %s", json_get_string_or(row, "baseline", ""),
@@ -210,27 +193,21 @@ void comparison_view_add(struct comparison_view *view, json_object *row)
 	json_push(view->rows, json_object_get(row));
 }
 
-/* Rounding must not make a broken budget look kept. */
 static void print_broken_budget(const struct screen *screen, const json_object *budget)
 {
-	AUTO_FREE char *label = label_of(budget);
-	const char *unit = json_get_string_or(budget, "unit", "");
+	AUTO_FREE char *label = verdict_workload(budget);
 	const char *benchmark = json_get_string(budget, "benchmark");
-	double value = json_get_number(budget, "value"), limit = json_get_number(budget, "limit");
-	struct human figure = units_format(value, unit), bound = units_format(limit, unit);
-	if (str_equal(figure.text, bound.text)) {
-		snprintf(figure.text, sizeof figure.text, "%.15g %.30s", value, unit);
-		snprintf(bound.text, sizeof bound.text, "%.15g %.30s", limit, unit);
-	}
+	struct budget_figures shown = budget_figures_of(budget);
 	screen_print(screen, STYLE_BAD, "budget broken");
 	screen_print(screen, STYLE_PLAIN, ": %s: %s%s%s ", label,
 		     json_get_string_or(budget, "metric", ""), benchmark ? " of " : "",
 		     benchmark ? benchmark : "");
-	if (isnan(value))
-		screen_print(screen, STYLE_PLAIN, "was not measured; its limit is %s", bound.text);
+	if (isnan(json_get_number(budget, "value")))
+		screen_print(screen, STYLE_PLAIN, "was not measured; its limit is %s",
+			     shown.limit.text);
 	else
-		screen_print(screen, STYLE_PLAIN, "is %s, over the limit of %s", figure.text,
-			     bound.text);
+		screen_print(screen, STYLE_PLAIN, "is %s, over the limit of %s", shown.value.text,
+			     shown.limit.text);
 	screen_end_line(screen);
 }
 
@@ -296,59 +273,22 @@ void comparison_view_free(struct comparison_view *view)
 	json_object_put(view->rows);
 }
 
-static bool is_selected(const struct selection *selection, const json_object *entry)
+static void add_stored_row(json_object *row, void *view)
 {
-	const char *variant = selection ? selection->variant : NULL;
-	return selection_has_workload(selection, json_get_string_or(entry, "workload", ""),
-				      json_get(entry, "params")) &&
-	       (!variant || says(entry, "baseline", variant) || says(entry, "candidate", variant) ||
-		says(entry, "variant", variant));
-}
-
-/* Rows go to the view, and budgets to the ending. Gives whether any was left out. */
-static bool read_selected(struct json_stream *stream, const struct selection *selection,
-			  struct comparison_view *view, json_object *budgets)
-{
-	bool left_out = false;
-	json_stream_enter(stream, '[');
-	while (json_stream_item(stream)) {
-		AUTO_JSON json_object *entry = json_stream_value(stream);
-		if (!entry || !is_selected(selection, entry))
-			left_out = true;
-		else if (budgets)
-			json_push(budgets, STEAL(entry));
-		else
-			comparison_view_add(view, entry);
-	}
-	return left_out;
+	comparison_view_add(view, row);
 }
 
 bool comparison_print_run(const struct view_target *target, const struct stored_run *run,
 			  struct error *error)
 {
-	AUTO_FREE char *path = path_join(run->directory, "comparison.json");
-	if (!file_exists(path))
+	if (!stored_comparison_exists(run))
 		return true;
 	AUTO_COMPARISON_VIEW struct comparison_view view = comparison_view_start(target);
-	AUTO_JSON json_object *ending = json_object_new_object();
-	struct json_stream *stream = json_stream_open(path, VALUE_LIMIT);
-	bool partial = false;
+	AUTO_JSON json_object *ending = NULL;
 	if (view.results.out)
 		screen_end_line(&view.results);
-	json_stream_enter(stream, '{');
-	for (const char *key; (key = json_stream_key(stream));) {
-		if (str_equal(key, "rows") || str_equal(key, "budgets"))
-			partial |= read_selected(
-				stream, target->selection, &view,
-				str_equal(key, "rows") ? NULL : json_ensure_array(ending, key));
-		else
-			json_set(ending, key, json_stream_value(stream));
-	}
-	if (!json_stream_close(stream, error) ||
-	    !record_check_schema(ending, SCHEMA_COMPARISON, path, error))
+	if (!stored_comparison_read(run, target->selection, add_stored_row, &view, &ending, error))
 		return false;
-	if (partial)
-		json_set(ending, "totals", NULL);
 	comparison_view_finish(&view, ending);
 	return true;
 }

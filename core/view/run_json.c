@@ -1,10 +1,12 @@
 #include "core/view/run_json.h"
 
+#include "core/view/stored_comparison.h"
+
 bool run_json_print(FILE *out, struct stored_run *run, const struct selection *selection,
 		    struct error *error)
 {
 	AUTO_JSON json_object *comparison = NULL;
-	if (!selection_read_comparison(selection, run, &comparison, error))
+	if (!stored_comparison_load(run, selection, &comparison, error))
 		return false;
 	fputc('{', out);
 	JSON_EACH_MEMBER(member, run->info) {

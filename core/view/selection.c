@@ -1,19 +1,36 @@
 #include "core/view/selection.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
-#include "lib/base/file.h"
-
-enum { LISTED_LIMIT = 20, COMPARISON_LIMIT = 1 << 30 };
+enum { LISTED_LIMIT = 20 };
 
 void selection_free(struct selection *selection)
 {
 	strlist_free(&selection->workloads);
 }
 
-static bool matches(const char *pattern, const char *text)
+/* In index[size=1*] the bracket opens the parameters, and no set of letters. */
+static char *glob_of(const char *pattern)
 {
-	return str_equal(pattern, text) || fnmatch(pattern, text, 0) == 0;
+	const char *equals = strchr(pattern, '=');
+	const char *bracket = equals ? memrchr(pattern, '[', (size_t)(equals - pattern)) : NULL;
+	if (!bracket || (bracket > pattern && bracket[-1] == '\\'))
+		return xstrdup(pattern);
+	return xasprintf("%.*s\\%s", (int)(bracket - pattern), pattern, bracket);
+}
+
+static bool names_workload(const char *pattern, const char *name, const char *label)
+{
+	AUTO_FREE char *glob = glob_of(pattern);
+	return str_equal(pattern, name) || str_equal(pattern, label) ||
+	       fnmatch(glob, name, 0) == 0 || fnmatch(glob, label, 0) == 0;
+}
+
+bool selection_is_everything(const struct selection *selection)
+{
+	return !selection ||
+	       (!selection->workloads.count && !selection->variant && !selection->lane);
 }
 
 bool selection_has_workload(const struct selection *selection, const char *name,
@@ -23,7 +40,7 @@ bool selection_has_workload(const struct selection *selection, const char *name,
 		return true;
 	AUTO_FREE char *label = record_format_label(name, params, NULL);
 	for (char **pattern = selection->workloads.items; *pattern; pattern++)
-		if (matches(*pattern, name) || matches(*pattern, label))
+		if (names_workload(*pattern, name, label))
 			return true;
 	return false;
 }
@@ -46,7 +63,7 @@ bool selection_has_capture(const struct selection *selection, const json_object 
 	return !selection || is_wanted(selection->lane, capture, "kind");
 }
 
-static bool has_comparison_row(const struct selection *selection, const json_object *row)
+bool selection_has_comparison_row(const struct selection *selection, const json_object *row)
 {
 	if (!selection)
 		return true;
@@ -70,7 +87,8 @@ json_object *selection_next(const struct selection *selection, struct stored_run
 /* What the run has of the kind that the selection failed to find. */
 struct offers {
 	struct strlist workloads, variants, lanes;
-	bool workload_found, variant_found;
+	struct strlist matched; /* the patterns that a workload has met */
+	bool variant_found;
 };
 
 static void offers_free(struct offers *offers)
@@ -78,6 +96,7 @@ static void offers_free(struct offers *offers)
 	strlist_free(&offers->workloads);
 	strlist_free(&offers->variants);
 	strlist_free(&offers->lanes);
+	strlist_free(&offers->matched);
 }
 
 static void offer(struct strlist *list, const char *name)
@@ -95,7 +114,10 @@ static bool note_offers(struct offers *offers, const struct selection *selection
 	offer(&offers->workloads, label);
 	if (!selection_has_workload(selection, name, json_get(record, "params")))
 		return false;
-	offers->workload_found = true;
+	for (const char *const *pattern = strlist_words(&selection->workloads); *pattern; pattern++)
+		if (!strlist_contains(&offers->matched, *pattern) &&
+		    names_workload(*pattern, name, label))
+			strlist_add(&offers->matched, *pattern);
 	offer(&offers->variants, json_get_string(record, "variant"));
 	if (!is_wanted(selection->variant, record, "variant"))
 		return false;
@@ -113,76 +135,31 @@ static bool refuse(const struct stored_run *run, const char *kind, const char *t
 			 offered->count ? "choose from: " : "there are none", list);
 }
 
+static const char *first_unmatched(const struct selection *selection, const struct offers *offers)
+{
+	const char *const *pattern = strlist_words(&selection->workloads);
+	while (*pattern && strlist_contains(&offers->matched, *pattern))
+		pattern++;
+	return *pattern;
+}
+
 bool selection_check(const struct selection *selection, struct stored_run *run, struct error *error)
 {
-	if (!selection->workloads.count && !selection->variant && !selection->lane)
+	if (selection_is_everything(selection))
 		return true;
 	CLEANUP(offers_free) struct offers offers = { 0 };
-	EACH_SELECTED(record, NULL, run, error)
-		if (note_offers(&offers, selection, record))
+	bool satisfied = false;
+	EACH_SELECTED(record, NULL, run, error) {
+		satisfied |= note_offers(&offers, selection, record);
+		if (satisfied && !first_unmatched(selection, &offers))
 			return stored_run_rewind(run, error);
+	}
 	if (error->message)
 		return false;
-	AUTO_FREE char *patterns = strlist_join(&selection->workloads, "' or '");
-	if (selection->workloads.count && !offers.workload_found)
-		return refuse(run, "workload", patterns, &offers.workloads, error);
+	const char *unmatched = first_unmatched(selection, &offers);
+	if (unmatched)
+		return refuse(run, "workload", unmatched, &offers.workloads, error);
 	if (selection->variant && !offers.variant_found)
 		return refuse(run, "variant", selection->variant, &offers.variants, error);
 	return refuse(run, "lane", selection->lane, &offers.lanes, error);
-}
-
-/* Gives how many were dropped. */
-static size_t keep_selected(const struct selection *selection, json_object *comparison,
-			    const char *key)
-{
-	json_object *all = json_get(comparison, key), *kept = json_object_new_array();
-	JSON_EACH(row, all)
-		if (has_comparison_row(selection, row))
-			json_push(kept, json_object_get(row));
-	size_t dropped = json_length(all) - json_length(kept);
-	json_set(comparison, key, kept);
-	return dropped;
-}
-
-/* The document's own caveats name workloads that may be gone, so they are taken from its rows. */
-static void restate_caveats(json_object *comparison)
-{
-	json_object *kept = json_object_new_array();
-	JSON_EACH(caveat, json_get(comparison, "caveats"))
-		if (json_length(json_get(caveat, "workloads")) == 0)
-			json_push(kept, json_object_get(caveat));
-	AUTO_JSON json_object *told = json_object_new_object();
-	JSON_EACH(row, json_get(comparison, "rows")) {
-		AUTO_FREE char *label = record_format_label(json_get_string_or(row, "workload", ""),
-							    json_get(row, "params"), NULL);
-		JSON_EACH(caveat, json_get(row, "caveats")) {
-			AUTO_FREE char *message = xasprintf(
-				"%s: %s", label, json_get_string_or(caveat, "message", ""));
-			if (json_get(told, message))
-				continue;
-			json_object *restated = json_ensure_object(told, message);
-			json_set_string(restated, "kind", json_get_string(caveat, "kind"));
-			json_set_string(restated, "message", message);
-			json_push(kept, json_object_get(restated));
-		}
-	}
-	json_set(comparison, "caveats", kept);
-}
-
-bool selection_read_comparison(const struct selection *selection, const struct stored_run *run,
-			       json_object **comparison, struct error *error)
-{
-	AUTO_FREE char *path = path_join(run->directory, "comparison.json");
-	*comparison = NULL;
-	if (!file_exists(path))
-		return true;
-	AUTO_JSON json_object *whole = json_read_file(path, COMPARISON_LIMIT, error);
-	if (!whole || !record_check_schema(whole, SCHEMA_COMPARISON, path, error))
-		return false;
-	if (keep_selected(selection, whole, "rows") + keep_selected(selection, whole, "budgets")) {
-		json_object_object_del(whole, "totals");
-		restate_caveats(whole);
-	}
-	*comparison = STEAL(whole);
-	return true;
 }

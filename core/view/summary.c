@@ -6,7 +6,7 @@
 #include "core/view/caveats.h"
 #include "core/view/summary_lane.h"
 #include "core/view/table.h"
-#include "lib/base/units.h"
+#include "core/view/wording.h"
 
 enum { INDENT = 2, BENCHMARK_LIMIT = 50, OVERVIEW_LIMIT = 50 };
 
@@ -59,19 +59,14 @@ static void print_heading(const struct screen *screen, const json_object *record
 	screen_end_line(screen);
 }
 
-static void print_failure(const struct screen *screen, const json_object *failure)
+static void print_failure(const struct screen *screen, const json_object *record)
 {
-	if (!failure)
+	if (!json_get_object(record, "failure"))
 		return;
-	screen_paragraph(screen, STYLE_BAD, INDENT,
-			 json_get_string_or(failure, "message", "no cause is recorded"));
-	AUTO_FREE char *tail = xstrdup(json_get_string_or(failure, "stderr_tail", ""));
+	screen_paragraph(screen, STYLE_BAD, INDENT, failure_cause(record));
+	AUTO_FREE char *tail = failure_tail(record);
 	for (char *rest = tail, *line;
 	     (line = strsep(&rest, "\n")) && (*line || (rest && *rest));) {
-		if (str_ends(line, "\r"))
-			line[strlen(line) - 1] = '\0';
-		for (char *tab = line; (tab = strchr(tab, '\t'));)
-			*tab = ' ';
 		screen_print(screen, STYLE_DIM, "  %s ", screen->width ? "│" : "|");
 		screen_print(screen, STYLE_PLAIN, "%s", line);
 		screen_end_line(screen);
@@ -163,6 +158,8 @@ static void add_to_overview(struct table *overview, const json_object *record, c
 		table_column(overview, "wall", ALIGN_RIGHT);
 		table_column(overview, "95% interval", ALIGN_RIGHT);
 		table_column(overview, "max RSS", ALIGN_RIGHT);
+		table_column(overview, "caveats", ALIGN_LEFT);
+		table_optional(overview, 1);
 	}
 	json_object *wall = json_get(json_get(record, "metrics"), "wall_ns");
 	json_object *rss = json_get(json_get(record, "metrics"), "max_rss_bytes");
@@ -179,10 +176,12 @@ static void add_to_overview(struct table *overview, const json_object *record, c
 	table_range(overview, STYLE_DIM, json_get_number(wall, "low"),
 		    json_get_number(wall, "high"), "ns");
 	table_number(overview, STYLE_PLAIN, json_get_number(rss, "median"), "bytes");
+	AUTO_FREE char *kinds = caveats_list_kinds(record, ", ");
+	table_cell(overview, STYLE_WARN, "%s", kinds);
 }
 
 /* One lane's lost file should not hide the rest of the run. */
-static void print_capture(struct summary *summary, const json_object *capture, const char *label)
+static void print_capture(struct summary *summary, json_object *capture, const char *label)
 {
 	AUTO_ERROR struct error error = { 0 };
 	screen_end_line(&summary->results);
@@ -199,7 +198,7 @@ static void print_record(struct summary *summary, const json_object *record,
 	const struct screen *screen = &summary->results;
 	AUTO_FREE char *label = record_label(record);
 	print_heading(screen, record, label);
-	print_failure(screen, json_get_object(record, "failure"));
+	print_failure(screen, record);
 	print_timing(screen, record);
 	print_benchmarks(screen, record);
 	caveats_add_record(&summary->caveats, record, selection);
@@ -229,12 +228,15 @@ static void print_totals(struct summary *summary, const struct stored_run *run)
 			screen, STYLE_BAD, ", %s not ok",
 			units_format((double)(summary->count - summary->ok_count), "count").text);
 	const char *status = json_get_string(run->info, "status");
-	if (!str_equal(status, "complete"))
+	if (caveats_run_is_partial(run))
 		screen_print(screen, STYLE_WARN, "; the run %s",
 			     str_equal(status, "interrupted") ? "was interrupted"
 							      : "is unfinished");
 	if (run->torn)
 		screen_print(screen, STYLE_WARN, "; a torn record was left out");
+	AUTO_FREE char *part = origin_part(run->info, NULL);
+	if (*part)
+		screen_print(screen, STYLE_PLAIN, "; %s", part);
 	screen_print(screen, STYLE_DIM, "; results in %s", run->directory);
 	screen_end_line(screen);
 }
@@ -251,9 +253,10 @@ bool summary_print_run(const struct view_target *target, struct stored_run *run,
 		if (ferror(target->results))
 			return true; /* nobody is reading; the caller finds it on the stream */
 	}
-	if (!cause.message)
+	if (!cause.message) {
 		print_totals(&summary, run);
-	caveats_add_run(&summary.caveats, run);
+		caveats_add_run(&summary.caveats, run);
+	}
 	flush_caveats(&summary);
 	return !cause.message || error_set(error, "%s", cause.message);
 }

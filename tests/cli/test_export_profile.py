@@ -146,6 +146,20 @@ class ExportProfile(Scenario):
                          HOSTILE)
         self.assertEqual(self.annotate(self.export_file("callgrind"))["(1)"], 15)
 
+    def test_name_that_ends_in_a_number_is_no_second_value(self):
+        self.store(frames=[("job 7", "a.c", 1)], stacks=[{"stack": [0], "values": [40, 40]}])
+        drawn = self.consume("perl", need_file(FLAMEGRAPH), self.export_file("folded"))
+        self.assertIn("<title>job_7 (40 samples, 100.00%)", drawn)
+
+    def test_caveats_travel_with_the_file(self):
+        self.store(caveats=[caveat(f"kind_{i}", f"Remedy {i}.") for i in range(9)])
+        lines = [text for text in ElementTree.parse(self.export_file("svg")).iter(SVG + "text")
+                 if text.get("class") == "caveat"]
+        self.assertEqual((len({text.get("y") for text in lines}), lines[8][0].tail),
+                         (9, "caveat: kind_8: Remedy 8."))
+        self.assertIn("[caveat: kind_8]", load_json(self.export("speedscope").stdout)["name"])
+        self.assertIn("desc: caveat: kind_8", self.export("callgrind").stdout)
+
     def test_empty_and_negative_profiles(self):
         self.store(stacks=[])
         for form in FORMATS:
@@ -158,7 +172,7 @@ class ExportProfile(Scenario):
             self.assertNotIn("-3", self.export(form, "--value", "cpu_ns").stdout)
 
     def test_each_listed_choice_works(self):
-        for number, (name, variant) in enumerate([("w*", None), ("a b", "old"), ("a b", "new")]):
+        for number, (name, variant) in enumerate([("[w]", None), ("a*", "old"), ("a*", "new")]):
             stacks = [{"stack": [0], "values": [number + 1, 0]}]
             self.stored.add(name, variant=variant, params={"n": "1"} if variant else {}, captures=[
                 self.stored.capture(stacks=stacks, profiles=("on", "off"))])

@@ -45,7 +45,13 @@ class ExportRun(Scenario):
         stored.add_failed("a|b `c`", tail="```\nno such table\n")
         row = {"workload": "index", "params": size}
         stored.compare({**row, "metric": "user_ns", "verdict": "same", "ratio": 1.001},
-                       {**row, "verdict": "worse", "ratio": 2, "low": 1.9, "high": 2.1},
+                       {**row, "verdict": "worse", "ratio": 2, "low": 1.9, "high": 2.1,
+                        "unit": "ns",
+                        "baseline_value": 13e6, "candidate_value": 26e6, "changes": [
+                            {"function": "grow", "difference": 12e6, "unit": "ns",
+                             "column": "cpu_ns"}]},
+                       {**row, "lane": "cpu", "metric": "calls", "verdict": "same", "ratio": 1,
+                        "exact": True},
                        {**row, "lane": "heap", "metric": "peak_bytes", "verdict": "inconclusive",
                         "reason": "not_measured"},
                        {**row, "metric": "system_ns", "verdict": "worse", "ratio": 2,
@@ -56,21 +62,23 @@ class ExportRun(Scenario):
         self.assertEqual(self.export("markdown").stdout, (DATA / "export/comment.md").read_text())
 
     def test_markdown_renders_names_as_text(self):
-        name = HOSTILE + r" \| \\ [x](y) _z_ ~~s~~ &amp; $a$ #1"
+        name = HOSTILE + r" \| \\ [x](y) _z_ ~~s~~ &amp; $a$ #1 :x: http://a.test www.a.test"
         self.stored.add(name, caveats=[caveat("kind", name)])
         self.stored.add_failed(name, tail="````\n</pre><b>")
-        html = subprocess.run([need("cmark-gfm"), "--unsafe", "-e", "table", "-e", "strikethrough"],
+        html = subprocess.run([need("cmark-gfm"), "--unsafe", "-e", "table", "-e", "strikethrough",
+                               "-e", "autolink"],
                               input=self.export("markdown").stdout.replace("\ufffe", ""),
                               capture_output=True, text=True, check=True).stdout
         page = ElementTree.fromstring(f"<body>{html}</body>")
         cells = list(page.iter("td"))
         shown = name.replace("\x1b", r"\x1b").replace("\n", r"\x0a").replace("\ufffe", "")
-        self.assertEqual((len(cells), cells[0].text, len(cells[0])), (7, shown, 0))
+        self.assertEqual((len(cells), cells[0].text, len(cells[0])), (8, shown, 0))
         self.assertEqual([code.text for code in page.iter("code")], ["````\n</pre><b>\n"])
         self.assertEqual({e.tag for e in page.iter()} & {"a", "i", "b", "em", "del"}, set())
-        self.assertNotRegex(html, "@x|#1")
+        self.assertNotRegex(html, "@x|#1|:x:")
 
     def test_markdown_fits_a_comment_and_keeps_the_regression(self):
+        self.stored = StoredRun(self.dir / "run", caveats=[caveat("mixed_hosts", "Beware.")])
         for i in range(400):
             self.stored.add(f"w{i}" * 20, caveats=[caveat("own", f"{i} " * 50)])
             self.stored.add_failed(f"f{i}")
@@ -80,6 +88,7 @@ class ExportRun(Scenario):
         self.assertLess(len(comment), 65536)
         self.assertIn("## profrun: 1 regression, 400 failures, 2000 unchanged\n", comment)
         self.assertIn("| last |", comment)
+        self.assertIn("### Caveats\n\n- **mixed_hosts**: Beware.\n", comment)
         self.assertRegex(comment, r"And \d+ more")
 
     def junit(self):
@@ -91,15 +100,15 @@ class ExportRun(Scenario):
         outcomes = {suite.name: [[type(r).__name__ for r in case.result] for case in suite]
                     for suite in suites}
         self.assertEqual(list(outcomes.items()), [
-            ("verdicts", [[], ["Failure"], ["Skipped"]]),
+            ("verdicts", [[], ["Failure"], [], ["Skipped"]]),
             ("budgets", [["Failure"], ["Failure"], []]),
             ("workloads", [[], [], ["Failure"]]), ("lanes", [[], ["Skipped"]])])
-        self.assertEqual((suites.tests, suites.failures, suites.errors), (11, 4, 0))
+        self.assertEqual((suites.tests, suites.failures, suites.errors), (12, 4, 0))
         cases = {case.name: case for suite in suites for case in suite}
         self.assertEqual(cases["index[size=10] (old)"].time, 0.013)
         self.assertEqual(cases["a|b `c`"].result[0].text, "```\nno such table\n")
         self.assertIn("Lower the rate.", cases["index[size=10] (old): cpu"].system_err)
-        self.assertIn("index[size=10] (new): parse: ns_per_op", cases)
+        self.assertIn("index[size=10] (new): parse.ns_per_op", cases)
         self.assertIsNone(cases["index[size=10] (new): heap"].system_out)
 
     def test_junit_holds_any_text_and_an_unfinished_run_is_an_error(self):
@@ -121,6 +130,7 @@ class ExportRun(Scenario):
             return [rows[key][name] for name in names.split()]
         self.assertEqual(cells(("old", "", "wall_ns"), "workload param_size unit value low mean"),
                          ["index", "10", "ns", "13000000", "10000000", "14000000"])
+        self.assertEqual(cells(("old", "", "wall_ns"), "runs host"), ["6", "box"])
         self.assertEqual(cells(("old", "", "ns_per_op"), "benchmark value low"),
                          ["parse", "12.5", ""])
         self.assertEqual(cells(("old", "cpu", "peak_bytes"), "value unit caveats"),
@@ -185,4 +195,5 @@ class ExportRun(Scenario):
 
     def test_flags_that_would_be_ignored_are_refused(self):
         self.assertIn("--value", self.export("csv", "--value", "samples", status=2).stderr)
+        self.assertIn("no lane's figures", self.export("gbench", "-l", "cpu", status=2).stderr)
         self.assertIn("needs --format", self.profrun("export", "run", status=2).stderr)

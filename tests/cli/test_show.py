@@ -162,13 +162,25 @@ class Show(Scenario):
         self.assertEqual((whole["records"], whole["status"]), (records, "complete"))
         self.assertNotIn("catalog", whole)
         for pattern, wanted in [("index", records[:2]), ("index[size=2]", records[1:2]),
-                                ("s*", records[2:])]:
+                                ("index[size=2*]", records[1:2]), ("s*", records[2:])]:
             part = load_json(self.show("--json", "-w", pattern).stdout)
             self.assertEqual(part["records"], wanted)
             self.assertEqual([row["workload"] for row in part["comparison"]["rows"]][-1:],
                              [] if "=" in pattern else [wanted[0]["name"]])
         self.assertIn("choose from: index[size=1], index[size=2], sort",
                       self.show("-w", "nothing", status=2).stderr)
+
+    def test_every_pattern_must_match_and_parameters_are_no_set_of_letters(self):
+        self.stored.add("a", params={"n": "1"})
+        self.stored.add("a1")
+        self.assertEqual(len(load_json(self.show("--json", "-w", "a[n=1]").stdout)["records"]), 1)
+        self.assertIn("matches 'typo'", self.show("-w", "a", "-w", "typo", status=2).stderr)
+
+    def test_overview_keeps_the_caveats_by_the_figures(self):
+        self.stored.add("a", caveats=[caveat("stopped", "It is a setting.")])
+        self.stored.add("b")
+        self.assertIn("\na 13.0 ms 10.0 ms … 22.0 ms 3.00 MiB stopped\n",
+                      squeezed(self.show().stdout))
 
     def test_bad_input_names_the_place(self):
         self.assertIn("absent", self.profrun("show", "absent", status=2).stderr)

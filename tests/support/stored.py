@@ -66,18 +66,20 @@ class StoredRun:
             "step": "run", "message": "run 1 exited with status 4", "stderr_tail": tail})
 
     def capture(self, lane="cpu", state="summary_written", caveats=(), frames=FRAMES, stacks=STACKS,
-                profiles=("stacks",), **summary):
+                profiles=("stacks",), columns=COLUMNS, **summary):
         self.captures += 1
         root = f"workloads/{self.captures}/{lane}"
         for name in profiles:
             write_lines(self.path / f"{root}.{name}.jsonl", [
-                {"schema": "profrun.profile/v1", "columns": COLUMNS},
+                {"schema": "profrun.profile/v1", "columns": columns},
                 *({"frame": i, "function": function, "file": file, "line": line,
                    "module": "/absent/app", "offset": 4096 + i}
                   for i, (function, file, line) in enumerate(frames)), *stacks])
+        sizes = {name: (self.path / f"{root}.{name}.jsonl").stat().st_size for name in profiles}
         summary = {"schema": "profrun.summary/v1", "kind": lane, "state": state, "headline": [],
                    "metrics": {"peak_bytes": {"value": 1572864, "unit": "bytes"}},
-                   "profiles": {name: {"columns": COLUMNS, "path": f"{root}.{name}.jsonl"}
+                   "profiles": {name: {"columns": columns, "path": f"{root}.{name}.jsonl",
+                                       "size_bytes": sizes[name]}
                                 for name in profiles}, **summary}
         write_lines(self.path / f"{root}.summary.json", [summary])
         return {"kind": lane, "state": state, "caveats": list(caveats),

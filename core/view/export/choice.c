@@ -50,7 +50,8 @@ static char *exact_pattern(const json_object *record)
 {
 	AUTO_FREE char *label = record_format_label(json_get_string_or(record, "name", ""),
 						    json_get(record, "params"), NULL);
-	bool is_glob = strpbrk(label, "*?");
+	bool is_glob =
+		strpbrk(label, "*?\\") || strchr(json_get_string_or(record, "name", ""), '[');
 	struct text pattern = { 0 };
 	for (const char *at = label; *at; at++) {
 		if (is_glob && strchr("*?[\\", *at))

@@ -10,7 +10,9 @@ static const char *const statistics[] = { "low", "high", "mean", "stddev", "min"
 struct sheet {
 	FILE *out;
 	struct names params;
-	const json_object *record, *capture; /* of the rows being written */
+	json_object *record, *capture; /* of the rows being written */
+	const json_object *run_host;
+	struct caveats of_run;
 };
 
 static bool is_plain_number(const char *text)
@@ -47,13 +49,37 @@ static void write_heading(const struct sheet *sheet)
 	fputs("workload,variant,status,lane,state,benchmark,metric,unit,value,", sheet->out);
 	for (size_t i = 0; i < COUNT_OF(statistics); i++)
 		fprintf(sheet->out, "%s,", statistics[i]);
-	fputs("caveats", sheet->out);
+	fputs("runs,host,caveats", sheet->out);
 	for (size_t i = 0; i < sheet->params.list.count; i++) {
 		AUTO_FREE char *title = xasprintf("param_%s", sheet->params.list.items[i]);
 		fputc(',', sheet->out);
 		write_text(sheet->out, title, "");
 	}
 	fputs("\r\n", sheet->out);
+}
+
+/* How many processes a figure rests on. */
+static double run_count(const struct sheet *sheet, const char *benchmark, const json_object *figure)
+{
+	size_t count = 0;
+	if (figure && !sheet->capture && !benchmark)
+		count = json_length(json_get(sheet->record, "executions"));
+	JSON_EACH(value, json_get(figure, "values"))
+		count += value != NULL;
+	return count ? (double)count : NAN;
+}
+
+static void write_caveat_kinds(const struct sheet *sheet)
+{
+	AUTO_FREE char *own =
+		caveats_list_kinds(sheet->capture ? sheet->capture : sheet->record, " ");
+	AUTO_STRLIST struct strlist kinds = { 0 };
+	strlist_add_split(&kinds, own, ' ');
+	for (size_t i = 0; i < sheet->of_run.count; i++)
+		if (!strlist_contains(&kinds, sheet->of_run.items[i].kind))
+			strlist_add(&kinds, sheet->of_run.items[i].kind);
+	AUTO_FREE char *cell = strlist_join(&kinds, " ");
+	write_text(sheet->out, cell, "");
 }
 
 /* `figure` is NULL for a row that only reports a status or a state. */
@@ -74,8 +100,10 @@ static void write_row(const struct sheet *sheet, const char *benchmark, const ch
 	write_number(sheet->out, json_get_number(figure, capture ? "value" : "median"));
 	for (size_t i = 0; i < COUNT_OF(statistics); i++)
 		write_number(sheet->out, json_get_number(figure, statistics[i]));
-	AUTO_FREE char *kinds = caveats_list_kinds(capture ? capture : record, " ");
-	write_text(sheet->out, kinds, "");
+	write_number(sheet->out, run_count(sheet, benchmark, figure));
+	const json_object *host = json_get(record, "host");
+	write_text(sheet->out, json_get_string(host ? host : sheet->run_host, "hostname"), ",");
+	write_caveat_kinds(sheet);
 	for (size_t i = 0; i < sheet->params.list.count; i++) {
 		fputc(',', sheet->out);
 		write_text(sheet->out,
@@ -126,7 +154,10 @@ static bool write_sheet(struct sheet *sheet, struct export_source *source, struc
 	EACH_SELECTED(record, source->selection, source->run, error)
 		JSON_EACH_MEMBER(param, json_get(record, "params"))
 			names_number(&sheet->params, JSON_KEY(param));
-	if (error->message || !stored_run_rewind(source->run, error))
+	if (error->message)
+		return false;
+	caveats_add_run(&sheet->of_run, source->run);
+	if (!stored_run_rewind(source->run, error))
 		return false;
 	write_heading(sheet);
 	EACH_SELECTED(record, source->selection, source->run, error) {
@@ -144,8 +175,9 @@ static bool write_sheet(struct sheet *sheet, struct export_source *source, struc
 
 bool export_csv(FILE *out, struct export_source *source, struct error *error)
 {
-	struct sheet sheet = { .out = out };
+	struct sheet sheet = { .out = out, .run_host = json_get(source->run->info, "host") };
 	bool written = write_sheet(&sheet, source, error);
 	names_free(&sheet.params);
+	caveats_free(&sheet.of_run);
 	return written;
 }

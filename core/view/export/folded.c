@@ -11,6 +11,10 @@ static char *folded_name(const char *function)
 	char *name = str_printable(*function ? function : STACK_UNKNOWN);
 	for (char *at = name; (at = strchr(at, ';'));)
 		*at = ':';
+	/* Readers take "job 7 40" for job's values in two profiles. */
+	char *space = strrchr(name, ' ');
+	if (space && !space[1 + strspn(space + 1, "0123456789.")])
+		*space = '_';
 	return name;
 }
 

@@ -132,7 +132,8 @@ static void write_record(struct writer *writer, struct export_source *source,
 
 static json_object *context_of(const json_object *info)
 {
-	json_object *context = json_object_new_object(), *host = json_get(info, "host");
+	json_object *context = json_object_new_object();
+	AUTO_JSON json_object *host = origin_shared_host(info);
 	time_t started = json_get_int(info, "started_unix_ns", 0) / NS_PER_S;
 	struct tm parts;
 	char date[40];

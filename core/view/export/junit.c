@@ -4,8 +4,8 @@
 
 #include "core/view/export/export.h"
 #include "core/view/export/xml.h"
+#include "core/view/stored_comparison.h"
 #include "lib/base/clock.h"
-#include "lib/base/units.h"
 
 enum outcome { PASSED, FAILED, BROKE, SKIPPED, OUTCOME_COUNT };
 enum { VERDICTS, BUDGETS, WORKLOADS, LANES, SUITE_COUNT };
@@ -72,15 +72,21 @@ static void add_case(struct suite *suite, const struct test_case *test)
 	fputs("</testcase>\n", out);
 }
 
-static void add_verdict(struct suite *suite, const json_object *row)
+static void add_verdict(json_object *row, void *suite)
 {
+	if (!json_get_bool(row, "gated"))
+		return;
 	AUTO_FREE char *workload = verdict_workload(row), *metric = verdict_metric(row);
 	AUTO_FREE char *change = verdict_change(row);
 	AUTO_FREE char *name = xasprintf("%s: %s, %s against %s", workload, metric,
 					 json_get_string_or(row, "candidate", "candidate"),
 					 json_get_string_or(row, "baseline", "baseline"));
 	AUTO_FREE char *verdict = verdict_with_reason(row);
-	AUTO_FREE char *figures = xasprintf("%s: %s", verdict, change);
+	const char *unit = json_get_string(row, "unit");
+	AUTO_FREE char *figures =
+		xasprintf("%s: %s, from %s to %s", verdict, change,
+			  units_format(json_get_number(row, "baseline_value"), unit).text,
+			  units_format(json_get_number(row, "candidate_value"), unit).text);
 	bool good = verdict_is(row, "same") || verdict_is(row, "better");
 	add_case(suite, &(struct test_case){ .name = name,
 					     .outcome = verdict_is(row, "worse") ? FAILED
@@ -96,11 +102,9 @@ static void add_budget(struct suite *suite, const char *label, const json_object
 {
 	AUTO_FREE char *metric = verdict_metric(budget);
 	AUTO_FREE char *name = xasprintf("%s: %s", label, metric);
-	AUTO_FREE char *measured = budget_measured(budget);
-	AUTO_FREE char *figures = xasprintf(
-		"%s, against a limit of %s", measured,
-		units_format(json_get_number(budget, "limit"), json_get_string(budget, "unit"))
-			.text);
+	struct budget_figures shown = budget_figures_of(budget);
+	AUTO_FREE char *figures =
+		xasprintf("%s, against a limit of %s", shown.value.text, shown.limit.text);
 	add_case(suite,
 		 &(struct test_case){ .name = name,
 				      .outcome = json_get_bool(budget, "broken") ? FAILED : PASSED,
@@ -124,22 +128,22 @@ static void add_workload(struct suite *suite, const char *label, const json_obje
 			   source_timing(record, timing_figures[i].name, "median"),
 			   timing_figures[i].unit);
 	const char *status = json_get_string_or(record, "status", "unknown");
-	add_case(suite,
-		 &(struct test_case){
-			 .name = label,
-			 .outcome = ok				  ? PASSED
-				    : str_equal(status, "failed") ? FAILED
-								  : BROKE,
-			 .type = status,
-			 .message = failure_cause(record),
-			 .detail = json_get_string(json_get(record, "failure"), "stderr_tail"),
-			 .wall_ns = ok ? source_timing(record, "wall_ns", "median") : 0,
-			 .figures = figures.data,
-			 .caveat_holder = record });
+	AUTO_FREE char *tail = failure_tail(record);
+	add_case(suite, &(struct test_case){
+				.name = label,
+				.outcome = ok				 ? PASSED
+					   : str_equal(status, "failed") ? FAILED
+									 : BROKE,
+				.type = status,
+				.message = failure_cause(record),
+				.detail = *tail ? tail : NULL,
+				.wall_ns = ok ? source_timing(record, "wall_ns", "median") : 0,
+				.figures = figures.data,
+				.caveat_holder = record });
 }
 
 static void add_capture(struct suite *suite, struct export_source *source, const char *label,
-			const json_object *record, const json_object *capture)
+			const json_object *record, json_object *capture)
 {
 	bool usable = record_capture_is_usable(capture);
 	AUTO_JSON json_object *summary = usable ? source_summary(source, record, capture) : NULL;
@@ -178,10 +182,11 @@ static void add_run(struct suite *suite, const struct stored_run *run,
 	caveats_add_run(&caveats, run);
 	caveats_add_list(&caveats, NULL, NULL, comparison);
 	if (caveats_run_is_partial(run))
-		add_case(suite, &(struct test_case){ .name = "(the whole run)",
-						     .outcome = BROKE,
-						     .type = "unfinished",
-						     .message = "workloads may be missing" });
+		add_case(suite,
+			 &(struct test_case){ .name = "(the whole run)",
+					      .outcome = BROKE,
+					      .type = "unfinished",
+					      .message = "workloads or verdicts may be missing" });
 	write_caveats(suite->out, &caveats);
 }
 
@@ -220,11 +225,9 @@ static bool fill_suites(struct suite *suites, struct export_source *source, stru
 		if (!(suite->out = open_memstream(&suite->cases, &suite->length)))
 			return error_errno(error, "cannot gather the test cases");
 	AUTO_JSON json_object *comparison = NULL;
-	if (!selection_read_comparison(source->selection, source->run, &comparison, error))
+	if (!stored_comparison_read(source->run, source->selection, add_verdict, &suites[VERDICTS],
+				    &comparison, error))
 		return false;
-	JSON_EACH(row, json_get(comparison, "rows"))
-		if (json_get_bool(row, "gated"))
-			add_verdict(&suites[VERDICTS], row);
 	EACH_SELECTED(record, source->selection, source->run, error)
 		add_record(suites, source, record);
 	add_run(&suites[WORKLOADS], source->run, comparison);

@@ -4,23 +4,21 @@
 
 #include "core/view/export/export.h"
 #include "core/view/export/markdown_text.h"
+#include "core/view/export/markdown_verdicts.h"
 #include "core/view/headline.h"
-#include "lib/base/units.h"
+#include "core/view/stored_comparison.h"
 
-enum { VERDICTS, BUDGETS, FAILURES, CAVEATS, TIMING, BENCHMARKS, LANES, SECTION_COUNT };
+enum { BUDGETS, FAILURES, CAVEATS, TIMING, BENCHMARKS, LANES, SECTION_COUNT };
+enum { RUN_CAVEAT_BYTES = 2000, PART_WIDTH = 60 };
 
 static const struct markdown_section blank_sections[SECTION_COUNT] = {
-	{ "Verdicts",
-	  "| workload | metric | compared | change (95% interval) | verdict |\n| --- | --- | --- | "
-	  "---: | --- |\n",
-	  11000 },
 	{ "Broken budgets",
 	  "| workload | metric | measured | limit |\n| --- | --- | ---: | ---: |\n", 5000 },
 	{ "Failures", "", 11000 },
-	{ "Caveats", "", 10000 },
+	{ "Caveats", "", 8000 },
 	{ "Timing",
-	  "| workload | wall | 95% interval | user | system | max RSS | runs |\n| --- | ---: | "
-	  "---: | ---: | ---: | ---: | ---: |\n",
+	  "| workload | wall | 95% interval | user | system | max RSS | runs | caveats |\n"
+	  "| --- | ---: | ---: | ---: | ---: | ---: | ---: | --- |\n",
 	  10000 },
 	{ "Benchmarks",
 	  "| workload | benchmark | metric | median | 95% interval |\n| --- | --- | --- | ---: | "
@@ -34,7 +32,7 @@ struct page {
 	struct markdown_section sections[SECTION_COUNT];
 	struct caveats caveats;
 	size_t workloads, failures, broken_budgets, unusable_captures;
-	size_t regressions, improvements, undecided, unchanged; /* of the gated rows */
+	struct markdown_verdicts verdicts;
 };
 
 static void page_free(struct page *page)
@@ -42,6 +40,7 @@ static void page_free(struct page *page)
 	for (size_t i = 0; i < SECTION_COUNT; i++)
 		text_free(&page->sections[i].body);
 	caveats_free(&page->caveats);
+	markdown_verdicts_free(&page->verdicts);
 }
 
 static void add_number(struct text *row, double value, const char *unit)
@@ -58,71 +57,22 @@ static void add_median(struct text *row, const json_object *figure, const char *
 	markdown_cell(row, isnan(low) || isnan(high) ? "-" : range);
 }
 
-static void add_verdict(struct page *page, const json_object *row)
-{
-	AUTO_FREE char *workload = verdict_workload(row), *metric = verdict_metric(row);
-	AUTO_FREE char *change = verdict_change(row);
-	AUTO_FREE char *sides =
-		xasprintf("%s → %s", json_get_string_or(row, "baseline", "baseline"),
-			  json_get_string_or(row, "candidate", "candidate"));
-	const char *const texts[] = { workload, metric, sides, change };
-	struct text cells = { 0 };
-	for (size_t i = 0; i < COUNT_OF(texts); i++)
-		markdown_cell(&cells, texts[i]);
-	bool gated = json_get_bool(row, "gated");
-	const char *stress = gated && verdict_is(row, "worse") ? "**" : "";
-	AUTO_FREE char *verdict = verdict_with_reason(row);
-	bool unpaired = !json_get_bool(row, "paired") && !strstr(verdict, "unpaired");
-	text_addf(&cells, "| %s", stress);
-	markdown_text(&cells, verdict);
-	text_addf(&cells, "%s%s%s ", stress, gated ? "" : ", not gated",
-		  unpaired ? ", unpaired" : "");
-	markdown_add_row(&page->sections[VERDICTS], &cells);
-}
-
-/* The gated rows, worst first, and then the others that changed. */
-static void add_verdicts(struct page *page, const json_object *comparison)
-{
-	size_t ungated = 0;
-	const struct {
-		const char *verdict;
-		bool gated;
-		size_t *count;
-	} order[] = {
-		{ "worse", true, &page->regressions },
-		{ "better", true, &page->improvements },
-		{ "inconclusive", true, &page->undecided },
-		{ "same", true, &page->unchanged },
-		{ "worse", false, &ungated },
-		{ "better", false, &ungated },
-	};
-	for (size_t i = 0; i < COUNT_OF(order); i++) {
-		JSON_EACH(row, json_get(comparison, "rows")) {
-			if (!verdict_is(row, order[i].verdict) ||
-			    json_get_bool(row, "gated") != order[i].gated)
-				continue;
-			++*order[i].count;
-			add_verdict(page, row);
-		}
-	}
-	caveats_add_list(&page->caveats, NULL, NULL, comparison);
-}
-
 static void add_broken_budget(struct page *page, const char *label, const json_object *budget)
 {
-	AUTO_FREE char *metric = verdict_metric(budget), *measured = budget_measured(budget);
+	AUTO_FREE char *metric = verdict_metric(budget);
+	struct budget_figures shown = budget_figures_of(budget);
 	struct text row = { 0 };
 	markdown_cell(&row, label);
 	markdown_cell(&row, metric);
-	markdown_cell(&row, measured);
-	add_number(&row, json_get_number(budget, "limit"), json_get_string(budget, "unit"));
+	markdown_cell(&row, shown.value.text);
+	markdown_cell(&row, shown.limit.text);
 	markdown_add_row(&page->sections[BUDGETS], &row);
 	page->broken_budgets++;
 }
 
 static void add_failure(struct page *page, const char *label, const json_object *record)
 {
-	const char *tail = json_get_string_or(json_get(record, "failure"), "stderr_tail", "");
+	AUTO_FREE char *tail = failure_tail(record);
 	AUTO_FREE char *line = xasprintf("%s: %s", label, failure_cause(record));
 	struct text entry = { 0 };
 	text_add(&entry, page->failures++ ? "\n**" : "**");
@@ -146,6 +96,8 @@ static void add_timing(struct page *page, const char *label, const json_object *
 		add_number(&row, source_timing(record, timing_figures[i].name, "median"),
 			   timing_figures[i].unit);
 	add_number(&row, (double)json_length(json_get(record, "executions")), "count");
+	AUTO_FREE char *kinds = caveats_list_kinds(record, ", ");
+	markdown_cell(&row, kinds);
 	markdown_add_row(&page->sections[TIMING], &row);
 
 	JSON_EACH(benchmark, json_get(json_get(record, "benchmarks"), "rows")) {
@@ -161,7 +113,7 @@ static void add_timing(struct page *page, const char *label, const json_object *
 }
 
 static void add_capture(struct page *page, const char *label, const json_object *record,
-			const json_object *capture)
+			json_object *capture)
 {
 	AUTO_TEXT struct text figures = { 0 };
 	AUTO_JSON json_object *summary = NULL;
@@ -237,25 +189,32 @@ static void add_count(struct strlist *parts, size_t count, const char *one, cons
 
 static void write_title(FILE *out, const struct page *page)
 {
+	const size_t *counts = page->verdicts.counts;
 	AUTO_STRLIST struct strlist parts = { 0 };
 	if (caveats_run_is_partial(page->source->run))
 		strlist_add(&parts, "unfinished run");
-	add_count(&parts, page->regressions, "regression", "regressions");
+	add_count(&parts, counts[GATED_WORSE], "regression", "regressions");
 	add_count(&parts, page->broken_budgets, "broken budget", "broken budgets");
 	add_count(&parts, page->failures, "failure", "failures");
 	add_count(&parts, page->unusable_captures, "unusable capture", "unusable captures");
-	add_count(&parts, page->improvements, "improvement", "improvements");
-	add_count(&parts, page->undecided, "inconclusive", "inconclusive");
-	add_count(&parts, page->unchanged, "unchanged", "unchanged");
+	add_count(&parts, counts[GATED_BETTER], "improvement", "improvements");
+	add_count(&parts, counts[GATED_INCONCLUSIVE], "inconclusive", "inconclusive");
+	add_count(&parts, counts[GATED_SAME] + counts[GATED_IDENTICAL], "unchanged", "unchanged");
 	if (parts.count == 0)
 		add_count(&parts, page->workloads, "workload ok", "workloads ok");
 	AUTO_FREE char *title = strlist_join(&parts, ", ");
-	fprintf(out, "## profrun: %s\n", *title ? title : "no workloads");
+	AUTO_FREE char *part = origin_part(page->source->run->info, page->source->selection);
+	AUTO_FREE char *cut = display_cut(part, PART_WIDTH);
+	AUTO_TEXT struct text remark = { 0 };
+	markdown_text(&remark, cut);
+	fprintf(out, "## profrun: %s%s%s%s\n", *title ? title : "no workloads", *part ? " (" : "",
+		text_string(&remark), *part ? ")" : "");
 }
 
 static void write_footer(FILE *out, const json_object *info)
 {
-	json_object *host = json_get(info, "host"), *git = json_get(info, "git");
+	AUTO_JSON json_object *host = origin_shared_host(info);
+	json_object *git = json_get(info, "git");
 	AUTO_TEXT struct text facts = { 0 }, footer = { 0 };
 	text_addf(&facts, "Times are medians. profrun %.40s",
 		  json_get_string_or(info, "version", ""));
@@ -268,22 +227,37 @@ static void write_footer(FILE *out, const json_object *info)
 	fprintf(out, "\n<sub>%s.</sub>\n", text_string(&footer));
 }
 
+/* They are known last, but bear on everything, so they go first and are not the ones to be cut. */
+static void add_run_caveats(struct page *page)
+{
+	struct markdown_section others = page->sections[CAVEATS];
+	page->sections[CAVEATS] = blank_sections[CAVEATS];
+	page->sections[CAVEATS].byte_limit = RUN_CAVEAT_BYTES;
+	caveats_add_run(&page->caveats, page->source->run);
+	flush_caveats(page);
+	text_add(&page->sections[CAVEATS].body, text_string(&others.body));
+	page->sections[CAVEATS].left_out += others.left_out;
+	text_free(&others.body);
+}
+
 bool export_markdown(FILE *out, struct export_source *source, struct error *error)
 {
 	CLEANUP(page_free) struct page page = { .source = source };
 	memcpy(page.sections, blank_sections, sizeof page.sections);
 	AUTO_JSON json_object *comparison = NULL;
-	if (!selection_read_comparison(source->selection, source->run, &comparison, error))
+	if (!stored_comparison_read(source->run, source->selection, markdown_verdicts_add,
+				    &page.verdicts, &comparison, error))
 		return false;
-	add_verdicts(&page, comparison);
+	caveats_add_list(&page.caveats, NULL, NULL, comparison);
 	EACH_SELECTED(record, source->selection, source->run, error)
 		add_record(&page, record);
 	if (error->message)
 		return false;
-	caveats_add_run(&page.caveats, source->run);
 	flush_caveats(&page);
+	add_run_caveats(&page);
 
 	write_title(out, &page);
+	markdown_verdicts_write(out, &page.verdicts);
 	for (size_t i = 0; i < SECTION_COUNT; i++)
 		markdown_write(out, &page.sections[i]);
 	write_footer(out, source->run->info);

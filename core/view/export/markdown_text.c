@@ -8,15 +8,30 @@ static bool is_inside_word(const char *start, const char *at)
 	return at > start && isalnum((unsigned char)at[-1]) && isalnum((unsigned char)at[1]);
 }
 
+/* A backslash would not stop @name from notifying someone, #1 from linking, or :x: from becoming a
+ * picture. */
+static bool starts_shortcut(const char *at)
+{
+	if (*at == '@' || *at == '#')
+		return isalnum((unsigned char)at[1]);
+	size_t name = *at == ':' ? strspn(at + 1, "abcdefghijklmnopqrstuvwxyz0123456789_+-") : 0;
+	return name && at[1 + name] == ':';
+}
+
+static bool would_link(const char *start, const char *at)
+{
+	return str_starts(at, "://") || (at - start >= 3 && str_starts(at - 3, "www."));
+}
+
 void markdown_text(struct text *page, const char *text)
 {
 	AUTO_FREE char *printable = str_printable(text);
 	for (const char *at = printable; *at; at++) {
-		if (strchr("\\`*[]<>|~&$", *at) || (*at == '_' && !is_inside_word(printable, at)))
+		if (strchr("\\`*[]<>|~&$", *at) || (*at == '_' && !is_inside_word(printable, at)) ||
+		    would_link(printable, at))
 			text_add(page, "\\");
 		text_add_bytes(page, at, 1);
-		/* A backslash would not stop @name from notifying someone, or #1 from linking. */
-		if ((*at == '@' || *at == '#') && isalnum((unsigned char)at[1]))
+		if (starts_shortcut(at))
 			text_add(page, "<!-- -->");
 	}
 }

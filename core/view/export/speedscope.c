@@ -54,6 +54,16 @@ static void write_column(FILE *out, const struct profile *profile,
 	fputs("]}", out);
 }
 
+/* The format has no place for a note. */
+static char *name_with_caveats(const struct chosen_profile *chosen)
+{
+	struct text name = { 0 };
+	text_add(&name, chosen->title);
+	for (size_t i = 0; i < chosen->caveats.count; i++)
+		text_addf(&name, " [caveat: %s]", chosen->caveats.items[i].kind);
+	return text_take(&name);
+}
+
 bool export_speedscope(FILE *out, const struct chosen_profile *chosen, struct error *error)
 {
 	size_t columns[PROFILE_COLUMN_LIMIT];
@@ -63,7 +73,8 @@ bool export_speedscope(FILE *out, const struct chosen_profile *chosen, struct er
 	AUTO_FUNCTION_TABLE struct function_table functions = function_table_of(chosen->profile);
 	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n", out);
 	write_string(out, "\"exporter\":", PACKAGE_NAME "@" PACKAGE_VERSION);
-	write_string(out, ",\"name\":", chosen->title);
+	AUTO_FREE char *name = name_with_caveats(chosen);
+	write_string(out, ",\"name\":", name);
 	fputs(",\"activeProfileIndex\":0,\n\"shared\":{\"frames\":[", out);
 	write_frames(out, &functions);
 	fputs("]},\n\"profiles\":[", out);

@@ -16,7 +16,7 @@ struct box {
 
 struct graph {
 	struct box *boxes;
-	size_t count, levels;
+	size_t count, levels, top;
 	int64_t total;
 	const char *unit;
 };
@@ -76,7 +76,7 @@ static void write_fill(FILE *out, const struct box *box)
 static void write_box(FILE *out, const struct graph *graph, const struct box *box)
 {
 	double x = MARGIN + scaled(graph, box->start), width = scaled(graph, box->value);
-	size_t y = HEADING + (graph->levels - 1 - box->level) * ROW;
+	size_t y = graph->top + (graph->levels - 1 - box->level) * ROW;
 	AUTO_FREE char *name = str_printable(box->function);
 	fputs("<g><title>", out);
 	xml_text(out, "%s (%s, %.2f%%)", name, units_format((double)box->value, graph->unit).text,
@@ -103,14 +103,19 @@ static void write_heading(FILE *out, const struct graph *graph, const struct cho
 	fprintf(out, "</text>\n<text x=\"%d\" y=\"43\">", MARGIN);
 	xml_text(out, "%s: %s", chosen->profile->columns[chosen->column].name,
 		 units_format((double)graph->total, graph->unit).text);
-	for (size_t i = 0; i < chosen->caveats.count; i++) {
-		fputs("<tspan class=\"caveat\" dx=\"16\"><title>", out);
-		xml_text(out, "%s", chosen->caveats.items[i].message);
-		fputs("</title>", out);
-		xml_text(out, "caveat: %s", chosen->caveats.items[i].kind);
-		fputs("</tspan>", out);
-	}
 	fputs("</text>\n", out);
+	for (size_t i = 0; i < chosen->caveats.count; i++) {
+		AUTO_FREE char *line = caveat_line(&chosen->caveats.items[i]);
+		AUTO_FREE char *printable = str_printable(line);
+		AUTO_FREE char *cut =
+			display_cut(printable, (size_t)((WIDTH - 2 * MARGIN) / CHARACTER_WIDTH));
+		fprintf(out, "<text class=\"caveat\" x=\"%d\" y=\"%zu\"><title>", MARGIN,
+			43 + (i + 1) * ROW);
+		xml_text(out, "%s", line);
+		fputs("</title>", out);
+		xml_text(out, "%s", cut);
+		fputs("</text>\n", out);
+	}
 }
 
 bool export_svg(FILE *out, const struct chosen_profile *chosen, struct error *error)
@@ -119,11 +124,12 @@ bool export_svg(FILE *out, const struct chosen_profile *chosen, struct error *er
 		return false;
 	const struct profile *profile = chosen->profile;
 	AUTO_FREE struct folded_stack *folded = stacks_fold(profile, chosen->column);
-	struct graph graph = { .total = profile_total(profile, chosen->column),
+	struct graph graph = { .top = HEADING + chosen->caveats.count * ROW,
+			       .total = profile_total(profile, chosen->column),
 			       .unit = profile->columns[chosen->column].unit };
 	lay_out(&graph, profile, folded);
 
-	size_t height = HEADING + graph.levels * ROW + MARGIN;
+	size_t height = graph.top + graph.levels * ROW + MARGIN;
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" viewBox=\"0 "

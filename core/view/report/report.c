@@ -9,6 +9,8 @@
 
 #include "core/record/profile.h"
 #include "core/view/caveats.h"
+#include "core/view/stored_comparison.h"
+#include "core/view/wording.h"
 #include "lib/base/file.h"
 #include "report_page.h"
 
@@ -77,8 +79,7 @@ static bool put_lines(struct page *page, struct lines *lines, struct error *erro
 
 static bool put_profile(struct page *page, json_object *entry, struct error *error)
 {
-	AUTO_FREE char *path =
-		stored_path(page->run->directory, json_get_string(entry, "path"), error);
+	AUTO_FREE char *path = profile_stored_path(page->run->directory, entry, error);
 	AUTO_LINES struct lines lines = { 0 };
 	struct stat status;
 	if (!path || !lines_open(&lines, path, PROFILE_LINE_LIMIT, error))
@@ -107,6 +108,7 @@ static void put_capture_files(struct page *page, json_object *capture)
 	AUTO_JSON json_object *summary = stored_summary(page->run->directory, capture, &error);
 	if (!summary) {
 		json_set_string(capture, "absent", error.message);
+		caveats_add_unreadable(NULL, NULL, capture, error.message);
 		return;
 	}
 	JSON_EACH_MEMBER(profile, json_get(summary, "profiles")) {
@@ -135,7 +137,7 @@ static void put_record(struct page *page, const json_object *whole)
 						   "tags",	 "status",     "command",
 						   "failure",	 "executions", "metrics",
 						   "benchmarks", "budgets",    "host_state_windows",
-						   "caveats",	 NULL };
+						   "caveats",	 "host",       NULL };
 	static const char *const capture_keys[] = { "kind",	    "state",	    "tool",
 						    "tool_version", "caveats",	    "metrics",
 						    "perturbation", "summary_path", NULL };
@@ -159,7 +161,7 @@ static bool put_comparison(struct page *page, struct error *error)
 		return true;
 	if (page->selection) {
 		AUTO_JSON json_object *part = NULL;
-		if (!selection_read_comparison(page->selection, page->run, &part, error))
+		if (!stored_comparison_load(page->run, page->selection, &part, error))
 			return false;
 		put_block(page, "comparison", part);
 		return true;
@@ -173,10 +175,12 @@ static bool put_comparison(struct page *page, struct error *error)
 
 static void put_run(struct page *page)
 {
-	static const char *const keys[] = {
-		"version", "started_unix_ns", "finished_unix_ns", "host", "git", NULL
-	};
+	static const char *const keys[] = { "version", "started_unix_ns", "finished_unix_ns", "git",
+					    NULL };
 	AUTO_JSON json_object *run = keep_only(page->run->info, keys);
+	AUTO_FREE char *part = origin_part(page->run->info, page->selection);
+	json_set_string(run, "part", part);
+	json_set(run, "host", origin_shared_host(page->run->info));
 	json_set_bool(run, "partial", caveats_run_is_partial(page->run));
 	AUTO_CAVEATS struct caveats caveats = { 0 };
 	caveats_add_run(&caveats, page->run);
@@ -200,6 +204,12 @@ static bool put_page(struct page *page, struct error *error)
 	put_run(page);
 	put(page, "</body>\n</html>\n");
 	return true;
+}
+
+bool report_print(FILE *out, struct stored_run *run, const struct selection *selection,
+		  struct error *error)
+{
+	return put_page(&(struct page){ .out = out, .run = run, .selection = selection }, error);
 }
 
 bool report_write_to(const char *path, struct stored_run *run, const struct selection *selection,

@@ -9,5 +9,8 @@ bool report_write(struct stored_run *run, struct error *error);
 /* The same, to any path and for a part of the run. `selection` may be NULL. */
 bool report_write_to(const char *path, struct stored_run *run, const struct selection *selection,
 		     struct error *error);
+/* A failed write is left on the stream for the caller to find. */
+bool report_print(FILE *out, struct stored_run *run, const struct selection *selection,
+		  struct error *error);
 
 #endif
