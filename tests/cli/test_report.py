@@ -1,4 +1,5 @@
 """report.html: how it is written, and what a reader finds in Chromium."""
+import os
 import resource
 import shutil
 import tempfile
@@ -6,7 +7,7 @@ from urllib.parse import urlencode
 
 from support import Scenario
 from support.browser import start_browser
-from support.stored import FRAMES, StoredRun, caveat
+from support.stored import COLUMNS, FRAMES, StoredRun, caveat
 
 MARKUP = "</script><!--<script><img src=x onerror=console.error(1)>\"'&amp;\u2028"
 LEFT, RIGHT, DOWN, ENTER, ESCAPE = "\ue012", "\ue014", "\ue015", "\ue007", "\ue00c"
@@ -43,6 +44,20 @@ class Writing(Scenario):
         self.profrun("report", "run", "-w", "wanted", "-o", "part.html")
         page = (self.dir / "part.html").read_text()
         self.assertEqual(("wanted: Run more." in page, "private" in page), (True, False))
+
+    def test_page_can_go_to_stdout(self):
+        StoredRun(self.dir / "run").add("w")
+        self.profrun("report", "run")
+        for name in "-", "/dev/stdout":
+            self.assertEqual(self.profrun("report", "run", "-o", name).stdout,
+                             (self.dir / "run/report.html").read_text())
+
+    def test_profile_over_the_limit_is_named_and_left_out(self):
+        stored = StoredRun(self.dir / "run")
+        stored.add("w", captures=[stored.capture()])
+        os.truncate(self.dir / "run/workloads/1/cpu.stacks.jsonl", (128 << 20) + 1)
+        page = self.profrun("report", "run", "-o", "-").stdout
+        self.assertEqual(("holds 128 MiB" in page, "hash.c" in page), (True, False))
 
     def test_damaged_record_is_bad_input(self):
         StoredRun(self.dir / "run")
@@ -185,6 +200,74 @@ class Page(Scenario):
         self.assertEqual(self.each(".flame div", "/flame-(\\w+)/.exec(node.style.cssText)[1]"),
                          ["plain", "plain", "more", "less"])
 
+    def test_difference_of_two_builds_with_other_addresses_and_columns(self):
+        peak = {"name": "peak", "unit": "bytes"}
+        for variant, names, columns, values in [
+                ("old", ["app+0x10", "f.isra.0", "0x4010 in app"], [peak, COLUMNS[1]], [9, 5]),
+                ("new", ["app+0x28", "f", "0x4020 in app"], COLUMNS[1:], [5])]:
+            self.stored.add("w", variant=variant, captures=[self.stored.capture(
+                columns=columns, frames=[(name, "a.c", 1) for name in names],
+                stacks=[{"stack": [i], "values": values} for i in range(3)])])
+        self.open(w="w (new)", lane="cpu", diff=1)
+        self.assertEqual(self.boxes(), ["all 100", "app 33", "f 33", "[unknown] 33"])
+        self.assertEqual(set(self.each(".flame div", "node.style.getPropertyValue('--fill')")),
+                         {"var(--flame-plain)"})
+
+    def test_missing_callers_are_told(self):
+        self.stored.add("w", captures=[self.stored.capture(), self.stored.capture(
+            "flat", stacks=[{"stack": [0], "values": [1, 1]}])])
+        self.open(lane="cpu")
+        self.assertIn("5.0% is in stacks whose outer callers were cut off", self.find("main").text)
+        self.click("flat")
+        self.assertEqual(self.each("th"), ["Self", "Share", "Function", "Where"])
+
+    def test_link_to_a_tab_shows_every_caveat_that_bears_on_it(self):
+        self.stored = StoredRun(self.dir / "run", status="interrupted")
+        self.stored.add("w", variant="old", caveats=[caveat("drift", "")], captures=[
+            self.stored.capture(caveats=[caveat("lost_samples", "")])])
+        self.stored.add("w", variant="new", captures=[self.stored.capture()])
+        self.stored.compare({"workload": "w", "lane": "cpu", "caveats": [caveat("differs", "")]})
+        self.open(w="w (new)", lane="cpu", diff=1)
+        self.assertEqual(self.each(".finding b"), ["run_unfinished", "differs", "lost_samples"])
+        self.click("Timing")
+        self.assertEqual(self.each(".finding b"), ["run_unfinished", "drift"])
+
+    def test_small_and_infinite_changes_and_a_narrowly_broken_budget(self):
+        self.stored.add("w", budgets=[{"metric": "peak", "unit": "bytes", "limit": 4095,
+                                       "value": 4096, "broken": True}])
+        worse = {"workload": "w", "verdict": "worse"}
+        self.stored.compare({**worse, "ratio": 1.0002}, {**worse, "ratio": 3, "low": 2},
+                            {**worse, "baseline_value": 0, "candidate_value": 5})
+        self.open()
+        self.assertRegex(self.find("main").text,
+                         r"(?s)\+0.02%.*\+100.0% … \+∞.*up from 0.*4096 bytes 4095 bytes")
+        self.assertEqual(len(self.each(".forest .over")), 1)
+
+    def test_each_workload_names_its_own_host(self):
+        hosts = [{"hostname": name, "cpu_model": f"{name} CPU", "cpu_count": 2} for name in "ab"]
+        self.stored = StoredRun(self.dir / "run", host=hosts[0], shard={"index": 2, "count": 3},
+                                shards=[{"host": host} for host in hosts])
+        for host in hosts:
+            self.stored.add(host["hostname"], host=host)
+        self.open()
+        self.assertIn("shard 2 of 3", self.each(".answer .badge"))
+        self.click("b")
+        self.assertIn("Ran on b · b CPU", self.find("main").text)
+        self.assertNotIn("a CPU", self.find("body").text)
+
+    def test_series_has_axis_titles_and_names_its_only_curve(self):
+        self.stored.add("w", captures=[self.stored.capture(profiles=(), series={"s": {
+            "x_unit": "ratio", "y_unit": "ratio", "x_name": "across", "y_name": "up",
+            "curves": {"a.c:7": [[0, 0, None, None], [1, 1, None, None]]}}})])
+        self.open(lane="cpu")
+        self.assertLessEqual({"across", "up", "a.c:7"}, set(self.each(".chart text, .legend *")))
+
+    def test_control_characters_are_written_out(self):
+        self.stored.add_failed("a\u202eb", tail="\x1b[31mred\tx\r\n")
+        self.open()
+        self.assertEqual(self.each(".heading h2, .finding pre"),
+                         ["\\x1b[31mred\tx\r\n", "a\\u202eb"])
+
     def test_series_has_units_a_band_and_a_readout(self):
         curves = {"live": [[0, 0, None, None], [1e6, 2 << 20, 1 << 20, 3 << 20], [2e6, 9, 8, 10]],
                   "spare": [[0, 1, None, None]]}
@@ -214,16 +297,16 @@ class Page(Scenario):
 
     def test_names_stay_text(self):
         tables = {MARKUP: {"columns": [{"name": MARKUP}], "rows": [[MARKUP]]}}
-        frames = [(MARKUP, MARKUP, 1), ("__proto__", "BYTES", 1), *FRAMES[2:]]
+        frames = [(MARKUP, MARKUP, 1), ("__proto__", "BYT", 1), *FRAMES[2:]]
         self.stored.add_failed(MARKUP, tail=MARKUP, command=MARKUP, captures=[self.stored.capture(
             caveats=[caveat(MARKUP, MARKUP)], tables=tables, frames=frames)])
-        self.stored.add("BYTES")
+        self.stored.add("BYT")
         self.stored.compare({"workload": MARKUP, "verdict": MARKUP})
         for path in (self.dir / "run").rglob("*.jsonl"):
-            path.write_bytes(path.read_bytes().replace(b"BYTES", b"a\xe2\xff"))
+            path.write_bytes(path.read_bytes().replace(b"BYT", b"a\xe2\xff"))
         self.open()
         self.assertEqual(self.each("td.wide a")[-2:], [MARKUP, "a\ufffd\ufffd"])
-        self.click("cpu")
+        self.click("cpu !")
         self.assertEqual(self.each("h1, .command, .finding pre"), [MARKUP] * 3)
         self.assertEqual(self.boxes()[1:4:2], [f"{MARKUP} 95", "__proto__ 55"])
         self.assertEqual(self.each("img"), [])
@@ -237,9 +320,15 @@ class Page(Scenario):
         self.open()
         self.assertEqual(self.each("h1"), ["Unfinished run"])
         self.assertNotIn("not for the page", self.browser.page_source)
-        for lane, cause in [("one", "No such file"), ("two", "not valid"), ("three", "damaged")]:
+        for lane, cause in [("one !", "No such file"), ("two", "cut short"), ("three", "damaged")]:
             self.click(lane)
-            self.assertRegex(self.find("main").text, f"cannot be shown: .*{cause}")
+            self.assertRegex(self.find("main").text, f"(?s)cannot be shown.*{cause}")
+
+    def test_damaged_summary_leaves_no_stale_view(self):
+        self.stored.add("w", captures=[self.stored.capture(tables={"t": {}})])
+        self.open()
+        self.click("cpu")
+        self.assertRegex(self.find("main").text, "^This view cannot be shown")
 
     def test_narrow_and_dark(self):
         self.stored.add("long" * 40, captures=[self.stored.capture()])

@@ -49,19 +49,23 @@ export function axisText(axis, value) {
  * @returns {Scale}
  */
 export function makeScale(axis, values, start, end, spacing) {
-  const count = Math.max(2, Math.floor(Math.abs(end - start) / spacing));
+  // Fewer could leave a tight axis with one tick.
+  const count = Math.max(axis.tight ? 5 : 2, Math.floor(Math.abs(end - start) / spacing));
   const marked = axis.log || axis.names;
   const { ticks, text } = marked
     ? { ticks: [...new Set(values.map(Number))].sort((a, b) => a - b),
       text: (/** @type {number} */ value) => axisText(axis, value) }
     : roundTicks(axis, extent(values), count);
   const warp = axis.log ? Math.log : Number;
-  const [low, high] = extent(ticks).map((value) => warp(value));
+  const [least, most] = extent(values);
+  const limits = axis.tight && least < most ? [least, most] : extent(ticks);
+  const [low, high] = limits.map((value) => warp(value));
   /** @param {number} value */
   const at = (value) => start + ((warp(value) - low) / (high - low || 1)) * (end - start);
   let last = -Infinity;
   const roomy = ticks.filter((tick) => {
-    const fits = !marked || at(tick) - last >= spacing / 2;
+    const inside = Math.abs(at(tick) - (start + end) / 2) <= Math.abs(end - start) / 2 + 0.5;
+    const fits = inside && (!marked || at(tick) - last >= spacing / 2);
     if (fits) last = at(tick);
     return fits;
   });

@@ -92,12 +92,14 @@ function drawChart(curves, x, y, [width, height]) {
   const points = curves.flatMap((curve) => curve.points);
   const [top, bottom, right] = [10, height - 42, width - 30];
   const up = makeScale(y, points.flatMap((point) => point.slice(1)), bottom, top, 42);
-  const left = 14 + 7 * Math.max(...up.ticks.map((tick) => up.text(tick).length));
-  const across = makeScale(x, points.map((point) => point[0]), left, right, 90);
+  const left = 32 + 7 * Math.max(...up.ticks.map((tick) => up.text(tick).length));
+  const across = makeScale({ ...x, tight: true }, points.map((point) => point[0]), left, right, 90);
   const chart = svg("svg", { width, height, tabindex: 0, role: "img",
     "aria-label": `${y.title} over ${x.title}. The arrow keys read its points.` },
   drawXAxis(across, top, bottom), drawYAxis(up, left, right),
   svg("text", { x: (left + right) / 2, y: height - 5, "text-anchor": "middle" }, x.title),
+  svg("text", { transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)`,
+    "text-anchor": "middle" }, y.title),
   curves.map((curve) => drawCurve(curve, across, up)));
   addReadout(chart, curves, across, up, ([at, value, low, high]) => [
     `${x.title}: ${axisText(x, at)}`, `${y.title}: ${human(value, y.unit)}`,
@@ -106,10 +108,10 @@ function drawChart(curves, x, y, [width, height]) {
 }
 
 /**
- * Of many curves, the first few are on.
+ * Of many curves, the first few are on. `legend` names a curve even if it is the only one.
  * @param {Curve[]} curves @param {Axis} x @param {Axis} y
  */
-export function lineChart(curves, x, y, height = 260) {
+export function lineChart(curves, x, y, { height = 260, legend = false } = {}) {
   const all = curves.map((curve, number) => ({ ...curve, number, on: number < CURVE_COLOURS,
     points: curve.points.filter((point) => point[0] != null && point[1] != null) }));
   const plot = h("div");
@@ -128,5 +130,6 @@ export function lineChart(curves, x, y, height = 260) {
     return key;
   });
   draw();
-  return h("figure", {}, plot, all.length > 1 && h("div", { class: "legend" }, keys));
+  return h("figure", {}, plot,
+    (legend || all.length > 1) && h("div", { class: "legend" }, keys));
 }

@@ -37,7 +37,8 @@ function drawDistribution(samples, unit, [width, height]) {
   return svg("svg", { width, height, role: "img", "aria-label": "The distribution of the runs" },
     drawXAxis(scale, 10, bottom),
     svg("text", { x: width / 2, y: height - 5, "text-anchor": "middle" },
-      "runs, with the median and its 95% interval"),
+      samples.some(({ statistics }) => statistics.low != null)
+        ? "runs, with the median and its 95% interval" : "runs, with the median"),
     samples.map((sample, number) => {
       const base = 10 + row * (number + 1) - 16;
       const bars = counts[number].map((count, bin) => {

@@ -2,10 +2,21 @@
 
 /** @typedef {Record<string, Maybe<string | number | boolean | ((event: any) => void)>>} Props */
 
+/**
+ * Control characters, and those that would reorder the text after them, are written out.
+ * @param {string} text
+ */
+function visible(text) {
+  return text.replace(/(?![\t\n]|\r\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (letter) => {
+    const digits = letter.charCodeAt(0).toString(16);
+    return digits.length > 2 ? `\\u${digits}` : `\\x${digits.padStart(2, "0")}`;
+  });
+}
+
 /** @param {Element} parent @param {Child} child */
 function appendChildren(parent, child) {
   if (Array.isArray(child)) child.forEach((item) => appendChildren(parent, item));
-  else if (child) parent.append(child);
+  else if (child) parent.append(typeof child === "string" ? visible(child) : child);
 }
 
 /** @template {Element} T @param {T} node @param {Props} props @param {Child} children */
@@ -53,6 +64,12 @@ export function note(...children) {
  */
 export function badge(tone, text) {
   return h("span", { class: `badge ${tone}` }, text);
+}
+
+/** @param {Maybe<Caveat[]>} caveats */
+export function caveatMark(caveats) {
+  return !!caveats?.length &&
+    h("span", { class: "mark warn", title: caveats.map(({ kind }) => kind).join(", ") }, " !");
 }
 
 /** @param {string} label @param {string} value @param {Child} [detail] */

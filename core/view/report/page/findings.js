@@ -40,26 +40,41 @@ export function budgetsOf(workloads) {
     ({ ...budget, workload })));
 }
 
+/**
+ * Rounding must not make a broken budget look kept.
+ * @param {Budget} budget @param {number} figure
+ */
+function budgetFigure({ value, limit, unit, broken }, figure) {
+  if (!broken || human(value, unit) !== human(limit, unit)) return human(figure, unit);
+  return !unit || unit === "count" || unit === "ratio" ? `${figure}` : `${figure} ${unit}`;
+}
+
+/** @param {Budget} budget */
+function budgetMetric({ benchmark, metric }) {
+  return !benchmark || metric.startsWith(`${benchmark}.`) ? metric : `${benchmark}.${metric}`;
+}
+
 /** @param {string} title @param {ReturnType<typeof budgetsOf>} budgets */
 export function budgetsCard(title, budgets) {
   return budgets.length > 0 && card(title, dataTable([
     { title: "Workload", wide: true, value: (row) => row.workload.label,
       show: (row) => workloadLink(row.workload) },
-    { title: "Metric", value: (row) => [row.benchmark, row.metric].filter(Boolean).join(": ") },
+    { title: "Metric", value: (row) => budgetMetric(row) },
     { title: "Measured", numeric: true, value: (row) => row.value,
-      show: (row) => (row.value == null ? "not measured" : human(row.value, row.unit)) },
+      show: (row) => (row.value == null ? "not measured" : budgetFigure(row, row.value)) },
     { title: "Limit", numeric: true, value: (row) => row.limit,
-      show: (row) => human(row.limit, row.unit) },
+      show: (row) => budgetFigure(row, row.limit) },
     { title: "Outcome", value: (row) => String(!row.broken),
       show: (row) => (row.broken ? badge("bad", "broken") : badge("good", "kept")) },
   ], budgets));
 }
 
 /**
- * Each caveat once, with the workloads that share it.
- * @param {Caveat[]} general @param {Workload[]} workloads
+ * Each caveat once, with the workloads that share it. `only` keeps those of one lane, or with ""
+ * those of the timing.
+ * @param {Caveat[]} general @param {Workload[]} workloads @param {string} [only]
  */
-export function gatherCaveats(general, workloads) {
+export function gatherCaveats(general, workloads, only) {
   /** @type {Map<string, SharedCaveat>} */
   const shared = new Map();
   /** @param {Maybe<Caveat[]>} caveats @param {Workload} [workload] @param {string} [lane] */
@@ -72,8 +87,9 @@ export function gatherCaveats(general, workloads) {
   }
   add(general);
   for (const workload of workloads) {
-    add(workload.caveats, workload);
-    for (const capture of workload.captures) add(capture.caveats, workload, capture.kind);
+    if (!only) add(workload.caveats, workload);
+    for (const { caveats, kind } of workload.captures)
+      if (only == null || only === kind) add(caveats, workload, kind);
   }
   return [...shared.values()];
 }

@@ -47,9 +47,10 @@ export function range(low, high, unit) {
  * A ratio of two figures as a change, such as +4.1%.
  * @param {Maybe<number>} ratio
  */
-export function percentChange(ratio) {
+export function percentChange(ratio, decimals = 1) {
   if (ratio == null) return "–";
-  return `${ratio < 1 ? "−" : "+"}${(Math.abs(ratio - 1) * 100).toFixed(1)}%`;
+  const sign = ratio < 1 ? "−" : ratio > 1 ? "+" : "";
+  return `${sign}${(Math.abs(ratio - 1) * 100).toFixed(decimals)}%`;
 }
 
 /** @param {number} part @param {number} whole */

@@ -2,12 +2,12 @@
 import { lineChart } from "./chart.js";
 import { captureOf, isUsable, summaryOf } from "./data.js";
 import { badge, card, h, note, tile } from "./dom.js";
-import { caveatsCard, gatherCaveats } from "./findings.js";
 import { human, range } from "./format.js";
 import { profileCard } from "./profile.js";
 import { dataTable, figureColumn } from "./table.js";
 
 const MOST_TILES = 5;
+const LONGEST_UNBROKEN = 24;
 
 /**
  * The lane's own choices first.
@@ -37,9 +37,10 @@ function laneFigures(capture, summary) {
 function seriesCards(summary) {
   return Object.entries(summary.series ?? {}).map(([name, series]) => {
     const curves = Object.entries(series.curves).map(([label, points]) => ({ label, points }));
-    return curves.length > 0 && card(name, lineChart(curves,
-      { title: series.x_unit === "ns" ? "time" : series.x_unit || "x", unit: series.x_unit },
-      { title: name, unit: series.y_unit, zero: true }, 300));
+    const across = series.x_name ?? (series.x_unit === "ns" ? "time" : series.x_unit || "x");
+    return curves.length > 0 && card(name, lineChart(curves, { title: across, unit: series.x_unit },
+      { title: series.y_name ?? name, unit: series.y_unit, zero: true },
+      { height: 300, legend: true }));
   });
 }
 
@@ -48,7 +49,8 @@ function tableCards(summary) {
   return headlineFirst(summary, summary.tables).map(([name, { columns, rows }]) =>
     card(name, !rows.length ? note("No rows.") : dataTable(columns.map(({ name: title, unit }, i) =>
       (unit == null
-        ? { title, wide: true, value: (/** @type {any[]} */ row) => row[i] }
+        ? { title, wide: rows.some((row) => `${row[i]}`.length > LONGEST_UNBROKEN),
+          value: (/** @type {any[]} */ row) => row[i] }
         : figureColumn(title, unit, (/** @type {any[]} */ row) => row[i]))), rows, { limit: 10 })));
 }
 
@@ -60,14 +62,11 @@ function profileSources(summary, lane, baseline) {
       : { label: baseline?.variant ?? "", entry: before[name] } }));
 }
 
-/** @param {Capture} capture @param {Maybe<Workload>} baseline */
-export function laneView(capture, baseline) {
-  const caveats = caveatsCard(gatherCaveats(capture.caveats ?? [], []));
+/** @param {Capture} capture @param {Maybe<Workload>} baseline @param {Child} caveats */
+export function laneView(capture, baseline, caveats) {
   if (!isUsable(capture))
     return [h("p", {}, badge("bad", capture.state), " There are no usable figures."), caveats];
-  if (capture.absent)
-    return [h("p", { class: "finding warn" }, `Its results cannot be shown: ${capture.absent}.`),
-      caveats];
+  if (capture.absent) return [h("p", {}, "Its results cannot be shown."), caveats];
   const summary = summaryOf(capture);
   const sources = profileSources(summary, capture.kind, baseline);
   return [laneFigures(capture, summary), caveats, sources.length > 0 && profileCard(sources),

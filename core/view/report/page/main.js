@@ -32,6 +32,12 @@ function currentView(report, chosen) {
     findingsView(report), workloadsCard(report)];
 }
 
+/** @param {string} what @param {unknown} error */
+function cannotShow(what, error) {
+  return h("p", { class: "finding bad" },
+    `This ${what} cannot be shown: ${/** @type {Error} */ (error).message}.`);
+}
+
 /** @param {RunReport} report @param {HTMLElement} main */
 function startViews(report, main) {
   /** @type {Maybe<Workload>} */
@@ -42,8 +48,12 @@ function startViews(report, main) {
     const moved = report.workloads.length > 1 && chosen?.group !== shown?.group;
     shown = chosen;
     hideTip();
-    fill(main, currentView(report, chosen));
-    document.title = `${chosen?.label ?? main.querySelector("h1")?.textContent} · profrun`;
+    try {
+      fill(main, currentView(report, chosen));
+    } catch (error) {
+      fill(main, cannotShow("view", error));
+    }
+    document.title = `${chosen?.label ?? main.querySelector("h1")?.textContent ?? ""} · profrun`;
     if (!navigated) return;
     if (moved) scrollTo(0, 0);
     /** @type {HTMLElement | null} */
@@ -68,8 +78,7 @@ function startPage() {
       [`profrun ${version ?? ""}`, host?.hostname, host?.kernel].filter(Boolean).join(" · ")));
     startViews(report, main);
   } catch (error) {
-    fill(main, h("p", { class: "finding bad" },
-      `This report cannot be shown: ${/** @type {Error} */ (error).message}.`));
+    fill(main, cannotShow("report", error));
     throw error;
   }
 }

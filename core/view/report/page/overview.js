@@ -1,7 +1,7 @@
 // The first view: the answer, what stands behind it, and then every workload.
 import { extent } from "./axes.js";
 import { TIMING_FIGURES, isUsable, timingOf } from "./data.js";
-import { badge, card, fill, h, note, searchField } from "./dom.js";
+import { badge, card, caveatMark, fill, h, note, searchField } from "./dom.js";
 import { budgetsCard, budgetsOf, caveatsCard, failuresCard, gatherCaveats } from "./findings.js";
 import { statusBadge, workloadLink } from "./findings.js";
 import { counted, human, range } from "./format.js";
@@ -34,7 +34,8 @@ function answer({ run, workloads, verdicts }, broken, caveats) {
   return h("section", { class: `answer ${tone === "plain" && findings.length ? "good" : tone}` },
     h("h1", { tabindex: -1 }, leading.map(({ text }) => text).join(", ") || "No workloads"),
     h("p", {}, findings.slice(leading.length).map((finding) => badge(finding.tone, finding.text)),
-      caveats > 0 && badge("warn", counted(caveats, "caveat"))));
+      caveats > 0 && badge("warn", counted(caveats, "caveat")),
+      run.part && badge("plain", run.part)));
 }
 
 /** @param {RunReport} report */
@@ -50,7 +51,8 @@ export function findingsView(report) {
 /** @param {Workload} workload */
 function laneLinks({ label, captures }) {
   return captures.map((capture) => h("a", { class: `badge ${isUsable(capture) ? "lane" : "bad"}`,
-    title: capture.state, href: linkTo({ w: label, lane: capture.kind }) }, capture.kind));
+    title: capture.state, href: linkTo({ w: label, lane: capture.kind }) }, capture.kind,
+  isUsable(capture) && caveatMark(capture.caveats)));
 }
 
 /** @param {RunReport} report @returns {TableColumn<Workload>[]} */
@@ -63,7 +65,8 @@ function workloadColumns({ workloads, verdicts }) {
   /** @param {Workload} row */
   const verdictOf = (row) => (row.status === "ok" ? worst.get(row.label) : undefined);
   return [
-    { title: "Workload", wide: true, value: (row) => row.label, show: (row) => workloadLink(row) },
+    { title: "Workload", wide: true, value: (row) => row.label,
+      show: (row) => [workloadLink(row), caveatMark(row.caveats)] },
     { title: "Outcome", value: (row) => verdictOf(row)?.verdict ?? row.status, show(row) {
       const verdict = verdictOf(row);
       return verdict ? verdictBadge(verdict) : statusBadge(row);

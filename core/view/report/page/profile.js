@@ -4,7 +4,7 @@ import { card, fill, h, note, picker, searchField } from "./dom.js";
 import { FlameGraph } from "./flame.js";
 import { share } from "./format.js";
 import { remember, route, routeChoice } from "./route.js";
-import { functionTotals, loadProfile } from "./stacks.js";
+import { functionTotals, loadProfile, missingCallers } from "./stacks.js";
 import { dataTable, figureColumn } from "./table.js";
 
 const ALL_STACKS = "all stacks";
@@ -16,17 +16,24 @@ const ALL_STACKS = "all stacks";
 function functionTable(view, whole, find) {
   const { unit } = view.profile.columns[view.column];
   const rows = functionTotals(view);
+  const { flat, cut } = missingCallers(view);
   /** @type {TableColumn<(typeof rows)[number]>[]} */
   const columns = [
     figureColumn("Self", unit, (row) => row.self),
     { title: "Share", numeric: true, value: (row) => row.self, show: (row) => h("span",
       { class: "meter", style: `--part:${(100 * row.self) / whole}%` }, share(row.self, whole)) },
-    figureColumn("With callees", unit, (row) => row.total),
+    ...(flat ? [] : [figureColumn("With callees", unit,
+      (/** @type {(typeof rows)[number]} */ row) => row.total)]),
     { title: "Function", wide: true, value: (row) => row.name,
       show: ({ name }) => h("button", { class: "link", onclick: () => find(name) }, name) },
     { title: "Where", value: (row) => row.place.split("/").pop() },
   ];
-  return dataTable(columns, rows, { limit: 10 });
+  return [
+    flat && rows.length > 0 && note("These stacks hold no callers, so each figure is a ",
+      "function's own."),
+    cut > 0 && note(`${share(cut, whole)} is in stacks whose outer callers were cut off, so `,
+      "the figures with callees may be too low."),
+    dataTable(columns, rows, { limit: 10 })];
 }
 
 /** @param {Stack} stack */

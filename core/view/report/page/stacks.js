@@ -2,14 +2,31 @@
 // to be drawn, so the cost follows what is on the screen.
 import { blockText } from "./data.js";
 
+/**
+ * Without what differs from one build to the next, as in a comparison's list of what moved: clone
+ * suffixes, Rust's hashes, and the address of code that has no symbol.
+ * @param {string} name
+ */
+function stableName(name) {
+  return name.startsWith("0x") ? "[unknown]" : name.replace(/(?!^)( \[clone |\+0x).*/s, "")
+    .replace(/(?!^)(\.(isra|constprop|part|cold|lto_priv|llvm)(\.\d+)?)+$/, "")
+    .replace(/(?!^)::h[0-9a-f]{16}$/, "");
+}
+
 /** Functions are matched by name alone, so that the two sides of a difference line up. */
 class NameTable {
   /** @type {string[]} */ names = [];
   /** @type {string[]} */ places = [];
   /** @type {Map<string, number>} */ numbers = new Map();
 
-  /** @param {string} name @param {string} place */
-  number(name, place = "") {
+  /** @param {boolean} stable whether the names are of two builds */
+  constructor(stable) {
+    this.stable = stable;
+  }
+
+  /** @param {string} given @param {string} place */
+  number(given, place = "") {
+    const name = this.stable ? stableName(given) : given;
     let number = this.numbers.get(name);
     if (number === undefined) {
       number = this.names.push(name) - 1;
@@ -35,7 +52,7 @@ function readStacks(entry, side, table, stacks) {
   let previousDepth = 0, totalDepth = 0;
   for (const row of rows) {
     if (!row.stack) {
-      nameOfFrame[row.frame] = table.number(row.function, row.file ?? row.module);
+      nameOfFrame[row.frame] = table.number(row.function, row.file ?? row.module ?? "");
       continue;
     }
     const frames = row.stack;
@@ -59,16 +76,38 @@ function readStacks(entry, side, table, stacks) {
   return /** @type {Column[]} */ (columns);
 }
 
-/** @param {Embedded} entry @param {Maybe<Embedded>} baseline @returns {Profile} */
+/**
+ * A difference has the columns that both sides have.
+ * @param {Embedded} entry @param {Maybe<Embedded>} baseline @returns {Profile}
+ */
 export function loadProfile(entry, baseline) {
-  const table = new NameTable();
+  const table = new NameTable(Boolean(baseline));
   /** @type {Stack[]} */
   const stacks = [];
-  const columns = readStacks(entry, 1, table, stacks);
-  if (baseline &&
-      JSON.stringify(readStacks(baseline, 0, table, stacks)) !== JSON.stringify(columns))
-    throw new Error("the two profiles have different columns");
+  const own = readStacks(entry, 1, table, stacks);
+  const other = baseline ? readStacks(baseline, 0, table, stacks) : own;
+  /** @param {Column[]} among @param {Column} column */
+  const place = (among, { name, unit }) =>
+    among.findIndex((column) => column.name === name && column.unit === unit);
+  const columns = own.filter((column) => place(other, column) >= 0);
+  if (!columns.length) throw new Error("the two profiles have no column in common");
+  if (baseline) {
+    const places = [other, own].map((among) => columns.map((column) => place(among, column)));
+    for (const stack of stacks) stack.values = places[stack.side].map((i) => stack.values[i]);
+  }
   return { columns, names: table.names, places: table.places, stacks };
+}
+
+/**
+ * What limits the figures with callees: whether no stack has a caller, and what the stacks whose
+ * callers were cut off come to.
+ * @param {FlameView} view
+ */
+export function missingCallers({ profile: { stacks, names }, column }) {
+  const own = stacks.filter(({ side }) => side === 1);
+  const cut = own.filter(({ frames }) => names[frames[frames.length - 1]] === "[truncated]");
+  return { flat: own.every(({ frames }) => frames.length === 1),
+    cut: cut.reduce((sum, { values }) => sum + values[column], 0) };
 }
 
 /**

@@ -29,7 +29,8 @@ function timingTiles(workload) {
   return h("dl", { class: "tiles" }, TIMING_FIGURES.map(({ key, title, unit }) => {
     const { median, low, high } = timingOf(workload, key);
     return tile(`${title}, median`, human(median, unit),
-      low == null ? "too few runs for an interval" : `95%: ${range(low, high, unit)}`);
+      median == null ? "not measured"
+        : low == null ? "too few runs for an interval" : `95%: ${range(low, high, unit)}`);
   }));
 }
 
@@ -65,7 +66,7 @@ function hostState(workload) {
   return [
     h("h3", {}, "The host meanwhile"),
     charted && lineChart(curves, { title: "time since the first run", unit: "ns" },
-      { title: "Share of the time", unit: "ratio", zero: true }, 180),
+      { title: "share", unit: "ratio", zero: true }, { height: 180, legend: true }),
     h("dl", { class: "facts" }, known.map(([key, title, unit]) => {
       const values = windows.map((one) => one[key]).filter(Number.isFinite).sort((a, b) => a - b);
       const [low, high] = [values[0], values[values.length - 1]];

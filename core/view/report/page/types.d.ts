@@ -21,7 +21,10 @@ interface Summary {
   headline?: string[];
   metrics?: Record<string, { value?: number; unit?: string; low?: number; high?: number }>;
   tables?: Record<string, { columns: Column[]; rows: (string | number | null)[][] }>;
-  series?: Record<string, { x_unit: string; y_unit: string; curves: Record<string, Point[]> }>;
+  series?: Record<string, {
+    x_unit: string; y_unit: string; x_name?: string; y_name?: string;
+    curves: Record<string, Point[]>;
+  }>;
   profiles?: Record<string, Embedded>;
 }
 interface Workload {
@@ -30,7 +33,7 @@ interface Workload {
   executions?: Record<string, number>[]; metrics?: Record<string, Statistics>;
   benchmarks?: { rows?: { name: string; metrics: Record<string, Statistics> }[] };
   budgets?: Budget[]; host_state_windows?: Record<string, number>[];
-  caveats?: Caveat[]; captures: Capture[];
+  caveats?: Caveat[]; captures: Capture[]; host?: Host;
   // Added on loading: the name with its parameters, and that with the variant.
   group: string; label: string;
 }
@@ -45,9 +48,11 @@ interface VerdictRow {
   ratio: Maybe<number>; low: Maybe<number>; high: Maybe<number>;
   verdict: string; reason?: string; changes?: Change[]; caveats?: Caveat[];
 }
+interface Host { hostname?: string; cpu_model?: string; cpu_count?: number; kernel?: string }
+// `host` has only what holds for every workload, and `part` says which part of a run this is.
 interface Run {
   version?: string; started_unix_ns?: number; finished_unix_ns?: number; partial: boolean;
-  host?: { hostname?: string; cpu_model?: string; cpu_count?: number; kernel?: string };
+  host?: Host; part?: string;
   git?: { commit: string; dirty: boolean }; caveats?: Caveat[];
 }
 interface RunReport {
@@ -57,7 +62,10 @@ interface RunReport {
 // What the views pass to each other.
 type Point = [x: number, y: number, low?: Maybe<number>, high?: Maybe<number>];
 interface Curve { label: string; points: Point[] }
-interface Axis { title: string; unit?: string; log?: boolean; names?: string[]; zero?: boolean }
+// A tight axis ends at its values, and any other at a round tick.
+interface Axis {
+  title: string; unit?: string; log?: boolean; names?: string[]; zero?: boolean; tight?: boolean;
+}
 interface Scale { at(value: number): number; ticks: number[]; text(value: number): string }
 interface TableColumn<Row> {
   title: string; numeric?: boolean; wide?: boolean;

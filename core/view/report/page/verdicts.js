@@ -35,6 +35,14 @@ export function byConcern(rows) {
   return [...rows].sort((a, b) => rank(a) - rank(b));
 }
 
+/**
+ * From 0 to more is infinite, which is stored as null.
+ * @param {VerdictRow} row
+ */
+function ratioOf({ ratio, baseline_value: before, candidate_value: after }) {
+  return ratio ?? (before === 0 && (after ?? 0) > 0 ? Infinity : null);
+}
+
 /** @param {VerdictRow} row @param {number} reach the logarithm of the ratio at the axis's end */
 function forestCell(row, reach) {
   /** @param {number} ratio */
@@ -42,11 +50,12 @@ function forestCell(row, reach) {
   /** @param {string} kind @param {number} from @param {number} to */
   const mark = (kind, from, to) =>
     h("i", { class: kind, style: `left:${at(from)}%;width:${at(to) - at(from)}%` });
-  const { ratio, low, high, threshold } = row;
+  const { low, high, threshold } = row;
+  const ratio = ratioOf(row);
   const beyond = ratio != null && Math.abs(Math.log(ratio)) > reach;
   return h("div", { class: `forest ${verdictTone(row)}`, "aria-hidden": "true" },
     threshold != null && mark("threshold", 1 / (1 + threshold), 1 + threshold), mark("axis", 1, 1),
-    low != null && high != null && mark("whisker", low, high),
+    low != null && mark("whisker", low, high ?? Infinity),
     ratio != null && mark(!beyond ? "estimate" : ratio > 1 ? "over" : "under", ratio, ratio));
 }
 
@@ -64,9 +73,14 @@ function metricCell(row) {
 }
 
 /** @param {VerdictRow} row */
-function changeCell({ ratio, low, high }) {
-  return [h("b", {}, percentChange(ratio)), low != null && high != null && low !== high &&
-    note(`${percentChange(low)} … ${percentChange(high)}`)];
+function changeCell(row) {
+  const { ratio, low, high, verdict } = row;
+  // A small change that has a verdict must not read as none.
+  const decimals = ratio == null || ratio === 1 || !["worse", "better"].includes(verdict) ? 1
+    : Math.min(10, Math.max(1, Math.ceil(-Math.log10(Math.abs(ratio - 1))) - 2));
+  const upper = high == null ? "+∞" : percentChange(high, decimals);
+  return [h("b", {}, ratioOf(row) === Infinity ? "up from 0" : percentChange(ratio, decimals)),
+    low != null && low !== high && note(`${percentChange(low, decimals)} … ${upper}`)];
 }
 
 /** @param {VerdictRow} row */
@@ -85,7 +99,7 @@ export function verdictsCard(rows) {
   return card("Verdicts", dataTable([
     { title: "Verdict", value: (row) => row.verdict, show: verdictCell },
     { title: "Metric", wide: true, value: candidateLabel, show: metricCell },
-    { title: "Change", numeric: true, value: (row) => row.ratio, show: changeCell },
+    { title: "Change", numeric: true, value: ratioOf, show: changeCell },
     { title: "", value: () => null, show: (row) => forestCell(row, reach) },
     { title: "Baseline", numeric: true, value: (row) => row.baseline_value,
       show: (row) => [human(row.baseline_value, row.unit), note(row.baseline)] },

@@ -1,6 +1,6 @@
 // One workload, with a tab for its timing and one for each lane.
 import { captureOf, groupLabel, isUsable, variantsOf } from "./data.js";
-import { h } from "./dom.js";
+import { caveatMark, h, note } from "./dom.js";
 import { budgetsCard, budgetsOf, caveatsCard, failuresCard } from "./findings.js";
 import { gatherCaveats, statusBadge } from "./findings.js";
 import { laneView } from "./lane.js";
@@ -28,10 +28,26 @@ function chosenCapture(workload) {
 function laneTabs(workload, shown) {
   const w = workload.label;
   return h("nav", { class: "tabs", "aria-label": "Timing and lanes" },
-    navLink(!shown, { w, lane: "" }, "Timing"),
+    navLink(!shown, { w, lane: "" }, "Timing", caveatMark(workload.caveats)),
     workload.captures.map((capture) => navLink(capture === shown, { w, lane: capture.kind },
       capture.kind, !isUsable(capture) ? h("span", { class: "bad", title: capture.state }, " ✕")
-        : !!capture.caveats?.length && h("span", { class: "warn", title: "has caveats" }, " !"))));
+        : caveatMark(capture.caveats))));
+}
+
+/**
+ * A link may lead straight to a tab, so it tells all that bears on it: the run's caveats, and those
+ * of its verdicts and of every variant, whose figures it shows too.
+ * @param {RunReport} report @param {Workload[]} variants @param {VerdictRow[]} verdicts
+ * @param {string} lane
+ */
+function tabCaveats(report, variants, verdicts, lane) {
+  // A page of one workload has the others just above.
+  const alone = report.workloads.length === 1;
+  const general = alone ? [] : [...report.run.caveats ?? [],
+    ...verdicts.flatMap((row) => row.caveats ?? [])];
+  const caveats = gatherCaveats(general, alone && !lane ? [] : variants, lane);
+  return caveatsCard(variants.length > 1 ? caveats
+    : caveats.map(({ kind, message }) => ({ kind, message, workloads: [] })));
 }
 
 /** @param {RunReport} report @param {Workload} workload @param {Maybe<Capture>} capture */
@@ -41,13 +57,12 @@ function tabContent(report, workload, capture) {
     groupLabel(row.workload, row.params) === workload.group &&
     [row.baseline, row.candidate].includes(workload.variant ?? "") &&
     (row.lane ?? null) === (capture?.kind ?? null));
+  const caveats = tabCaveats(report, variants, verdicts, capture?.kind ?? "");
   if (capture)
-    return [laneView(capture, variants[0] === workload ? null : variants[0]),
+    return [laneView(capture, variants[0] === workload ? null : variants[0], caveats),
       verdictsCard(verdicts)];
-  const caveats = [...workload.caveats ?? [], ...verdicts.flatMap((row) => row.caveats ?? [])];
-  return [report.workloads.length > 1 && caveatsCard(gatherCaveats(caveats, [])),
-    timingView(workload, variants), verdictsCard(verdicts), parametersCard(report, workload),
-    budgetsCard("Budgets", budgetsOf([workload]))];
+  return [caveats, timingView(workload, variants), verdictsCard(verdicts),
+    parametersCard(report, workload), budgetsCard("Budgets", budgetsOf([workload]))];
 }
 
 /** @param {RunReport} report @param {Workload} workload */
@@ -62,6 +77,8 @@ export function workloadView(report, workload) {
         variants.map((one) =>
           navLink(one === workload, { w: one.label, lane: capture?.kind ?? "" }, one.variant)))),
     workload.command && h("pre", { class: "command" }, workload.command),
+    workload.host && note("Ran on ",
+      [workload.host.hostname, workload.host.cpu_model].filter(Boolean).join(" · ")),
     !alone && failuresCard([workload]),
     laneTabs(workload, capture), tabContent(report, workload, capture),
   ];
