@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 bool lines_open(struct lines *lines, const char *path, size_t limit, struct error *error)
 {
@@ -11,6 +13,20 @@ bool lines_open(struct lines *lines, const char *path, size_t limit, struct erro
 	lines->opened = lines->fd >= 0;
 	text_add(&lines->buffer, "");
 	return lines->opened || error_errno(error, "%s", path);
+}
+
+static bool check_size(const struct lines *lines, uint64_t size, struct error *error)
+{
+	return !lines->size_limit || size <= lines->size_limit ||
+	       error_set(error, "%s: larger than the limit of %" PRIu64 " bytes", lines->path,
+			 lines->size_limit);
+}
+
+bool lines_limit_size(struct lines *lines, uint64_t limit, struct error *error)
+{
+	struct stat status;
+	lines->size_limit = limit;
+	return fstat(lines->fd, &status) != 0 || check_size(lines, (uint64_t)status.st_size, error);
 }
 
 static bool read_more(struct lines *lines, struct error *error)
@@ -22,12 +38,13 @@ static bool read_more(struct lines *lines, struct error *error)
 		lines->start = 0;
 	}
 	char chunk[65536];
-	ssize_t got = TEMP_FAILURE_RETRY(read(lines->fd, chunk, sizeof chunk));
+	ssize_t got = lines->read ? lines->read(lines->source, chunk, sizeof chunk, error)
+				  : TEMP_FAILURE_RETRY(read(lines->fd, chunk, sizeof chunk));
 	if (got < 0)
-		return error_errno(error, "%s", lines->path);
+		return lines->read ? false : error_errno(error, "%s", lines->path);
 	text_add_bytes(buffer, chunk, (size_t)got);
 	lines->at_end = got == 0;
-	return true;
+	return check_size(lines, lines->offset + buffer->length, error);
 }
 
 static void take_line(struct lines *lines, size_t length, bool cut)

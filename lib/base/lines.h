@@ -14,8 +14,12 @@ struct lines {
 	bool cut; /* the file ended before this line did */
 	uint64_t offset; /* in the file, just past this line */
 	const char *path; /* borrowed */
+	/* If set, the bytes come from here. Gives how many, 0 at the end, or -1 with an error. */
+	ssize_t (*read)(void *source, char *bytes, size_t capacity, struct error *error);
+	void *source;
 
 	int fd;
+	uint64_t size_limit; /* 0 for none */
 	size_t limit, start;
 	bool opened, at_end;
 	struct text buffer;
@@ -23,6 +27,8 @@ struct lines {
 
 /* A line of more than `limit` bytes is an error. */
 bool lines_open(struct lines *lines, const char *path, size_t limit, struct error *error);
+/* Refuses more than `limit` bytes in all: now if the file's size shows it, else as they come. */
+bool lines_limit_size(struct lines *lines, uint64_t limit, struct error *error);
 /* False at the end of the file, and at an error, which sets error->message. */
 bool lines_next(struct lines *lines, struct error *error);
 void lines_close(struct lines *lines); /* accepts a zeroed one */

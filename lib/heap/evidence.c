@@ -36,7 +36,8 @@ static bool check_linking(profrun_job *job, const struct heap_evidence *seen)
 	if (seen->program ? !program_is_static(seen->program) : !job->fact(job, "static_binary"))
 		return true;
 	const char *program = seen->program ? seen->program : job->fact(job, "program");
-	job->caveat(job, "allocator_traffic_unobserved",
+	bool was_counted = numeric_fact(job, "workload.allocated_bytes") > 0;
+	job->caveat(job, was_counted ? "allocator_traffic_unobserved" : "static_binary",
 		    "%s is linked statically, so its calls to malloc cannot be seen; link it "
 		    "dynamically, or use the massif lane with pages_as_heap",
 		    program ? program : "the program");

@@ -6,7 +6,8 @@
 
 /* An executable of this machine's class that names no dynamic loader. */
 bool program_is_static(const char *path);
-/* By its name: a shell, a shell script, or a program such as env whose job is to start another. */
+/* A shell, a shell script, or a program such as env whose job is to start another. The file is read
+ * only if the path has a slash. */
 bool program_is_launcher(const char *path);
 
 #endif

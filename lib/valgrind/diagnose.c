@@ -8,17 +8,17 @@
 static const struct {
 	const char *kind, *what, *remedy;
 } explanations[] = {
-	[VALGRIND_GAVE_UP] = { "tool_failed", "valgrind gave up",
+	[VALGRIND_GAVE_UP] = { "tool_aborted", "valgrind gave up",
 			       "its log has the details, and the option valgrind_args passes any "
 			       "flag that it asks for" },
-	[VALGRIND_ABORTED_PROGRAM] = { "tool_failed", "valgrind aborted the program",
+	[VALGRIND_ABORTED_PROGRAM] = { "tool_aborted", "valgrind aborted the program",
 				       "avoid that call, or use the memory lane" },
-	[VALGRIND_SANITIZER] = { "tool_failed", "a sanitizer's build cannot run under valgrind",
+	[VALGRIND_SANITIZER] = { "sanitizer_build", "a sanitizer's build cannot run under valgrind",
 				 "build without -fsanitize" },
-	[VALGRIND_SETUID] = { "tool_failed", "valgrind cannot run a privileged program",
+	[VALGRIND_SETUID] = { "setuid_binary", "valgrind cannot run a privileged program",
 			      "profile a copy without the privilege, or pass --trace-children-skip "
 			      "in valgrind_args" },
-	[VALGRIND_CANNOT_WRITE] = { "tool_failed", "valgrind could not write its output",
+	[VALGRIND_CANNOT_WRITE] = { "not_stored", "valgrind could not write its output",
 				    "check that the run's folder is still there, can be written "
 				    "and has room" },
 	[VALGRIND_BAD_DEBUG_INFO] = { "unreadable_debug_info",
@@ -102,17 +102,17 @@ static void explain_live(profrun_job *job, const char *tool, const struct valgri
 		line = telling_line(&heard.processes->last_lines, started && (killed || succeeded));
 
 	if (line)
-		job->caveat(job, "tool_failed",
+		job->caveat(job, "capture_missing",
 			    "%s left no figures (\"%s\"); put that right and run again", tool,
 			    line);
 	else if (killed)
-		job->caveat(job, "tool_failed",
+		job->caveat(job, "capture_missing",
 			    "%s left no figures: it was killed by signal %s before it could write "
 			    "them; let the program end by itself or by SIGTERM",
 			    tool, signal);
 	else
 		job->caveat(
-			job, "tool_failed",
+			job, "capture_missing",
 			"%s left no figures, and the exit status was %s; check that no process is "
 			"ended by SIGKILL, and that the run's folder is still there and has room",
 			tool, code ? code : "unknown");
@@ -126,13 +126,13 @@ void valgrind_explain_no_figures(profrun_job *job, const char *tool,
 		explain_live(job, tool, process);
 	else if (process && process->command)
 		job->caveat(
-			job, "tool_failed",
+			job, "capture_unreadable",
 			"%s: the log of `%s` holds no figures of %s; give the tool's output file, "
 			"and if there is none, the program was killed or called exec: run "
 			"valgrind with --trace-children=yes",
 			path, process->command, tool);
 	else
-		job->caveat(job, "tool_failed",
+		job->caveat(job, "capture_unreadable",
 			    "%s:1: neither an output file nor a log of %s; give the "
 			    "file that --%s-out-file names",
 			    path, tool, tool);

@@ -103,6 +103,15 @@ char *valgrind_frame_label(const struct profrun_frame *frame)
 			 frame->line);
 }
 
+bool valgrind_frames_start_threads(const struct valgrind_frame *frames, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (str_starts(frames[i].function, "pthread_create") ||
+		    str_equal(frames[i].function, "_dl_allocate_tls"))
+			return true;
+	return false;
+}
+
 static bool is_allocator(const struct valgrind_frame *frame)
 {
 	const char *place = frame->place ? path_base(frame->place) : "";

@@ -27,6 +27,9 @@ void valgrind_frame_free(struct valgrind_frame *frame);
 /* "churn (sample.c:17)" */
 char *valgrind_frame_label(const struct profrun_frame *frame) NEVER_NULL;
 
+/* Starting a thread allocates, so it shows among a heap profile's frames. */
+bool valgrind_frames_start_threads(const struct valgrind_frame *frames, size_t count);
+
 /* A stack for a profile. Its frames borrow from those that it was made of. Starts zeroed. */
 struct valgrind_stack {
 	struct profrun_frame *frames; /* from the call site outwards; at least one */

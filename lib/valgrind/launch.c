@@ -4,7 +4,37 @@
 #include "lib/base/list.h"
 #include "lib/valgrind/exec_hook.h"
 
-void valgrind_plan(profrun_job *job, const char *lane)
+static void read_extra_options(profrun_job *job, struct strlist *extra)
+{
+	if (job->option(job, "valgrind_args"))
+		strlist_add_split(extra, job->option(job, "valgrind_args"), '\n');
+}
+
+/* The logs tell the processes apart, and are all that shows a crash, a fork or an exec. */
+static bool spoils_logs(const char *word)
+{
+	return word[0] != '-' || str_equal(word, "-q") || str_equal(word, "--quiet") ||
+	       str_starts(word, "--log-") || str_starts(word, "--tool=") ||
+	       str_equal(word, "--child-silent-after-fork=yes");
+}
+
+static enum profrun_state check_extra_options(profrun_job *job)
+{
+	AUTO_STRLIST struct strlist extra = { 0 };
+	read_extra_options(job, &extra);
+	for (size_t i = 0; i < extra.count; i++) {
+		if (!spoils_logs(extra.items[i]))
+			continue;
+		job->caveat(job, "bad_option",
+			    "`valgrind_args` cannot hold `%s`; give only options, and none that "
+			    "changes the tool or moves or silences its log",
+			    extra.items[i]);
+		return PROFRUN_BAD_OPTION;
+	}
+	return PROFRUN_OK;
+}
+
+enum profrun_state valgrind_plan(profrun_job *job, const char *lane)
 {
 	AUTO_FREE char *log = xasprintf("%s.capture.txt", lane);
 	AUTO_FREE char *output = xasprintf("%s.out", lane);
@@ -13,6 +43,8 @@ void valgrind_plan(profrun_job *job, const char *lane)
 	job->artifact(job, VALGRIND_OUTPUT, output, 0);
 	job->artifact(job, VALGRIND_FOLDER, folder, 0);
 	job->require(job, "valgrind", "install the package valgrind");
+	job->untimed(job);
+	return check_extra_options(job);
 }
 
 /* Valgrind expands '%' anywhere in a file's path. */
@@ -26,31 +58,37 @@ char *valgrind_path_pattern(profrun_job *job, const char *extension)
 	return path_join(text_string(&escaped), name);
 }
 
+/* Debian's valgrind is a script around valgrind.bin. It would add to the workload's environment,
+ * and its PWD would make counts depend on the folder. */
+static char *find_valgrind(profrun_job *job)
+{
+	const char *found = job->find(job, "valgrind");
+	AUTO_FREE char *real = found ? realpath(found, NULL) : NULL;
+	AUTO_FREE char *binary = real ? xasprintf("%s.bin", real) : NULL;
+	return binary && file_exists(binary) ? STEAL(binary) : xstrdup(found ? found : "valgrind");
+}
+
 static void add_exec_hook(profrun_job *job, const char *valgrind)
 {
 	const char *hook = job->find(job, "valgrind-exec-hook");
 	if (!hook)
 		return;
-	/* Debian's valgrind is a script around valgrind.bin, and edits the environment. */
-	AUTO_FREE char *real = realpath(valgrind, NULL);
-	AUTO_FREE char *binary = xasprintf("%s.bin", real ? real : valgrind);
 	job->env(job, EXEC_HOOK_VARIABLE, "%s", hook);
-	job->arg(job, EXEC_HOOK_LAUNCHER "%s", file_exists(binary) ? binary : valgrind);
+	job->arg(job, EXEC_HOOK_LAUNCHER "%s", valgrind);
 	job->arg(job, EXEC_HOOK_FOLDER "%s", job->path(job, VALGRIND_FOLDER));
 }
 
 void valgrind_begin_command(profrun_job *job, const char *tool)
 {
 	static const char *const common[] = {
-		"--command-line-only=yes", /* VALGRIND_OPTS and .valgrindrc change what is measured
-					    */
-		"--trace-children=yes",	   "--vgdb=no", /* its pipes outlive a killed process */
+		"--command-line-only=yes", /* no VALGRIND_OPTS, and no .valgrindrc */
+		"--vgdb=no", /* its pipes outlive a killed process */
 		"--keep-debuginfo=yes", /* for frames in a library that was closed */
-		"--fullpath-after=",	   NULL
+		"--trace-children=yes",
+		"--fullpath-after=",
+		NULL,
 	};
-	const char *valgrind = job->find(job, "valgrind");
-	if (!valgrind)
-		valgrind = "valgrind";
+	AUTO_FREE char *valgrind = find_valgrind(job);
 	/* An earlier execution's files would pass for more processes. */
 	const char *folder = job->path(job, VALGRIND_FOLDER);
 	if (file_is_directory(folder) && tree_remove(folder, NULL))
@@ -68,8 +106,7 @@ void valgrind_begin_command(profrun_job *job, const char *tool)
 void valgrind_end_command(profrun_job *job, const char *const *argv)
 {
 	AUTO_STRLIST struct strlist extra = { 0 };
-	if (job->option(job, "valgrind_args"))
-		strlist_add_split(&extra, job->option(job, "valgrind_args"), '\n');
+	read_extra_options(job, &extra);
 	job->args(job, strlist_words(&extra));
 	if (argv[0][0] == '-')
 		job->arg(job, "--");

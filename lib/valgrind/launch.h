@@ -22,8 +22,9 @@
 			"crashed" \
 	}
 
-/* Declares LANE.capture.txt, LANE.out and LANE.processes/, and requires valgrind. */
-void valgrind_plan(profrun_job *job, const char *lane);
+/* Declares LANE.capture.txt, LANE.out and LANE.processes/, requires valgrind, and checks the option
+ * valgrind_args. */
+enum profrun_state valgrind_plan(profrun_job *job, const char *lane);
 
 /* A lane's wrapArgv adds the tool's own options between these two. The tool must take
  * --TOOL-out-file. It may be a path from valgrind's own folder of tools. */

@@ -31,12 +31,26 @@ static const struct {
 	{ "I can't recover", VALGRIND_GAVE_UP },
 };
 
+/* Where that pid is in by_pid, or belongs. */
+static size_t rank_of(const struct valgrind_log *log, long pid)
+{
+	size_t low = 0, high = log->count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (log->processes[log->by_pid[middle]].pid < pid)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 struct valgrind_process *valgrind_log_find(const struct valgrind_log *log, long pid)
 {
-	for (size_t i = log->count; i-- > 0;)
-		if (log->processes[i].pid == pid)
-			return &log->processes[i];
-	return NULL;
+	size_t rank = rank_of(log, pid);
+	struct valgrind_process *found =
+		rank < log->count ? &log->processes[log->by_pid[rank]] : NULL;
+	return found && found->pid == pid ? found : NULL;
 }
 
 /* Takes "==12== ", "--12-- ", "**12** " or "==00:00:00:00.000 12== " off a line. 0 if none. */
@@ -119,6 +133,11 @@ static struct valgrind_process *find_or_add(struct valgrind_log *log, long pid)
 	if (!process && log->count == 1 && log->processes[0].pid == 0)
 		process = &log->processes[0];
 	if (!process && log->count < VALGRIND_PROCESS_LIMIT) {
+		size_t rank = rank_of(log, pid);
+		log->by_pid = array_grow(log->by_pid, log->count, sizeof *log->by_pid);
+		memmove(log->by_pid + rank + 1, log->by_pid + rank,
+			(log->count - rank) * sizeof *log->by_pid);
+		log->by_pid[rank] = (uint32_t)log->count;
 		process = ARRAY_ADD(log->processes, log->count);
 		process->figure = NAN;
 	}
@@ -131,7 +150,8 @@ bool valgrind_log_read(struct valgrind_log *log, const char *path, long pid, str
 {
 	AUTO_LINES struct lines lines = { 0 };
 	AUTO_ERROR struct error cause = { 0 };
-	if (!lines_open(&lines, path, VALGRIND_LINE_LIMIT, error))
+	if (!lines_open(&lines, path, VALGRIND_LINE_LIMIT, error) ||
+	    !lines_limit_size(&lines, VALGRIND_LOG_SIZE_LIMIT, error))
 		return false;
 	struct valgrind_process *process = pid ? find_or_add(log, pid) : NULL;
 	while (lines_next(&lines, &cause)) {
@@ -163,6 +183,7 @@ void valgrind_log_free(struct valgrind_log *log)
 		free(process->output_path);
 	}
 	free(log->processes);
+	free(log->by_pid);
 	free(log->version);
 	*log = (struct valgrind_log){ 0 };
 }

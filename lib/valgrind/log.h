@@ -2,10 +2,13 @@
 #ifndef LIB_VALGRIND_LOG_H
 #define LIB_VALGRIND_LOG_H
 
+#include <stdint.h>
+
 #include "lib/base/error.h"
 #include "lib/base/list.h"
 
 enum { VALGRIND_LINE_LIMIT = 16 << 20, VALGRIND_PROCESS_LIMIT = 20000 };
+#define VALGRIND_LOG_SIZE_LIMIT (UINT64_C(1) << 30)
 
 /* Ways in which valgrind itself spoils a run. A later one outranks an earlier one. */
 enum valgrind_trouble {
@@ -30,12 +33,15 @@ struct valgrind_process {
 
 	char *log_path, *output_path; /* live only; NULL where there is no file */
 	bool born_by_fork; /* its first command is its parent's */
+	bool is_launcher; /* a shell, a shell script, or a program such as env */
+	bool is_unseen; /* linked statically, where the tool must replace functions */
 	double figure; /* by which processes are ranked; NaN if it left none */
 };
 
 struct valgrind_log {
 	struct valgrind_process *processes; /* in order of first appearance */
 	size_t count;
+	uint32_t *by_pid; /* their indexes, in the order of the pids */
 	char *version;
 };
 

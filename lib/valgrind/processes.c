@@ -3,27 +3,51 @@
 #include <math.h>
 #include <string.h>
 
-#include "lib/base/text.h"
+#include "lib/base/file.h"
 #include "lib/base/units.h"
 #include "lib/heap/program.h"
 
-/* Other programs matter from this share of the measured figure. */
 #define NOTABLE_SHARE 0.05
+/* A shell starts and runs a few commands in fewer instructions than this, and in fewer bytes. */
+#define LAUNCHER_ALLOWANCE 2e6
 
-char *valgrind_command_program(const char *command)
+char *valgrind_command_program(profrun_job *job, const char *command)
 {
-	struct text word = { 0 };
+	AUTO_TEXT struct text word = { 0 };
 	for (const char *c = command; *c && *c != ' '; c++) {
 		c += c[0] == '\\' && c[1];
 		text_add_bytes(&word, c, 1);
 	}
-	return text_take(&word);
+	const char *name = text_string(&word);
+	char *path = job->fact(job, "offline") ? NULL
+					       : path_find_program(name, job->fact(job, "env.PATH"),
+								   job->fact(job, "cwd"));
+	return path ? path : xstrdup(path_base(name));
 }
 
-bool valgrind_is_launcher(const char *command)
+bool valgrind_is_launcher(profrun_job *job, const char *command)
 {
-	AUTO_FREE char *program = command ? valgrind_command_program(command) : NULL;
-	return program && program_is_launcher(program);
+	AUTO_FREE char *program = valgrind_command_program(job, command);
+	return program_is_launcher(program);
+}
+
+void valgrind_identify_programs(profrun_job *job, const struct valgrind_tool *tool,
+				struct valgrind_log *log)
+{
+	for (size_t i = 0; i < log->count; i++) {
+		struct valgrind_process *process = &log->processes[i];
+		if (!process->command)
+			continue;
+		AUTO_FREE char *program = valgrind_command_program(job, process->command);
+		process->is_launcher = program_is_launcher(program);
+		process->is_unseen = tool->needs_dynamic_linking && process->figure == 0 &&
+				     strchr(program, '/') && program_is_static(program);
+	}
+}
+
+static bool only_launches(const struct valgrind_process *process)
+{
+	return process->is_launcher && process->figure < LAUNCHER_ALLOWANCE;
 }
 
 static const char *first_command(const struct valgrind_process *process)
@@ -93,6 +117,10 @@ struct valgrind_process *valgrind_choose_process(const struct valgrind_log *log)
 			best = process;
 		}
 	}
+	/* The shell must not stand in for a program that could not be seen. */
+	for (size_t i = 0; best && only_launches(best) && i < log->count; i++)
+		if (log->processes[i].is_unseen)
+			return &log->processes[i];
 	return best;
 }
 
@@ -105,6 +133,8 @@ static const char *note_on(const struct valgrind_process *process, bool measured
 {
 	if (isnan(process->figure))
 		return "left no figures";
+	if (process->is_unseen)
+		return "linked statically, so not seen";
 	if (inherits_counts(process))
 		return measured ? "measured; forked, so it includes inherited counts"
 				: "forked, so it includes inherited counts";
@@ -122,10 +152,12 @@ static void write_table(profrun_job *job, const struct valgrind_log *log,
 	for (size_t i = 0; i < log->count; i++) {
 		const struct valgrind_process *process = &log->processes[i];
 		AUTO_FREE char *pid = xasprintf("%ld", process->pid);
-		const struct profrun_cell cells[] = { { describe(process) },
-						      { pid },
-						      { .number = process->figure },
-						      { note_on(process, process == measured) } };
+		const struct profrun_cell cells[] = {
+			{ describe(process) },
+			{ pid },
+			{ .number = process->is_unseen ? NAN : process->figure },
+			{ note_on(process, process == measured) }
+		};
 		job->row(table, cells, COUNT_OF(cells));
 	}
 }
@@ -136,24 +168,24 @@ static void report_exec(profrun_job *job, const struct valgrind_log *log)
 		const struct valgrind_process *process = &log->processes[i];
 		/* The stretch between a fork and its exec is how every program is started. */
 		for (size_t j = process->born_by_fork; j < process->earlier.count; j++) {
-			if (valgrind_is_launcher(process->earlier.items[j]))
+			if (valgrind_is_launcher(job, process->earlier.items[j]))
 				continue;
 			job->caveat(
 				job, "counts_lost_at_exec",
 				"`%.200s` replaced itself by exec, and valgrind drops all that it "
-				"had "
-				"counted until then; to count that too, profile the step by itself",
+				"had counted until then; to count that too, profile the step by "
+				"itself",
 				process->earlier.items[j]);
 			return;
 		}
 	}
 }
 
-/* What the processes beside the measured one amount to. Shells and launchers do not count. */
+/* What the processes beside the measured one amount to. */
 struct others {
-	size_t forks, programs, silent;
+	size_t forks, programs, silent, unseen;
 	double figure;
-	const struct valgrind_process *first_silent;
+	const struct valgrind_process *last_silent, *last_unseen;
 };
 
 static struct others survey(const struct valgrind_log *log, const struct valgrind_process *measured)
@@ -161,11 +193,14 @@ static struct others survey(const struct valgrind_log *log, const struct valgrin
 	struct others others = { 0 };
 	for (size_t i = 0; i < log->count; i++) {
 		const struct valgrind_process *process = &log->processes[i];
-		if (process == measured || valgrind_is_launcher(process->command))
+		if (process == measured || only_launches(process))
 			continue;
 		if (isnan(process->figure)) {
-			if (!others.silent++)
-				others.first_silent = process;
+			others.silent++;
+			others.last_silent = process;
+		} else if (process->is_unseen) {
+			others.unseen++;
+			others.last_unseen = process;
 		} else if (inherits_counts(process)) {
 			others.forks++;
 		} else {
@@ -176,44 +211,54 @@ static struct others survey(const struct valgrind_log *log, const struct valgrin
 	return others;
 }
 
-static void report_others(profrun_job *job, const struct others *others,
-			  const struct valgrind_process *measured,
-			  const struct profrun_column *figure)
+static void report_programs(profrun_job *job, const struct valgrind_tool *tool,
+			    const struct others *others, const struct valgrind_process *measured)
 {
-	if (others->programs && valgrind_is_launcher(measured->command))
+	const struct profrun_column *figure = tool->figure;
+	double share = tool->notable_share ? tool->notable_share : NOTABLE_SHARE;
+	if (others->programs && measured->is_launcher)
 		job->caveat(
 			job, "launcher_measured",
 			"the figures are those of `%.200s`, whose %s exceed those of every program "
 			"that it started (see the table `processes`); run the program directly",
 			measured->command, figure->name);
-	else if (others->figure > NOTABLE_SHARE * measured->figure)
+	else if (others->figure > share * measured->figure && !measured->is_unseen)
 		job->caveat(job, "other_processes",
 			    "the figures are those of `%.200s` alone, and leave out %zu more, "
 			    "whose %s come to %s (see the table `processes`); to measure another, "
 			    "make it a workload",
 			    describe(measured), others->programs, figure->name,
 			    units_format(others->figure, figure->unit).text);
+}
+
+static void report_gaps(profrun_job *job, const struct others *others)
+{
 	if (others->forks)
-		job->caveat(
-			job, "forked_children",
-			"the figures leave out %zu forked %s, whose counts cannot be told from "
-			"those "
-			"inherited (see the table `processes`); run the program as one process, "
-			"or use a lane that follows forks",
-			others->forks, others->forks == 1 ? "child" : "children");
+		job->caveat(job, "forked_children",
+			    "the figures leave out %zu forked %s, whose counts cannot be told from "
+			    "those inherited (see the table `processes`); run the program as one "
+			    "process, or use a lane that follows forks",
+			    others->forks, others->forks == 1 ? "child" : "children");
 	if (others->silent)
 		job->caveat(job, "processes_unmeasured",
 			    "%zu of the processes, such as `%.200s`, left no figures; have the "
-			    "workload wait for them, and end none by SIGKILL",
-			    others->silent, describe(others->first_silent));
+			    "workload wait for them, end none by SIGKILL, and let valgrind follow "
+			    "them",
+			    others->silent, describe(others->last_silent));
+	if (others->unseen)
+		job->caveat(
+			job, "static_binary",
+			"%zu of the processes, such as `%.200s`, are linked statically, so their "
+			"calls to libc cannot be seen; link them dynamically",
+			others->unseen, describe(others->last_unseen));
 }
 
-void valgrind_report_processes(profrun_job *job, const struct valgrind_log *log,
-			       const struct valgrind_process *measured,
-			       const struct profrun_column *figure)
+void valgrind_report_processes(profrun_job *job, const struct valgrind_tool *tool,
+			       const struct valgrind_log *log,
+			       const struct valgrind_process *measured)
 {
 	if (log->count > 1)
-		write_table(job, log, measured, figure);
+		write_table(job, log, measured, tool->figure);
 	if (inherits_counts(measured))
 		job->caveat(
 			job, "inherited_counts",
@@ -223,5 +268,6 @@ void valgrind_report_processes(profrun_job *job, const struct valgrind_log *log,
 			measured->pid);
 	report_exec(job, log);
 	struct others others = survey(log, measured);
-	report_others(job, &others, measured, figure);
+	report_programs(job, tool, &others, measured);
+	report_gaps(job, &others);
 }

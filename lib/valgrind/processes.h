@@ -8,18 +8,33 @@
 
 #include "lib/valgrind/log.h"
 
+struct valgrind_tool {
+	const char *name;
+	/* By which processes are ranked. It comes from a log or an output file, or else is NaN. */
+	const struct profrun_column *figure;
+	double (*measure)(const struct valgrind_process *process);
+	/* Other programs get a caveat from this share of the measured one's figure; 0 means 5%. */
+	double notable_share;
+	/* Its log holds totals, so an offline file that is no JSON is taken for a log. */
+	bool log_suffices;
+	/* It replaces libc's functions, which it cannot do in a static binary. */
+	bool needs_dynamic_linking;
+};
+
 /* Sets born_by_fork. `first` is the process that the others descend from. */
 void valgrind_find_forks(struct valgrind_log *log, const struct valgrind_process *first);
+/* Sets is_launcher and is_unseen, from the programs' files and the figures. */
+void valgrind_identify_programs(profrun_job *job, const struct valgrind_tool *tool,
+				struct valgrind_log *log);
 /* The process with the largest figure that is surely its own. NULL if none has a figure. */
 struct valgrind_process *valgrind_choose_process(const struct valgrind_log *log);
 /* Writes the table `processes` if there are several, and the caveats on fork, exec and the rest. */
-void valgrind_report_processes(profrun_job *job, const struct valgrind_log *log,
-			       const struct valgrind_process *measured,
-			       const struct profrun_column *figure);
+void valgrind_report_processes(profrun_job *job, const struct valgrind_tool *tool,
+			       const struct valgrind_log *log,
+			       const struct valgrind_process *measured);
 
-/* A shell, or a program such as env whose job is to start another. Accepts NULL. */
-bool valgrind_is_launcher(const char *command);
-/* The first word of a command as valgrind prints it. */
-char *valgrind_command_program(const char *command) NEVER_NULL;
+/* The file behind a command as valgrind prints it. Offline, or if it is gone, only its name. */
+char *valgrind_command_program(profrun_job *job, const char *command) NEVER_NULL;
+bool valgrind_is_launcher(profrun_job *job, const char *command);
 
 #endif

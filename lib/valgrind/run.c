@@ -10,11 +10,10 @@
 #include "lib/valgrind/diagnose.h"
 #include "lib/valgrind/exec_hook.h"
 #include "lib/valgrind/launch.h"
-#include "lib/valgrind/processes.h"
 
 enum profrun_state valgrind_refuse_file(profrun_job *job, const struct error *error)
 {
-	job->caveat(job, "tool_failed", "%s; %s", error->message,
+	job->caveat(job, "capture_unreadable", "%s; %s", error->message,
 		    job->fact(job, "offline") ? "give the whole file, as the tool wrote it"
 					      : "check that the disk has room, and run again");
 	return PROFRUN_TOOL_FAILED;
@@ -105,9 +104,9 @@ static const struct valgrind_process *missed_process(const struct valgrind_run *
 {
 	if (!run->process || isnan(first->figure))
 		return first;
-	for (size_t i = 0; valgrind_is_launcher(run->process->command) && i < run->log.count; i++) {
+	for (size_t i = 0; run->process->is_launcher && i < run->log.count; i++) {
 		const struct valgrind_process *process = &run->log.processes[i];
-		if (isnan(process->figure) && !valgrind_is_launcher(process->command))
+		if (isnan(process->figure) && !process->is_launcher)
 			return process;
 	}
 	return NULL;
@@ -164,15 +163,14 @@ static void report_crash(profrun_job *job, const struct valgrind_log *log,
 	}
 }
 
-static char *launched_program(profrun_job *job, const struct valgrind_process *process,
-			      const struct valgrind_process *first)
+void valgrind_check_command(profrun_job *job, const char *command)
 {
-	if (job->fact(job, "offline") || !process->command ||
-	    (process == first && !process->earlier.count))
-		return NULL;
-	AUTO_FREE char *program = valgrind_command_program(process->command);
-	const char *cwd = job->fact(job, "cwd");
-	return path_join(cwd ? cwd : ".", program);
+	if (command && job->fact(job, "offline") && valgrind_is_launcher(job, command))
+		job->caveat(job, "launcher_measured",
+			    "the figures are those of `%.200s` itself, and of no program that it "
+			    "started; for those, run valgrind with --trace-children=yes and give "
+			    "that program's file",
+			    command);
 }
 
 enum profrun_state valgrind_run_open(profrun_job *job, const struct valgrind_tool *tool,
@@ -192,6 +190,7 @@ enum profrun_state valgrind_run_open(profrun_job *job, const struct valgrind_too
 		log->processes[i].figure = tool->measure(&log->processes[i]);
 	const struct valgrind_process *first = first_process(job, log);
 	valgrind_find_forks(log, first);
+	valgrind_identify_programs(job, tool, log);
 	run->process = valgrind_choose_process(log);
 	const struct valgrind_process *missed = missed_process(run, first);
 	move_to_artifacts(job, run, missed ? missed : run->process);
@@ -202,8 +201,11 @@ enum profrun_state valgrind_run_open(profrun_job *job, const struct valgrind_too
 		return PROFRUN_TOOL_FAILED;
 	}
 	report_crash(job, log, run->process);
-	valgrind_report_processes(job, log, run->process, tool->figure);
-	run->program = launched_program(job, run->process, first);
+	valgrind_report_processes(job, tool, log, run->process);
+	if (log->count == 1)
+		valgrind_check_command(job, run->process->command);
+	if (!job->fact(job, "offline") && run->process->command)
+		run->program = valgrind_command_program(job, run->process->command);
 	return PROFRUN_OK;
 }
 

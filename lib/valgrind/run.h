@@ -4,23 +4,13 @@
 
 #include <profrun/lane.h>
 
-#include "lib/valgrind/log.h"
-
-struct valgrind_tool {
-	const char *name;
-	/* The figure by which processes are ranked, from a process's log or output file; else NaN.
-	 */
-	const struct profrun_column *figure;
-	double (*measure)(const struct valgrind_process *process);
-	/* Its log holds totals, so an offline file that is no JSON is taken for a log. */
-	bool log_suffices;
-};
+#include "lib/valgrind/processes.h"
 
 struct valgrind_run {
 	struct valgrind_log log;
 	const struct valgrind_process *process; /* NULL for an output file that came alone */
 	const char *output; /* that process's output file; NULL if its log is all there is */
-	char *program; /* live: its path, if it is not the program that the job started */
+	char *program; /* live: its path */
 };
 
 /* Reads the logs, refuses a run that valgrind spoiled, chooses the measured process, moves its
@@ -30,6 +20,8 @@ enum profrun_state valgrind_run_open(profrun_job *job, const struct valgrind_too
 void valgrind_run_free(struct valgrind_run *run);
 #define AUTO_VALGRIND_RUN CLEANUP(valgrind_run_free)
 
+/* For an output file that came alone, and names its command. Accepts NULL. */
+void valgrind_check_command(profrun_job *job, const char *command);
 /* Records a reader's error as the reason, and gives PROFRUN_TOOL_FAILED. */
 enum profrun_state valgrind_refuse_file(profrun_job *job, const struct error *error);
 

@@ -109,7 +109,7 @@ void callgrind_write_functions(profrun_job *job, const struct callgrind_file *fi
 	struct profrun_column columns[] = { { "function" },
 					    { "file" },
 					    { "self_instructions", "count", PROFRUN_LOWER },
-					    { "inclusive_instructions", "count", PROFRUN_LOWER },
+					    { "total_instructions", "count", PROFRUN_LOWER },
 					    { NULL } };
 	size_t width = file->has_calls ? 4 : 3;
 	columns[width].name = NULL;

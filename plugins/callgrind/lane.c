@@ -1,5 +1,6 @@
 /* The callgrind lane: instruction counts that repeat exactly, and their share by function. */
 #include <gnu/libc-version.h>
+#include <inttypes.h>
 #include <math.h>
 
 #include "lib/base/lines.h"
@@ -8,20 +9,28 @@
 #include "lib/valgrind/run.h"
 #include "plugins/callgrind/functions.h"
 
+/* A gate on this count may be as fine, and sees nothing of the other programs. */
+#define NOTABLE_SHARE 0.001
+
 static const struct profrun_column instructions = { "instructions", "count",
 						    PROFRUN_LOWER | PROFRUN_EXACT };
 
 static enum profrun_state plan(profrun_job *job)
 {
-	valgrind_plan(job, "callgrind");
-	job->untimed(job);
-	return PROFRUN_OK;
+	return valgrind_plan(job, "callgrind");
 }
 
 /* The loader and libc walk the environment, and its size shifts the stack. Both show in a count. */
 static void pin_environment(profrun_job *job)
 {
+	/* Without these, other code would run. */
+	static const char *const kept[] = { "LD_LIBRARY_PATH", "LD_PRELOAD", "VALGRIND_LIB" };
 	job->env_clear(job);
+	for (size_t i = 0; i < COUNT_OF(kept); i++) {
+		AUTO_FREE char *key = xasprintf("env.%s", kept[i]);
+		if (job->fact(job, key))
+			job->env(job, kept[i], "%s", job->fact(job, key));
+	}
 	job->env(job, "PROFRUN_BENCH_JSONL", "/dev/null"); /* else a path in the run's folder */
 }
 
@@ -41,6 +50,9 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 		job->arg(job, "--branch-sim=yes");
 	if (job->option(job, "collect"))
 		job->arg(job, "--toggle-collect=%s", job->option(job, "collect"));
+	/* Only where no function's name would show a thread: callgrind_annotate stumbles on it. */
+	if (job->option(job, "collect") || job->fact(job, "static_binary"))
+		job->arg(job, "--separate-threads=yes");
 	valgrind_end_command(job, argv);
 	return PROFRUN_OK;
 }
@@ -91,7 +103,7 @@ static bool started_threads(const struct callgrind_file *file)
 	     context = context->hh.next)
 		if (str_starts(context->name, "pthread_create"))
 			return true;
-	return false;
+	return file->last_thread > 1;
 }
 
 static void write_totals(profrun_job *job, const struct callgrind_file *file)
@@ -106,8 +118,8 @@ static void write_totals(profrun_job *job, const struct callgrind_file *file)
 		job->caveat(
 			job, "counts_may_vary",
 			"the program starts threads, so its counts depend on how they take turns "
-			"and "
-			"are not taken as exact; run it on one thread, or compare with lane_runs");
+			"and are not taken as exact; run it on one thread, or compare with "
+			"lane_runs");
 	int64_t missing = file->totals[CALLGRIND_INSTRUCTIONS] - file->attributed;
 	if (missing > file->totals[CALLGRIND_INSTRUCTIONS] / 1000)
 		job->caveat(
@@ -115,6 +127,16 @@ static void write_totals(profrun_job *job, const struct callgrind_file *file)
 			"%s instructions of the total belong to no function in the file; use the "
 			"file as the tool wrote it",
 			units_format((double)missing, "count").text);
+}
+
+static void report_extent(profrun_job *job, const struct callgrind_file *file, const char *path)
+{
+	/* Callgrind ends the name of one thread's file with its number, as in "-02". */
+	AUTO_FREE char *suffix = xasprintf("-%02" PRIu64, file->last_thread);
+	if (file->lacks_start || file->lacks_end || (file->last_thread && str_ends(path, suffix)))
+		job->caveat(job, "capture_truncated",
+			    "the file holds only one of the run's dumps or threads; run callgrind "
+			    "with --combine-dumps=yes, and give the one file that it then writes");
 }
 
 static enum profrun_state check_count(profrun_job *job, double count)
@@ -132,7 +154,8 @@ static enum profrun_state summarize(profrun_job *job)
 {
 	const struct valgrind_tool tool = { .name = "callgrind",
 					    .figure = &instructions,
-					    .measure = measure };
+					    .measure = measure,
+					    .notable_share = NOTABLE_SHARE };
 	AUTO_VALGRIND_RUN struct valgrind_run run = { 0 };
 	enum profrun_state state = valgrind_run_open(job, &tool, &run);
 	if (state != PROFRUN_OK)
@@ -149,6 +172,8 @@ static enum profrun_state summarize(profrun_job *job)
 		return valgrind_refuse_file(job, &error);
 	if (file.version)
 		job->tool(job, "valgrind", file.version);
+	valgrind_check_command(job, file.command);
+	report_extent(job, &file, run.output);
 	write_totals(job, &file);
 	callgrind_write_profile(job, &file);
 	callgrind_write_functions(job, &file);

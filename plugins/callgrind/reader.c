@@ -41,6 +41,8 @@ struct reader {
 	size_t position_count, column_count;
 	int event_of_column[CALLGRIND_COLUMN_LIMIT]; /* -1 for an event without a metric */
 	bool in_call, calls_itself, has_totals, has_summary;
+	bool has_part, in_command; /* a command may hold newlines */
+	size_t name_bytes;
 	bool part_is_open; /* costs have come since the last "totals:" */
 	int64_t summary[CALLGRIND_EVENT_COUNT];
 };
@@ -91,6 +93,19 @@ static const char *known(const char *name)
 	return *name && !str_equal(name, "???") ? name : NULL;
 }
 
+static bool check_new_context(struct reader *reader, size_t length)
+{
+	size_t callers = 0;
+	for (const char *c = text_string(&reader->current[FUNCTION]); *c; c++)
+		callers += *c == '\'';
+	if (callers > CALLGRIND_DEPTH_LIMIT)
+		return fail(reader, "a function has more callers above it than the limit of 1024");
+	reader->name_bytes += length;
+	return reader->name_bytes <= CALLGRIND_NAMES_LIMIT ||
+	       fail(reader, "the functions' names add up to more than the limit of 512 MiB");
+}
+
+/* NULL at an error. */
 static struct callgrind_context *find_context(struct reader *reader)
 {
 	AUTO_TEXT struct text key = { 0 };
@@ -102,7 +117,7 @@ static struct callgrind_context *find_context(struct reader *reader)
 	}
 	struct callgrind_context *context;
 	HASH_FIND(hh, reader->file->contexts, key.data, key.length, context);
-	if (context)
+	if (context || !check_new_context(reader, key.length))
 		return context;
 	context = xcalloc(1, sizeof *context + key.length);
 	memcpy(context->key, key.data, key.length);
@@ -183,9 +198,10 @@ static bool read_name(struct reader *reader, const char *key, const char *value)
 		text_truncate(&reader->current[keys[i].kind], 0);
 		text_add(&reader->current[keys[i].kind], name);
 	}
-	if (str_equal(key, "fn"))
-		reader->context = find_context(reader);
-	return true;
+	if (!str_equal(key, "fn"))
+		return true;
+	reader->context = find_context(reader);
+	return reader->context != NULL;
 }
 
 static bool read_events(struct reader *reader, const char *value)
@@ -207,6 +223,26 @@ static bool read_events(struct reader *reader, const char *value)
 	       fail(reader, "the events do not include Ir, the instructions");
 }
 
+/* What the file covers, and where it came from. */
+static void read_description(struct reader *reader, const char *key, const char *value)
+{
+	struct callgrind_file *file = reader->file;
+	if (str_equal(key, "creator") && !file->version && str_starts(value, "callgrind-")) {
+		file->version = xstrdup(value + strlen("callgrind-"));
+	} else if (str_equal(key, "cmd")) {
+		reader->in_command = true;
+		if (!file->command)
+			file->command = xstrdup(value);
+	} else if (str_equal(key, "part") && !reader->has_part) {
+		reader->has_part = true;
+		file->lacks_start = strtoull(value, NULL, 10) > 1;
+	} else if (str_equal(key, "thread") && strtoull(value, NULL, 10) > file->last_thread) {
+		file->last_thread = strtoull(value, NULL, 10);
+	} else if (str_equal(key, "desc") && str_starts(value, "Trigger:")) {
+		file->lacks_end = !str_ends(value, "Program termination");
+	}
+}
+
 static bool read_header(struct reader *reader, const char *key, const char *value)
 {
 	struct callgrind_file *file = reader->file;
@@ -215,9 +251,6 @@ static bool read_header(struct reader *reader, const char *key, const char *valu
 	if (str_equal(key, "positions")) {
 		for (reader->position_count = 0; *value; value = skip_word(value))
 			reader->position_count++;
-	} else if (str_equal(key, "creator")) {
-		if (!file->version && str_starts(value, "callgrind-"))
-			file->version = xstrdup(value + strlen("callgrind-"));
 	} else if (str_equal(key, "summary")) {
 		reader->has_summary = reader->part_is_open = true;
 		return add_counts(reader, value, reader->summary);
@@ -226,6 +259,7 @@ static bool read_header(struct reader *reader, const char *key, const char *valu
 		reader->part_is_open = false;
 		return add_counts(reader, value, file->totals);
 	}
+	read_description(reader, key, value);
 	return true;
 }
 
@@ -233,7 +267,10 @@ static bool read_line(struct reader *reader, char *line)
 {
 	for (size_t end = strlen(line); end && isspace((unsigned char)line[end - 1]);)
 		line[--end] = '\0';
-	if (!*line || *line == '#')
+	if (str_starts(line, "part:") || str_starts(line, "positions:") ||
+	    str_starts(line, "events:"))
+		reader->in_command = false;
+	if (!*line || *line == '#' || reader->in_command)
 		return true;
 	if (reader->column_count && (isdigit((unsigned char)*line) || strchr("+-*", *line)))
 		return read_costs(reader, line);
@@ -242,7 +279,7 @@ static bool read_line(struct reader *reader, char *line)
 	if (separator == ':')
 		return read_header(reader, line, skip_blanks(end + 1));
 	if (!reader->column_count)
-		return true; /* the command may hold newlines */
+		return true;
 	if (separator != '=')
 		return fail(reader, "not a line of callgrind's format");
 	if (str_equal(line, "calls"))
@@ -284,7 +321,8 @@ static bool check_whole(struct reader *reader)
 bool callgrind_file_read(struct callgrind_file *file, const char *path, struct error *error)
 {
 	struct reader reader = { .file = file, .position_count = 1 };
-	bool ok = lines_open(&reader.lines, path, CALLGRIND_LINE_LIMIT, &reader.error);
+	bool ok = lines_open(&reader.lines, path, CALLGRIND_LINE_LIMIT, &reader.error) &&
+		  lines_limit_size(&reader.lines, CALLGRIND_SIZE_LIMIT, &reader.error);
 	while (ok && lines_next(&reader.lines, &reader.error))
 		ok = read_line(&reader, reader.lines.line);
 	ok = !reader.error.message && check_whole(&reader);
@@ -303,4 +341,5 @@ void callgrind_file_free(struct callgrind_file *file)
 {
 	FREE_TABLE(file->contexts);
 	free(file->version);
+	free(file->command);
 }

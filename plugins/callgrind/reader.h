@@ -7,7 +7,13 @@
 
 #include "lib/base/error.h"
 
-enum { CALLGRIND_LINE_LIMIT = 4 << 20, CALLGRIND_COLUMN_LIMIT = 64 };
+#define CALLGRIND_SIZE_LIMIT (UINT64_C(4) << 30)
+enum {
+	CALLGRIND_LINE_LIMIT = 4 << 20,
+	CALLGRIND_COLUMN_LIMIT = 64,
+	CALLGRIND_DEPTH_LIMIT = 1024,
+	CALLGRIND_NAMES_LIMIT = 512 << 20 /* bytes in all contexts' names, once they are expanded */
+};
 
 /* The events that have a metric. The first is Ir, and every file must have it. */
 enum { CALLGRIND_INSTRUCTIONS, CALLGRIND_EVENT_COUNT = 13 };
@@ -27,7 +33,9 @@ struct callgrind_context {
 struct callgrind_file {
 	bool has_event[CALLGRIND_EVENT_COUNT];
 	bool has_calls;
-	char *version; /* NULL if it is not given */
+	bool lacks_start, lacks_end; /* of the run, which other files hold */
+	uint64_t last_thread; /* the highest number; 0 unless the threads are kept apart */
+	char *version, *command; /* NULL if not given */
 	int64_t totals[CALLGRIND_EVENT_COUNT]; /* as the file states them, over all of its parts */
 	int64_t attributed; /* the instructions of all contexts */
 	struct callgrind_context *contexts; /* in order of appearance, through hh.next */

@@ -44,9 +44,7 @@ static enum dhat_mode chosen_mode(profrun_job *job)
 
 static enum profrun_state plan(profrun_job *job)
 {
-	valgrind_plan(job, "dhat");
-	job->untimed(job);
-	return PROFRUN_OK;
+	return valgrind_plan(job, "dhat");
 }
 
 static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
@@ -96,9 +94,7 @@ static struct totals logged_totals(profrun_job *job, const struct valgrind_proce
 static struct totals file_totals(const struct dhat_file *file)
 {
 	struct totals totals = { file->mode };
-	/* Starting a thread allocates, so it shows among the frames. */
-	for (size_t i = 0; i < file->frame_count; i++)
-		totals.threaded |= str_starts(file->frames[i].function, "pthread_create");
+	totals.threaded = valgrind_frames_start_threads(file->frames, file->frame_count);
 	for (size_t i = 0; i < COUNT_OF(totals.figures); i++)
 		totals.figures[i] = dhat_file_has(file, i) ? (double)file->totals[i] : NAN;
 	return totals;
@@ -125,8 +121,15 @@ static void write_sites(profrun_job *job, const struct dhat_file *file)
 }
 
 static enum profrun_state write_totals(profrun_job *job, const struct totals *totals,
-				       const char *program)
+				       const struct valgrind_run *run)
 {
+	if (totals->mode == DHAT_COPY && run->process && run->process->is_unseen) {
+		job->caveat(job, "static_binary",
+			    "%s is linked statically, so its calls to memcpy and the like cannot "
+			    "be seen; link it dynamically",
+			    run->program);
+		return PROFRUN_EVIDENCE_INVALID;
+	}
 	const double *figures = totals->figures;
 	const struct profrun_column *columns = modes[totals->mode].columns;
 	for (size_t i = 0; columns[i].name; i++) {
@@ -143,7 +146,7 @@ static enum profrun_state write_totals(profrun_job *job, const struct totals *to
 				   &(struct heap_evidence){ .allocated_bytes = figures[DHAT_BYTES],
 							    .peak_bytes = figures[DHAT_PEAK_BYTES],
 							    .tool_rss_bytes = VALGRIND_RSS_BYTES,
-							    .program = program });
+							    .program = run->program });
 }
 
 static enum profrun_state summarize(profrun_job *job)
@@ -151,14 +154,16 @@ static enum profrun_state summarize(profrun_job *job)
 	const struct valgrind_tool tool = { .name = "dhat",
 					    .figure = &modes[chosen_mode(job)].columns[DHAT_BYTES],
 					    .measure = measure,
-					    .log_suffices = true };
+					    .log_suffices = true,
+					    .needs_dynamic_linking =
+						    chosen_mode(job) != DHAT_AD_HOC };
 	AUTO_VALGRIND_RUN struct valgrind_run run = { 0 };
 	enum profrun_state state = valgrind_run_open(job, &tool, &run);
 	if (state != PROFRUN_OK)
 		return state;
 	if (!run.output) {
 		struct totals totals = logged_totals(job, run.process);
-		return write_totals(job, &totals, run.program);
+		return write_totals(job, &totals, &run);
 	}
 
 	AUTO_ERROR struct error error = { 0 };
@@ -167,9 +172,10 @@ static enum profrun_state summarize(profrun_job *job)
 		return valgrind_refuse_file(job, &error);
 	if (file.from_rust)
 		job->tool(job, "dhat-rs", NULL);
+	valgrind_check_command(job, file.command);
 	write_sites(job, &file);
 	struct totals totals = file_totals(&file);
-	return write_totals(job, &totals, run.program);
+	return write_totals(job, &totals, &run);
 }
 
 static const struct profrun_option options[] = {

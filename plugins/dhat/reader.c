@@ -49,6 +49,9 @@ static void read_site(struct reader *reader)
 		json_stream_fail(reader->stream, "an entry of \"pps\" has no stack \"fs\"");
 		return;
 	}
+	if (json_length(stack) > DHAT_DEPTH_LIMIT)
+		json_stream_fail(reader->stream, "a stack is deeper than the limit of %d",
+				 DHAT_DEPTH_LIMIT);
 	struct dhat_site *site = ARRAY_ADD(file->sites, file->site_count);
 	read_figures(reader, entry, site);
 	site->first_index = file->index_count;
@@ -114,6 +117,8 @@ static void read_setting(struct reader *reader, const char *key)
 		file->has_accesses = json_object_get_boolean(value);
 	} else if (str_equal(key, "tuth")) {
 		file->short_lifetime = json_as_number(value);
+	} else if (str_equal(key, "cmd") && !file->command) {
+		file->command = xstrdup(json_as_string(value));
 	} else if (str_equal(key, "tu") && !file->time_unit) {
 		file->time_unit = xstrdup(json_as_string(value));
 	}
@@ -144,6 +149,7 @@ static void check_whole(struct reader *reader)
 bool dhat_file_read(struct dhat_file *file, const char *path, struct error *error)
 {
 	struct reader reader = { .stream = json_stream_open(path, DHAT_VALUE_LIMIT), .file = file };
+	json_stream_limit_size(reader.stream, DHAT_SIZE_LIMIT);
 	file->short_lifetime = NAN;
 	json_stream_enter(reader.stream, '{');
 	for (const char *key; (key = json_stream_key(reader.stream));) {
@@ -165,5 +171,6 @@ void dhat_file_free(struct dhat_file *file)
 	free(file->frames);
 	free(file->indexes);
 	free(file->sites);
+	free(file->command);
 	free(file->time_unit);
 }

@@ -5,7 +5,11 @@
 #include "lib/base/error.h"
 #include "lib/valgrind/frame.h"
 
-enum { DHAT_VALUE_LIMIT = 4 << 20 }; /* bytes in one site, one frame or the command */
+enum {
+	DHAT_SIZE_LIMIT = 1 << 30,
+	DHAT_VALUE_LIMIT = 4 << 20, /* bytes in one site, one frame or the command */
+	DHAT_DEPTH_LIMIT = 4096
+};
 
 enum dhat_mode { DHAT_HEAP, DHAT_COPY, DHAT_AD_HOC };
 
@@ -30,7 +34,7 @@ struct dhat_site {
 struct dhat_file {
 	enum dhat_mode mode;
 	bool from_rust, has_lifetimes, has_accesses;
-	char *time_unit;
+	char *command, *time_unit; /* either may be NULL */
 	double short_lifetime; /* DHAT's own threshold, in that unit; NaN if it gives none */
 	int64_t totals[DHAT_FIGURE_COUNT]; /* but for DHAT_LIFETIMES */
 

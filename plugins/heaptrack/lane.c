@@ -2,10 +2,7 @@
 #include "lib/base/text.h"
 #include "plugins/heaptrack/record.h"
 #include "plugins/heaptrack/stacks.h"
-#include "plugins/heaptrack/unpack.h"
 
-#define UNPACKED "unpacked"
-#define UNPACKED_LIMIT (UINT64_C(32) << 30)
 #define HEAPTRACK_RSS_BYTES (32.0 * 1024 * 1024)
 
 static enum profrun_state plan(profrun_job *job)
@@ -13,7 +10,6 @@ static enum profrun_state plan(profrun_job *job)
 	job->artifact(job, HEAPTRACK_DATA, "heaptrack.data", PROFRUN_INPUT);
 	job->artifact(job, HEAPTRACK_RAW, "heaptrack.raw", PROFRUN_TEMPORARY);
 	job->artifact(job, HEAPTRACK_WITNESS, "heaptrack.witness", PROFRUN_TEMPORARY);
-	job->artifact(job, UNPACKED, "heaptrack.unpacked", PROFRUN_TEMPORARY);
 	job->untimed(job);
 	return job->fact(job, "offline") ? PROFRUN_OK : heaptrack_check_host(job);
 }
@@ -21,12 +17,9 @@ static enum profrun_state plan(profrun_job *job)
 static bool read_data(profrun_job *job, struct heaptrack_file *file)
 {
 	AUTO_ERROR struct error error = { 0 };
-	const char *path = job->path(job, HEAPTRACK_DATA);
-	const char *plain =
-		heaptrack_unpack(path, job->path(job, UNPACKED), UNPACKED_LIMIT, &error);
-	if (plain && heaptrack_file_read(file, plain, path, &error))
+	if (heaptrack_file_read(file, job->path(job, HEAPTRACK_DATA), HEAPTRACK_SIZE_LIMIT, &error))
 		return true;
-	job->caveat(job, "tool_failed", "%s; %s", error.message,
+	job->caveat(job, "capture_unreadable", "%s; %s", error.message,
 		    job->fact(job, "offline") ? "give the data file that heaptrack wrote"
 					      : "check that the disk has room, and run again");
 	return false;
@@ -35,20 +28,18 @@ static bool read_data(profrun_job *job, struct heaptrack_file *file)
 static void report_gaps(profrun_job *job, const struct heaptrack_file *file, bool exited)
 {
 	if (!file->has_trailer)
-		job->caveat(job, "truncated_capture",
+		job->caveat(job, "capture_truncated",
 			    "the data file is cut short, so the figures cover only the start of "
-			    "the run; "
-			    "record it again");
+			    "the run; record it again");
 	else if (!exited || !file->has_last_events)
-		job->caveat(job, "truncated_capture",
+		job->caveat(job, "capture_truncated",
 			    "the program ended by a signal, _exit or exec, so heaptrack lost its "
-			    "last events "
-			    "and the totals are too low; have it call exit, or use the dhat lane");
+			    "last events and the totals are too low; have it call exit, or use the "
+			    "dhat lane");
 	if (file->attached)
 		job->caveat(job, "attached_late",
 			    "heaptrack was attached to a running process, and the figures leave "
-			    "out all "
-			    "that came before; start the program under heaptrack");
+			    "out all that came before; start the program under heaptrack");
 }
 
 static enum profrun_state summarize(profrun_job *job)

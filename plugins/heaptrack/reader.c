@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "lib/base/file.h"
-#include "lib/base/lines.h"
+#include "plugins/heaptrack/unpack.h"
 
 /* Events name a pair of a size and a trace. */
 struct allocation {
@@ -21,7 +21,7 @@ struct reader {
 	const char *at; /* in the line */
 	uint64_t format, peaks;
 	struct allocation *allocations;
-	size_t allocation_count;
+	size_t allocation_count, string_bytes;
 };
 
 static bool fail(struct reader *reader, const char *cause)
@@ -84,7 +84,9 @@ static bool read_string(struct reader *reader)
 	if (reader->format >= 3 && !take_hex(reader, UINT64_MAX, &length))
 		return false;
 	strlist_add(&reader->file->strings, reader->at + (*reader->at == ' '));
-	return true;
+	reader->string_bytes += reader->lines.length;
+	return reader->string_bytes <= HEAPTRACK_STRINGS_LIMIT ||
+	       fail(reader, "the strings add up to more than the limit of 512 MiB");
 }
 
 /* i ADDRESS MODULE [FUNCTION [FILE LINE]]... */
@@ -246,23 +248,34 @@ static bool read_record(struct reader *reader, const char *line)
 	}
 }
 
-bool heaptrack_file_read(struct heaptrack_file *file, const char *path, const char *name,
+static bool check_entries(struct reader *reader)
+{
+	const struct heaptrack_file *file = reader->file;
+	size_t entries = file->strings.count + file->address_count + file->frame_count +
+			 file->trace_count + reader->allocation_count;
+	return entries <= HEAPTRACK_ENTRY_LIMIT ||
+	       fail(reader, "more names, frames, stacks and sizes than the limit of 50 million");
+}
+
+bool heaptrack_file_read(struct heaptrack_file *file, const char *path, uint64_t limit,
 			 struct error *error)
 {
 	struct reader reader = { .file = file };
 	*ARRAY_ADD(file->traces, file->trace_count) = (struct heaptrack_trace){ 0 };
-	bool ok = lines_open(&reader.lines, path, HEAPTRACK_LINE_LIMIT, &reader.error);
-	reader.lines.path = name;
+	bool ok = lines_open(&reader.lines, path, HEAPTRACK_LINE_LIMIT, &reader.error) &&
+		  lines_limit_size(&reader.lines, limit, &reader.error);
+	struct unpacker *unpacker = ok ? unpacker_attach(&reader.lines) : NULL;
 	/* A number that was cut would still read as a number. */
 	while (ok && lines_next(&reader.lines, &reader.error) &&
 	       !(reader.lines.cut && file->version))
-		ok = read_record(&reader, reader.lines.line);
+		ok = read_record(&reader, reader.lines.line) && check_entries(&reader);
 	if (!reader.error.message && !file->version)
 		fail(&reader, "the file is empty");
 	for (size_t i = 0; i < file->trace_count; i++)
 		catch_up(&reader, &file->traces[i]);
 	ok = !reader.error.message || error_set(error, "%s", reader.error.message);
 	error_clear(&reader.error);
+	unpacker_free(unpacker);
 	lines_close(&reader.lines);
 	free(reader.allocations);
 	return ok;

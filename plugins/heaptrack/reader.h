@@ -7,7 +7,14 @@
 #include "lib/base/list.h"
 #include "lib/heap/evidence.h"
 
-enum { HEAPTRACK_LINE_LIMIT = 4 << 20, HEAPTRACK_DEPTH_LIMIT = 1024 };
+#define HEAPTRACK_SIZE_LIMIT (UINT64_C(32) << 30) /* unpacked */
+enum {
+	HEAPTRACK_LINE_LIMIT = 4 << 20,
+	HEAPTRACK_DEPTH_LIMIT = 1024,
+	/* A small packed file must not fill the memory. */
+	HEAPTRACK_ENTRY_LIMIT = 50000000, /* strings, addresses, frames, traces and allocations */
+	HEAPTRACK_STRINGS_LIMIT = 512 << 20
+};
 
 struct heaptrack_frame {
 	uint32_t function, file, line;
@@ -39,8 +46,8 @@ struct heaptrack_file {
 	size_t frame_count, address_count, trace_count;
 };
 
-/* Errors call the file `name`. `file` starts zeroed, and is to be freed whatever the result. */
-bool heaptrack_file_read(struct heaptrack_file *file, const char *path, const char *name,
+/* `file` starts zeroed, and is to be freed whatever the result. `limit` is its size, unpacked. */
+bool heaptrack_file_read(struct heaptrack_file *file, const char *path, uint64_t limit,
 			 struct error *error);
 void heaptrack_file_free(struct heaptrack_file *file);
 const char *heaptrack_string(const struct heaptrack_file *file, uint32_t number); /* NULL for 0 */

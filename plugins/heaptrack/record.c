@@ -59,7 +59,7 @@ enum profrun_state heaptrack_wrap(profrun_job *job, const char *const *argv)
 		return PROFRUN_TOOL_MISSING;
 	}
 	if (strstr(job->path(job, HEAPTRACK_RAW), "$$")) {
-		job->caveat(job, "tool_failed",
+		job->caveat(job, "unsupported_path",
 			    "heaptrack reads $$ in a path as the pid; choose an output folder "
 			    "without it");
 		return PROFRUN_TOOL_FAILED;
@@ -133,6 +133,13 @@ static char *first_complaint(profrun_job *job)
 	return xasprintf("%.300s", lines.line);
 }
 
+static const char *why_not_loaded(profrun_job *job, const char *complaint)
+{
+	if (complaint && (strstr(complaint, "ASan") || strstr(complaint, "Sanitizer")))
+		return "sanitizer_build";
+	return job->fact(job, "setuid_binary") ? "setuid_binary" : "capture_missing";
+}
+
 static enum profrun_state explain_no_recording(profrun_job *job, bool started, bool exited)
 {
 	if (job->fact(job, "static_binary"))
@@ -140,23 +147,42 @@ static enum profrun_state explain_no_recording(profrun_job *job, bool started, b
 	if (exited && !file_exists(job->path(job, HEAPTRACK_RAW))) {
 		job->caveat(job, "allocator_traffic_unobserved",
 			    "no call reached heaptrack, so the program has an allocator linked in; "
-			    "build "
-			    "it to use libc's malloc, or use the massif lane with pages_as_heap");
+			    "build it to use libc's malloc, or use the massif lane with "
+			    "pages_as_heap");
 		return PROFRUN_EVIDENCE_INVALID;
 	}
 	AUTO_FREE char *complaint = first_complaint(job);
 	if (started)
 		job->caveat(
-			job, "tool_failed",
+			job, "capture_missing",
 			"heaptrack wrote nothing, as when the program calls exec or _exit or is "
 			"killed early, or the disk is full; run the final program directly, or use "
 			"the dhat lane");
 	else
-		job->caveat(job, "tool_failed",
+		job->caveat(job, why_not_loaded(job, complaint),
 			    "heaptrack could not be loaded into the program (%s); use a "
 			    "dynamically linked build without a sanitizer or setuid",
 			    complaint ? complaint : "nothing was said");
 	return PROFRUN_TOOL_FAILED;
+}
+
+static void report_missed_calls(profrun_job *job, const char *notes)
+{
+	static const struct {
+		const char *note, *what;
+	} faults[] = {
+		{ WITNESS_OWN_NEW, "the program's allocator has an operator new of its own, which "
+				   "heaptrack does not see, so every use of new is left out" },
+		{ WITNESS_MEMALIGN,
+		  "the program calls memalign or pvalloc, which heaptrack leaves out" },
+		{ WITNESS_REALLOC_FREES,
+		  "the program frees blocks by realloc to a size of 0, which "
+		  "heaptrack takes for leaks, so the live bytes are too high" },
+	};
+	for (size_t i = 0; i < COUNT_OF(faults); i++)
+		if (strstr(notes, faults[i].note))
+			job->caveat(job, "allocator_traffic_partly_observed",
+				    "%s; use the memory lane or the dhat lane", faults[i].what);
 }
 
 enum profrun_state heaptrack_finish_recording(profrun_job *job, bool *exited)
@@ -171,8 +197,7 @@ enum profrun_state heaptrack_finish_recording(profrun_job *job, bool *exited)
 	if (program && program_is_launcher(program) && (children || !*exited)) {
 		job->caveat(job, "launcher_measured",
 			    "heaptrack follows neither fork nor exec, so it saw only %s; run the "
-			    "program "
-			    "directly, or use the dhat lane",
+			    "program directly, or use the dhat lane",
 			    program);
 		return PROFRUN_EVIDENCE_INVALID;
 	}
@@ -180,7 +205,7 @@ enum profrun_state heaptrack_finish_recording(profrun_job *job, bool *exited)
 		return explain_no_recording(job, strstr(text_string(&notes), WITNESS_STARTED),
 					    *exited);
 	if (!interpret(job, raw)) {
-		job->caveat(job, "tool_failed",
+		job->caveat(job, "tool_aborted",
 			    INTERPRETER " could not read the recording; check that the disk has "
 					"room, and run again");
 		return PROFRUN_TOOL_FAILED;
@@ -188,7 +213,7 @@ enum profrun_state heaptrack_finish_recording(profrun_job *job, bool *exited)
 	if (children)
 		job->caveat(job, "processes_unmeasured",
 			    "the program had child processes, which heaptrack does not follow; to "
-			    "count "
-			    "them, use the memory lane");
+			    "count them, use the memory lane");
+	report_missed_calls(job, text_string(&notes));
 	return PROFRUN_OK;
 }

@@ -73,8 +73,7 @@ void heaptrack_write_profile(profrun_job *job, const struct heaptrack_file *file
 	if (truncated)
 		job->caveat(job, "truncated_stacks",
 			    "%zu of the stacks lack their outermost callers, though every total is "
-			    "whole; "
-			    "heaptrack keeps %d calls, so for more use the dhat lane with its "
-			    "option depth",
+			    "whole; heaptrack keeps %d calls, so for more use the dhat lane with "
+			    "its option depth",
 			    truncated, KEPT_CALLS);
 }

@@ -1,92 +1,81 @@
 #include "plugins/heaptrack/unpack.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
+#include <errno.h>
 #include <string.h>
 #include <zlib.h>
 #include <zstd.h>
 
-#include "lib/base/file.h"
-
-enum { CHUNK = 1 << 16 };
-
 struct unpacker {
-	const char *path, *scratch;
-	int from, to;
-	uint64_t written, limit;
-	struct error *error;
+	const struct lines *lines;
+	gzFile gzip;
+	ZSTD_DStream *zstd;
+	ZSTD_inBuffer in;
+	char packed[1 << 16];
 };
 
-static bool emit(struct unpacker *unpacker, const char *bytes, size_t length)
+static ssize_t fail(const struct unpacker *unpacker, const char *cause, struct error *error)
 {
-	unpacker->written += length;
-	if (unpacker->written > unpacker->limit)
-		return error_set(unpacker->error,
-				 "%s: it unpacks to more than the limit of %" PRIu64 " bytes",
-				 unpacker->path, unpacker->limit);
-	return fd_write_all(unpacker->to, bytes, length) ||
-	       error_errno(unpacker->error, "%s", unpacker->scratch);
+	error_format(error, "%s: %s", unpacker->lines->path, cause);
+	return -1;
 }
 
-static bool unpack_gzip(struct unpacker *unpacker)
+static ssize_t read_gzip(void *source, char *bytes, size_t capacity, struct error *error)
 {
-	gzFile file = gzopen(unpacker->path, "rbe");
-	if (!file)
-		return error_errno(unpacker->error, "%s", unpacker->path);
-	char plain[CHUNK];
-	bool ok = true;
-	int got;
-	while (ok && (got = gzread(file, plain, sizeof plain)) != 0)
-		ok = got > 0 ? emit(unpacker, plain, (size_t)got)
-			     : error_set(unpacker->error, "%s", gzerror(file, &got));
-	gzclose(file);
-	return ok;
+	struct unpacker *unpacker = source;
+	if (!unpacker->gzip)
+		return fail(unpacker, "it cannot be opened for unpacking", error);
+	int got = gzread(unpacker->gzip, bytes, (unsigned)capacity), code;
+	if (got < 0)
+		error_format(error, "%s", gzerror(unpacker->gzip, &code)); /* with the path */
+	return got;
 }
 
-static bool unpack_zstd_chunk(struct unpacker *unpacker, ZSTD_DStream *stream, ZSTD_inBuffer *in)
+static ssize_t read_zstd(void *source, char *bytes, size_t capacity, struct error *error)
 {
-	char plain[CHUNK];
-	ZSTD_outBuffer out;
-	do {
-		out = (ZSTD_outBuffer){ plain, sizeof plain, 0 };
-		size_t result = ZSTD_decompressStream(stream, &out, in);
+	struct unpacker *unpacker = source;
+	if (!unpacker->zstd)
+		return fail(unpacker, "out of memory", error);
+	for (ZSTD_outBuffer out = { bytes, capacity, 0 };;) {
+		size_t result = ZSTD_decompressStream(unpacker->zstd, &out, &unpacker->in);
 		if (ZSTD_isError(result))
-			return error_set(unpacker->error, "%s: %s", unpacker->path,
-					 ZSTD_getErrorName(result));
-		if (!emit(unpacker, plain, out.pos))
-			return false;
-	} while (in->pos < in->size || out.pos == out.size);
-	return true;
-}
-
-static bool unpack_zstd(struct unpacker *unpacker)
-{
-	ZSTD_DStream *stream = ZSTD_createDStream();
-	char packed[CHUNK];
-	bool ok = stream || error_set(unpacker->error, "%s: out of memory", unpacker->path);
-	for (ssize_t got; ok && (got = read(unpacker->from, packed, sizeof packed)) != 0;)
-		ok = got > 0 ? unpack_zstd_chunk(unpacker, stream,
-						 &(ZSTD_inBuffer){ packed, (size_t)got, 0 })
-			     : error_errno(unpacker->error, "%s", unpacker->path);
-	ZSTD_freeDStream(stream);
-	return ok;
-}
-
-const char *heaptrack_unpack(const char *path, const char *scratch, uint64_t limit,
-			     struct error *error)
-{
-	AUTO_CLOSE int from = open(path, O_RDONLY | O_CLOEXEC);
-	char magic[4] = "";
-	if (from < 0 || pread(from, magic, sizeof magic, 0) < 0)
-		return path; /* the reader says what is wrong with it */
-	bool gzip = memcmp(magic, "\x1f\x8b", 2) == 0;
-	if (!gzip && memcmp(magic, "\x28\xb5\x2f\xfd", 4) != 0)
-		return path;
-	AUTO_CLOSE int to = open(scratch, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	if (to < 0) {
-		error_format_errno(error, "%s", scratch);
-		return NULL;
+			return fail(unpacker, ZSTD_getErrorName(result), error);
+		if (out.pos)
+			return (ssize_t)out.pos;
+		if (unpacker->in.pos < unpacker->in.size)
+			continue;
+		ssize_t got = TEMP_FAILURE_RETRY(
+			read(unpacker->lines->fd, unpacker->packed, sizeof unpacker->packed));
+		if (got <= 0)
+			return got ? fail(unpacker, strerror(errno), error) : 0;
+		unpacker->in = (ZSTD_inBuffer){ unpacker->packed, (size_t)got, 0 };
 	}
-	struct unpacker unpacker = { path, scratch, from, to, 0, limit, error };
-	return (gzip ? unpack_gzip(&unpacker) : unpack_zstd(&unpacker)) ? scratch : NULL;
+}
+
+struct unpacker *unpacker_attach(struct lines *lines)
+{
+	char magic[4];
+	if (pread(lines->fd, magic, sizeof magic, 0) != sizeof magic)
+		return NULL;
+	bool is_gzip = memcmp(magic, "\x1f\x8b", 2) == 0;
+	if (!is_gzip && memcmp(magic, "\x28\xb5\x2f\xfd", 4) != 0)
+		return NULL;
+	struct unpacker *unpacker = xcalloc(1, sizeof *unpacker);
+	unpacker->lines = lines;
+	if (is_gzip)
+		unpacker->gzip = gzopen(lines->path, "rbe");
+	else
+		unpacker->zstd = ZSTD_createDStream();
+	lines->read = is_gzip ? read_gzip : read_zstd;
+	lines->source = unpacker;
+	return unpacker;
+}
+
+void unpacker_free(struct unpacker *unpacker)
+{
+	if (!unpacker)
+		return;
+	if (unpacker->gzip)
+		gzclose(unpacker->gzip);
+	ZSTD_freeDStream(unpacker->zstd);
+	free(unpacker);
 }

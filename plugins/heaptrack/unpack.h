@@ -2,13 +2,13 @@
 #ifndef PLUGINS_HEAPTRACK_UNPACK_H
 #define PLUGINS_HEAPTRACK_UNPACK_H
 
-#include <stdint.h>
+#include "lib/base/lines.h"
 
-#include "lib/base/error.h"
+struct unpacker;
 
-/* Gives `path` if the file is plain, else `scratch` with the file's content of at most `limit`
- * bytes; NULL at an error. A stream that stops early gives what it holds. */
-const char *heaptrack_unpack(const char *path, const char *scratch, uint64_t limit,
-			     struct error *error);
+/* Has newly opened `lines` unpack their file as they read it. NULL if the file is plain. A stream
+ * that stops early gives what it holds. */
+struct unpacker *unpacker_attach(struct lines *lines);
+void unpacker_free(struct unpacker *unpacker); /* accepts NULL */
 
 #endif

@@ -1,7 +1,9 @@
 /* The massif lane: the heap over time and the stacks at its peak, from valgrind's massif.
  *
  * Massif notices a peak only when something is freed, and takes no snapshot at exit, so it can miss
- * any amount of late growth. Live runs therefore ask for the heap at exit in a second file. */
+ * any amount of late growth. Live runs therefore ask for the heap at exit in a second file. Its
+ * peak is also that of the bytes with their overhead, so the requested bytes may peak at another
+ * time. */
 #include <math.h>
 #include <string.h>
 
@@ -17,19 +19,23 @@
 #define AUTO_MASSIF_FILE CLEANUP(massif_file_free)
 
 enum { MASSIF_DEFAULT_DEPTH = 30 };
+#define NOTABLE_OVERHEAD 0.25
 
 static enum profrun_state plan(profrun_job *job)
 {
-	valgrind_plan(job, "massif");
+	enum profrun_state state = valgrind_plan(job, "massif");
 	job->artifact(job, AT_EXIT, "massif.exit.out", 0);
-	job->untimed(job);
-	return PROFRUN_OK;
+	return state;
 }
 
 static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 {
-	static const char *const fixed[] = { "--peak-inaccuracy=0", "--threshold=0.01",
-					     "--xtree-memory=allocs", NULL };
+	static const char *const fixed[] = {
+		"--heap-admin=0", /* a guess at headers would move the peak */
+		"--run-libc-freeres=no", /* what libc keeps for threads shows that there were any */
+		"--peak-inaccuracy=0", /* by default, 1% */
+		"--threshold=0.01",	 "--xtree-memory=allocs", NULL,
+	};
 	AUTO_FREE char *at_exit = valgrind_path_pattern(job, EXIT_EXTENSION);
 	valgrind_begin_command(job, "massif");
 	job->args(job, fixed);
@@ -124,15 +130,44 @@ static void write_profile(profrun_job *job, const struct massif_tree *tree, size
 	valgrind_report_truncation(job, truncated, "massif's --depth");
 }
 
+static bool started_threads(const struct massif_file *file)
+{
+	return file && valgrind_frames_start_threads(file->tree.frames, file->tree.count);
+}
+
 static void write_peak(profrun_job *job, const struct massif_file *file,
-		       const struct massif_file *at_exit, int64_t peak)
+		       const struct massif_file *at_exit, double peak)
+{
+	bool repeats = !started_threads(file) && !started_threads(at_exit);
+	job->metric(job, "peak_bytes", peak, "bytes",
+		    repeats ? heap_columns[HEAP_PEAK].better : PROFRUN_LOWER);
+	if (!at_exit) {
+		if (peak > 0)
+			job->caveat(job, "peak_is_lower_bound",
+				    "massif's file can miss a brief peak, and any growth after its "
+				    "last snapshot; run the program under the lane, which takes "
+				    "those too");
+		return;
+	}
+	double most = fmax(peak, file->largest_total);
+	if (most > peak)
+		job->interval(job, "peak_bytes", peak, most);
+	if (most > peak * (1 + NOTABLE_OVERHEAD))
+		job->caveat(job, "peak_is_lower_bound",
+			    "massif finds the peak of the blocks with their padding, so at another "
+			    "moment up to %s may have been requested; for the exact peak, use the "
+			    "dhat lane",
+			    units_format(most, "bytes").text);
+}
+
+static void write_stacks(profrun_job *job, const struct massif_file *file,
+			 const struct massif_file *at_exit, int64_t peak)
 {
 	const struct massif_tree *tree = at_exit && at_exit->largest_bytes >= file->largest_bytes
 						 ? &at_exit->tree
 						 : &file->tree;
 	const char *depth = strstr(file->options, "--depth=");
 	int64_t explained = tree->count ? tree->nodes[0].bytes : 0;
-	job->metric(job, "peak_bytes", (double)peak, "bytes", heap_columns[HEAP_PEAK].better);
 	if (tree->count)
 		write_profile(job, tree,
 			      depth ? strtoul(depth + strlen("--depth="), NULL, 10)
@@ -140,22 +175,17 @@ static void write_peak(profrun_job *job, const struct massif_file *file,
 	if (explained < peak - peak / 100)
 		job->caveat(job, "stacks_not_at_peak",
 			    "the largest snapshot has no stacks, and the largest that has them "
-			    "holds %s; "
-			    "run massif with --detailed-freq=1",
+			    "holds %s; give valgrind --detailed-freq=1",
 			    units_format((double)explained, "bytes").text);
-	if (!at_exit && peak > 0 && file->marked_peak_bytes < peak)
-		job->caveat(
-			job, "peak_is_lower_bound",
-			"massif did not mark the largest snapshot as the peak, so the true peak "
-			"may be higher; run the program under the lane, which also takes the heap "
-			"at exit");
 }
 
 static enum profrun_state summarize(profrun_job *job)
 {
 	const struct valgrind_tool tool = { .name = "massif",
 					    .figure = &heap_columns[HEAP_PEAK],
-					    .measure = measure };
+					    .measure = measure,
+					    .needs_dynamic_linking =
+						    !job->number(job, "pages_as_heap") };
 	AUTO_VALGRIND_RUN struct valgrind_run run = { 0 };
 	enum profrun_state state = valgrind_run_open(job, &tool, &run);
 	if (state != PROFRUN_OK)
@@ -171,7 +201,9 @@ static enum profrun_state summarize(profrun_job *job)
 	int64_t peak = at_exit && at_exit->largest_bytes > file.largest_bytes
 			       ? at_exit->largest_bytes
 			       : file.largest_bytes;
-	write_peak(job, &file, at_exit, peak);
+	valgrind_check_command(job, file.command);
+	write_peak(job, &file, at_exit, (double)peak);
+	write_stacks(job, &file, at_exit, peak);
 	write_series(job, &file, at_exit);
 	if (strstr(file.options, "--pages-as-heap=yes"))
 		return PROFRUN_OK;

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "lib/base/lines.h"
@@ -122,15 +123,22 @@ static bool read_snapshot(struct reader *reader)
 	int64_t bytes = snapshot->heap_bytes;
 	if (bytes > file->largest_bytes)
 		file->largest_bytes = bytes;
+	double total =
+		(double)bytes + (double)snapshot->extra_bytes + (double)snapshot->stack_bytes;
+	file->largest_total = fmax(file->largest_total, total);
 	const char *kind = field(reader, next_line(reader), "heap_tree=");
 	if (!kind || str_equal(kind, "empty"))
 		return kind != NULL;
-	if (str_equal(kind, "peak"))
-		file->marked_peak_bytes = bytes;
 	bool keep = !file->tree.count || bytes > file->tree.nodes[0].bytes;
 	if (keep)
 		tree_free(&file->tree);
 	return read_node(reader, keep ? &file->tree : NULL, 0, &bytes);
+}
+
+static bool is_time_unit(const char *line)
+{
+	return str_equal(line, "time_unit: i") || str_equal(line, "time_unit: ms") ||
+	       str_equal(line, "time_unit: B");
 }
 
 static bool read_file(struct reader *reader, size_t wanted)
@@ -141,8 +149,9 @@ static bool read_file(struct reader *reader, size_t wanted)
 	if (!file->options)
 		return false;
 	/* The command may hold newlines. */
-	while ((line = next_line(reader)) && !str_starts(line, "time_unit:"))
-		continue;
+	while ((line = next_line(reader)) && !is_time_unit(line))
+		if (!file->command && str_starts(line, "cmd:"))
+			file->command = xstrdup(field(reader, line, "cmd:"));
 	file->time_unit = xstrdup(field(reader, line, "time_unit:"));
 	while (file->time_unit && file->count < wanted && (line = next_line(reader)))
 		if (!field(reader, line, "snapshot=") || !read_snapshot(reader))
@@ -155,8 +164,8 @@ bool massif_file_read(struct massif_file *file, const char *path, size_t wanted,
 		      struct error *error)
 {
 	struct reader reader = { .file = file };
-	file->marked_peak_bytes = -1;
 	bool ok = lines_open(&reader.lines, path, MASSIF_LINE_LIMIT, &reader.error) &&
+		  lines_limit_size(&reader.lines, MASSIF_SIZE_LIMIT, &reader.error) &&
 		  read_file(&reader, wanted);
 	if (!ok)
 		error_format(error, "%s", reader.error.message);
@@ -170,5 +179,6 @@ void massif_file_free(struct massif_file *file)
 	tree_free(&file->tree);
 	free(file->snapshots);
 	free(file->options);
+	free(file->command);
 	free(file->time_unit);
 }

@@ -5,7 +5,12 @@
 #include "lib/base/error.h"
 #include "lib/valgrind/frame.h"
 
-enum { MASSIF_LINE_LIMIT = 4 << 20, MASSIF_DEPTH_LIMIT = 4096, MASSIF_SNAPSHOT_LIMIT = 100000 };
+enum {
+	MASSIF_SIZE_LIMIT = 1 << 30,
+	MASSIF_LINE_LIMIT = 4 << 20,
+	MASSIF_DEPTH_LIMIT = 4096,
+	MASSIF_SNAPSHOT_LIMIT = 100000
+};
 
 struct massif_snapshot {
 	int64_t time, heap_bytes, extra_bytes, stack_bytes;
@@ -24,11 +29,11 @@ struct massif_tree {
 };
 
 struct massif_file {
-	char *options, *time_unit;
+	char *options, *command, *time_unit;
 	struct massif_snapshot *snapshots;
 	size_t count;
 	int64_t largest_bytes;
-	int64_t marked_peak_bytes; /* -1 if no snapshot is marked as the peak */
+	double largest_total; /* with overhead and stacks, which is what massif's peak follows */
 	struct massif_tree tree;
 };
 

@@ -52,9 +52,9 @@ static enum profrun_state check_options(profrun_job *job)
 
 enum profrun_state exact_plan(profrun_job *job)
 {
-	valgrind_plan(job, "wss");
-	job->untimed(job);
-	enum profrun_state state = check_options(job);
+	enum profrun_state state = valgrind_plan(job, "wss");
+	if (state == PROFRUN_OK)
+		state = check_options(job);
 	if (state != PROFRUN_OK || job->find(job, "wss" TOOL_SUFFIX))
 		return state;
 	job->caveat(job, "tool_unavailable",

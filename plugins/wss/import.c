@@ -74,9 +74,11 @@ static enum profrun_state choose_blocks(profrun_job *job, struct wss_summary *su
 {
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_SOURCE struct source source = { 0 };
-	if (!source_read(&source, job->option(job, "source"), &error) ||
+	bool has_source = source_read(&source, job->option(job, "source"), &error);
+	if (!has_source ||
 	    !region_of_blocks(region, recording, &source, job->number(job, "trim"), &error)) {
-		job->caveat(job, "marker_not_hit", "%s", error.message);
+		job->caveat(job, has_source ? "region_not_reached" : "bad_option", "%s",
+			    error.message);
 		return PROFRUN_TOOL_FAILED;
 	}
 	AUTO_FREE char *label =
@@ -115,7 +117,7 @@ static enum profrun_state write_report(profrun_job *job, const struct wss_summar
 			     recording->path, recording->columns_line);
 	else if (rewrite_recording(recording, region, job->path(job, WSS_REPORT), &error))
 		return PROFRUN_OK;
-	job->caveat(job, "tool_failed", "%s", error.message);
+	job->caveat(job, region->row_count ? "not_stored" : "no_samples", "%s", error.message);
 	return PROFRUN_TOOL_FAILED;
 }
 
@@ -146,7 +148,7 @@ enum profrun_state import_summarize(profrun_job *job, const char *path)
 		marked_report_short(job, "window_instructions");
 	if (recording.threads > 1)
 		job->caveat(
-			job, "threads_serialised",
+			job, "threads_serialized",
 			"valgrind runs the program's %llu threads one at a time, so a short "
 			"window sees only one of them; read the footprint, or use method: native",
 			(unsigned long long)recording.threads);

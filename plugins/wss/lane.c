@@ -25,7 +25,7 @@ static const struct profrun_option options[] = {
 	  "native: run the workload a second time, for all that the region touches" },
 	{ "huge_pages", PROFRUN_BOOL, "no",
 	  "native: leave transparent huge pages on, though each then counts whole" },
-	{ "trace", PROFRUN_BOOL, "yes",
+	{ "ptrace", PROFRUN_BOOL, "yes",
 	  "native: use ptrace to count memory just before it is unmapped or its process ends" },
 	{ "window_instructions", PROFRUN_INT, "100000", "exact: the length of a window",
 	  "100..1000000000000000" },

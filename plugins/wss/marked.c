@@ -28,13 +28,13 @@ static bool has_unseen_marks(profrun_job *job)
 static enum profrun_state report_whole_run(profrun_job *job, struct wss_summary *summary)
 {
 	if (has_unseen_marks(job))
-		job->caveat(job, "marks_unseen",
+		job->caveat(job, "static_binary",
 			    "the program has marks, but those of a static binary reach no lane, so "
 			    "the figures are those of the whole run; link it dynamically");
 	pairs_set(&summary->method, "region", "the whole run");
 	if (!job->option(job, "region"))
 		return PROFRUN_OK;
-	job->caveat(job, "marker_not_hit",
+	job->caveat(job, "region_not_reached",
 		    "the program never reached PROFRUN_REGION_BEGIN(\"%s\"); check the name, and "
 		    "that it is linked dynamically and built without PROFRUN_NO_MARKS",
 		    job->option(job, "region"));

@@ -61,7 +61,7 @@ enum profrun_state native_wrap(profrun_job *job, const char *const *argv)
 	job->arg(job, "%" PRId64, for_footprint ? 0 : job->number(job, "window"));
 	job->arg(job, "%g", for_footprint ? FOOTPRINT_BUDGET : job->real(job, "overhead"));
 	/* A traced program would not get the rights that it is installed with. */
-	bool trace = job->number(job, "trace") && !job->fact(job, "setuid_binary");
+	bool trace = job->number(job, "ptrace") && !job->fact(job, "setuid_binary");
 	job->arg(job, "%s", trace ? "trace" : "watch");
 	job->arg(job, "%s", job->number(job, "huge_pages") ? "huge" : "small");
 	job->args(job, argv);
@@ -97,30 +97,30 @@ static void report_tracing(profrun_job *job, const json_object *totals)
 			job, "releases_unseen",
 			"memory that was unmapped, or whose process ended, between two readings "
 			"is not counted; %s",
-			job->number(job, "trace")
+			job->number(job, "ptrace")
 				? "allow ptrace and seccomp filters here, or use method: exact"
-				: "set trace: yes");
+				: "set ptrace: yes");
 	double stops = json_get_number(totals, "stops"), wall_ns = fact_number(job, "wall_ns");
 	if (stops * STOP_NS > fmax(job->real(job, "overhead") * wall_ns, 20 * NS_PER_MS))
 		job->caveat(job, "overhead_exceeded",
 			    "the workload waited for the sampler %s times, for marks, signals, new "
 			    "threads and memory given back, so it did less in a window than it "
-			    "usually would; mark a longer region, or set trace: no",
+			    "usually would; mark a longer region, or set ptrace: no",
 			    units_format(stops, "count").text);
 
 	AUTO_TEXT struct text output = { 0 };
 	if (job->fact(job, "failed") && job->fact(job, "stderr_path") &&
 	    file_read(job->fact(job, "stderr_path"), STDERR_LIMIT, &output, NULL) &&
 	    strstr(text_string(&output), "ptrace"))
-		job->caveat(
-			job, "ptrace_conflict",
-			"the workload complained of ptrace, which the sampler uses; set trace: no");
+		job->caveat(job, "ptrace_conflict",
+			    "the workload complained of ptrace, which the sampler uses; set "
+			    "ptrace: no");
 }
 
 static void report_totals(profrun_job *job, const json_object *totals)
 {
 	if (!totals) {
-		job->caveat(job, "truncated_capture",
+		job->caveat(job, "capture_truncated",
 			    "the sampler was killed, so the figures stop there; let the workload "
 			    "end by itself, or by stop_after");
 		return;
@@ -224,7 +224,7 @@ static enum profrun_state refuse_empty(profrun_job *job, const struct samples *s
 		    was_refused ? "the workload's pages may not be read, because it is setuid, "
 				  "changed its user or made itself undumpable; run as root"
 				: "the workload did not start, or ended before its pages could be "
-				  "read; check that it runs, and set trace: yes");
+				  "read; check that it runs, and set ptrace: yes");
 	return was_refused ? PROFRUN_TOOL_FAILED : PROFRUN_EVIDENCE_INVALID;
 }
 
@@ -234,7 +234,8 @@ enum profrun_state native_summarize(profrun_job *job)
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_SAMPLES struct samples samples = { 0 };
 	if (!samples_read(&samples, job->path(job, WINDOWS), &error)) {
-		job->caveat(job, "tool_failed", "%s; check that the disk has room", error.message);
+		job->caveat(job, "capture_unreadable", "%s; check that the disk has room",
+			    error.message);
 		return PROFRUN_TOOL_FAILED;
 	}
 	if (!samples.window_count && !samples.pass_count)

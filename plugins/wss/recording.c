@@ -68,8 +68,11 @@ static bool read_header_line(struct reader *reader, const char *line)
 			return refuse(reader, "expected a whole number%s after `%s`",
 				      fields[i].unit ? " and `B`" : "", fields[i].label);
 	}
-	if (after(line, "Time Unit:") && !recording->time_unit)
-		recording->time_unit = xstrdup(after(line, "Time Unit:"));
+	const char *unit = after(line, "Time Unit:");
+	if (unit && !str_equal(unit, "instructions") && !str_equal(unit, "ms"))
+		return refuse(reader, "expected `instructions` or `ms` after `Time Unit:`");
+	if (unit && !recording->time_unit)
+		recording->time_unit = xstrdup(unit);
 	return true;
 }
 
@@ -279,7 +282,8 @@ bool recording_read(struct recording *recording, const char *path, struct error 
 	*recording = (struct recording){ path };
 	AUTO_ERROR struct error failure = { 0 };
 	struct reader reader = { recording, .error = &failure };
-	bool ok = lines_open(&reader.lines, path, RECORDING_LINE_LIMIT, &failure);
+	bool ok = lines_open(&reader.lines, path, RECORDING_LINE_LIMIT, &failure) &&
+		  lines_limit_size(&reader.lines, RECORDING_SIZE_LIMIT, &failure);
 	while (ok && lines_next(&reader.lines, &failure))
 		ok = read_line(&reader);
 	ok = ok && !failure.message && check_whole(&reader);

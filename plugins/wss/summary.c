@@ -84,8 +84,13 @@ static void publish_metrics(profrun_job *job, const struct wss_summary *summary)
 	}
 	job->metric(job, "rss_median_bytes", wss_summary_describe(summary, WSS_RSS).median, "bytes",
 		    PROFRUN_LOWER);
-	job->metric(job, "window", summary->window, summary->time_unit, PROFRUN_NEUTRAL);
-	job->metric(job, "samples", (double)summary->count, "count", PROFRUN_NEUTRAL);
+	if (str_equal(summary->time_unit, "instructions"))
+		job->metric(job, "window_instructions", summary->window, "count", PROFRUN_NEUTRAL);
+	else
+		job->metric(job, "window_ns",
+			    summary->window * (str_equal(summary->time_unit, "ms") ? 1e6 : 1), "ns",
+			    PROFRUN_NEUTRAL);
+	job->metric(job, "windows", (double)summary->count, "count", PROFRUN_NEUTRAL);
 }
 
 /* In a long run a point is the mean of several samples, and its interval their range. */
@@ -167,6 +172,6 @@ enum profrun_state wss_summary_write_dfatool(profrun_job *job, const struct wss_
 	AUTO_ERROR struct error error = { 0 };
 	if (file_write(job->path(job, WSS_REPORT), line.data, line.length, &error))
 		return PROFRUN_OK;
-	job->caveat(job, "tool_failed", "%s; check that the disk has room", error.message);
+	job->caveat(job, "not_stored", "%s; check that the disk has room", error.message);
 	return PROFRUN_TOOL_FAILED;
 }

@@ -10,7 +10,6 @@ void fuzz_one(const uint8_t *data, size_t size, const char *path)
 	for (size_t i = 0; i < log.count; i++) {
 		const char *total = valgrind_process_said(&log.processes[i], "Total:");
 		log.processes[i].figure = valgrind_next_number(&total);
-		valgrind_is_launcher(log.processes[i].command);
 	}
 	valgrind_find_forks(&log, log.processes);
 	valgrind_choose_process(&log);

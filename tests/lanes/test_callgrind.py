@@ -7,7 +7,7 @@ CACHE = ["instructions", "data_reads", "data_writes", "l1_instruction_misses", "
 
 
 def costs(summary):
-    return {row["function"]: (row["self_instructions"], row.get("inclusive_instructions"))
+    return {row["function"]: (row["self_instructions"], row.get("total_instructions"))
             for row in rows(summary, "functions")}
 
 
@@ -55,6 +55,28 @@ class Captures(LaneScenario):
         self.refused(self.text.replace("cfn=(212) churn", "cfn=(212)"), "bad:1088", "before")
         self.refused(self.text.replace("0 331", "0 3x1"), "bad:31", "not a count")
         self.refused(self.text.replace("events: Ir", "events: Time"), "bad:17", "Ir")
+
+    def test_limits(self):
+        self.refused_by_size(self.text, 4 << 30)
+        self.refused("events: Ir\nfn=f" + "'g" * 1025 + "\n", "bad:2", "limit of 1024")
+        self.refused(f"events: Ir\nob={'x' * 4000000}\n" +
+                     "".join(f"fn=f{i}\n" for i in range(100000)), "bad:137", "512 MiB")
+
+    def test_a_file_that_holds_part_of_a_run(self):
+        for name, old, new in [("c", "Program termination", "Client Request"),
+                               ("c", "part: 1", "part: 2"),
+                               ("c-02", "part: 1", "part: 1\nthread: 2")]:
+            self.analyze(self.write(name, self.text.replace(old, new)))
+            self.assertIn("capture_truncated", self.said)
+
+    def test_parts_add_up_whatever_the_command_holds(self):
+        text = self.text.replace("./sample_static", "./app 'a\n5 lines\ntotals: 7'")
+        self.assertEqual((values(self.analyze(self.write("c", text * 2))), self.said),
+                         ({"instructions": 2 * 49972}, ""))
+
+    def test_a_shell_is_not_passed_off_as_the_program(self):
+        self.analyze(self.write("c", self.text.replace("./sample_static", "bash run")))
+        self.assertIn("launcher_measured", self.said)
 
 
 class Live(LaneScenario):
@@ -105,7 +127,28 @@ class Live(LaneScenario):
                     "nothing_collected")
 
     def test_threads_are_not_exact(self):
-        self.expect(self.live(awkward("deep_recursion")), "summary_written", "counts_may_vary")
+        for settings in {}, {"collect": "site_deep"}:
+            self.expect(self.live(awkward("deep_recursion"), settings=settings), "summary_written",
+                        "counts_may_vary")
+
+    def test_cache_misses_repeat_in_another_working_folder(self):
+        def misses(folder):
+            (self.dir / folder).mkdir()
+            return self.live(self.loop, settings={"cache_sim": "yes"},
+                             cwd=self.dir / folder).capture("callgrind")["metrics"]
+        self.assertEqual(misses("a"), misses("a" * 100))
+
+    def test_the_library_path_survives_the_pinned_environment(self):
+        run = self.live("printenv", "LD_LIBRARY_PATH", "OTHER", status=1,
+                        env={"LD_LIBRARY_PATH": "/my/lib", "OTHER": "x"})
+        self.assertEqual((run.path / run.record["stdout_path"]).read_text(), "/my/lib\n")
+
+    def test_work_that_a_gate_would_miss(self):
+        busy_shell = "i=0; while [ $i -lt 400 ]; do i=$((i + 1)); done"
+        for other, kinds in [("true", []), (f"{self.loop} 0", ["other_processes"]),
+                             (busy_shell, ["other_processes"])]:
+            run = self.workload(shell=f"{other}; {self.loop} 1000000; true")
+            self.expect(run, "summary_written", *kinds)
 
     def test_exec(self):
         self.expect(self.live(awkward("exec_chain")), "summary_written", "counts_lost_at_exec")

@@ -94,8 +94,28 @@ class Processes(Dhat):
                          [(104096, "measured"), (68096, "")])
 
     def test_the_shell_is_not_measured_in_silence(self):
-        run = self.workload(shell=f"{sample('-static')}; true")
-        self.expect(run, "summary_written", "launcher_measured")
+        self.expect(self.workload(shell=f"{traps()} claim 10 0; true"), "summary_written",
+                    "launcher_measured")
+
+    def test_a_script_is_known_by_its_first_line(self):
+        wrapper = self.script("my bin/wrapper", "#!/usr/bin/env sh", f"exec {sample()}")
+        run = self.live("wrapper", env={"PATH": f"{wrapper.parent}:{os.environ['PATH']}"})
+        self.assertEqual(self.expect(run, "summary_written")["metrics"]["allocations"], 121)
+
+    def test_a_static_binary_below_a_script(self):
+        self.script("wrapper", "#!/bin/sh", sample("-static"), "true")
+        self.expect(self.live("./wrapper"), "evidence_invalid", "static_binary")
+
+    def test_a_static_binary_beside_the_measured_program(self):
+        run = self.workload(shell=f"{sample('-static')}; {sample()}; true")
+        self.expect(run, "summary_written", "static_binary")
+        self.assertEqual([row["allocated_bytes"]
+                          for row in rows(run.summary("dhat"), "processes")[1:]], [None, 104096])
+
+    def test_a_program_that_valgrind_is_told_to_skip(self):
+        run = self.live("sh", "-c", f"{sample()}; true",
+                        settings={"valgrind_args": "--trace-children=no"})
+        self.expect(run, "summary_written", "processes_unmeasured")
 
     def test_fork_is_never_summed(self):
         run = self.live(awkward("fork_no_exec"))
@@ -144,7 +164,7 @@ class Endings(Dhat):
 
     def test_sigkill(self):
         run = self.live(awkward("abrupt_end"), "kill", status=1, env={"TMPDIR": str(self.dir)})
-        self.failed(run, "tool_failed", "signal 9")
+        self.failed(run, "capture_missing", "signal 9")
         self.assertEqual(list(self.dir.glob("vgdb*")), [])
 
     def failed(self, run, kind, words):
@@ -159,25 +179,25 @@ class Endings(Dhat):
                     "-mno-avx512f")
 
     def test_pvalloc(self):
-        self.failed(self.live(awkward("alloc_corners"), "pvalloc", status=None), "tool_failed",
+        self.failed(self.live(awkward("alloc_corners"), "pvalloc", status=None), "tool_aborted",
                     "call to pvalloc")
 
     def test_a_failing_new(self):
-        self.failed(self.live(awkward("cxx_new"), "bad_alloc", status=None), "tool_failed",
+        self.failed(self.live(awkward("cxx_new"), "bad_alloc", status=None), "tool_aborted",
                     "new/new[] failed")
 
     def test_an_asan_build(self):
         program = build("awkward/abrupt_end.c", *FLAGS, "-fsanitize=address")
-        self.failed(self.live(program, status=None), "tool_failed", "ASan runtime")
+        self.failed(self.live(program, status=None), "sanitizer_build", "ASan runtime")
 
     def test_a_folder_that_goes_missing(self):
         run = self.run_lane("dhat", "sh", "-c", "exec rm -r run-*/workloads/*/dhat.processes")
-        self.failed(run, "tool_failed", "folder")
+        self.failed(run, "capture_missing", "folder")
 
     def test_a_full_disk(self):
         """Valgrind ignores failed writes, so what is left is an empty or cut file."""
         run = self.live("sh", "-c", f"trap '' XFSZ; ulimit -f 1; exec {sample()}")
-        self.failed(run, "tool_failed", "room")
+        self.failed(run, "capture_unreadable", "room")
 
     def test_a_link_in_the_folder_is_not_followed(self):
         private = self.write("private", "")
@@ -187,7 +207,13 @@ class Endings(Dhat):
 
     def test_an_option_that_valgrind_refuses(self):
         run = self.live("true", settings={"valgrind_args": "--no-such-option"}, status=None)
-        self.failed(run, "tool_failed", "--no-such-option")
+        self.failed(run, "capture_missing", "--no-such-option")
+
+    def test_options_that_would_hide_the_logs(self):
+        for word in "-q", "--log-file=x", "--tool=none", "1000":
+            said = self.profrun("-l", "dhat", f"--set=dhat.valgrind_args={word}", "--", "true",
+                                status=2).stderr
+            self.assertIn(f"cannot hold `{word}`", said)
 
     def test_a_log_alone_is_enough(self):
         """The file goes to a name that the lane does not look for."""
@@ -214,8 +240,12 @@ class Evidence(Dhat):
     def test_a_static_binary(self):
         for launcher in [], ["env"]:
             capture = self.expect(self.live(*launcher, sample("-static")), "evidence_invalid",
-                                  "allocator_traffic_unobserved")
+                                  "static_binary")
             self.assertIn("linked statically", capture["caveat_message"])
+        self.expect(self.live(sample("-static"), settings={"mode": "copy"}), "evidence_invalid",
+                    "static_binary")
+        self.expect(self.live(traps("-static"), "claim", 10, 4096), "evidence_invalid",
+                    "allocator_traffic_unobserved")
 
     def test_a_heap_that_is_a_sliver_of_the_memory(self):
         run = self.workload(command=[traps(), "arena"], runs=1, warmup=0)

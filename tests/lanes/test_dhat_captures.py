@@ -43,7 +43,7 @@ class Captures(LaneScenario):
 
     def test_failures(self):
         for args, kind, words in [
-                (["dhat_exec.log"], "tool_failed", "--trace-children=yes"),
+                (["dhat_exec.log"], "capture_unreadable", "--trace-children=yes"),
                 (["dhat_dwarf5.log"], "unreadable_debug_info", "-gdwarf-4"),
                 (["dhat_avx512.log"], "unsupported_instruction", "-mno-avx512f"),
                 (["dhat_avx512.json", "--log", CAPTURES / "dhat_avx512.log"],
@@ -83,6 +83,20 @@ class Captures(LaneScenario):
         self.refused(text.replace('"tb":4096', '"tb":-1'), '"tb" is not a count')
         self.refused(text.replace('"tb":4096', f'"tb":{2**64}'), "63 bits")
         self.refused(text.replace('"eb":4096,', ""), 'no "eb"')
+
+    def test_limits(self):
+        text = (CAPTURES / "dhat_heap.json").read_text()
+        self.refused(text.replace("[1,6,7]", str([1] * 4097)), "limit of 4096")
+        self.refused("".join(f"=={pid}== a\n" for pid in range(20001, 0, -1)), "bad:20001",
+                     "limit of 20000")
+        for start in "{", "==1== ":
+            self.refused_by_size(start, 1 << 30)
+
+    def test_a_shell_is_not_passed_off_as_the_program(self):
+        for name in "dhat_heap.json", "dhat_heap.log":
+            text = (CAPTURES / name).read_text()
+            self.analyze(self.write("shell", text.replace("./sample", "sh -c app")))
+            self.assertIn("launcher_measured", self.said)
 
     def test_50_mb_in_under_three_times_its_size(self):
         count, path = 235000, self.dir / "large.json"

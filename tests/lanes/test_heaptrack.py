@@ -1,6 +1,8 @@
 """The heaptrack lane, on a stored capture and with the real library."""
+import ctypes.util
 import gzip
 import os
+import subprocess
 
 from support import Run, awkward, build, need
 from support.heap import (CAPTURES, FLAGS, SAMPLE, LaneScenario, by_leaf, sample, sites, traps,
@@ -26,7 +28,7 @@ class Captures(LaneScenario):
     def test_a_cut_file_is_marked(self):
         path = self.write("cut", self.data[:self.data.index(b"a 1000 d") + 4])
         self.assertEqual(values(self.analyze(path))["allocations"], 120)
-        self.assertIn("truncated_capture", self.said)
+        self.assertIn("capture_truncated", self.said)
 
     def test_bad_files_are_refused(self):
         self.refused(b"", "bad:1", "empty")
@@ -38,6 +40,24 @@ class Captures(LaneScenario):
         self.refused(self.data.replace(b"+ 3\n", b"- 3\n"), "not allocated")
         self.refused(self.data.replace(b"t 2 1\n", b"t 2 2\n"), "not been defined")
         self.refused(b"\x28\xb5\x2f\xfd" + b"\xff" * 20, "bad: ")
+        self.refused(b"\x1f\x8b" + b"\xff" * 20, "bad: ")
+        self.refused_by_size(self.data, 32 << 30)
+
+    def test_a_small_file_that_unpacks_to_a_huge_one(self):
+        def packed(content, times):
+            return subprocess.run([need("zstd")], input=content, capture_output=True,
+                                  check=True).stdout * times
+        start = packed(b"v 10400 3\n", 1)
+        self.refused(start + packed(bytes(16 << 20), 4096), "bad:2", "longer than the limit")
+        self.refused(start + packed(b"s 1 " + b"x" * 4000000 + b"\n", 4096), "bad:136", "512 MiB")
+
+    def test_a_packed_file_that_is_cut(self):
+        events = b"".join(b"c %x\n" % (i * 2654435761 % 2**32) for i in range(100000))
+        whole = self.data.replace(b"# strings", events + b"# strings")
+        for tool in "gzip", "zstd":
+            packed = subprocess.run([need(tool)], input=whole, capture_output=True).stdout
+            self.assertEqual(values(self.analyze(self.write("cut", packed[:-1000]))), SAMPLE)
+            self.assertIn("capture_truncated", self.said)
 
 
 class Live(LaneScenario):
@@ -82,18 +102,33 @@ class Live(LaneScenario):
 
     def test_allocators_that_it_cannot_see(self):
         linked_in = build("own_malloc.c", *FLAGS)
-        for command in [sample("-static")], [linked_in], [traps(), "claim", 0, 9]:
+        for command in [linked_in], [traps(), "claim", 0, 9]:
             self.expect(self.live(*command), "evidence_invalid", "allocator_traffic_unobserved")
+        self.expect(self.live(sample("-static")), "evidence_invalid", "static_binary")
+
+    def test_calls_that_it_gets_wrong(self):
+        partly = "allocator_traffic_partly_observed"
+        run = self.live(awkward("alloc_corners"))
+        capture = self.expect(run, "summary_written", partly, partly)
+        self.assertRegex(str(capture["caveats"]), "memalign.*realloc")
+
+    def test_an_allocator_with_its_own_new(self):
+        library = ctypes.util.find_library("mimalloc")
+        if not library:
+            self.skipTest("mimalloc is not installed")
+        run = self.workload(command=[awkward("cxx_new")], env={"LD_PRELOAD": library})
+        capture = self.expect(run, "summary_written", "allocator_traffic_partly_observed")
+        self.assertIn("operator new", capture["caveat_message"])
 
     def test_an_asan_build(self):
         run = self.live(build("awkward/abrupt_end.c", *FLAGS, "-fsanitize=address"), status=1)
-        self.assertIn("ASan", self.expect(run, "tool_failed", "tool_failed", "workload_failed")
+        self.assertIn("ASan", self.expect(run, "tool_failed", "sanitizer_build", "workload_failed")
                       ["caveat_message"])
 
     def test_a_lost_tail_is_reported(self):
-        self.expect(self.live(awkward("abrupt_end")), "summary_written", "truncated_capture")
+        self.expect(self.live(awkward("abrupt_end")), "summary_written", "capture_truncated")
         self.expect(self.live(awkward("abrupt_end"), "segv", status=1), "summary_written",
-                    "truncated_capture", "workload_failed")
+                    "capture_truncated", "workload_failed")
 
     def test_fork(self):
         run = self.live(awkward("fork_no_exec"))
@@ -102,12 +137,14 @@ class Live(LaneScenario):
                          {"site_before_fork": (10, 1000), "site_parent": (30, 9000)})
 
     def test_exec(self):
-        capture = self.expect(self.live(awkward("exec_chain")), "tool_failed", "tool_failed")
+        capture = self.expect(self.live(awkward("exec_chain")), "tool_failed", "capture_missing")
         self.assertIn("exec", capture["caveat_message"])
 
     def test_a_shell_is_not_passed_off_as_the_program(self):
         self.expect(self.workload(shell=f"{sample()}; true"), "evidence_invalid",
                     "launcher_measured")
+        wrapper = self.script("wrapper", "#!/bin/bash", sample(), "true")
+        self.expect(self.live(wrapper), "evidence_invalid", "launcher_measured")
 
     def test_a_timeout_ends_the_program(self):
         run = self.workload(command=[traps(), "wait"], status=None,

@@ -1,4 +1,6 @@
 """The massif lane, on stored captures and under real valgrind."""
+import re
+
 from support import awkward, need
 from support.heap import CAPTURES, LaneScenario, by_leaf, sample, traps, values
 
@@ -9,7 +11,8 @@ class Captures(LaneScenario):
 
     def test_peak_curve_and_stacks(self):
         summary = self.analyze("massif.out")
-        self.assertEqual((values(summary), self.said), ({"peak_bytes": 80000}, ""))
+        self.assertEqual(values(summary), {"peak_bytes": 80000})
+        self.assertEqual(re.findall(r"\[(\w+)\]", self.said), ["peak_is_lower_bound"])
         series = summary["series"]["heap"]
         self.assertEqual((series["x_unit"], len(series["curves"]["heap"])), ("bytes", 17))
         self.assertEqual(series["curves"]["heap"][7][:2], [123360, 80000])
@@ -40,6 +43,12 @@ class Captures(LaneScenario):
         self.refused(self.text[:self.text.index("  n0: 80000")], "cut")
         self.refused(self.text.replace("B=4000", "B=4k"), "bad:24", "not a count")
         self.refused(self.text.replace(" n1: 80000", " n1: 90000"), "hold more")
+        self.refused(self.text.replace("time_unit: B", "time_unit: s"), "time_unit")
+        self.refused_by_size(self.text, 1 << 30)
+
+    def test_a_shell_is_not_passed_off_as_the_program(self):
+        self.analyze(self.write("m", self.text.replace("./sample", "./run.sh")))
+        self.assertIn("launcher_measured", self.said)
 
 
 class Live(LaneScenario):
@@ -69,8 +78,21 @@ class Live(LaneScenario):
                              if "arena" in names and "site_parent" not in names), 128 << 20)
 
     def test_a_static_binary(self):
-        self.expect(self.live(sample("-static")), "evidence_invalid",
-                    "allocator_traffic_unobserved")
+        self.expect(self.live(sample("-static")), "evidence_invalid", "static_binary")
+
+    def test_padding_bounds_the_peak(self):
+        """Massif's own peak is that of the crowds, at 16 bytes a block, unless the one is more."""
+        run = self.live(traps(), "padded", 2000000)
+        self.assertEqual(self.expect(run, "summary_written")["metrics"], {"peak_bytes": 2000000})
+        run = self.live(traps(), "padded", 1500000)
+        self.expect(run, "summary_written", "peak_is_lower_bound")
+        peak = run.summary("massif")["metrics"]["peak_bytes"]
+        self.assertTrue(100000 <= peak["low"] <= 1500000 <= peak["high"] == 1600000, peak)
+
+    def test_the_peak_is_exact_only_without_threads(self):
+        for program, exact in (sample(), True), (awkward("deep_recursion"), None):
+            peak = self.live(program).summary("massif")["metrics"]["peak_bytes"]
+            self.assertEqual(peak.get("exact"), exact)
 
     def test_a_forked_child_does_not_win_by_inheritance(self):
         run = self.live(traps(), "idle_child")

@@ -60,8 +60,8 @@ class Exact(WssScenario):
         spaced = median(window_instructions=25000, step_instructions=50000, page_size="1KiB")
         self.assertAlmostEqual(overlapping["data_median"] / plain["data_median"], 4, delta=0.15)
         self.assertAlmostEqual(spaced["data_median"] / plain["data_median"], 0.5, delta=0.03)
-        self.assertEqual(overlapping["samples"], plain["samples"] - 3)
-        self.assertAlmostEqual(spaced["samples"], plain["samples"], delta=1)
+        self.assertEqual(overlapping["windows"], plain["windows"] - 3)
+        self.assertAlmostEqual(spaced["windows"], plain["windows"], delta=1)
         self.assert_holds(median(page_size="2MiB")["data_footprint"], 16 * MIB, 8 * MIB)
 
     def test_footprints_of_short_regions(self):
@@ -75,7 +75,7 @@ class Exact(WssScenario):
     def test_threads_get_a_caveat_and_a_whole_footprint(self):
         figures = self.measure(phases(), "-T", "32M", "-t", 4, "-n", 200, "4M")
         self.assert_holds(figures["data_footprint"], 4 * MIB, 64 * PAGE)
-        self.assertIn("threads_serialised", self.caveats)
+        self.assertIn("threads_serialized", self.caveats)
 
     def test_the_marked_child_is_measured_from_a_moved_copy(self):
         self.copy_profrun("a b:c=d")

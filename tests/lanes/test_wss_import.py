@@ -1,4 +1,5 @@
 """profrun analyze wss, on recordings that valgrind-ws made of tests/data/wss/vadd.c."""
+import os
 import re
 
 from support import DATA, Scenario, load_json
@@ -76,11 +77,20 @@ class Import(Scenario):
         metrics = load_json(process.stdout)["metrics"]
         self.assertEqual(metrics["wss_data_footprint_bytes"]["value"], 19 * 65536)
         self.assertEqual(metrics["wss_data_peak_bytes"]["value"], 17 * 65536)
-        self.assertEqual((metrics["window"]["value"], metrics["window"]["unit"]),
-                         (1000000, "instructions"))
+        self.assertEqual(metrics["window_instructions"]["value"], 1000000)
         self.assertIn("[whole_run]", process.stderr)
         region = load_json(self.analyze(PEAKS, SOURCE, "--json").stdout)
         self.assertNotIn("wss_data_footprint_bytes", region["metrics"])
+
+    def test_the_window_has_its_unit_in_its_name(self):
+        timed = PEAKS.replace("Unit:      instructions", "Unit:      ms")
+        counted, timed = (load_json(self.analyze(text, SOURCE, "--json").stdout)["metrics"]
+                          for text in (PEAKS, timed))
+        self.assertEqual(timed["window_ns"]["value"], counted["window_instructions"]["value"] * 1e6)
+        odd = self.write("odd", PEAKS.replace("Unit:      instructions", "Unit:      cycles"))
+        self.assertIn("Time Unit", self.profrun("analyze", "wss", odd, status=2).stderr)
+        os.truncate(odd, (1 << 30) + 1)
+        self.assertIn("larger than", self.profrun("analyze", "wss", odd, status=2).stderr)
 
     def test_sources_as_people_write_them(self):
         def first_line(text):

@@ -25,9 +25,9 @@ class Windows(WssScenario):
                 self.assert_holds(figures["rss_median"], 32 * MIB, 8 * MIB)
                 self.assertAlmostEqual(figures["data_mean"],
                                        figures["anon_mean"] + figures["file_mean"], places=3)
-                self.assertEqual(figures["window"], 60e6)
+                self.assertEqual(figures["window_ns"], 60e6)
                 self.assertNotIn("data_footprint", figures)
-        self.assertEqual(len(self.curve("rss")), figures["samples"])
+        self.assertEqual(len(self.curve("rss")), figures["windows"])
         line = dict(word.split("=") for word in self.artifact("wss.report.txt").read_text().split())
         self.assertEqual(float(line["wss_data_median_bytes"]), figures["data_median"])
 
@@ -66,11 +66,11 @@ class Windows(WssScenario):
         self.assert_holds(figures["anon_footprint"], 8 * MIB, SLACK)
 
     def test_the_budget_stretches_the_gaps(self):
-        self.assertEqual(self.hot_set("16M", overhead="0.1%")["samples"], 1)
+        self.assertEqual(self.hot_set("16M", overhead="0.1%")["windows"], 1)
         self.assertIn("peak_is_lower_bound", self.caveats)
 
     def test_without_tracing(self):
-        figures = self.hot_set("1M", "-p", 2, trace="no")
+        figures = self.hot_set("1M", "-p", 2, ptrace="no")
         self.assert_holds(figures["anon_median"], 2 * MIB, 2 * SLACK)
         self.assertIn("releases_unseen", self.caveats)
 
@@ -91,7 +91,7 @@ class Footprints(WssScenario):
         figures = self.measure(program, "-T", "8M", "-n", 1, "1M")
         self.assert_holds(figures["anon_footprint"], 8 * MIB, 2 * SLACK)
         self.assertEqual(self.method()["region"], "the whole run")
-        self.assertIn("marks_unseen", self.caveats)
+        self.assertIn("static_binary", self.caveats)
 
     def test_pages_that_are_gone_by_the_end_count(self):
         self.become_ordinary_user()
@@ -144,7 +144,7 @@ class Footprints(WssScenario):
 class Failures(WssScenario):
     def test_a_named_region_that_is_never_reached(self):
         self.assertEqual(self.measure(regions(), "nested", region="nope", state="tool_failed"), {})
-        self.assertEqual(self.capture["caveat_kind"], "marker_not_hit")
+        self.assertEqual(self.capture["caveat_kind"], "region_not_reached")
 
     def test_a_process_that_may_not_be_read(self):
         self.become_ordinary_user()

@@ -1,4 +1,5 @@
 """What the tests of the valgrind and heap lanes share."""
+import os
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -81,6 +82,18 @@ class LaneScenario(Scenario):
     def analyze_stacks(self, path, *flags):
         folder = Path(tempfile.mkdtemp(dir=self.dir))
         return Analysis(folder, self.analyze(path, "-o", folder, *flags)).stacks(self.lane)
+
+    def script(self, name, *lines):
+        path = self.write(name, "\n".join(map(str, lines)) + "\n")
+        path.chmod(0o755)
+        return path
+
+    def refused_by_size(self, start, limit):
+        """The file is sparse."""
+        path = self.write("large", start)
+        os.truncate(path, limit + 1)
+        self.assertIn(f"large: larger than the limit of {limit} bytes",
+                      self.profrun("analyze", self.lane, path, status=2).stderr)
 
     def refused(self, content, *words):
         process = self.profrun("analyze", self.lane, self.write("bad", content), status=2)

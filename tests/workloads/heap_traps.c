@@ -4,6 +4,7 @@
  *   arena            touches 128 MiB from mmap, beside one block of 1,000 bytes
  *   idle_child       site_parent 1/1000000, then a forked site_child 1/10
  *   busy_child       site_parent 1/1000, then a forked site_child 1/1000000
+ *   padded           100,000 blocks of one byte, and between two such crowds one of argv[2] bytes
  *   waste            a site for each table of wasted blocks, and site_well_used for none
  *   avx512           runs an instruction that valgrind lacks (x86-64)
  *   wait             allocates 1/1000 and waits for a signal
@@ -78,6 +79,16 @@ static void claim(const char *seen, const char *own)
 	CHECK(write(fd, row, (size_t)length) == length);
 }
 
+static void crowd(size_t size)
+{
+	static void *blocks[100000];
+	for (size_t i = 0; i < 100000; i++)
+		blocks[i] = malloc(1);
+	for (size_t i = 0; i < 100000; i++)
+		free(blocks[i]);
+	free(kept = malloc(size));
+}
+
 static void arena(void)
 {
 	size_t size = 128 << 20;
@@ -97,6 +108,9 @@ int main(int argc, char **argv)
 		fork_after(1000000, 10);
 	} else if (strcmp(argv[1], "busy_child") == 0) {
 		fork_after(1000, 1000000);
+	} else if (strcmp(argv[1], "padded") == 0 && argc == 3) {
+		crowd((size_t)atol(argv[2]));
+		crowd(1);
 	} else if (strcmp(argv[1], "waste") == 0) {
 		site_short_lived();
 		site_never_read();

@@ -5,6 +5,9 @@
 #define WITNESS_VARIABLE "PROFRUN_HEAPTRACK_WITNESS"
 #define WITNESS_STARTED "started\n"
 #define WITNESS_CHILDREN "children\n"
+#define WITNESS_OWN_NEW "own new\n"
+#define WITNESS_MEMALIGN "memalign\n"
+#define WITNESS_REALLOC_FREES "realloc frees\n"
 #define WITNESS_EXITED "exited\n"
 
 #endif
