@@ -42,7 +42,8 @@ class Install(Scenario):
     def test_dev_prints_the_install_line_and_changes_nothing(self):
         need("dpkg-query")
         shutil.copy(SOURCE / "dev", self.dir)
-        self.write("packages.txt", "build dpkg absent-one\nrun absent-two\nci absent-three\n")
+        self.write("packages.txt", "build dpkg absent-one absent-four|dpkg\nrun absent-two\n"
+                                   "ci absent-three\n")
         process = subprocess.run(["./dev", "run"], cwd=self.dir, text=True, capture_output=True)
         self.assertEqual(process.returncode, 1)
         self.assertRegex(process.stdout, r"apt-get install \S+ absent-one absent-two\n$")
