@@ -101,7 +101,9 @@ static void explain_live(profrun_job *job, const char *tool, const struct valgri
 	if (!line && heard.count)
 		line = telling_line(&heard.processes->last_lines, started && (killed || succeeded));
 
-	if (line)
+	if (!started && heard.count && heard.processes->trouble)
+		explain_trouble(job, heard.processes);
+	else if (line)
 		job->caveat(job, "capture_missing",
 			    "%s left no figures (\"%s\"); put that right and run again", tool,
 			    line);

@@ -111,6 +111,16 @@ static void write_series(profrun_job *job, const struct massif_file *file,
 		job->point(series, "heap", time, (double)at_exit->largest_bytes, NAN, NAN);
 }
 
+/* With pages as heap, libc's wrappers of these system calls are the allocator. */
+static bool maps_pages(const char *function)
+{
+	static const char *const names[] = { "mmap", "mmap64", "mremap", "brk", "sbrk" };
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (str_equal(function + strspn(function, "_"), names[i]))
+			return true;
+	return false;
+}
+
 static void write_profile(profrun_job *job, const struct massif_tree *tree, size_t limit)
 {
 	const struct profrun_column columns[] = { heap_columns[HEAP_PEAK], { NULL } };
@@ -124,7 +134,11 @@ static void write_profile(profrun_job *job, const struct massif_tree *tree, size
 		if (!node->own_bytes)
 			continue;
 		valgrind_stack_set(&stack, tree->frames, path + 1, node->depth, limit);
-		job->sample(profile, stack.frames, stack.depth, &node->own_bytes, 1);
+		size_t skipped = 0;
+		while (skipped + 1 < stack.depth && maps_pages(stack.frames[skipped].function))
+			skipped++;
+		job->sample(profile, stack.frames + skipped, stack.depth - skipped,
+			    &node->own_bytes, 1);
 		truncated += stack.truncated;
 	}
 	valgrind_report_truncation(job, truncated, "massif's --depth");

@@ -74,10 +74,12 @@ static void tree_free(struct massif_tree *tree)
 
 static void add_node(struct massif_tree *tree, const char *text, int64_t bytes, size_t depth)
 {
-	bool small = str_starts(text, "in ") && strstr(text, "threshold");
+	if (str_starts(text, "in ") && strstr(text, "threshold"))
+		text = "[below massif's threshold]";
+	else if (str_equal(text, "0x0: ???"))
+		text = "[no stack]"; /* the pages that the program starts with */
 	tree->frames = array_grow(tree->frames, tree->count, sizeof *tree->frames);
-	tree->frames[tree->count] =
-		valgrind_frame_parse(small ? "[below massif's threshold]" : text);
+	tree->frames[tree->count] = valgrind_frame_parse(text);
 	*ARRAY_ADD(tree->nodes, tree->count) = (struct massif_node){ bytes, bytes, depth };
 }
 

@@ -190,6 +190,12 @@ class Endings(Dhat):
         program = build("awkward/abrupt_end.c", *FLAGS, "-fsanitize=address")
         self.failed(self.live(program, status=None), "sanitizer_build", "ASan runtime")
 
+    def test_a_setuid_program(self):
+        program = self.reachable(sample())
+        program.chmod(0o4755)
+        for launcher in [], ["env"]:
+            self.failed(self.live(*launcher, program, status=None), "setuid_binary", "a copy")
+
     def test_a_folder_that_goes_missing(self):
         run = self.run_lane("dhat", "sh", "-c", "exec rm -r run-*/workloads/*/dhat.processes")
         self.failed(run, "capture_missing", "folder")

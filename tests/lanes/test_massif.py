@@ -74,8 +74,9 @@ class Live(LaneScenario):
         run = self.live(traps(), "arena", settings={"pages_as_heap": "yes"})
         peak = self.expect(run, "summary_written")["metrics"]["peak_bytes"]
         self.assertTrue(128 << 20 <= peak < 160 << 20, peak)
-        self.assertEqual(sum(figures["peak_bytes"] for names, figures in run.stacks("massif")
-                             if "arena" in names and "site_parent" not in names), 128 << 20)
+        leaves = by_leaf(run.stacks("massif"), "peak_bytes")
+        self.assertEqual(leaves["arena"], 128 << 20)
+        self.assertIn("[no stack]", leaves)
 
     def test_a_static_binary(self):
         self.expect(self.live(sample("-static")), "evidence_invalid", "static_binary")
