@@ -47,6 +47,7 @@ static const struct capture_field stack_fields[] = {
 
 static const char *const stack_end_names[] = { [STACK_TOO_DEEP] = "too_deep",
 					       [STACK_UNREADABLE] = "unreadable",
+					       [STACK_ALTERNATE] = "alternate_stack",
 					       [STACK_NO_RULE] = "no_rule" };
 
 #endif

@@ -16,7 +16,7 @@ class Live(Scenario):
 
     def check_whole_tree(self):
         metrics = self.count("sh", "-c", '"$0" faults; "$0" faults & "$0" after_exec; sleep 0.01; '
-                             'wait', self.reachable(shapes()), repeats=2)
+                             'wait', self.reachable(shapes()), executions=2)
         self.assertEqual((metrics["executions"], len(self.capture["executions"])), (2, 2))
         self.assertTrue(10000 < metrics["page_faults"] < 11500, metrics)
         self.assertTrue(0.118e9 < metrics["task_clock_ns"] < 0.4e9, metrics)
@@ -48,7 +48,7 @@ class Live(Scenario):
             else:
                 pages = bytearray(b"1") * 4096 * 5000
                 while time.process_time() < 0.2:
-                    pass""", repeats=1)
+                    pass""", executions=1)
         self.assertTrue(metrics["page_faults"] > 5000 or
                         "processes_unaccounted" in caveat_kinds(self.capture), metrics)
 
@@ -58,13 +58,13 @@ class Live(Scenario):
         self.program.chmod(0o755)
         self.assertNotIn("cycles", self.check_whole_tree())
         self.assertEqual(caveat_kinds(self.capture), ["rusage_fallback", "permission_denied"])
-        self.assertEqual(self.count("true", events="cycles", repeats=1), {})
+        self.assertEqual(self.count("true", events="cycles", executions=1), {})
         self.assertEqual((self.capture["state"], self.capture["caveat_kind"]),
                          ("tool_missing", "permission_denied"))
 
     def test_events_are_chosen_by_name(self):
         run = self.run_catalog({"workloads": [{"name": "a", "command": "true", "runs": 0, "lanes": {
-            "counters": {"events": ["Minor_Faults", "cs, context-switches"], "repeats": 6}}}]})
+            "counters": {"events": ["Minor_Faults", "cs, context-switches"], "executions": 6}}}]})
         metrics = run.summary("counters")["metrics"]
         self.assertEqual(set(metrics), {"minor_faults", "context_switches", "executions"})
         faults = metrics["minor_faults"]

@@ -42,6 +42,10 @@ class Sampled(Scenario):
         names = [column["name"] for column in table["columns"]]
         return [dict(zip(names, row)) for row in table["rows"]]
 
+    def message(self, kind):
+        (only,) = [c["message"] for c in self.capture["caveats"] if c["kind"] == kind]
+        return only
+
     def printed(self):
         return (self.result.path / self.result.record["stdout_path"]).read_text().split()
 
@@ -111,10 +115,28 @@ class EitherMethod:
         self.assertGreater(self.share("in_handler", "on_signal"), 0.8)
         self.assertTrue(all(holds(names, ["raise", "signalled", "main"]) for names in handled))
 
+    def test_a_handler_that_blocks_every_signal_keeps_its_time(self):
+        self.sample(shapes(), "masked")
+        self.assert_about_ms(self.under("in_handler", "on_signal", column="cpu_ns"), 120)
+
+    def test_a_handler_on_an_alternate_stack_is_named_as_the_cause_of_a_cut(self):
+        self.sample(shapes(), "masked", "alternate")
+        self.assertGreater(self.share("in_handler", "on_signal"), 0.8)
+        self.assertIn("SA_ONSTACK", self.message("truncated_stacks"))
+
+    def test_a_wrong_unwind_table_does_not_pass_for_the_root(self):
+        self.sample(shapes(), "wrong_table")
+        self.assertGreater(self.metrics["truncated_stacks"], 0.8 * self.metrics["samples"])
+        self.assertIn("missing or wrong", self.message("truncated_stacks"))
+
+    def test_generated_code_that_stays_writable(self):
+        self.sample(shapes(), "writable_code")
+        self.assertGreater(self.share("[jit]", "generate", "writable_code", "main"), 0.75)
+
     def test_generated_code_is_named_by_its_map(self):
         self.sample(shapes(), "generated", "JS:*hot loop.js:1")
         os.unlink(self.printed()[0])
-        self.assertGreater(self.share("JS:*hot loop.js:1", "generated", "main"), 0.8)
+        self.assertGreater(self.share("JS:*hot loop.js:1", "generate", "generated", "main"), 0.8)
         self.assertIn("guessed_callers", self.caveats)
         self.assertNotIn("unnamed_jit_code", self.caveats)
 
@@ -131,11 +153,9 @@ class EitherMethod:
         self.assertGreater(self.share("undisturbed", "main"), 0.8)
 
     def test_stacks_deeper_than_the_copy_are_counted_and_marked(self):
-        self.sample(build("shares.c"), "-n", 80, "-d", 20, stack_bytes="8KiB")
+        self.sample(build("shares.c"), "-n", 80, "-d", 20, stack_size="8KiB")
         self.assertGreater(self.metrics["truncated_stacks"], 0.8 * self.metrics["samples"])
-        (message,) = [c["message"] for c in self.capture["caveats"]
-                      if c["kind"] == "truncated_stacks"]
-        self.assertIn("raise the option `stack_bytes`", message)
+        self.assertIn("raise the option `stack_size`", self.message("truncated_stacks"))
         profile = self.result.path / self.result.summary("perf")["profiles"]["cpu"]["path"]
         marked = sum(row["values"][0] for row in load_lines(profile) if row.get("truncated"))
         self.assertEqual(marked, self.metrics["truncated_stacks"])
@@ -260,7 +280,7 @@ class Events(Sampled, EitherMethod):
 
     def test_unnamed_generated_code(self):
         self.sample(shapes(), "generated")
-        self.assertGreater(self.share("[jit]", "generated"), 0.8)
+        self.assertGreater(self.share("[jit]", "generate", "generated"), 0.8)
         self.assertIn("unnamed_jit_code", self.caveats)
 
     def test_off_cpu_time(self):
@@ -282,7 +302,7 @@ class Events(Sampled, EitherMethod):
         self.assert_about_ms(self.metrics["unsampled_kernel_ns"], 240)
 
     def test_lost_samples_are_counted(self):
-        self.sample(shapes(), "unattended", frequency=2500, stack_bytes="64KiB")
+        self.sample(shapes(), "unattended", frequency=2500, stack_size="64KiB")
         self.assertIn("lost_samples", self.caveats)
         self.assert_about_ms((self.metrics["samples"] + self.metrics["lost_samples"]) * 4e5, 140)
 

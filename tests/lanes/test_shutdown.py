@@ -21,7 +21,7 @@ class Shutdown(Scenario):
         self.assertGreaterEqual(metrics["leaked_bytes"], BLOCK)
 
     def test_counters(self):
-        self.assertGreater(self.server("counters", repeats=1)["task_clock_ns"], 90e6)
+        self.assertGreater(self.server("counters", executions=1)["task_clock_ns"], 90e6)
 
     def test_perf(self):
         self.assertGreater(self.server("perf", min_samples=0, method="timer")["cpu_ns"], 50e6)
@@ -35,5 +35,5 @@ class Shutdown(Scenario):
         self.assertIn("processes_left_behind", caveat_kinds(capture))
 
     def test_a_signal_from_the_workload_stops_nothing(self):
-        capture = self.capture("counters", {"repeats": 1}, shell="sleep 4 & kill -USR1 $PPID")
+        capture = self.capture("counters", {"executions": 1}, shell="sleep 4 & kill -USR1 $PPID")
         self.assertIn("processes_left_behind", caveat_kinds(capture))

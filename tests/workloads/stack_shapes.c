@@ -114,6 +114,39 @@ FRAME static void signalled(void)
 	KEEP_FRAME();
 }
 
+/* The same, in a handler that blocks every signal. With an argument, on an alternate stack. */
+FRAME static void masked(void)
+{
+	static char room[1 << 17];
+	struct sigaction action = { .sa_handler = on_signal,
+				    .sa_flags = words[2] ? SA_ONSTACK : 0 };
+	CHECK(sigaltstack(&(stack_t){ .ss_sp = room, .ss_size = sizeof room }, NULL) == 0);
+	if (!words[2])
+		sigfillset(&action.sa_mask);
+	sigaction(SIGUSR1, &action, NULL);
+	raise(SIGUSR1);
+	KEEP_FRAME();
+}
+
+/* Puts a zero where its unwind table says that the return address is. */
+FRAME static void hide_caller(long steps)
+{
+#ifdef __x86_64__
+	__asm__ volatile("push $0; 1: dec %0; jnz 1b; pop %0" : "+r"(steps) : : "memory");
+#else
+	__asm__ volatile("mov x9, x30; mov x30, 0; 1: subs %0, %0, 1; b.ne 1b; mov x30, x9"
+			 : "+r"(steps)
+			 :
+			 : "x9", "cc");
+#endif
+}
+
+FRAME static void wrong_table(void)
+{
+	for (int64_t end = cpu_ms() + PART_MS; cpu_ms() < end;)
+		hide_caller(end % 2 + 500000);
+}
+
 /* A frame that is realigned and of variable size, which takes expressions to unwind. */
 FRAME static void realigned(void)
 {
@@ -219,14 +252,14 @@ FRAME static void unattended(void)
 	kill(getppid(), SIGCONT);
 }
 
-/* Runs generated code that keeps a frame pointer. With an argument, names it in a JIT map, whose
- * path it prints. */
-FRAME static void generated(void)
+/* Runs generated code that keeps a frame pointer, and on x86-64 has the address of a function on
+ * top of its stack. With an argument, names it in a JIT map, whose path it prints. */
+static inline __attribute__((always_inline)) void generate(int protection, int ms)
 {
 #ifdef __x86_64__
-	/* push %rbp; mov %rsp,%rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
-	static const uint8_t code[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
-					0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
+	/* push %rbp; mov %rsp,%rbp; push %rsi; 1: dec %rdi; jnz 1b; leave; ret */
+	static const uint8_t code[] = { 0x55, 0x48, 0x89, 0xe5, 0x56, 0x48,
+					0xff, 0xcf, 0x75, 0xfb, 0xc9, 0xc3 };
 #else
 	/* stp x29,x30,[sp,-16]!; mov x29,sp; 1: subs x0,x0,1; b.ne 1b; ldp x29,x30,[sp],16; ret */
 	static const uint32_t code[] = { 0xa9bf7bfd, 0x910003fd, 0xf1000400,
@@ -235,7 +268,7 @@ FRAME static void generated(void)
 	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	memcpy(page, code, sizeof code);
 	__builtin___clear_cache(page, page + sizeof code);
-	CHECK(mprotect(page, 4096, PROT_READ | PROT_EXEC) == 0);
+	CHECK(mprotect(page, 4096, protection) == 0);
 	if (words[2]) {
 		char path[64];
 		snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
@@ -244,8 +277,20 @@ FRAME static void generated(void)
 			sizeof code, words[2]);
 		CHECK(fclose(map) == 0 && puts(path));
 	}
-	for (int64_t end = cpu_ms() + PART_MS; cpu_ms() < end;)
-		((void (*)(long))page)(500000);
+	for (int64_t end = cpu_ms() + ms; cpu_ms() < end;)
+		((void (*)(long, void (*)(int)))page)(500000, burn);
+}
+
+FRAME static void generated(void)
+{
+	generate(PROT_READ | PROT_EXEC, PART_MS);
+}
+
+/* As in V8 and the JVM: the code stays writable, and is made after the first samples. */
+FRAME static void writable_code(void)
+{
+	briefly();
+	generate(PROT_READ | PROT_WRITE | PROT_EXEC, 2 * PART_MS);
 }
 
 int main(int argc, char **argv)
@@ -262,11 +307,14 @@ int main(int argc, char **argv)
 	SHAPE(faults);
 	SHAPE(generated);
 	SHAPE(libraries);
+	SHAPE(masked);
 	SHAPE(realigned);
 	SHAPE(signalled);
 	SHAPE(sleepy);
 	SHAPE(system_calls);
 	SHAPE(unattended);
 	SHAPE(undisturbed);
+	SHAPE(writable_code);
+	SHAPE(wrong_table);
 	return 0;
 }

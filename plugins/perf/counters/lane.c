@@ -65,7 +65,7 @@ static enum profrun_state plan(profrun_job *job)
 	if (!events)
 		return PROFRUN_BAD_OPTION;
 	job->require(job, SUPERVISOR, "Install profrun again");
-	job->repeat(job, job->number(job, "repeats") ? INT64_MAX : DEFAULT_REPEAT_NS);
+	job->repeat(job, job->number(job, "executions") ? INT64_MAX : DEFAULT_REPEAT_NS);
 	return PROFRUN_OK;
 }
 
@@ -74,7 +74,7 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 	AUTO_FREE char *events = chosen_events(job);
 	const char *executions = job->fact(job, "executions");
 	int64_t repeats =
-		job->number(job, "repeats") ? job->number(job, "repeats") : DEFAULT_REPEATS;
+		job->number(job, "executions") ? job->number(job, "executions") : DEFAULT_REPEATS;
 	if ((executions ? strtoll(executions, NULL, 10) : 0) + 1 >= repeats)
 		job->done(job);
 	job->args(job,
@@ -299,8 +299,8 @@ static const struct profrun_option options[] = {
 	  "task-clock,page-faults,context-switches,cpu-migrations,instructions,cycles,branches,"
 	  "branch-misses,cache-references,cache-misses",
 	  "what to count, as `perf list` names it" },
-	{ "repeats", PROFRUN_INT, NULL, "executions to take the median of; unset, up to 10 in 2 s",
-	  "1..100000" },
+	{ "executions", PROFRUN_INT, NULL,
+	  "executions to take the median of; unset, up to 10 in 2 s", "1..100000" },
 	{ "kernel", PROFRUN_BOOL, "yes", "count hardware events in the kernel too, where allowed" },
 	{ NULL },
 };

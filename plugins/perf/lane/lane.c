@@ -126,7 +126,7 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 	job->arg(job, "--tally=%s", job->path(job, "tally"));
 	job->arg(job, "--event=%s", event.name);
 	job->arg(job, "--frequency=%" PRId64, job->number(job, "frequency"));
-	job->arg(job, "--stack-bytes=%" PRId64, job->number(job, "stack_bytes"));
+	job->arg(job, "--stack-bytes=%" PRId64, job->number(job, "stack_size"));
 	if (job->number(job, "period"))
 		job->arg(job, "--period=%" PRId64, job->number(job, "period"));
 	if (uses_timer(job)) {
@@ -173,7 +173,7 @@ static const struct profrun_option options[] = {
 	{ "frequency", PROFRUN_INT, "999", "samples for each second of CPU time", "1..100000" },
 	{ "event", PROFRUN_STRING, "task-clock", "what to sample, as `perf list` names it" },
 	{ "period", PROFRUN_INT, NULL, "for an event that is no clock: sample every Nth", "1.." },
-	{ "stack_bytes", PROFRUN_SIZE, "32KiB", "how much of the stack each sample copies",
+	{ "stack_size", PROFRUN_SIZE, "32KiB", "how much of the stack each sample copies",
 	  "256..65536" },
 	{ "min_samples", PROFRUN_INT, "500", "repeat the workload until there are this many",
 	  "0.." },

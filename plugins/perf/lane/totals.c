@@ -82,17 +82,24 @@ static void explain_cut_stacks(const struct summary *summary, const struct gaps 
 	if (gaps->by_end[STACK_TOO_DEEP])
 		text_addf(&causes, " %" PRId64 " were deeper than the %s that a sample copies: %s.",
 			  gaps->by_end[STACK_TOO_DEEP], units_format(copied, "bytes").text,
-			  copied < STACK_BYTES_LIMIT ? "raise the option `stack_bytes`, up to 64KiB"
+			  copied < STACK_BYTES_LIMIT ? "raise the option `stack_size`, up to 64KiB"
 						     : "that is the limit, so rely on self time");
 	if (gaps->by_end[STACK_UNREADABLE])
 		text_addf(&causes,
 			  " %" PRId64 " ended at a page of the stack that was not in memory, as in "
 			  "a large, unused buffer: the `method` timer reads past those.",
 			  gaps->by_end[STACK_UNREADABLE]);
+	if (gaps->by_end[STACK_ALTERNATE])
+		text_addf(&causes,
+			  " %" PRId64 " were in a signal handler on an alternate stack: install it "
+			  "without SA_ONSTACK.",
+			  gaps->by_end[STACK_ALTERNATE]);
 	if (gaps->by_end[STACK_NO_RULE])
 		text_addf(&causes,
-			  " %" PRId64 " ended in code with no unwind table or frame pointer: build "
-			  "it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer.",
+			  " %" PRId64
+			  " ended at the start of a coroutine, or in code whose unwind table is "
+			  "missing or wrong: build it with -fasynchronous-unwind-tables, and give "
+			  "assembly its .cfi directives.",
 			  gaps->by_end[STACK_NO_RULE]);
 	job->caveat(job, "truncated_stacks",
 		    "%s of the stacks lack their outer callers, whose total time is too low.%s",
@@ -128,7 +135,7 @@ static void explain_losses(const struct summary *summary, const struct gaps *gap
 		job->caveat(job, "lost_samples",
 			    "%s of the samples were lost because a buffer of %s was full, and the "
 			    "figures are too low by as much. Lower the option `frequency` or "
-			    "`stack_bytes`%s.",
+			    "`stack_size`%s.",
 			    share(gaps->lost_samples, gaps->lost_samples + summary->samples).text,
 			    units_format(first->buffer_bytes, "bytes").text,
 			    first->timer ? "" : ", or raise `ulimit -l`");

@@ -9,8 +9,12 @@ static struct sigaction programs_action;
 INJECT_EXPORT int sigaction(int signal_number, const struct sigaction *action,
 			    struct sigaction *before)
 {
-	if (!taken_over || signal_number != TIMER_SIGNAL)
+	struct sigaction sampled;
+	if (!taken_over)
 		return NEXT(sigaction)(signal_number, action, before);
+	if (signal_number != TIMER_SIGNAL)
+		return NEXT(sigaction)(signal_number, inject_admit(TIMER_SIGNAL, action, &sampled),
+				       before);
 	struct sigaction previous = programs_action;
 	if (action)
 		programs_action = *action;

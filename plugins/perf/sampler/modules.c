@@ -136,3 +136,31 @@ struct site *module_site(struct module *module, uint64_t offset)
 	HASH_ADD_BYHASHVALUE(hh, module->sites, offset, sizeof offset, hash, site);
 	return site;
 }
+
+/* The length of an indirect call, from its ModRM byte and the one after it. */
+static size_t indirect_call_length(uint8_t modrm, uint8_t next)
+{
+	unsigned mode = modrm >> 6, base = modrm & 7;
+	if (mode == 3)
+		return 2;
+	bool is_indexed = base == 4;
+	bool is_absolute = mode == 0 && (is_indexed ? next & 7 : base) == 5;
+	return 2 + is_indexed + (mode == 2 || is_absolute ? 4 : mode);
+}
+
+bool site_may_end_call(const struct site *site)
+{
+	enum { DIRECT = 0xe8, DIRECT_LENGTH = 5, INDIRECT = 0xff, LONGEST = 7 };
+	size_t size = 0;
+	const uint8_t *file = (const uint8_t *)elf_rawfile(site->module->file.elf, &size);
+	if (!file || site->offset < LONGEST || site->offset + 1 >= size)
+		return true;
+	const uint8_t *end = file + site->offset + 1;
+	for (size_t length = 2; length <= LONGEST; length++) {
+		const uint8_t *start = end - length;
+		if (start[0] == INDIRECT && (start[1] >> 3 & 7) == 2 &&
+		    indirect_call_length(start[1], start[2]) == length)
+			return true;
+	}
+	return end[-DIRECT_LENGTH] == DIRECT;
+}

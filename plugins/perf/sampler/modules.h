@@ -41,5 +41,7 @@ void modules_free(struct modules *modules);
 
 /* The file is read when its first site is asked for. */
 struct site *module_site(struct module *module, uint64_t offset);
+/* False if the file shows that the byte at the site is not the last of an x86-64 call. */
+bool site_may_end_call(const struct site *site);
 
 #endif

@@ -1,5 +1,6 @@
 #include "plugins/perf/sampler/space.h"
 
+#include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "plugins/perf/capture.h"
 
@@ -62,26 +63,55 @@ void space_map(struct space *space, const struct mapped_file *file)
 }
 
 /* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH" */
-static void read_maps_line(struct space *space, char *line)
+static bool read_code_line(char *line, struct mapped_file *file)
 {
-	struct mapped_file file = { .start = strtoull(line, &line, 16) };
+	*file = (struct mapped_file){ .start = strtoull(line, &line, 16) };
 	if (*line != '-')
-		return;
-	file.end = strtoull(line + 1, &line, 16);
+		return false;
+	file->end = strtoull(line + 1, &line, 16);
 	if (strnlen(line, 5) < 5 || line[3] != 'x')
-		return;
-	file.offset = strtoull(line + 5, &line, 16);
+		return false;
+	file->offset = strtoull(line + 5, &line, 16);
 	line += strspn(line, " ");
-	file.inode = strtoull(line + strcspn(line, " "), &line, 10);
-	file.path = line + strspn(line, " ");
-	space_map(space, &file);
+	file->inode = strtoull(line + strcspn(line, " "), &line, 10);
+	file->path = line + strspn(line, " ");
+	return true;
 }
 
 void space_read_maps(struct space *space, char *text)
 {
 	space_clear(space);
+	struct mapped_file file;
 	for (char *line; (line = strsep(&text, "\n"));)
-		read_maps_line(space, line);
+		if (read_code_line(line, &file))
+			space_map(space, &file);
+}
+
+static const struct mapping *mapping_at(const struct space *space, uint64_t address)
+{
+	size_t at = first_after(space, address);
+	return at < space->count && space->mappings[at].start <= address ? &space->mappings[at]
+									 : NULL;
+}
+
+/* The process has run on since the sample, so a file's mapping is never replaced. */
+static void find_generated_code(struct space *space)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/maps", space->pid);
+	AUTO_TEXT struct text maps = { 0 };
+	struct mapped_file file;
+	space->may_lack_code = false;
+	if (!file_read(path, SPACE_MAPS_LIMIT, &maps, NULL))
+		return;
+	for (char *rest = maps.data, *line; (line = strsep(&rest, "\n"));) {
+		if (!read_code_line(line, &file) || !is_generated(file.path))
+			continue;
+		size_t at = first_after(space, file.start);
+		while (at < space->count && !space->mappings[at].module)
+			at++;
+		if (at == space->count || space->mappings[at].start >= file.end)
+			space_map(space, &file);
+	}
 }
 
 void space_inherit(struct space *space, const struct space *parent)
@@ -102,10 +132,13 @@ void space_clear(struct space *space)
 
 struct site *space_site(struct space *space, uint64_t address)
 {
-	size_t at = first_after(space, address);
-	if (at == space->count || space->mappings[at].start > address)
+	const struct mapping *mapping = mapping_at(space, address);
+	if (!mapping && space->may_lack_code) {
+		find_generated_code(space);
+		mapping = mapping_at(space, address);
+	}
+	if (!mapping)
 		return NULL;
-	const struct mapping *mapping = &space->mappings[at];
 	if (mapping->module)
 		return module_site(mapping->module, address - mapping->start + mapping->offset);
 	if (!space->generated) {

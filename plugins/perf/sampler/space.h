@@ -4,6 +4,8 @@
 
 #include "plugins/perf/sampler/modules.h"
 
+enum { SPACE_MAPS_LIMIT = 64 << 20 };
+
 struct mapping {
 	uint64_t start, end, offset;
 	struct module *module; /* NULL for generated code */
@@ -15,6 +17,8 @@ struct space {
 	struct mapping *mappings; /* sorted, and disjoint */
 	size_t count;
 	struct module *generated;
+	/* Whether the next address that is in no mapping has /proc read for generated code. */
+	bool may_lack_code;
 };
 
 /* A mapping as the kernel describes it. */

@@ -13,6 +13,7 @@ struct process {
 	int pid;
 	uint32_t number, live_threads;
 	uint64_t image; /* the timer library's number for it */
+	uint64_t last_drain; /* the latest that held a sample from that library */
 	bool is_bare_fork; /* it has neither run a program of its own nor been sampled */
 	char name[TASK_NAME_SIZE];
 	struct space space;

@@ -8,7 +8,7 @@
 #include "plugins/perf/preload/channel.h"
 #include "plugins/perf/sampler/sources.h"
 
-enum { SLOTS_PER_CPU = 128, DRAIN_INTERVAL_MS = 20, MAPS_LIMIT = 64 << 20 };
+enum { SLOTS_PER_CPU = 128, DRAIN_INTERVAL_MS = 20 };
 
 /* A listing of mappings of which only some pieces have come. */
 struct listing {
@@ -27,6 +27,7 @@ struct source {
 	} * ready;
 	struct listing *listings;
 	size_t listing_count;
+	uint64_t drains;
 };
 
 static struct thread *thread_of(struct source *source, const struct slot *slot)
@@ -60,7 +61,7 @@ static void take_maps(struct source *source, const struct slot *slot, size_t siz
 	struct text *text = &listing_of(source, slot->tid)->text;
 	if (slot->flags & SLOT_FIRST)
 		text_free(text);
-	if (text->length < MAPS_LIMIT)
+	if (text->length < SPACE_MAPS_LIMIT)
 		text_add_bytes(text, slot->data, size);
 	if (slot->flags & SLOT_LAST && text->length) {
 		space_read_maps(&thread_of(source, slot)->process->space, text->data);
@@ -81,7 +82,11 @@ static void take(struct source *source, const struct slot *slot)
 				     .stack_size = size,
 				     .stack_goes_on = size == source->shape.stack_bytes };
 	memcpy(snapshot.registers, slot->registers, sizeof snapshot.registers);
-	recording_add(source->recording, &(struct sample){ .thread = thread_of(source, slot),
+	/* The library cannot see writable code being mapped. One look serves a whole drain. */
+	struct thread *thread = thread_of(source, slot);
+	thread->process->space.may_lack_code |= thread->process->last_drain != source->drains;
+	thread->process->last_drain = source->drains;
+	recording_add(source->recording, &(struct sample){ .thread = thread,
 							   .snapshot = &snapshot,
 							   .weight = slot->cpu_ns });
 }
@@ -97,6 +102,7 @@ static void drain(struct source *source)
 {
 	uint64_t horizon = atomic_load(&source->channel->sequence);
 	size_t count = 0;
+	source->drains++;
 	for (uint32_t i = 0; i < source->shape.slot_count; i++) {
 		struct slot *slot = channel_slot(source->channel, &source->shape, i);
 		if (atomic_load(&source->channel->states[i]) == SLOT_READY &&

@@ -3,11 +3,14 @@
 #include <signal.h>
 #include <stddef.h>
 
+enum { SIGNAL_FRAME_LIMIT = 64 << 10 };
+
 struct walk {
 	struct space *space;
 	const struct snapshot *snapshot;
 	uint64_t registers[REGISTER_COUNT];
 	bool interrupted; /* the frame stands at any instruction, and not after a call */
+	bool changed_stacks; /* at a signal frame, so the copy is of no more use */
 };
 
 static bool take_guess(struct walk *walk, uint64_t return_address, uint64_t sp)
@@ -28,8 +31,11 @@ static bool guess_no_frame(struct walk *walk)
 	return take_guess(walk, walk->registers[REGISTER_LINK], sp);
 #else
 	uint64_t return_address;
-	return snapshot_read(walk->snapshot, sp, &return_address) &&
-	       take_guess(walk, return_address, sp + 8);
+	if (!snapshot_read(walk->snapshot, sp, &return_address))
+		return false;
+	/* In code that does have a frame, this word can be any pointer to a function. */
+	const struct site *site = space_site(walk->space, return_address - 1);
+	return site && site_may_end_call(site) && take_guess(walk, return_address, sp + 8);
 #endif
 }
 
@@ -63,7 +69,8 @@ static bool frame_is_past_copy(const struct walk *walk)
 	return walk->registers[REGISTER_FP] + 16 - copy_end < PLAUSIBLE_FRAME_BYTES;
 }
 
-/* False once the stack has ended, which sets how. */
+/* False once the stack has ended, which sets how. Only a table can declare the root: a return
+ * address of 0 is also what a wrong table finds. */
 static bool step(struct walk *walk, const struct site *site, struct call_stack *stack)
 {
 	const struct rule *rule = site->rule;
@@ -74,17 +81,17 @@ static bool step(struct walk *walk, const struct site *site, struct call_stack *
 	}
 	if (rule ? !rule_follow(rule, walk->snapshot, walk->registers)
 		 : !guess(walk, site->module)) {
-		if (walk->snapshot->stack_goes_on && (rule || frame_is_past_copy(walk)))
+		if (walk->changed_stacks)
+			stack->end = STACK_ALTERNATE;
+		else if (walk->snapshot->stack_goes_on && (rule || frame_is_past_copy(walk)))
 			stack->end = STACK_TOO_DEEP;
 		else if (rule && !stack->guessed)
 			stack->end = STACK_UNREADABLE;
 		return false;
 	}
 	stack->guessed |= !rule;
-	if (walk->registers[REGISTER_PC] == 0) {
-		stack->end = STACK_ROOT;
-		return false;
-	}
+	walk->changed_stacks = rule && rule->is_signal_frame &&
+			       walk->registers[REGISTER_SP] - sp > SIGNAL_FRAME_LIMIT;
 	/* Each caller lies further up, except across a signal and above a leaf with no frame. */
 	bool may_stay = walk->interrupted;
 	walk->interrupted = rule && rule->is_signal_frame;
