@@ -16,6 +16,7 @@ const profile = new Parser(fs.readFileSync(process.argv[2], "utf8"), null, null,
                             title => warnings.push(title));
 console.log(JSON.stringify({warnings, lines: profile.getSpeedupData(2).map(line => line.name)}));
 """
+BUSY = {"cpu_contention", "disturbed_experiments"}
 
 
 def marked(mark, source="causal_cases.c"):
@@ -28,9 +29,13 @@ def cases(*flags, **options):
     return build("causal_cases.c", "-O2", "-pthread", *(flags or ["-g"]), "-ldl", **options)
 
 
+def trap(mark):
+    return marked(mark, "causal_traps.c")
+
+
 class Causal(Scenario):
     def profile(self, *command, env=None, **settings):
-        settings = {"duration": "1ms", "experiment": "10ms", **settings}
+        settings = {"duration": "1ms", "experiment_time": "10ms", **settings}
         return self.run_lane("causal", *command, settings=settings, env=env)
 
     def gains(self, run):
@@ -58,7 +63,7 @@ class Causal(Scenario):
 
     def test_the_consumers_lines_rank_above_the_hottest(self):
         # With too few CPUs the producer's line really is worth speeding up. The lane says so.
-        run = self.profile(build("pipeline.c"), "-n", 1500, "-u", 1e6, experiment="40ms",
+        run = self.profile(build("pipeline.c"), "-n", 1500, "-u", 1e6, experiment_time="40ms",
                            speedup="75%")
         gains = self.gains(run)
         produce, decode, store = (gains[marked(mark, "pipeline.c")]
@@ -100,7 +105,7 @@ class Causal(Scenario):
             with self.subTest(case):
                 if case == "coz_latency":
                     need("coz")
-                run = self.profile(cases(), case, 1000, speedup="100%", experiment="20ms")
+                run = self.profile(cases(), case, 1000, speedup="100%", experiment_time="20ms")
                 gains = self.gains(run)
                 self.assertIn("latency_ns", run.capture("causal")["metrics"])
                 if "cpu_contention" not in caveat_kinds(run.capture("causal")):
@@ -109,7 +114,7 @@ class Causal(Scenario):
     def test_a_program_without_points_is_measured_over_whole_runs(self):
         line = marked("A", "two_paths.c")
         run = self.profile(build("two_paths.c", "-O2", "-g", "-pthread", "-DNO_COZ"), "-n", 3,
-                           duration="2s", line=line, speedup=0.5)
+                           duration="2s", location=line, speedup=0.5)
         self.assertEqual(list(self.gains(run)), [line])
         experiments = self.records(run, "experiment")
         self.assertEqual(len(experiments), len(self.records(run, "startup")) - 1)
@@ -123,9 +128,9 @@ class Causal(Scenario):
         if not jemalloc:
             raise unittest.SkipTest("jemalloc is not installed")
         program = cases("-g", "-Wl,--no-as-needed", f"-l:{jemalloc}")
-        for sampler in ("auto", "timer"):
-            with self.subTest(sampler):
-                run = self.profile(program, "hostile", 400, sampler=sampler,
+        for method in ("auto", "timer"):
+            with self.subTest(method):
+                run = self.profile(program, "hostile", 400, method=method,
                                    env={"MALLOC_CONF": "background_thread:true"})
                 self.assertEqual((run.path / run.record["stdout_path"]).read_text(),
                                  "urgent=1 interruptions=0 first_fd=3\n")
@@ -148,23 +153,65 @@ class Causal(Scenario):
         run = self.profile(self.reachable(build("deny_perf.c")), self.reachable(cases()), "calls",
                            400)
         self.assertIn(marked("CALLS"), self.gains(run))
-        self.assertIn("timer_sampling", caveat_kinds(run.capture("causal")))
+        self.assertIn("timer_fallback", caveat_kinds(run.capture("causal")))
+        program, self.program = self.program, self.reachable(build("deny_perf.c"))
+        process = self.profrun(program, "-l", "causal", "--set=causal.method=events", "--", "true")
+        self.assertIn("permission_denied", process.stderr)
 
     def test_unseen_blocking_gets_a_caveat(self):
         run = self.profile(cases(), "hidden", 100)
         self.assertIn("unaccounted_blocking", caveat_kinds(run.capture("causal")))
 
+    def doubts(self, *arguments, **settings):
+        self.result = self.profile(build("causal_traps.c"), *arguments, **settings)
+        self.assertEqual(self.result.capture("causal")["state"], "summary_written")
+        return set(caveat_kinds(self.result.capture("causal")))
+
+    def test_placebos_tell_a_deadline_from_a_nap(self):
+        settings = {"speedup": "50%", "experiment_time": "25ms"}
+        self.assertTrue(self.doubts("paced", 350, **settings) & {"outside_pacing", *BUSY})
+        placebos = [r for r in self.records(self.result, "experiment") if "placebo" in r]
+        self.assertEqual({(r["speedup"], r["placebo"]) for r in placebos}, {("0", "0.5")})
+        found = self.doubts("napping", 350, **settings)
+        self.assertTrue("outside_pacing" not in found or found & BUSY)
+        self.assertNotIn("frequent_waits", found)
+
+    def test_a_queue_with_no_limit_gets_a_caveat(self):
+        found = self.doubts("queue", 1000, location=trap("QUEUE"), speedup="100%",
+                            experiment_time="25ms")
+        self.assertTrue(found & {"unsettled_queue", *BUSY})
+
+    def test_threads_that_meet_often_get_a_caveat(self):
+        for steps, rounds in (2e4, 10000), (8e6, 60):
+            run = self.profile(build("two_paths.c"), "-u", steps, "-n", rounds, "-w", "pipe")
+            handovers = int(self.records(run, "runtime")[0]["handovers"])
+            self.assertTrue(rounds / 4 < handovers < 5 * rounds, handovers)
+            if steps < 1e5 or run.capture("causal")["state"] == "summary_written":
+                self.assertEqual("frequent_waits" in caveat_kinds(run.capture("causal")),
+                                 steps < 1e5)
+
+    def test_a_line_that_also_runs_before_the_first_visit_gets_a_caveat(self):
+        self.assertIn("untried_phase", self.doubts("setup", 400, location=trap("SETUP")))
+
+    def test_time_before_the_first_request_does_not_dilute_a_gain_in_latency(self):
+        if not self.doubts("late", 400, speedup="100%") & BUSY:
+            self.assertAlmostEqual(self.gains(self.result)[trap("LATE")], 1, delta=0.25)
+
+    def test_work_out_of_scope_gets_a_caveat(self):
+        run = self.profile("sh", "-c", '"$0" calls 300; "$1" rare 300', cases(), cases("-g0"))
+        self.assertIn("code_out_of_scope", caveat_kinds(run.capture("causal")))
+
     def test_missing_evidence_is_explained(self):
         self.assert_invalid(self.profile(cases("-g0"), "calls", 50), "no_debug_info", "-g")
         self.assert_invalid(self.profile(cases(), "calls", 50, sources="other/*.c"),
                             "no_samples", "'sources'")
-        self.assert_invalid(self.profile(cases(), "calls", 50, line="causal_cases.c:1"),
+        self.assert_invalid(self.profile(cases(), "calls", 50, location="causal_cases.c:1"),
                             "no_samples", "causal_cases.c:1")
         self.assert_invalid(self.profile(cases(), "rare", 50), "too_few_visits", "whole_runs")
         self.assert_invalid(self.profile(cases(), "rare", 50, whole_runs="yes"),
                             "too_few_experiments", "PROFRUN_PROGRESS")
         static = build("two_paths.c", "-O2", "-g", "-pthread", "-static", "-DNO_COZ")
-        self.assert_invalid(self.profile(static, "-n", 1, duration="1min"), "runtime_not_loaded",
+        self.assert_invalid(self.profile(static, "-n", 1, duration="1min"), "static_binary",
                             "dynamically")
 
     def test_runs_that_the_clock_ends_are_not_measured_whole(self):

@@ -70,7 +70,7 @@ class Profiles(Scenario):
         text = SMALL.read_text()
         cut = self.write("cut.coz", text[:text.rindex("delta=100") + len("delta=1")])
         self.assertEqual(self.gains(cut)[0], ("parse.c:10", 0.2))
-        self.assertIn("truncated_capture", self.profrun("analyze", "causal", cut).stderr)
+        self.assertIn("capture_truncated", self.profrun("analyze", "causal", cut).stderr)
 
     def test_errors_name_the_file_line_and_cause(self):
         start = "startup\ttime=1\nexperiment\tselected=a.c:1\t"
@@ -91,3 +91,4 @@ class Profiles(Scenario):
     def test_an_unknown_point_lists_the_known(self):
         process = self.profrun("analyze", "causal", SMALL, "--point", "reqest", status=None)
         self.assertIn("there are: /src/app/main.c:90, request", process.stderr)
+        self.assertIn("unknown_point", process.stderr)

@@ -12,11 +12,14 @@
 /* A producer and a consumer: the cost of each line for an item, and the last hardly runs. */
 static const char *const names[] = { "a.c:1", "a.c:2", "a.c:3", "a.c:4" };
 static const double costs[] = { 0.7, 0.6, 0.39, 0.01 };
+#define ALL_COSTS 1.7
 
 struct world {
 	double noise, drift; /* of the machine's speed: in each slice, and over the whole run */
 	double other_phase; /* the share of the run that none of the lines is active in */
 	size_t disturbed_every;
+	bool has_deep_queue; /* so that the consumer can run ahead of the producer */
+	bool is_paced; /* by a clock, so that every pause passes for a gain */
 	struct choice_rules rules;
 	struct random random;
 };
@@ -38,11 +41,17 @@ static void run_slice(struct world *world, struct causal_profile *profile, struc
 	bool disturbed = world->disturbed_every && number % world->disturbed_every == 0;
 	double plain = SLICE_NS * pace;
 	double samples = plain * costs[choice.location] / PERIOD_NS;
+	double gain = choice.is_placebo ? 0 : true_gain(choice.location, choice.speedup);
+	double saved = costs[choice.location] * choice.speedup, undone = 0;
+	if (world->has_deep_queue && gain > 0)
+		undone = saved - gain;
+	gain = world->is_paced ? saved : gain + undone;
 	struct causal_experiment experiment = {
+		.is_placebo = choice.is_placebo,
+		.all_samples = plain * (ALL_COSTS - undone) / PERIOD_NS,
 		.location = choice.location,
 		.speedup = choice.speedup,
-		.duration_ns = plain * (1 - true_gain(choice.location, choice.speedup)) *
-			       (disturbed ? 1.7 : 1),
+		.duration_ns = plain * (1 - gain) * (disturbed ? 1.7 : 1),
 		.delay_ns = samples * PERIOD_NS * choice.speedup,
 		.queued_ns = disturbed ? plain : 0,
 		.samples = samples,
@@ -153,6 +162,43 @@ TEST(a_cold_line_is_never_said_to_gain_more_than_it_takes)
 	causal_estimate(&estimate, &profile, 0);
 	struct causal_cell cell = causal_estimate_near(&estimate, 3, 0.5, 0);
 	CU_ASSERT_TRUE(cell.gain <= cell.high && cell.high < 0.01);
+}
+
+/* In how many of 100 runs each doubt arose. */
+struct doubts {
+	int paced, queue, phase;
+};
+
+static struct doubts doubts_of(struct world world)
+{
+	struct doubts doubts = { 0 };
+	for (int run = 0; run < 100; run++) {
+		AUTO_CAUSAL_PROFILE struct causal_profile profile = { 0 };
+		AUTO_CAUSAL_ESTIMATE struct causal_estimate estimate = { 0 };
+		simulate(&world, &profile, 80);
+		causal_estimate(&estimate, &profile, 0);
+		doubts.paced += estimate.placebo.low > 0.02;
+		doubts.queue += estimate.undone_work.size > 0.05;
+		doubts.phase += estimate.untried_phase.size > 0.1;
+	}
+	return doubts;
+}
+
+TEST(noise_alone_seldom_raises_a_doubt)
+{
+	struct doubts doubts = doubts_of((struct world){ .noise = 0.05 });
+	CU_ASSERT_TRUE(doubts.paced + doubts.queue + doubts.phase <= 2);
+}
+
+TEST(placebos_expose_a_program_that_a_clock_paces)
+{
+	CU_ASSERT_EQUAL(doubts_of((struct world){ .noise = 0.05, .is_paced = true }).paced, 100);
+}
+
+TEST(work_left_undone_exposes_a_deep_queue)
+{
+	struct doubts doubts = doubts_of((struct world){ .noise = 0.02, .has_deep_queue = true });
+	CU_ASSERT_TRUE(doubts.queue >= 90);
 }
 
 TEST(only_active_lines_are_chosen)

@@ -42,6 +42,7 @@ static void begin(int64_t owed)
 	board.speedup = WHOLE_SPEEDUP / 2;
 	board.delay_ns = 7000 + owed;
 	board.forgiven_ns = 0;
+	board.is_placebo = false;
 	board.samples[SELECTED] = 0;
 	board.samples[OTHER] = 0;
 	pacer_open(&pacer, &board, &calls, 7000);
@@ -91,6 +92,15 @@ TEST(a_hit_delays_the_others_and_not_its_own_thread)
 	take_sample(SELECTED, 3);
 	CU_ASSERT_EQUAL(board.delay_ns, 8500);
 	CU_ASSERT_EQUAL(seen.waited, 0);
+}
+
+TEST(in_a_placebo_a_hit_delays_its_own_thread_too)
+{
+	begin(0);
+	board.is_placebo = true;
+	take_sample(SELECTED, 3);
+	CU_ASSERT_EQUAL(board.delay_ns, 8500);
+	CU_ASSERT_EQUAL(seen.waited, 1500);
 }
 
 TEST(a_dither_pauses_its_own_thread_too)

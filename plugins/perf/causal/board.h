@@ -92,7 +92,7 @@ struct point_state {
 
 struct moment {
 	int64_t real_ns, delay_ns, queued_ns;
-	uint64_t selected_samples;
+	uint64_t selected_samples, counted_samples;
 	struct point_state points[BOARD_POINTS];
 };
 
@@ -109,8 +109,10 @@ struct stamp {
 /* What the caveats are made from. Samples count sampling periods. */
 struct tally {
 	OWN_CACHE_LINE _Atomic int64_t samples;
+	_Atomic int64_t counted_samples; /* all but those that fell inside the runtime */
 	_Atomic int64_t unplaced_samples; /* their stacks could not be followed */
 	_Atomic int64_t processes, timer_threads, refused_points;
+	_Atomic int64_t handovers; /* waits that a profiled thread ended */
 	_Atomic int64_t running_ns, queued_ns, unexplained_ns;
 };
 
@@ -120,6 +122,7 @@ struct board {
 	uint64_t outside_pipes[3]; /* the inodes of the supervisor's standard streams */
 	_Atomic bool closed, has_polled_points;
 	_Atomic uint32_t selected, speedup; /* a location, and parts of WHOLE_SPEEDUP */
+	_Atomic bool is_placebo; /* the selected line's thread pauses too, so nothing is sped up */
 
 	OWN_CACHE_LINE _Atomic int64_t delay_ns;
 	_Atomic int64_t forgiven_ns; /* delays up to here belong to earlier experiments */
@@ -160,6 +163,7 @@ static inline void board_note_moment(const struct board *board, struct moment *m
 	moment->delay_ns = board->delay_ns;
 	moment->queued_ns = board->tally.queued_ns;
 	moment->selected_samples = board->samples[board->selected % BOARD_LOCATIONS];
+	moment->counted_samples = (uint64_t)board->tally.counted_samples;
 	for (size_t i = 0; i < BOARD_POINTS && board->points[i].key; i++) {
 		const struct point *point = &board->points[i];
 		moment->points[i] =

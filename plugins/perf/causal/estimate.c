@@ -12,11 +12,12 @@
 #define TIMER_ALLOWANCE 0.04
 #define LEAST_EXPECTED_SAMPLES 10.0
 #define LEAST_ACTIVITY 0.8
-#define HARMLESS_QUEUEING 0.1
+#define HARMLESS_QUEUEING 0.05
+#define CLEAR_STANDARD_ERRORS 3.0 /* high, because every cell is tested */
 
 /* What an experiment spent on the point: time between visits, or time of requests in flight. */
 struct spending {
-	double cost_ns, units, duration_ns, visits;
+	double cost_ns, units, duration_ns, visits, all_samples;
 };
 
 /* An experiment with a speed-up, beside its baselines. */
@@ -25,6 +26,7 @@ struct outcome {
 	size_t baselines[2]; /* the same twice if there is one */
 	double plain_cost_ns, plain_duration_ns; /* what the baselines predict for its work */
 	double saved_ns;
+	double plain_samples; /* anywhere, by the lighter baseline, since a phase may end */
 	double exposure_ns; /* plain_cost_ns, corrected for phases */
 	double ceiling; /* the line's CPU time, at most, over the time of the runs */
 };
@@ -73,7 +75,8 @@ static bool spending_of(const struct causal_profile *profile, size_t number, siz
 		if (reading->point != point)
 			continue;
 		*spending = (struct spending){ experiment->duration_ns, reading->visits,
-					       experiment->duration_ns, reading->visits };
+					       experiment->duration_ns, reading->visits,
+					       experiment->all_samples };
 		if (profile->points[point].is_latency) { /* Little's law */
 			spending->cost_ns *= reading->in_flight;
 			spending->units = (reading->arrivals + reading->visits) / 2;
@@ -154,10 +157,14 @@ static void find_outcomes(struct causal_estimate *estimate, const struct causal_
 		while (next < baselines->count && baselines->items[next].experiment < i)
 			next++;
 		pick_neighbours(baselines, next, outcome.experiment->run, outcome.baselines);
-		add_spending(&plain, baselines->items[outcome.baselines[0]].spending);
-		add_spending(&plain, baselines->items[outcome.baselines[1]].spending);
+		struct spending before = baselines->items[outcome.baselines[0]].spending;
+		struct spending after = baselines->items[outcome.baselines[1]].spending;
+		add_spending(&plain, before);
+		add_spending(&plain, after);
 		outcome.plain_cost_ns = plain.cost_ns / plain.units * own.units;
 		outcome.plain_duration_ns = plain.duration_ns / plain.visits * own.visits;
+		outcome.plain_samples = own.visits * fmin(before.all_samples / before.visits,
+							  after.all_samples / after.visits);
 		outcome.saved_ns = outcome.plain_cost_ns - own.cost_ns;
 		outcome.exposure_ns = outcome.plain_cost_ns;
 		estimate->plain_runtime_ns -= time_added(&outcome);
@@ -180,25 +187,46 @@ static size_t location_length(const struct causal_estimate *estimate, size_t fir
 	return end - first;
 }
 
-/* Where an experiment holds few samples, the line's experiments share one correction. */
-static void correct_for_phase(struct outcome *outcomes, size_t count, double ns_per_sample)
+/* What a gain is a share of, over all runs: their time, or that of their requests. */
+static double whole_cost_ns(const struct causal_estimate *estimate,
+			    const struct causal_profile *profile, size_t point)
 {
-	double samples = 0, duration = 0;
+	if (!profile->points[point].is_latency)
+		return estimate->plain_runtime_ns;
+	if (profile->totals[CAUSAL_VISITS] == 0) /* Coz does not count them */
+		return estimate->plain_runtime_ns * estimate->baseline_in_flight;
+	double seen = 0;
+	for (size_t i = 0; i < profile->point_count; i++)
+		seen += profile->points[i].visits;
+	double requests = profile->totals[CAUSAL_VISITS] * profile->points[point].visits / seen;
+	return estimate->baseline_ns * requests;
+}
+
+/* How active a line was in its experiments, where 1 is as active as in the whole run. */
+static double activity_of(const struct outcome *outcomes, size_t count, double ns_per_sample)
+{
+	double samples = 0, cost = 0;
 	for (size_t i = 0; i < count; i++) {
 		samples += outcomes[i].experiment->samples;
-		duration += outcomes[i].plain_duration_ns;
+		cost += outcomes[i].plain_cost_ns;
 	}
-	/* A line is tried while it is active. Far fewer samples than in the whole run mean that the
-	 * counts are incomplete, as in the profiles of older versions of Coz. */
-	if (!isfinite(ns_per_sample) || !(samples * ns_per_sample > duration * LEAST_ACTIVITY))
+	return samples * ns_per_sample / cost;
+}
+
+/* Where an experiment holds few samples, the line's experiments share one correction. */
+static void correct_for_phase(struct outcome *outcomes, size_t count, double ns_per_sample,
+			      double least_activity)
+{
+	double activity = activity_of(outcomes, count, ns_per_sample), samples = 0;
+	for (size_t i = 0; i < count; i++)
+		samples += outcomes[i].experiment->samples;
+	if (!isfinite(activity) ||
+	    activity <= (samples < LEAST_EXPECTED_SAMPLES ? LEAST_ACTIVITY : least_activity))
 		return;
 	bool plenty = samples / (double)count >= LEAST_EXPECTED_SAMPLES;
-	for (size_t i = 0; i < count; i++) {
-		double rate =
-			plenty ? outcomes[i].experiment->samples / outcomes[i].plain_duration_ns
-			       : samples / duration;
-		outcomes[i].exposure_ns *= rate * ns_per_sample;
-	}
+	for (size_t i = 0; i < count; i++)
+		outcomes[i].exposure_ns = plenty ? outcomes[i].experiment->samples * ns_per_sample
+						 : outcomes[i].plain_cost_ns * activity;
 }
 
 static double baseline_sharing(const struct outcome *outcomes, size_t count)
@@ -294,6 +322,8 @@ static int compare_outcomes(const void *left, const void *right)
 {
 	const struct causal_experiment *a = ((const struct outcome *)left)->experiment;
 	const struct causal_experiment *b = ((const struct outcome *)right)->experiment;
+	if (a->is_placebo != b->is_placebo)
+		return a->is_placebo ? 1 : -1;
 	if (a->location != b->location)
 		return a->location < b->location ? -1 : 1;
 	if (a->speedup != b->speedup)
@@ -312,27 +342,82 @@ static double ceiling_of(const struct causal_estimate *estimate,
 	return (samples + 3 * sqrt(samples) + 3) * profile->period_ns / estimate->plain_runtime_ns;
 }
 
+static void note_doubt(struct causal_doubt *worst, const struct outcome *outcome, double size)
+{
+	if (size > worst->size)
+		*worst = (struct causal_doubt){ outcome->experiment, size };
+}
+
+static void scale_to_whole_run(struct causal_estimate *estimate,
+			       const struct causal_profile *profile, size_t point)
+{
+	/* A line that did more outside its experiments than in them gains there too, but not for
+	 * requests. In Coz's own profiles it only means that the counts are incomplete. */
+	bool extrapolates = profile->period_ns > 0 && !profile->points[point].is_latency;
+	double whole_ns = whole_cost_ns(estimate, profile, point);
+	double all_samples = causal_profile_samples(profile);
+	for (size_t i = 0, length; i < estimate->outcome_count; i += length) {
+		length = location_length(estimate, i);
+		struct outcome *own = &estimate->outcomes[i];
+		size_t location = own->experiment->location;
+		double samples = profile->locations[location].samples;
+		double activity = activity_of(own, length, whole_ns / samples);
+		if (extrapolates && activity < LEAST_ACTIVITY)
+			note_doubt(&estimate->untried_phase, own,
+				   (1 - activity) * samples / all_samples);
+		correct_for_phase(own, length, whole_ns / samples,
+				  extrapolates ? 0 : LEAST_ACTIVITY);
+		for (size_t j = 0; j < length; j++)
+			own[j].ceiling = ceiling_of(estimate, profile, point, location);
+	}
+}
+
+/* A visit takes the same work however fast a line is. If the threads did less for each, the point
+ * was living on a queue's backlog, which a real speed-up would use up. 0 unless that is clear. */
+static double undone_work(const struct causal_estimate *estimate, const struct outcome *outcomes,
+			  size_t length, double period_ns)
+{
+	double count = (double)length, undone = 0, busy_cpus = 0, saved = 0;
+	for (const struct outcome *one = outcomes; one < outcomes + length; one++) {
+		double per_sample = period_ns / one->plain_duration_ns / count;
+		undone += (one->plain_samples - one->experiment->all_samples) * per_sample;
+		busy_cpus += one->plain_samples * per_sample;
+		saved += one->saved_ns;
+	}
+	/* The machine's speed varies, and every busy CPU's work with it. */
+	double error = sqrt(estimate->pooled_variance / count) * busy_cpus;
+	return length > 1 && saved > 0 && undone > CLEAR_STANDARD_ERRORS * error ? undone : 0;
+}
+
+/* They are sorted last, and are no longer counted among the outcomes. Gives how many there are. */
+static size_t set_placebos_aside(struct causal_estimate *estimate)
+{
+	size_t all = estimate->outcome_count;
+	while (estimate->outcome_count &&
+	       estimate->outcomes[estimate->outcome_count - 1].experiment->is_placebo)
+		estimate->outcomes[--estimate->outcome_count].ceiling = INFINITY;
+	return all - estimate->outcome_count;
+}
+
 static void make_cells(struct causal_estimate *estimate, const struct causal_profile *profile,
 		       size_t point, const struct baselines *baselines)
 {
 	qsort(estimate->outcomes, estimate->outcome_count, sizeof *estimate->outcomes,
 	      compare_outcomes);
-	for (size_t i = 0, length; i < estimate->outcome_count; i += length) {
-		length = location_length(estimate, i);
-		size_t location = estimate->outcomes[i].experiment->location;
-		correct_for_phase(&estimate->outcomes[i], length,
-				  estimate->plain_runtime_ns /
-					  profile->locations[location].samples);
-		for (size_t j = i; j < i + length; j++)
-			estimate->outcomes[j].ceiling =
-				ceiling_of(estimate, profile, point, location);
-	}
+	size_t placebo_count = set_placebos_aside(estimate);
+	scale_to_whole_run(estimate, profile, point);
 	pool_variance(estimate, baselines);
+	const struct outcome *placebos = &estimate->outcomes[estimate->outcome_count];
+	if (placebo_count)
+		estimate->placebo =
+			make_cell(estimate, placebos, placebo_count, placebos->experiment->speedup);
 	for (size_t i = 0, length; i < estimate->outcome_count; i += length) {
 		length = cell_length(estimate, i);
 		const struct outcome *first = &estimate->outcomes[i];
 		*ARRAY_ADD(estimate->cells, estimate->cell_count) =
 			make_cell(estimate, first, length, first->experiment->speedup);
+		note_doubt(&estimate->undone_work, first,
+			   undone_work(estimate, first, length, profile->period_ns));
 	}
 }
 
@@ -348,6 +433,7 @@ void causal_estimate(struct causal_estimate *estimate, const struct causal_profi
 		.queueing_limit = limit,
 		.plain_runtime_ns = profile->totals[CAUSAL_TIME],
 		.baseline_ns = plain.cost_ns > 0 ? plain.cost_ns / plain.units : NAN,
+		.baseline_in_flight = plain.cost_ns / plain.duration_ns,
 		.allowance =
 			profile->totals[CAUSAL_TIMER_THREADS] > 0 ? TIMER_ALLOWANCE : ALLOWANCE,
 	};

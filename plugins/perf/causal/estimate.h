@@ -17,17 +17,29 @@ struct causal_cell {
 	double noise; /* of one experiment, relative to that of all cells */
 };
 
+/* An experiment on what some limit affects the most. `size` is 0 if none is. */
+struct causal_doubt {
+	const struct causal_experiment *experiment;
+	double size;
+};
+
 /* Starts zeroed. */
 struct causal_estimate {
 	struct causal_cell *cells; /* by location, then by speed-up */
 	size_t cell_count;
 	size_t disturbed_count; /* experiments left out because others had the CPUs */
 	double baseline_ns; /* between visits, or of a request */
+	struct causal_cell placebo; /* the gain from pauses alone */
+	/* CPU time that speed-ups clearly left undone for each visit, over the time between visits
+	 */
+	struct causal_doubt undone_work;
+	/* The share of all samples in scope that a line had at times when no experiment ran */
+	struct causal_doubt untried_phase;
 
 	struct outcome *outcomes;
 	size_t outcome_count;
 	double plain_runtime_ns; /* of all runs, had there been no experiments in them */
-	double pooled_variance, pooled_freedom, allowance, queueing_limit;
+	double baseline_in_flight, pooled_variance, pooled_freedom, allowance, queueing_limit;
 };
 
 void causal_estimate(struct causal_estimate *estimate, const struct causal_profile *profile,

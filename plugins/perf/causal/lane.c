@@ -5,6 +5,8 @@
 #include "lib/base/file.h"
 #include "lib/base/list.h"
 #include "lib/base/text.h"
+#include "lib/perfevent/denial.h"
+#include "lib/perfevent/event.h"
 #include "plugins/perf/causal/evidence.h"
 #include "plugins/perf/causal/reader.h"
 #include "plugins/perf/causal/results.h"
@@ -25,6 +27,14 @@ static enum profrun_state plan(profrun_job *job)
 	if (job->number(job, "whole_runs") && job->option(job, "point")) {
 		job->caveat(job, "bad_option", "'whole_runs' uses no point: leave 'point' out");
 		return PROFRUN_BAD_OPTION;
+	}
+	int failure = key_equal(job->option(job, "method"), "events") ? perfevent_probe(NULL) : 0;
+	if (failure) {
+		AUTO_FREE char *why = perfevent_explain(failure, perfevent_policy());
+		job->caveat(job,
+			    perfevent_is_denial(failure) ? "permission_denied" : "tool_unavailable",
+			    "%s", why);
+		return PROFRUN_TOOL_MISSING;
 	}
 	job->artifact(job, "atlas", "causal.atlas", PROFRUN_TEMPORARY);
 	job->require(job, SUPERVISOR, REINSTALL);
@@ -57,8 +67,8 @@ static bool should_stop(profrun_job *job)
 
 static int64_t experiment_ns(profrun_job *job)
 {
-	if (job->option(job, "experiment"))
-		return job->number(job, "experiment");
+	if (job->option(job, "experiment_time"))
+		return job->number(job, "experiment_time");
 	int64_t ns = job->number(job, "duration") / EXPERIMENTS_IN_DURATION;
 	if (ns < SHORTEST_DEFAULT_EXPERIMENT_NS)
 		return SHORTEST_DEFAULT_EXPERIMENT_NS;
@@ -94,13 +104,13 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 		job->arg(job, "--seed=%s", job->fact(job, "seed"));
 	pass_each(job, "binaries", "binary");
 	pass_each(job, "sources", "source");
-	pass_each(job, "line", "line");
+	pass_each(job, "location", "line");
 	pass_each(job, "point", "point");
 	if (job->option(job, "speedup"))
 		job->arg(job, "--speedup=%.4f", job->real(job, "speedup"));
 	if (key_equal(job->option(job, "granularity"), "function"))
 		job->arg(job, "--functions");
-	if (key_equal(job->option(job, "sampler"), "timer"))
+	if (key_equal(job->option(job, "method"), "timer"))
 		job->arg(job, "--timer");
 	if (job->number(job, "whole_runs"))
 		job->arg(job, "--whole-runs");
@@ -123,7 +133,7 @@ static enum profrun_state summarize(profrun_job *job)
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_CAUSAL_PROFILE struct causal_profile profile = { 0 };
 	if (!causal_profile_read(&profile, job->path(job, "profile"), &error)) {
-		job->caveat(job, "unreadable_capture", "%s", error.message);
+		job->caveat(job, "capture_unreadable", "%s", error.message);
 		return PROFRUN_TOOL_FAILED;
 	}
 	if (profile.period_ns > 0 || !job->fact(job, "offline"))
@@ -151,16 +161,16 @@ static const struct profrun_option options[] = {
 	  "patterns of the programs and libraries in scope; MAIN is each process's executable" },
 	{ "sources", PROFRUN_LIST, NULL,
 	  "patterns of the source files in scope; by default all but the system's headers" },
-	{ "line", PROFRUN_STRING, NULL, "try only this FILE:LINE, or this function" },
+	{ "location", PROFRUN_STRING, NULL, "try only this FILE:LINE, or this function" },
 	{ "speedup", PROFRUN_REAL, NULL, "try only this speed-up, such as 50%", "0.01..1" },
 	{ "point", PROFRUN_STRING, NULL,
 	  "the progress or latency point to measure; by default the most visited" },
 	{ "whole_runs", PROFRUN_BOOL, "no", "measure whole runs, even if the program has points" },
-	{ "experiment", PROFRUN_DURATION, NULL,
+	{ "experiment_time", PROFRUN_DURATION, NULL,
 	  "the length of one experiment; by default an 80th of the duration" },
-	{ "sampler", PROFRUN_CHOICE, "auto",
+	{ "method", PROFRUN_CHOICE, "auto",
 	  "perf events where they are allowed, or a CPU timer, which also sees kernel time",
-	  "auto|timer" },
+	  "auto|events|timer" },
 	{ NULL },
 };
 

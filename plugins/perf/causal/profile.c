@@ -25,6 +25,7 @@ const char *const causal_total_keys[CAUSAL_TOTAL_COUNT] = {
 	[CAUSAL_RUNNING_NS] = "running",
 	[CAUSAL_QUEUED_NS] = "queued",
 	[CAUSAL_UNEXPLAINED_NS] = "unexplained",
+	[CAUSAL_HANDOVERS] = "handovers",
 };
 
 void causal_profile_free(struct causal_profile *profile)

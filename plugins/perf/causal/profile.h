@@ -31,10 +31,11 @@ struct causal_reading {
 struct causal_experiment {
 	size_t location, run;
 	double speedup; /* 0 for a baseline */
+	bool is_placebo; /* it paused every thread, so it should show no gain */
 	double duration_ns, delay_ns; /* of the measured part; their sum is its real time */
 	double span_ns; /* the real time for which the speed-up was on, settling included */
 	double queued_ns; /* that threads waited for a CPU, in the measured part */
-	double samples; /* on the location, in the measured part */
+	double samples, all_samples; /* on the location and anywhere, in the measured part */
 	size_t first_reading, reading_count;
 };
 
@@ -54,6 +55,7 @@ enum causal_total {
 	CAUSAL_RUNNING_NS,
 	CAUSAL_QUEUED_NS,
 	CAUSAL_UNEXPLAINED_NS,
+	CAUSAL_HANDOVERS,
 	CAUSAL_TOTAL_COUNT
 };
 extern const char *const causal_total_keys[CAUSAL_TOTAL_COUNT];

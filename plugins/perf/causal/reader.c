@@ -134,11 +134,16 @@ static bool read_experiment(struct reader *reader)
 					  .speedup = NAN,
 					  .duration_ns = NAN };
 	const char *name;
+	double placebo = 0;
 	if (!read_name(reader, "selected", &name) ||
 	    !read_number(reader, "speedup", 0, &read.speedup) ||
 	    !read_number(reader, "duration", -NUMBER_LIMIT, &read.duration_ns) ||
-	    !read_number(reader, "selected-samples", 0, &read.samples))
+	    !read_number(reader, "selected-samples", 0, &read.samples) ||
+	    !read_number(reader, "all-samples", 0, &read.all_samples) ||
+	    !read_number(reader, "placebo", 0, &placebo))
 		return false;
+	read.is_placebo = placebo > 0;
+	read.speedup = read.is_placebo ? fmin(placebo, 1) : read.speedup;
 	if (read.speedup > 1)
 		return REFUSE(reader, "'speedup' is a fraction from 0 to 1, not %g", read.speedup);
 	/* Coz prints it unsigned, also when the delays exceeded the elapsed time. */

@@ -137,8 +137,8 @@ static void write_gains(profrun_job *job, const struct ranking *ranking, double 
 {
 	AUTO_FREE char *gain = xasprintf("gain_at_%.0f", ranking->speedup * 100);
 	const struct profrun_column columns[] = {
-		{ "location" },		{ gain, "ratio" }, { "low", "ratio" }, { "high", "ratio" },
-		{ "samples", "ratio" }, { "advice" },	   { "function" },     { NULL },
+		{ "location" },	      { gain, "ratio" }, { "low", "ratio" }, { "high", "ratio" },
+		{ "share", "ratio" }, { "advice" },	 { "function" },     { NULL },
 	};
 	profrun_set *table = job->table(job, "gains", columns);
 	for (size_t i = 0; i < ranking->count; i++) {

@@ -8,6 +8,7 @@
 #define LEAST_SAMPLES 4
 #define LEAST_SHARE 0.005
 enum { LONGEST_STREAK = 3 }; /* of experiments between baselines */
+enum { FIRST_PLACEBO = 5, PLACEBO_EVERY = 16 }; /* in experiments */
 
 static const double speedups[] = { RANKED_SPEEDUP, 0.1, 0.25, 0.75, 1 };
 
@@ -28,6 +29,14 @@ static bool baseline_is_due(const struct causal_profile *profile, struct random 
 	return streak == count || streak >= LONGEST_STREAK - (random_unit(random) < 0.25);
 }
 
+static bool placebo_is_due(const struct causal_profile *profile)
+{
+	size_t given = 0;
+	for (size_t i = 0; i < profile->experiment_count; i++)
+		given += profile->experiments[i].is_placebo;
+	return profile->experiment_count >= FIRST_PLACEBO + given * PLACEBO_EVERY;
+}
+
 /* Baselines serve every line. Coz's viewer wants some filed under each, so they take turns. */
 static size_t location_for_baseline(const struct causal_profile *profile, size_t otherwise)
 {
@@ -35,10 +44,10 @@ static size_t location_for_baseline(const struct causal_profile *profile, size_t
 	AUTO_FREE size_t *marks = xcalloc(profile->location_count, sizeof *marks);
 	for (size_t i = 0; i < profile->experiment_count; i++) {
 		const struct causal_experiment *experiment = &profile->experiments[i];
-		if (experiment->speedup > 0)
-			marks[experiment->location] |= TRIED;
-		else
+		if (experiment->speedup == 0)
 			marks[experiment->location] += PER_BASELINE;
+		else if (!experiment->is_placebo)
+			marks[experiment->location] |= TRIED;
 	}
 	size_t best = CAUSAL_NONE;
 	for (size_t i = 0; i < profile->location_count; i++)
@@ -65,11 +74,15 @@ struct choice causal_choose(const struct causal_profile *profile, const struct c
 		causal_estimate(&estimate, profile, rules->point);
 	double all_samples = causal_profile_samples(profile), best_worth = 0;
 	struct choice best = { CAUSAL_NONE };
+	size_t hottest = CAUSAL_NONE;
 	for (size_t i = 0; i < profile->location_count; i++) {
 		const struct causal_location *location = &profile->locations[i];
 		if (!is_candidate(location, rules, all_samples) ||
 		    (rules->active && !rules->active[i]))
 			continue;
+		if (hottest == CAUSAL_NONE ||
+		    location->samples > profile->locations[hottest].samples)
+			hottest = i;
 		for (size_t level = 0; level < (rules->speedup > 0 ? 1 : COUNT_OF(speedups));
 		     level++) {
 			double speedup = rules->speedup > 0 ? rules->speedup : speedups[level];
@@ -84,5 +97,7 @@ struct choice causal_choose(const struct causal_profile *profile, const struct c
 	}
 	if (best.location != CAUSAL_NONE && baseline_is_due(profile, random))
 		return (struct choice){ location_for_baseline(profile, best.location), 0 };
+	if (hottest != CAUSAL_NONE && placebo_is_due(profile))
+		return (struct choice){ hottest, RANKED_SPEEDUP, .is_placebo = true };
 	return best;
 }

@@ -8,6 +8,7 @@
 struct choice {
 	size_t location; /* CAUSAL_NONE while no location has enough samples */
 	double speedup; /* 0 for a baseline */
+	bool is_placebo;
 };
 
 struct choice_rules {

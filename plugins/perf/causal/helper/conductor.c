@@ -52,6 +52,7 @@ static void switch_on(struct conductor *conductor, struct choice choice)
 	for (uint32_t i = 1; i < resolver_location_limit(conductor->resolver); i++)
 		if (str_equal(resolver_location(conductor->resolver, i)->name, name))
 			conductor->board->selected = i;
+	conductor->board->is_placebo = choice.is_placebo;
 	conductor->board->speedup = (uint32_t)lround(choice.speedup * WHOLE_SPEEDUP);
 }
 
@@ -63,11 +64,13 @@ static void add_experiment(struct conductor *conductor, struct choice choice,
 		.location = choice.location,
 		.run = conductor->profile.run_count,
 		.speedup = choice.speedup,
+		.is_placebo = choice.is_placebo,
 		.duration_ns = (double)(end->real_ns - start->real_ns - delay_ns),
 		.delay_ns = (double)delay_ns,
 		.span_ns = (double)span_ns,
 		.queued_ns = (double)(end->queued_ns - start->queued_ns),
 		.samples = (double)(end->selected_samples - start->selected_samples),
+		.all_samples = (double)(end->counted_samples - start->counted_samples),
 	};
 	causal_profile_add_experiment(&conductor->profile, experiment);
 }
@@ -181,6 +184,7 @@ static void add_totals(const struct board *board, double *totals)
 	totals[CAUSAL_RUNNING_NS] = (double)tally->running_ns;
 	totals[CAUSAL_QUEUED_NS] = (double)tally->queued_ns;
 	totals[CAUSAL_UNEXPLAINED_NS] = (double)tally->unexplained_ns;
+	totals[CAUSAL_HANDOVERS] = (double)tally->handovers;
 	for (size_t i = 0; i < BOARD_POINTS && board->points[i].named; i++) {
 		totals[CAUSAL_POINTS]++;
 		totals[CAUSAL_VISITS] += (double)board->points[i].visits.count;

@@ -33,10 +33,15 @@ void writer_latest_experiment(FILE *file, const struct causal_profile *profile)
 		&profile->experiments[profile->experiment_count - 1];
 	fprintf(file,
 		"experiment\tselected=%s\tspeedup=%g\tduration=%.0f\tselected-samples=%.0f"
-		"\tdelay=%.0f\tspan=%.0f\tqueued=%.0f\n",
-		profile->locations[experiment->location].name, experiment->speedup,
-		experiment->duration_ns, experiment->samples, experiment->delay_ns,
-		experiment->span_ns, experiment->queued_ns);
+		"\tdelay=%.0f\tspan=%.0f\tqueued=%.0f\tall-samples=%.0f",
+		profile->locations[experiment->location].name,
+		experiment->is_placebo ? 0 : experiment->speedup, experiment->duration_ns,
+		experiment->samples, experiment->delay_ns, experiment->span_ns,
+		experiment->queued_ns, experiment->all_samples);
+	/* To Coz's viewer it is a baseline. */
+	if (experiment->is_placebo)
+		fprintf(file, "\tplacebo=%g", experiment->speedup);
+	fputc('\n', file);
 	for (size_t i = 0; i < experiment->reading_count; i++) {
 		const struct causal_reading *reading =
 			&profile->readings[experiment->first_reading + i];

@@ -52,13 +52,16 @@ static void count(struct pacer *pacer, struct sample sample)
 {
 	struct board *board = pacer->board;
 	catch_up(pacer, board->forgiven_ns);
+	board->tally.counted_samples += sample.periods;
 	if (sample.location == NO_LOCATION || sample.location >= BOARD_LOCATIONS)
 		return;
 	board->samples[sample.location] += sample.periods;
 	if (sample.location != board->selected)
 		return;
-	pacer->local_ns += board->period_ns * sample.periods * board->speedup / WHOLE_SPEEDUP;
-	publish(pacer->board, pacer->local_ns);
+	int64_t saved_ns = board->period_ns * sample.periods * board->speedup / WHOLE_SPEEDUP;
+	publish(board, pacer->local_ns + saved_ns);
+	if (!board->is_placebo)
+		pacer->local_ns += saved_ns;
 }
 
 /* An oversleep stays as credit until the thread next matters to another. Published at once, it

@@ -21,6 +21,8 @@
 #define DITHER_EVERY_NS (12 * NS_PER_MS)
 #define LONGEST_DITHER_NS (4 * NS_PER_MS)
 #define AUDIT_EVERY_NS (20 * NS_PER_MS)
+#define SHORTEST_WAIT_NS (2 * NS_PER_US) /* a call that is quicker did not wait */
+enum { WAITS_PER_LOOK = 15 }; /* finding who ended a wait can take system calls */
 
 struct thread {
 	struct sampler sampler;
@@ -29,6 +31,7 @@ struct thread {
 	struct sample last_sample;
 	int64_t last_sample_cpu_ns;
 	long blocks; /* voluntary context switches, when last looked at */
+	uint64_t waits;
 };
 
 struct signal_sample {
@@ -60,6 +63,7 @@ static int64_t pause_thread(int64_t ns, bool exactly)
 		struct timespec length = clock_timespec(asleep);
 		syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &length, NULL);
 		has_blocked();
+		audit_advance(&self.audit, audit_read_mark());
 	}
 	int64_t taken = clock_monotonic_ns() - started;
 	self.audit.explained_ns += taken;
@@ -100,7 +104,8 @@ static struct sample collect(const void *signal)
 	if (board->closed)
 		sampler_stop(&self.sampler);
 
-	int64_t started = clock_monotonic_ns();
+	audit_advance(&self.audit, audit_read_mark());
+	int64_t started = self.audit.mark.real_ns;
 	if (started - self.audit.real_ns > AUDIT_EVERY_NS)
 		audit_report(&self.audit, &board->tally);
 	struct sample sample = { .periods = taken->periods, .dither_ns = dither(board, started) };
@@ -108,7 +113,7 @@ static struct sample collect(const void *signal)
 		board->tally.unplaced_samples += sample.periods;
 	self.audit.explained_ns += clock_monotonic_ns() - started;
 	self.last_sample = sample;
-	self.last_sample_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	self.last_sample_cpu_ns = self.audit.mark.running_ns;
 	return sample;
 }
 
@@ -140,8 +145,11 @@ int64_t runtime_before_block(void)
 	return clock_monotonic_ns();
 }
 
-bool runtime_missed_delays(void)
+bool runtime_needs_waker(int64_t since_ns)
 {
+	if (since_ns && (self.waits + 1) % WAITS_PER_LOOK == 0 &&
+	    clock_monotonic_ns() - since_ns > SHORTEST_WAIT_NS)
+		return true;
 	return pacer_owes(&runtime_pacer) && has_blocked();
 }
 
@@ -149,7 +157,10 @@ void runtime_after_block(int64_t since_ns, bool woken_from_inside)
 {
 	if (!since_ns)
 		return;
-	self.audit.explained_ns += clock_monotonic_ns() - since_ns;
+	int64_t waited_ns = clock_monotonic_ns() - since_ns;
+	self.audit.explained_ns += waited_ns;
+	if (waited_ns > SHORTEST_WAIT_NS && ++self.waits % WAITS_PER_LOOK == 0 && woken_from_inside)
+		runtime_board->tally.handovers += WAITS_PER_LOOK;
 	if (woken_from_inside)
 		pacer_excuse(&runtime_pacer);
 	else

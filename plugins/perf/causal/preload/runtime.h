@@ -24,7 +24,8 @@ static inline void runtime_settle(void)
 /* Around a call that may block. The first gives the time, and keeps errno, as the second does. */
 int64_t runtime_before_block(void);
 void runtime_after_block(int64_t since_ns, bool woken_from_inside);
-/* Whether it matters who ended the wait: the thread did block, and delays arose meanwhile. */
-bool runtime_missed_delays(void);
+/* Whether it matters who ended the wait: the thread did block and delays arose meanwhile, or this
+ * is one of the waits by which handovers are counted. */
+bool runtime_needs_waker(int64_t since_ns);
 
 #endif

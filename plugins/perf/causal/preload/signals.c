@@ -25,8 +25,12 @@ static bool install(int extra_flags, struct sigaction *before);
 
 WRAP(int, sigaction, (int number, const struct sigaction *action, struct sigaction *before))
 {
-	if (number != SAMPLER_SIGNAL || !installed)
+	struct sigaction sampled;
+	if (!installed)
 		return NEXT(sigaction)(number, action, before);
+	if (number != SAMPLER_SIGNAL)
+		return NEXT(sigaction)(number, inject_admit(SAMPLER_SIGNAL, action, &sampled),
+				       before);
 	struct sigaction replaced = programs_action;
 	if (action) {
 		programs_action = *action;

@@ -45,7 +45,7 @@ static inline void *wrap_next(struct wrapped *wrapped)
 	int64_t since_ns = runtime_before_block(); \
 	__typeof__(call) result = call; \
 	int saved_errno = errno; \
-	runtime_after_block(since_ns, runtime_missed_delays() && (from_inside)); \
+	runtime_after_block(since_ns, runtime_needs_waker(since_ns) && (from_inside)); \
 	errno = saved_errno; \
 	return result
 
