@@ -29,7 +29,7 @@ static void run_round(struct rounds *rounds, enum plain_kind kind, double progre
 		struct trial *trial = &group->trials[order[i]];
 		if (!trial_can_time(trial))
 			continue;
-		trial_announce(trial, kind == PLAIN_TIMED ? "timing" : "warm-up",
+		trial_announce(trial, kind == PLAIN_TIMED ? "timing" : "warmup",
 			       progress * (group->spec->lane_count ? 0.5 : 1));
 		trial_run_plain(trial, kind);
 		if (group->count > 1 && kind == PLAIN_TIMED)

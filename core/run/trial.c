@@ -419,7 +419,7 @@ void trial_run_plain(struct trial *trial, enum plain_kind kind)
 		else
 			trial_fail(trial,
 				   execution.figures.timed_out ? TRIAL_TIMED_OUT : TRIAL_FAILED,
-				   kind == PLAIN_TIMED ? "workload" : "warm-up", &execution);
+				   kind == PLAIN_TIMED ? "workload" : "warmup", &execution);
 	}
 	trial_reset(trial);
 }
