@@ -27,6 +27,14 @@ static char *digest_catalog(const struct catalog *catalog)
 	return xasprintf("%08lx", crc);
 }
 
+int64_t shard_most_useful(const struct catalog *catalog)
+{
+	int64_t groups = 0;
+	for (size_t i = 0; i < catalog->workload_count; i++)
+		groups += !i || catalog->workloads[i].group != catalog->workloads[i - 1].group;
+	return groups;
+}
+
 json_object *shard_select(struct catalog *catalog, const char *text, struct error *error)
 {
 	int64_t index, count;

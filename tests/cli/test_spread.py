@@ -68,6 +68,11 @@ class Shards(Scenario):
             self.assertIn(str(other.path), error)
             self.assertFalse((self.dir / "all").exists())
 
+    def test_slurm_is_given_no_empty_shard(self):
+        self.write("c.yaml", json.dumps(CATALOG))
+        command = self.profrun("-c", "c.yaml", "--slurm", 20, "--dry-run").stdout
+        self.assertRegex(command, r"--array=1-5 .*TASK_ID./5 ")
+
     def test_bad_shards(self):
         for place in ("0/2", "3/2", "2", "a/b"):
             self.assertIn("I/N", self.profrun("--shard", place, "--", "true", status=2).stderr)
