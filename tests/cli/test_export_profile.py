@@ -151,6 +151,11 @@ class ExportProfile(Scenario):
         drawn = self.consume("perl", need_file(FLAMEGRAPH), self.export_file("folded"))
         self.assertIn("<title>job_7 (40 samples, 100.00%)", drawn)
 
+    def test_profile_without_callers_says_so(self):
+        self.assertEqual(self.export("callgrind").stderr, "")
+        self.store(stacks=[{"stack": [0], "values": [1, 1]}])
+        self.assertIn("caveat: no_callers", self.pprof("-top", self.export_file("pprof")))
+
     def test_caveats_travel_with_the_file(self):
         self.store(caveats=[caveat(f"kind_{i}", f"Remedy {i}.") for i in range(9)])
         lines = [text for text in ElementTree.parse(self.export_file("svg")).iter(SVG + "text")

@@ -155,6 +155,19 @@ static void describe(struct chosen_profile *chosen, const struct search *search,
 	caveats_add(&chosen->caveats, label, lane, "captures_passed_over", message);
 }
 
+/* A viewer would show each function's own cost as its cost with callees. */
+static void note_if_flat(struct chosen_profile *chosen)
+{
+	const struct profile *profile = chosen->profile;
+	for (size_t i = 0; i < profile->stack_count; i++)
+		if (profile->stacks[i].depth > 1)
+			return;
+	if (profile->stack_count)
+		caveats_add(&chosen->caveats, NULL, NULL, "no_callers",
+			    "These stacks hold no callers, so inclusive costs leave out callees. "
+			    "Read the self costs, or see whether the lane can record callers.");
+}
+
 bool choice_make(struct chosen_profile *chosen, struct stored_run *run,
 		 const struct selection *selection, const char *name, const char *column,
 		 struct error *error)
@@ -169,7 +182,10 @@ bool choice_make(struct chosen_profile *chosen, struct stored_run *run,
 		return false;
 	describe(chosen, &search, run);
 	chosen->profile = profile_read_stored(run->directory, search.entry, error);
-	return chosen->profile && choose_column(chosen, column, error);
+	if (!chosen->profile)
+		return false;
+	note_if_flat(chosen);
+	return choose_column(chosen, column, error);
 }
 
 void choice_free(struct chosen_profile *chosen)
