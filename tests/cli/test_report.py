@@ -107,6 +107,11 @@ class Page(Scenario):
         return self.each(selector, "`${node.ariaLabel} ${Math.round(100 * node.offsetWidth / "
                                    "node.parentNode.offsetWidth)}`")
 
+    def make_narrow(self):
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False})
+        self.addCleanup(self.browser.execute_cdp_cmd, "Emulation.clearDeviceMetricsOverride", {})
+
     def press(self, *keys):
         for key in keys:
             self.browser.switch_to.active_element.send_keys(key)
@@ -156,7 +161,7 @@ class Page(Scenario):
             "all 100", "main 95", "[truncated] 5", "parse 55", "walk 25",
             "hash 15", "parse 5", "hash 45", "walk 25", "walk 25"])
         self.assertEqual(self.each("tbody tr", "node.innerText.split(/\\s+/).join(' ')")[:2],
-                         ["60 60.0% 60 hash hash.c", "25 25.0% 25 walk walk.c"])
+                         ["hash 60 60.0% 60 hash.c", "walk 25 25.0% 25 walk.c"])
         self.find(".flame [aria-label=parse]").click()
         self.find("input").send_keys("HAS")
         self.browser.refresh()
@@ -219,7 +224,7 @@ class Page(Scenario):
         self.open(lane="cpu")
         self.assertIn("5.0% is in stacks whose outer callers were cut off", self.find("main").text)
         self.click("flat")
-        self.assertEqual(self.each("th"), ["Self", "Share", "Function", "Where"])
+        self.assertEqual(self.each("th"), ["Function", "Self", "Share", "Where"])
 
     def test_link_to_a_tab_shows_every_caveat_that_bears_on_it(self):
         self.stored = StoredRun(self.dir / "run", status="interrupted")
@@ -261,6 +266,18 @@ class Page(Scenario):
             "curves": {"a.c:7": [[0, 0, None, None], [1, 1, None, None]]}}})])
         self.open(lane="cpu")
         self.assertLessEqual({"across", "up", "a.c:7"}, set(self.each(".chart text, .legend *")))
+
+    def test_ticks_do_not_overlap_on_a_narrow_screen(self):
+        self.stored.add("w", captures=[self.stored.capture(profiles=(), series={"s": {
+            "x_unit": "pages", "y_unit": "bytes", "x_name": "size",
+            "curves": {"c": [[0, 0, None, None], [500_000, 1, None, None]]}}})])
+        self.make_narrow()
+        self.open(lane="cpu")
+        edges = self.each(".chart text", "[node.textContent, node.getBBox().x, "
+                                         "node.getBBox().x + node.getBBox().width]")
+        edges = [edge for text, *both in edges if text.endswith("pages") for edge in both]
+        self.assertGreater(len(edges), 2)
+        self.assertEqual(edges, sorted(edges))
 
     def test_control_characters_are_written_out(self):
         self.stored.add_failed("a\u202eb", tail="\x1b[31mred\tx\r\n")
@@ -333,9 +350,7 @@ class Page(Scenario):
     def test_narrow_and_dark(self):
         self.stored.add("long" * 40, captures=[self.stored.capture()])
         self.stored.add("w")
-        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-            "width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False})
-        self.addCleanup(self.browser.execute_cdp_cmd, "Emulation.clearDeviceMetricsOverride", {})
+        self.make_narrow()
         for route in {}, {"w": "long" * 40}, {"w": "long" * 40, "lane": "cpu"}:
             self.open(**route)
             self.assertEqual(self.each("html", "node.scrollWidth - node.clientWidth"), [0])

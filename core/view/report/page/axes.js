@@ -62,10 +62,11 @@ export function makeScale(axis, values, start, end, spacing) {
   const [low, high] = limits.map((value) => warp(value));
   /** @param {number} value */
   const at = (value) => start + ((warp(value) - low) / (high - low || 1)) * (end - start);
+  const widest = 10 + 7 * extent(ticks.map((tick) => text(tick).length))[1];
   let last = -Infinity;
   const roomy = ticks.filter((tick) => {
     const inside = Math.abs(at(tick) - (start + end) / 2) <= Math.abs(end - start) / 2 + 0.5;
-    const fits = inside && (!marked || at(tick) - last >= spacing / 2);
+    const fits = inside && (!axis.tight || at(tick) - last >= widest);
     if (fits) last = at(tick);
     return fits;
   });

@@ -19,13 +19,13 @@ function functionTable(view, whole, find) {
   const { flat, cut } = missingCallers(view);
   /** @type {TableColumn<(typeof rows)[number]>[]} */
   const columns = [
+    { title: "Function", wide: true, value: (row) => row.name,
+      show: ({ name }) => h("button", { class: "link", onclick: () => find(name) }, name) },
     figureColumn("Self", unit, (row) => row.self),
     { title: "Share", numeric: true, value: (row) => row.self, show: (row) => h("span",
       { class: "meter", style: `--part:${(100 * row.self) / whole}%` }, share(row.self, whole)) },
     ...(flat ? [] : [figureColumn("With callees", unit,
       (/** @type {(typeof rows)[number]} */ row) => row.total)]),
-    { title: "Function", wide: true, value: (row) => row.name,
-      show: ({ name }) => h("button", { class: "link", onclick: () => find(name) }, name) },
     { title: "Where", value: (row) => row.place.split("/").pop() },
   ];
   return [
