@@ -124,11 +124,12 @@ HOT void look_ahead(const struct blocks *blocks, const uint64_t *at, const uint6
 {
 	/* In step with runs of frees, of allocations, and of both in turn. */
 	enum { NEAR = 12, FAR = 36 };
-	/* A table that fits the nearer caches gains nothing, and this is a third of the work. */
+	/* The buckets of a smaller table are near enough to be read when the block is fetched. */
 	enum { CACHED_BLOCKS = 8192 };
-	if (blocks->used <= CACHED_BLOCKS || end - at <= FAR)
+	if (end - at <= FAR)
 		return;
-	__builtin_prefetch(blocks_bucket(blocks, trace_address(at[FAR])));
+	if (blocks->used > CACHED_BLOCKS)
+		__builtin_prefetch(blocks_bucket(blocks, trace_address(at[FAR])));
 	__builtin_prefetch(&blocks->slots[*blocks_bucket(blocks, trace_address(at[NEAR]))]);
 }
 
