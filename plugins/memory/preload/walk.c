@@ -130,7 +130,9 @@ bool walk_by_rules(struct walk *walk, struct caller caller, const struct trail *
 			}
 			joinable = 0;
 		}
-		walk->steps[depth].registers = now;
+		/* Copied whole, they would live in memory, and be read back from there with a stall. */
+		walk->steps[depth].registers =
+			(struct registers){ now.pc, now.sp, now.bp, now.bp_slot, now.interrupted };
 		walk->steps[depth].first_check = walk->check_count;
 		struct frame_rule rule = add_frame(walk, now.pc, now.interrupted);
 		if (rule.kind == FRAME_OUTERMOST)
