@@ -191,6 +191,45 @@ const char *json_pretty(json_object *value)
 							     JSON_C_TO_STRING_SPACED);
 }
 
+struct parse {
+	json_object *value;
+	size_t end;
+	enum json_tokener_error cause;
+};
+
+static struct parse parse_with(int flags, const char *text, size_t length)
+{
+	json_tokener *tokener = json_tokener_new_ex(JSON_DEPTH_LIMIT);
+	json_tokener_set_flags(tokener, flags);
+	struct parse parse = { json_tokener_parse_ex(tokener, text,
+						     length > INT_MAX ? INT_MAX : (int)length) };
+	parse.end = json_tokener_get_parse_end(tokener);
+	/* A bare number ends only with the input. */
+	if (json_tokener_get_error(tokener) == json_tokener_continue)
+		parse.value = json_tokener_parse_ex(tokener, "", 1);
+	parse.cause = json_tokener_get_error(tokener);
+	json_tokener_free(tokener);
+	return parse;
+}
+
+/* Where char is signed, json-c 0.18's strict mode takes every byte beyond ASCII for a control
+ * character. There it judges a copy without them. */
+static struct parse parse_strictly(const char *text, size_t length)
+{
+	struct parse parse = parse_with(JSON_TOKENER_STRICT, text, length);
+	if (parse.cause != json_tokener_error_parse_string || parse.end >= length ||
+	    !(text[parse.end] & 0x80))
+		return parse;
+	AUTO_FREE char *ascii = xmalloc(length);
+	for (size_t i = 0; i < length; i++)
+		ascii[i] = (char)(text[i] & 0x80 ? '?' : text[i]);
+	parse = parse_with(JSON_TOKENER_STRICT, ascii, length);
+	if (!parse.value)
+		return parse;
+	json_object_put(parse.value);
+	return parse_with(0, text, length);
+}
+
 json_object *json_parse(const char *text, size_t length, const char *name, size_t line,
 			struct error *error)
 {
@@ -198,29 +237,21 @@ json_object *json_parse(const char *text, size_t length, const char *name, size_
 		text += 3;
 		length -= 3;
 	}
-	json_tokener *tokener = json_tokener_new_ex(JSON_DEPTH_LIMIT);
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-	json_object *value =
-		json_tokener_parse_ex(tokener, text, length > INT_MAX ? INT_MAX : (int)length);
-	size_t end = json_tokener_get_parse_end(tokener);
-	/* A bare number ends only with the input. */
-	if (json_tokener_get_error(tokener) == json_tokener_continue)
-		value = json_tokener_parse_ex(tokener, "", 1);
-	enum json_tokener_error cause = json_tokener_get_error(tokener);
-	json_tokener_free(tokener);
-	if (value && end == length)
-		return value;
+	struct parse parse = parse_strictly(text, length);
+	if (parse.value && parse.end == length)
+		return parse.value;
 
-	json_object_put(value);
-	for (size_t i = 0; i < end && i < length; i++)
+	json_object_put(parse.value);
+	for (size_t i = 0; i < parse.end && i < length; i++)
 		line += text[i] == '\n';
-	if (cause == json_tokener_error_depth)
+	if (parse.cause == json_tokener_error_depth)
 		error_format(error, "%s:%zu: nested deeper than the limit of %d", name, line,
 			     JSON_DEPTH_LIMIT);
 	else
 		error_format(error, "%s:%zu: not valid JSON: %s", name, line,
-			     cause == json_tokener_success ? "unexpected text"
-							   : json_tokener_error_desc(cause));
+			     parse.cause == json_tokener_success
+				     ? "unexpected text"
+				     : json_tokener_error_desc(parse.cause));
 	return NULL;
 }
 

@@ -93,6 +93,14 @@ static double sum_items(const char *content, struct error *error)
 	return json_stream_close(stream, error) ? sum : -1;
 }
 
+TEST(json_beyond_ascii_is_read_and_still_checked)
+{
+	static const char good[] = "{\"\u00e9\":\"5 \u00b5s\"}", bad[] = "{\"\u00e9\":1,}";
+	AUTO_JSON json_object *value = json_parse(good, strlen(good), "f", 1, NULL);
+	ASSERT_TEXT(json_get_string(value, "\u00e9"), "5 \u00b5s");
+	CU_ASSERT_PTR_NULL(json_parse(bad, strlen(bad), "f", 1, NULL));
+}
+
 TEST(a_json_stream_stops_at_its_size_limit)
 {
 	const char *paths[] = { unit_write_file("s.json", "[1, 2, 3]"), "/proc/self/status" };
