@@ -135,6 +135,9 @@ static void report_pairing(struct comparison *comparison, struct pairing *pairin
 		AUTO_JSON json_object *entry = row_to_json(pairing, row);
 		json_object *caveats = json_ensure_array(entry, "caveats");
 		objections_to_row(row, least_error_rate, entry);
+		objections_to_count(pairing, row, entry);
+		comparison->has_noisy_ratio |=
+			!row->exact && !isnan(row->ratio) && !str_equal(row->better, "neutral");
 		if (row->gated && row->doubt == DOUBT_NOT_MEASURED && !row->benchmark) {
 			AUTO_FREE char *name = verdict_full_metric(row);
 			objections_to_metric(record, name, entry);

@@ -26,6 +26,7 @@ struct comparison {
 
 	struct comparison_totals totals;
 	size_t row_count;
+	bool has_noisy_ratio; /* of a figure that can be better or worse, and is not exact */
 	json_object *ending; /* the members that follow `rows` */
 	json_object *caveats; /* by kind and message */
 };

@@ -25,6 +25,30 @@ static bool differ(const json_object *a, const json_object *b, const char *key)
 	       !json_object_equal(json_get(a, key), json_get(b, key));
 }
 
+/* As JSON text, with {scratch} back in the place of a path that no two runs share. */
+static char *portable_text(const json_object *record, const char *key)
+{
+	AUTO_FREE char *scratch = xstrdup(json_line(json_get(record, "scratch")));
+	size_t length = strlen(scratch);
+	const char *rest = json_line(json_get(record, key));
+	struct text text = { 0 };
+	if (scratch[0] == '"' && length > 2) {
+		scratch[length - 1] = '\0';
+		for (const char *at; (at = strstr(rest, scratch + 1)); rest = at + length - 2)
+			text_addf(&text, "%.*s{scratch}", (int)(at - rest), rest);
+	}
+	text_add(&text, rest);
+	return text_take(&text);
+}
+
+static bool differ_but_for_scratch(const json_object *a, const json_object *b, const char *key)
+{
+	if (!differ(a, b, key))
+		return false;
+	AUTO_FREE char *first = portable_text(a, key), *second = portable_text(b, key);
+	return !str_equal(first, second);
+}
+
 static void compare_behaviour(const struct pairing *pairing, json_object *holder)
 {
 	const json_object *before = pairing->baseline.record, *after = pairing->candidate.record;
@@ -41,10 +65,11 @@ static void compare_behaviour(const struct pairing *pairing, json_object *holder
 				  "same work. Compare their stdout.txt before you trust a gain.",
 				  pairing->baseline.name, pairing->candidate.name);
 	}
-	if (!pairing->paired && differ(before, after, "command"))
+	if (!pairing->paired && (differ_but_for_scratch(before, after, "argv") ||
+				 differ_but_for_scratch(before, after, "env")))
 		record_add_caveat(holder, "command_differs",
-				  "The two runs gave it different commands. Check in command.txt "
-				  "that they ask for the same work.");
+				  "The two runs gave it different commands or variables. Check in "
+				  "each result.json that they ask for the same work.");
 }
 
 static void name_lone_benchmarks(const struct side *side, const struct side *other,
@@ -119,6 +144,20 @@ void objections_to_pairing(struct pairing *pairing, json_object *holder)
 	for (size_t i = 0; i < COUNT_OF(records); i++)
 		JSON_EACH(capture, json_get(records[i], "captures"))
 			compare_captures(pairing, json_get_string_or(capture, "kind", ""), holder);
+}
+
+void objections_to_count(const struct pairing *pairing, const struct verdict_row *row,
+			 json_object *holder)
+{
+	const char *before = json_get_string(pairing->baseline.record, "scratch");
+	const char *after = json_get_string(pairing->candidate.record, "scratch");
+	if (before && after && strlen(before) != strlen(after) && row->gated && row->exact &&
+	    !row->doubt && row->baseline_value != row->candidate_value)
+		record_add_caveat(
+			holder, "scratch_differs",
+			"The paths of {scratch} differ in length, which alone moves exact "
+			"counts a little. Record both runs in folders whose full paths are "
+			"equally long.");
 }
 
 void objections_to_metric(const json_object *record, const char *name, json_object *holder)

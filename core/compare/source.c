@@ -33,8 +33,9 @@ void compare_source_close(struct compare_source *source)
 
 static const char *const keys[] = {
 	[SOURCE_NAMES] = NAME_KEYS,
-	[SOURCE_FIGURES] = NAME_KEYS "status exit_code failure gate threshold thresholds "
-				     "executions benchmarks captures stdout_crc32 ",
+	[SOURCE_FIGURES] =
+		NAME_KEYS "status exit_code failure gate threshold thresholds "
+			  "executions benchmarks captures stdout_crc32 argv env scratch ",
 };
 
 static json_object *next_of_run(struct compare_source *source, enum source_part part,

@@ -216,18 +216,17 @@ static void note_unfinished(const struct compare_source *source, struct comparis
 
 static void add_run_caveats(const struct two_runs *runs, struct comparison *comparison)
 {
-	comparison_add_caveat(comparison, NULL, "unpaired",
-			      runs->trusts_unpaired
-				      ? "Times from separate runs are gated, as --gate-unpaired "
-					"asks, so a change "
-					"in the host's load can pass for a change in the program. "
-					"Use variants or "
-					"--against to pair them."
-				      : "Times from separate runs are unpaired: the host may have "
-					"changed between "
-					"them, so they get no verdict and fail no gate. Use "
-					"variants or --against "
-					"to pair them, or insist with --gate-unpaired.");
+	static const char gated[] =
+		"Times from separate runs are gated, as --gate-unpaired asks, so a change in the "
+		"host's load can pass for a change in the program. Use variants or --against to "
+		"pair them.";
+	static const char shown[] =
+		"Times from separate runs are unpaired: the host may have changed between them, so "
+		"they get no verdict and fail no gate. Use variants or --against to pair them, or "
+		"insist with --gate-unpaired.";
+	if (comparison->has_noisy_ratio)
+		comparison_add_caveat(comparison, NULL, "unpaired",
+				      runs->trusts_unpaired ? gated : shown);
 	compare_hosts(runs, comparison);
 	note_unfinished(&runs->baseline, comparison);
 	note_unfinished(&runs->candidate, comparison);

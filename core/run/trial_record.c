@@ -70,6 +70,8 @@ json_object *trial_new_record(const struct trial *trial, size_t position)
 	json_set_string(record, "cwd", trial->launch.cwd);
 	json_set_string(record, "scope", spec->shell ? "shell" : "direct");
 	json_set(record, "env", json_pairs(&trial->launch.env));
+	if (trial->launch.uses_scratch)
+		json_set_string(record, "scratch", trial->scratch);
 	set_paths(record, trial->artifact_root);
 	json_set_int(record, "started_unix_ns", clock_unix_ns());
 	json_set(record, "finished_unix_ns", NULL);

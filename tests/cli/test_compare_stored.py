@@ -53,8 +53,17 @@ class Stored(Comparing):
         self.assertEqual(caveat_kinds(run.record), ["metric_not_found"])
         self.assertIn("no metric cuont. Name one that it gave: count.", run.stderr)
         row = row_of(self.compare("a", "b", "--strict", status=1), "count", lane=None)
-        self.assertEqual(caveat_kinds(row), ["gate_not_evaluated", "metric_not_found"])
+        self.assertEqual(caveat_kinds(row),
+                         ["gate_not_evaluated", "metric_not_found", "command_differs"])
         self.assertIn("write told.count", row["caveats"][1]["message"])
+
+    def test_the_path_of_scratch_is_no_other_command_but_may_move_a_count(self):
+        for name, extra in ("a", 0), ("b", 0), ("long", 0), ("c", 1):
+            catalog = self.catalog(tell("exact count $((1000 + ${#S}))") + "; : {scratch}", runs=0,
+                                   lanes=["told"], env={"S": "{scratch}/x", "EXTRA": extra})
+            self.profrun("-c", self.write("c.yaml", json.dumps(catalog, default=str)), "-o", name)
+        self.assertEqual([caveat_kinds(self.compare("a", other)) for other in ("b", "long", "c")],
+                         [[], ["scratch_differs"], ["command_differs"]])
 
     def test_a_count_that_stop_after_cut_off_is_not_exact(self):
         run = self.run_catalog(self.catalog(tell("exact count 5") + "; exec sleep 60", runs=0,
