@@ -109,6 +109,7 @@ class Keeping(Analysing):
         self.assertEqual([found.metrics[name] for name in
                           ("unmatched_frees", "processes", "marked_peak_bytes")], [0, 2, 128])
         self.assertEqual(found.totals["capture_integrity"]["status"], "complete")
+        self.assertEqual({stack[0] for stack in found.stacks("marked")}, {"site_arena"})
 
     def test_a_stored_trace_of_format_1_still_reads(self):
         found = self.analyse(STORED)

@@ -277,6 +277,8 @@ class Behaviour(Tracer):
                                row["live_bytes"])
                  for row in self.report(run) if row["kind"] == "memory"}
         self.assertEqual((pools["nodes"], pools["text"]), ((300, 300, 2400, 0), (2, 1, 2000, 1000)))
+        self.assertEqual(sites(run.stacks("memory", "marked")), {"site_arena": (302, 9200)})
+        self.assertEqual({names[0] for names, _ in run.stacks("memory", "marked")}, {"site_arena"})
 
     def test_a_process_that_outlives_the_supervisor_is_not_blocked(self):
         """The lane's command is run again without profrun, which would end that process."""
