@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/base/alloc.h"
+#include "lib/base/huge_pages.h"
 
 struct intern_slot {
 	uint32_t hash, number_plus_one;
@@ -34,7 +35,8 @@ uint64_t intern_hash(const void *key, size_t length)
 static void grow_slots(struct intern *table)
 {
 	size_t count = table->slot_count ? 2 * table->slot_count : 256;
-	struct intern_slot *slots = xcalloc(count, sizeof *slots);
+	struct intern_slot *slots =
+		with_huge_pages(xcalloc(count, sizeof *slots), count * sizeof *slots);
 	for (size_t i = 0; i < table->slot_count; i++) {
 		if (!table->slots[i].number_plus_one)
 			continue;
@@ -53,7 +55,8 @@ static void append_key(struct intern *table, const void *key, size_t length)
 	size_t padded = (length + 7) & ~(size_t)7;
 	if (padded >= table->capacity - table->length) {
 		table->capacity = 2 * (table->length + padded) + 64;
-		table->bytes = xreallocarray(table->bytes, table->capacity, 1);
+		table->bytes = with_huge_pages(xreallocarray(table->bytes, table->capacity, 1),
+					       table->capacity);
 	}
 	memcpy(table->bytes + table->length, key, length);
 	*ARRAY_ADD(table->keys, table->count) = (struct intern_key){ table->length, length };

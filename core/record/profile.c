@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "core/record/stored_run.h"
+#include "lib/base/huge_pages.h"
 
 enum { SAFE_DIGITS = 18, ENDING_LIMIT = 4096 };
 
@@ -16,7 +17,7 @@ struct reader {
 	struct profile *profile;
 	struct numbers frames, values; /* of the stack being read */
 	uint64_t shared; /* of the stack being read */
-	uint64_t total_depth;
+	size_t total_depth, frame_capacity; /* of all_frames */
 	json_object *endings;
 	uint64_t magnitudes[PROFILE_COLUMN_LIMIT]; /* each column's sum, ignoring signs */
 };
@@ -69,27 +70,38 @@ static const char *read_frame(struct profile *profile, const json_object *row)
 	return NULL;
 }
 
+/* Gives the place for that many more. */
+static uint32_t *more_frames(struct reader *reader, size_t count)
+{
+	struct profile *profile = reader->profile;
+	reader->total_depth += count;
+	if (reader->total_depth >= reader->frame_capacity) {
+		reader->frame_capacity = 2 * reader->total_depth + 1;
+		size_t size = sizeof *profile->all_frames;
+		profile->all_frames = with_huge_pages(
+			xreallocarray(profile->all_frames, reader->frame_capacity, size),
+			reader->frame_capacity * size);
+	}
+	return profile->all_frames + reader->total_depth - count;
+}
+
 static const char *add_frames(struct reader *reader, struct profile_stack *stack)
 {
 	const struct profile *profile = reader->profile;
 	const struct numbers *own = &reader->frames;
-	const struct profile_stack *previous = stack > profile->stacks ? stack - 1 : NULL;
-	if (reader->shared > (previous ? previous->depth : 0))
+	if (reader->shared > (stack > profile->stacks ? stack[-1].depth : 0))
 		return "a stack shares more frames than the one before it has";
 	stack->depth = own->count + reader->shared;
-	reader->total_depth += stack->depth;
-	if (stack->depth > PROFILE_DEPTH_LIMIT || reader->total_depth > PROFILE_TOTAL_DEPTH_LIMIT)
+	if (stack->depth > PROFILE_DEPTH_LIMIT ||
+	    reader->total_depth + stack->depth > PROFILE_TOTAL_DEPTH_LIMIT)
 		return "a stack may have 2^20 frames, and all together 2^29";
-	stack->frames = xmalloc((stack->depth + 1) * sizeof *stack->frames);
+	uint32_t *frames = more_frames(reader, stack->depth);
 	for (size_t i = 0; i < own->count; i++) {
 		if ((uint64_t)own->items[i] >= profile->frame_count)
 			return "a stack names a frame that has not been defined";
-		stack->frames[i] = (uint32_t)own->items[i];
+		frames[i] = (uint32_t)own->items[i];
 	}
-	if (previous)
-		memcpy(stack->frames + own->count,
-		       previous->frames + previous->depth - reader->shared,
-		       reader->shared * sizeof *stack->frames);
+	memcpy(frames + own->count, frames - reader->shared, reader->shared * sizeof *frames);
 	return NULL;
 }
 
@@ -103,9 +115,10 @@ static const char *add_stack(struct reader *reader, const json_object *rest)
 		return fault;
 	if (values->count != profile->column_count)
 		return "a stack needs one value for each column";
-	stack->values = xcalloc(values->count, sizeof *stack->values);
+	size_t row = profile->stack_count - 1;
+	profile->all_values = array_grow(profile->all_values, row, values->count * sizeof(int64_t));
 	for (size_t i = 0; i < values->count; i++) {
-		int64_t value = stack->values[i] = values->items[i];
+		int64_t value = profile->all_values[row * values->count + i] = values->items[i];
 		reader->magnitudes[i] += value < 0 ? -(uint64_t)value : (uint64_t)value;
 		/* json-c reads anything larger as INT64_MAX. */
 		if (reader->magnitudes[i] >= INT64_MAX)
@@ -236,6 +249,18 @@ static bool read_line(struct reader *reader, const struct lines *lines, struct e
 	return !fault || error_set(error, "%s:%zu: %s", lines->path, lines->number, fault);
 }
 
+/* Only now, when nothing moves any more. */
+static struct profile *place_stacks(struct profile *profile)
+{
+	uint32_t *frames = profile->all_frames;
+	for (size_t i = 0; i < profile->stack_count; i++) {
+		profile->stacks[i].frames = frames;
+		profile->stacks[i].values = profile->all_values + i * profile->column_count;
+		frames += profile->stacks[i].depth;
+	}
+	return profile;
+}
+
 struct profile *profile_read(const char *path, struct error *error)
 {
 	AUTO_PROFILE struct profile *profile = xcalloc(1, sizeof *profile);
@@ -249,7 +274,7 @@ struct profile *profile_read(const char *path, struct error *error)
 	if (!cause.message && profile->column_count == 0)
 		error_format(&cause, "%s: not a profile: it is empty", path);
 	if (!cause.message)
-		return STEAL(profile);
+		return place_stacks(STEAL(profile));
 	error_format(error, "%s", cause.message);
 	return NULL;
 }
@@ -296,11 +321,10 @@ void profile_free(struct profile *profile)
 		free(profile->frames[i].module);
 		free(profile->frames[i].build_id);
 	}
-	for (size_t i = 0; i < profile->stack_count; i++) {
-		free(profile->stacks[i].frames);
-		free(profile->stacks[i].values);
+	for (size_t i = 0; i < profile->stack_count; i++)
 		pairs_free(&profile->stacks[i].labels);
-	}
+	free(profile->all_frames);
+	free(profile->all_values);
 	free(profile->columns);
 	free(profile->frames);
 	free(profile->stacks);

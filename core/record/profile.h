@@ -40,6 +40,8 @@ struct profile {
 	size_t frame_count;
 	struct profile_stack *stacks;
 	size_t stack_count;
+	uint32_t *all_frames; /* the stacks point into these two */
+	int64_t *all_values;
 };
 
 enum {

@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-enum { HUGE_PAGE_BYTES = 2 << 20 };
+#include "lib/base/huge_pages.h"
 
 struct store_allocator store_allocator = { realloc, free };
 
@@ -14,24 +12,16 @@ struct index_slot {
 	uint32_t number_plus_one;
 } __attribute__((packed, aligned(4)));
 
-/* Large tables would otherwise spend a quarter of the time in page faults and TLB misses. */
-static void ask_for_huge_pages(void *block, size_t bytes)
-{
-	size_t before = (uintptr_t)block % (size_t)getpagesize();
-	madvise((void *)((uintptr_t)block - before), before + bytes, MADV_HUGEPAGE);
-}
-
 void *store_resize(void *block, size_t count, size_t size)
 {
 	size_t bytes;
 	void *resized = __builtin_mul_overflow(count, size, &bytes)
 				? NULL
 				: store_allocator.resize(block, bytes ? bytes : 1);
-	if (!resized)
-		errno = ENOMEM;
-	else if (bytes >= HUGE_PAGE_BYTES)
-		ask_for_huge_pages(resized, bytes);
-	return resized;
+	if (resized)
+		return with_huge_pages(resized, bytes);
+	errno = ENOMEM;
+	return NULL;
 }
 
 void *store_new(size_t count, size_t size)
