@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/lane/intern.h"
+#include "core/lane/calls.h"
 #include "core/lane/worker.h"
 #include "core/record/record.h"
 #include "lib/base/file.h"
@@ -14,16 +14,15 @@ enum { WRITE_CHUNK_BYTES = 256 << 10, BYTES_PER_ENTRY = 32, LABEL_LIMIT = 64 };
 /* Fewer frames are shorter when they are written out. */
 enum { LEAST_SHARED_FRAMES = 4 };
 
-/* A stack's key is these words, and then its sites from the leaf. */
-enum { KEY_LABELS, KEY_TRUNCATED, KEY_SITES };
+struct stack_key {
+	uint32_t call, labels, truncated;
+};
 
 struct stacks {
-	struct frames *frames;
+	struct calls calls;
 	size_t column_count;
 	struct intern keys;
 	int64_t *values; /* a row for each key */
-	uint32_t *key; /* the one being built */
-	size_t key_capacity;
 
 	struct pairs labels; /* sorted; one that was removed has no value */
 	struct intern label_texts; /* as they are written */
@@ -34,7 +33,7 @@ struct stacks {
 struct stacks *stacks_new(struct frames *frames, size_t column_count)
 {
 	struct stacks *stacks = xcalloc(1, sizeof *stacks);
-	stacks->frames = frames;
+	calls_init(&stacks->calls, frames);
 	stacks->column_count = column_count;
 	stacks->labels_changed = true;
 	return stacks;
@@ -100,7 +99,8 @@ static void number_labels(struct stacks *stacks)
 
 static size_t memory_used(const struct stacks *stacks)
 {
-	return stacks->keys.length + stacks->label_texts.length +
+	return calls_memory_used(&stacks->calls) + stacks->keys.length +
+	       stacks->label_texts.length +
 	       stacks->keys.count * (BYTES_PER_ENTRY + stacks->column_count * sizeof(int64_t));
 }
 
@@ -112,19 +112,14 @@ size_t stacks_add(struct stacks *stacks, const struct profrun_frame *stack, size
 		stack = &unknown;
 		depth = 1;
 	}
-	size_t used_before = memory_used(stacks), words = KEY_SITES + depth;
+	size_t used_before = memory_used(stacks);
 	if (stacks->labels_changed)
 		number_labels(stacks);
-	if (words > stacks->key_capacity) {
-		stacks->key_capacity = 2 * words;
-		stacks->key = xreallocarray(stacks->key, stacks->key_capacity, sizeof(uint32_t));
-	}
-	stacks->key[KEY_LABELS] = stacks->label_number;
-	stacks->key[KEY_TRUNCATED] = stack[depth - 1].flags & PROFRUN_TRUNCATED;
-	frames_add(stacks->frames, stack, depth, &stacks->key[KEY_SITES]);
+	struct stack_key key = { calls_add(&stacks->calls, stack, depth), stacks->label_number,
+				 stack[depth - 1].flags & PROFRUN_TRUNCATED };
 
 	size_t known = stacks->keys.count, columns = stacks->column_count;
-	size_t number = intern_add(&stacks->keys, stacks->key, words * sizeof(uint32_t));
+	size_t number = intern_add(&stacks->keys, &key, sizeof key);
 	if (number == known)
 		stacks->values = array_grow(stacks->values, known, columns * sizeof(int64_t));
 	int64_t *sums = &stacks->values[number * columns];
@@ -140,9 +135,10 @@ struct site_text {
 	uint32_t start, length, frame_count;
 };
 
-/* A stack's sites, from the leaf. */
-struct site_list {
-	const uint32_t *first, *end;
+/* One call of the stack that was written last. */
+struct level {
+	uint32_t call;
+	size_t frame_count; /* with those of its callers */
 };
 
 struct writer {
@@ -151,7 +147,8 @@ struct writer {
 	struct site_text *sites; /* a length of 0 until the site's frames are written */
 	struct text site_texts;
 	uint64_t frame_count;
-	struct site_list previous;
+	struct level *levels; /* by depth, so the first is the root */
+	uint32_t depth, level_capacity;
 };
 
 static void put_member(struct text *out, const char *opening, const char *string)
@@ -183,7 +180,7 @@ static void put_frame(struct text *out, uint64_t number, const struct profrun_fr
 
 static void put_site(struct writer *writer, uint32_t number)
 {
-	const struct site *site = frames_name(writer->stacks->frames, number);
+	const struct site *site = frames_name(writer->stacks->calls.frames, number);
 	size_t start = writer->site_texts.length;
 	for (size_t i = 0; i < site->count; i++) {
 		put_frame(&writer->out, writer->frame_count, &site->frames[i]);
@@ -205,52 +202,60 @@ static void put_values(struct text *out, const int64_t *values, size_t count)
 	}
 }
 
-/* Takes off the outermost sites that the stack before has too, and gives their count of frames. */
-static size_t take_shared(struct writer *writer, struct site_list *own)
+/* Makes the levels those of this stack, and writes the frames that it is the first to use. Gives
+ * the depth down to which it shares the stack before, which is never that of its leaf. */
+static uint32_t move_to_stack(struct writer *writer, uint32_t number)
 {
-	struct site_list previous = writer->previous;
-	writer->previous = *own;
-	const uint32_t *end = own->end;
-	size_t shared = 0;
-	while (end > own->first + 1 && previous.end != previous.first && end[-1] == *--previous.end)
-		shared += writer->sites[*--end].frame_count;
-	if (shared < LEAST_SHARED_FRAMES)
-		return 0;
-	own->end = end;
-	return shared;
+	const struct call *calls = writer->stacks->calls.items;
+	uint32_t depth = calls[number].depth, shared = depth;
+	if (depth >= writer->level_capacity) {
+		writer->level_capacity = 2 * depth;
+		writer->levels =
+			xreallocarray(writer->levels, writer->level_capacity, sizeof(struct level));
+		writer->levels[0] = (struct level){ 0 };
+	}
+	struct level *levels = writer->levels;
+	do {
+		if (!writer->sites[calls[number].site].length)
+			put_site(writer, calls[number].site);
+		levels[shared--].call = number;
+		number = calls[number].caller;
+	} while (shared > writer->depth || levels[shared].call != number);
+	for (uint32_t i = shared + 1; i <= depth; i++)
+		levels[i].frame_count = levels[i - 1].frame_count +
+					writer->sites[calls[levels[i].call].site].frame_count;
+	writer->depth = depth;
+	return levels[shared].frame_count < LEAST_SHARED_FRAMES ? 0 : shared;
 }
 
 static void put_stack(struct writer *writer, uint32_t number)
 {
 	const struct stacks *stacks = writer->stacks;
 	struct text *out = &writer->out;
-	size_t length;
-	const uint32_t *key = intern_key(&stacks->keys, number, &length);
-	struct site_list own = { key + KEY_SITES, key + length / sizeof *key };
-	size_t shared = take_shared(writer, &own);
-	for (const uint32_t *site = own.first; site < own.end; site++)
-		if (!writer->sites[*site].length)
-			put_site(writer, *site);
-
+	const struct stack_key *key = intern_key(&stacks->keys, number, NULL);
+	uint32_t shared = move_to_stack(writer, key->call);
 	text_add(out, "{\"stack\":[");
-	for (const uint32_t *site = own.first; site < own.end; site++)
-		text_add_bytes(out, writer->site_texts.data + writer->sites[*site].start,
-			       writer->sites[*site].length);
+	for (uint32_t i = writer->depth; i > shared; i--) {
+		struct site_text site =
+			writer->sites[stacks->calls.items[writer->levels[i].call].site];
+		text_add_bytes(out, writer->site_texts.data + site.start, site.length);
+	}
 	text_truncate(out, out->length - 1);
 	text_add(out, shared ? "],\"shared\":" : "]");
 	if (shared)
-		put_number(out, shared);
+		put_number(out, writer->levels[shared].frame_count);
 	text_add(out, ",\"values\":[");
 	put_values(out, &stacks->values[number * stacks->column_count], stacks->column_count);
-	const char *labels = intern_key(&stacks->label_texts, key[KEY_LABELS], &length);
+	size_t length;
+	const char *labels = intern_key(&stacks->label_texts, key->labels, &length);
 	text_add_bytes(out, labels, length);
-	text_add(out, key[KEY_TRUNCATED] ? ",\"truncated\":true}\n" : "}\n");
+	text_add(out, key->truncated ? ",\"truncated\":true}\n" : "}\n");
 }
 
 static bool write_lines(struct stacks *stacks, json_object *columns, int fd)
 {
 	struct writer writer = { .stacks = stacks };
-	writer.sites = xcalloc(frames_count(stacks->frames), sizeof *writer.sites);
+	writer.sites = xcalloc(frames_count(stacks->calls.frames), sizeof *writer.sites);
 	text_addf(&writer.out, "{\"schema\":\"" SCHEMA_PROFILE "\",\"columns\":%s}\n",
 		  json_line(columns));
 	bool written = true;
@@ -263,6 +268,7 @@ static bool write_lines(struct stacks *stacks, json_object *columns, int fd)
 	}
 	written = written && fd_write_all(fd, writer.out.data, writer.out.length);
 	free(writer.sites);
+	free(writer.levels);
 	text_free(&writer.out);
 	text_free(&writer.site_texts);
 	return written;
@@ -292,8 +298,9 @@ void stacks_find_stripped(struct stacks *stacks, struct strlist *modules)
 	size_t count = 0;
 	double total = 0;
 	for (uint32_t i = 0; i < stacks->keys.count; i++) {
-		const uint32_t *key = intern_key(&stacks->keys, i, NULL);
-		const struct site *leaf = frames_name(stacks->frames, key[KEY_SITES]);
+		const struct stack_key *key = intern_key(&stacks->keys, i, NULL);
+		const struct site *leaf =
+			frames_name(stacks->calls.frames, stacks->calls.items[key->call].site);
 		double weight = fabs((double)stacks->values[i * stacks->column_count]);
 		total += weight;
 		if (!leaf->stripped)

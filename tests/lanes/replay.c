@@ -1,6 +1,7 @@
 /* An offline lane that builds a profile from lines of tab-separated words:
  *
  *     name FUNCTION | at MODULE OFFSET [BUILD_ID]    adds a frame, leaf first
+ *     buffered FUNCTION                              the same, always named from one buffer
  *     cut                                            marks the last frame as truncated
  *     label KEY [VALUE]
  *     sample VALUE                                   ends the stack
@@ -55,6 +56,10 @@ static int obey(profrun_job *job, char *line)
 		words[i] = strsep(&line, "\t");
 	if (strcmp(words[0], "name") == 0) {
 		stack[depth++] = (struct profrun_frame){ .function = words[1] };
+	} else if (strcmp(words[0], "buffered") == 0) {
+		static char buffer[64];
+		snprintf(buffer, sizeof buffer, "%s", words[1] ? words[1] : "");
+		stack[depth++] = (struct profrun_frame){ .function = buffer };
 	} else if (strcmp(words[0], "at") == 0) {
 		stack[depth++] = (struct profrun_frame){ .module = words[1],
 							 .offset = (uint64_t)number(words[2]),

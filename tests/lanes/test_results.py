@@ -1,6 +1,8 @@
 """What a lane gives becomes its summary and profiles, and `profrun analyze` prints it."""
 import os
+import random
 import resource
+from collections import Counter
 
 from support import load_stacks
 from support.lanes import LaneScenario
@@ -51,6 +53,20 @@ class Shapes(LaneScenario):
         self.assertEqual([("".join(row["stack"]), row.get("shared")) for row in rows],
                          [("abcdef", None), ("xycdef", 4), ("cdef", None), ("zcdef", 4),
                           ("azcdef", 5), ("zcdeg", None)])
+
+    def test_a_lane_may_put_another_name_at_the_same_address(self):
+        rows = self.replay(*(line for name in "aba"
+                             for line in [f"buffered\t{name}"] * 3 + ["sample\t1"]))
+        self.assertEqual([(row["stack"], row["values"]) for row in rows],
+                         [(["a"] * 3, [2]), (["b"] * 3, [1])])
+
+    def test_random_stacks_of_any_depth_come_back_whole(self):
+        rng = random.Random(1)
+        stacks = ["".join(rng.choices("ab", [9, 1], k=rng.randint(1, 12))) for _ in range(2000)]
+        rows = self.replay(*(line for stack in stacks
+                             for line in [*(f"name\t{name}" for name in stack), "sample\t1"]))
+        self.assertEqual([("".join(row["stack"]), row["values"][0]) for row in rows],
+                         list(Counter(stacks).items()))
 
     def test_many_stacks_lose_nothing(self):
         stacks = self.replay(*[f"name\tf{i}" for i in range(20)], "shuffle\t300000\t3")

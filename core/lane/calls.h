@@ -1,0 +1,32 @@
+/* The stacks of one profile as a tree. A large profile has tens of frames in each stack and few
+ * that are new, so the work and the memory go only to those. */
+#ifndef CORE_LANE_CALLS_H
+#define CORE_LANE_CALLS_H
+
+#include "core/lane/frames.h"
+#include "core/lane/intern.h"
+
+/* A site with all its callers. Call 0 is the root, which has no site and a depth of 0. */
+struct call {
+	uint32_t caller, site, depth;
+	uint32_t first_callee; /* or 0. Most have only one, which then needs no look-up. */
+};
+
+struct calls {
+	struct frames *frames;
+	struct call *items;
+	size_t count, capacity;
+
+	struct intern branches; /* the caller and site of each callee after the first */
+	uint32_t *branch_calls;
+	struct call_level *last; /* the stack that was added last, outermost first */
+	uint32_t *sites; /* of its new frames */
+	size_t last_depth, last_capacity;
+};
+
+void calls_init(struct calls *calls, struct frames *frames);
+/* Gives the call of the leaf, which is the stack's first frame. */
+uint32_t calls_add(struct calls *calls, const struct profrun_frame *stack, size_t depth);
+size_t calls_memory_used(const struct calls *calls);
+
+#endif
