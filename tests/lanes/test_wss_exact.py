@@ -1,6 +1,8 @@
 """The wss lane's exact method, with its own valgrind tool."""
 import os
+import re
 import shutil
+import unittest
 
 from support import DATA, PROFRUN, WORKLOADS, build, load_json, need
 from support.wss import KIB, MIB, PAGE, WssScenario, phases, regions
@@ -49,6 +51,23 @@ class Exact(WssScenario):
         self.assert_holds(figures["data_peak"], MIB, SLACK)
         self.assert_holds(figures["data_footprint"], MIB, 2 * SLACK)
         self.assert_holds(figures["insn_median"], (code + 1) * PAGE, PAGE)
+
+    @unittest.skipUnless(os.uname().machine == "x86_64", "needs x86-64")
+    def test_code_pages_count_however_they_are_reached(self):
+        program = build("jumps.c", "-O1")
+        for chase in "yes", "no":
+            figures = self.measure(program, 10000, window_instructions=1000,
+                                   valgrind_args=f"--vex-guest-chase={chase}")
+            self.assertEqual(figures["insn_median"], (8 + 1) * PAGE)  # with main's
+
+    def test_a_window_longer_than_the_clocks_32_bits(self):
+        window = 1100 * 1000 * 1000
+        self.measure(phases(), "-s", 8, "-n", 1000, "1M", window_instructions=window)
+        text = self.artifact("wss.out").read_text()
+        begin = int(re.search(r"marks +(\d+)", text)[1])
+        times = [int(time) for time in re.findall(r"^ +(\d+) +\d+ +\d+$", text, re.M)]
+        self.assertEqual(len(times), 3)
+        self.assertAlmostEqual(times[1] - begin, window, delta=100)
 
     def test_window_step_and_page_size(self):
         """One sweep takes far longer than a window, so pages are in proportion to its length."""

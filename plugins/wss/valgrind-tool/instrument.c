@@ -2,13 +2,20 @@
  *
  * Most accesses are at a constant distance from another in their block: a stack frame, a struct, an
  * unrolled loop. Those that span less than a page form a cluster, and only its two ends are marked.
- * A stretch is the part of a block between two exits, which runs whole or not at all. */
+ * A stretch is the part of a block between two exits, which runs whole or not at all.
+ *
+ * Most jumps stay on their page, so a block takes its first page as marked. A jump from another
+ * page marks it, unless the block has yet to be translated and can be asked to do so itself. */
 #include "plugins/wss/valgrind-tool/instrument.h"
 
 #include "plugins/wss/valgrind-tool/pages.h"
 #include "plugins/wss/valgrind-tool/timeline.h"
 
-enum { CONSTANT_PAGE_LIMIT = 16 };
+enum { CONSTANT_PAGE_LIMIT = 16, ENTRY_COUNT = 1 << 22 };
+
+/* Who marks a block's first page. Blocks may share an entry, which only costs a needless mark. */
+enum { UNDECIDED, THE_JUMP, THE_BLOCK };
+static UChar entry_markers[ENTRY_COUNT];
 
 /* A temporary's value, as another's plus a constant. */
 struct place {
@@ -31,7 +38,6 @@ struct block {
 	Int cluster_count, clusters_marked;
 	const UChar *constant_marks[CONSTANT_PAGE_LIMIT];
 	Int constant_count;
-	Int clock_offset; /* in the guest state */
 	IRExpr *ticks;
 	Long instructions; /* since the ticks were last stored */
 };
@@ -154,7 +160,7 @@ static void plan_clusters(struct block *block, Int first)
 /* The ticks are odd and already in a register, where a constant would have to be loaded. */
 static void store_mark(struct block *block, IRExpr *where)
 {
-	IRExpr *odd = bind(block, Ity_I8, IRExpr_Unop(Iop_64to8, block->ticks));
+	IRExpr *odd = bind(block, Ity_I8, IRExpr_Unop(Iop_32to8, block->ticks));
 	addStmtToIRSB(block->out, IRStmt_Store(Iend_LE, where, odd));
 }
 
@@ -188,15 +194,60 @@ static void mark_cluster(struct block *block, const struct cluster *cluster)
 		mark_page(block, page_number(block, add(block, base, cluster->high)));
 }
 
+static Bool has_marked(const struct block *block, const UChar *mark)
+{
+	for (Int i = 0; i < block->constant_count; i++)
+		if (block->constant_marks[i] == mark)
+			return True;
+	return False;
+}
+
 static void mark_constant(struct block *block, struct page_set *set, Addr address)
 {
 	const UChar *mark = pages_pin(set, page_of(address));
-	for (Int i = 0; i < block->constant_count; i++)
-		if (block->constant_marks[i] == mark)
-			return;
+	if (has_marked(block, mark))
+		return;
 	if (block->constant_count < CONSTANT_PAGE_LIMIT)
 		block->constant_marks[block->constant_count++] = mark;
 	store_mark(block, word((HWord)mark));
+}
+
+/* The first to ask about an address decides. */
+static UChar entry_marker(Addr address, UChar wish)
+{
+	UChar *marker = &entry_markers[address % ENTRY_COUNT];
+	if (*marker == UNDECIDED)
+		*marker = wish;
+	return *marker;
+}
+
+static void enter_block(struct block *block, Addr start)
+{
+	if (entry_marker(start, THE_JUMP) == THE_BLOCK)
+		mark_constant(block, &code_pages, start);
+	else
+		block->constant_marks[block->constant_count++] =
+			pages_pin(&code_pages, page_of(start));
+}
+
+/* `guard` is NULL for a jump that is always made. */
+static void mark_jump(struct block *block, Addr target, IRExpr *guard)
+{
+	const UChar *mark = &code_pages.page_marks[page_of(target)];
+	if (has_marked(block, mark) || entry_marker(target, THE_BLOCK) == THE_BLOCK)
+		return;
+	IRExpr *where = word((HWord)mark), *spare = word((HWord)&code_pages.page_marks[PAGE_COUNT]);
+	store_mark(block, guard ? bind(block, Ity_I64, IRExpr_ITE(guard, where, spare)) : where);
+}
+
+/* The target's page is pinned when it is translated, which is before any harvest. */
+static void mark_last_jump(struct block *block, IRExpr *target)
+{
+	if (target->tag == Iex_Const)
+		mark_jump(block, target->Iex.Const.con->Ico.U64, NULL);
+	else
+		store_mark(block,
+			   add(block, page_number(block, target), (HWord)code_pages.page_marks));
 }
 
 /* Where the guard is false, the mark goes to a spare byte past the last page. */
@@ -234,18 +285,21 @@ static Bool may_close_loop(const IRSB *in, Addr start)
 	return in->next->tag != Iex_Const || in->next->Iex.Const.con->Ico.U64 <= start;
 }
 
-static IRExpr *read_clock(struct block *block, Int member)
+static IRExpr *read_clock(struct block *block)
 {
-	return bind(block, Ity_I64, IRExpr_Get(block->clock_offset + member, Ity_I64));
+	return bind(block, Ity_I32, IRExpr_Get(CLOCK_OFFSET, Ity_I32));
 }
 
 /* Between blocks every register is in the guest state, so the helper can take a stack. */
 static void end_step_if_due(struct block *block)
 {
-	IRExpr *due = read_clock(block, offsetof(struct clock, due_ticks));
 	IRDirty *call = unsafeIRDirty_0_N(
 		0, "timeline_end_step", VG_(fnptr_to_fnentry)(timeline_end_step), mkIRExprVec_0());
-	call->guard = bind(block, Ity_I1, IRExpr_Binop(Iop_CmpLE64U, due, block->ticks));
+	IRExpr *zero = IRExpr_Const(IRConst_U32(0));
+	call->guard = bind(block, Ity_I1, IRExpr_Binop(Iop_CmpLT32S, read_clock(block), zero));
+	/* It winds the clock, which must then be read again. */
+	call->nFxState = 1;
+	call->fxState[0] = (__typeof__(call->fxState[0])){ Ifx_Modify, CLOCK_OFFSET, sizeof(Int) };
 	addStmtToIRSB(block->out, IRStmt_Dirty(call));
 }
 
@@ -253,10 +307,10 @@ static void store_ticks(struct block *block)
 {
 	if (!block->instructions)
 		return;
-	block->ticks = add(block, block->ticks, block->instructions * TICKS_PER_INSTRUCTION);
+	IRExpr *spent = IRExpr_Const(IRConst_U32(block->instructions * TICKS_PER_INSTRUCTION));
+	block->ticks = bind(block, Ity_I32, IRExpr_Binop(Iop_Sub32, block->ticks, spent));
 	block->instructions = 0;
-	addStmtToIRSB(block->out, IRStmt_Put(block->clock_offset + offsetof(struct clock, ticks),
-					     block->ticks));
+	addStmtToIRSB(block->out, IRStmt_Put(CLOCK_OFFSET, block->ticks));
 }
 
 static void end_stretch(struct block *block, Int statement)
@@ -271,17 +325,16 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *in, const VexGuestLayou
 		       const VexGuestExtents *extents, const VexArchInfo *arch, IRType guest_word,
 		       IRType host_word)
 {
-	struct block block = { .in = in,
-			       .out = deepCopyIRSBExceptStmts(in),
-			       .clock_offset = layout->total_sizeB };
+	struct block block = { .in = in, .out = deepCopyIRSBExceptStmts(in) };
 	Int i = 0;
 	/* What precedes the first instruction is valgrind's own. */
 	for (; i < in->stmts_used && in->stmts[i]->tag != Ist_IMark; i++)
 		addStmtToIRSB(block.out, in->stmts[i]);
 	plan_clusters(&block, i);
-	block.ticks = read_clock(&block, offsetof(struct clock, ticks));
 	if (may_close_loop(in, closure->nraddr))
 		end_step_if_due(&block);
+	block.ticks = read_clock(&block);
+	enter_block(&block, closure->nraddr);
 	for (; i < in->stmts_used; i++) {
 		IRStmt *statement = in->stmts[i];
 		if (statement->tag == Ist_IMark) {
@@ -292,11 +345,14 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *in, const VexGuestLayou
 			mark_constant(&block, &code_pages, address + (length ? length - 1 : 0));
 		} else if (statement->tag == Ist_Exit) {
 			end_stretch(&block, i);
+			mark_jump(&block, statement->Ist.Exit.dst->Ico.U64,
+				  statement->Ist.Exit.guard);
 		} else {
 			mark_statement(&block, statement);
 		}
 		addStmtToIRSB(block.out, statement);
 	}
 	end_stretch(&block, i);
+	mark_last_jump(&block, in->next);
 	return block.out;
 }

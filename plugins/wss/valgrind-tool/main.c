@@ -123,8 +123,8 @@ static void describe(void)
 	VG_(track_change_mem_mprotect)(on_protection);
 	VG_(track_new_mem_brk)(on_break);
 	VG_(track_copy_mem_remap)(on_remap);
-	VG_(track_start_client_code)(timeline_lend_clock);
-	VG_(track_stop_client_code)(timeline_reclaim_clock);
+	VG_(track_start_client_code)(timeline_resume);
+	VG_(track_stop_client_code)(timeline_pause);
 	VG_(track_pre_thread_first_insn)(on_thread_start);
 }
 

@@ -8,29 +8,42 @@
 
 struct timeline timeline = { .window = 100000 };
 
-static struct clock clock = { 1 };
+enum { LAP_LIMIT = 1 << 29 }; /* instructions; the clock has 32 bits, so a long step takes laps */
+
+static Int clock = -1;
+static ULong lap_end, step_end; /* in instructions since the start */
 static Bool is_between_windows; /* which happens where the step is longer than the window */
 static ULong open_marks, pass_begin;
 static Int open_block = -1; /* the start block whose end has not been seen yet */
 
-void timeline_lend_clock(ThreadId thread, ULong blocks_run)
+void timeline_resume(ThreadId thread, ULong blocks_run)
 {
-	VG_(set_shadow_regs_area)(thread, 1, 0, sizeof clock, (const UChar *)&clock);
+	VG_(set_shadow_regs_area)(thread, 0, CLOCK_OFFSET, sizeof clock, (const UChar *)&clock);
+	/* No jump has marked the page that it goes on from, or a harvest has taken that mark. */
+	*pages_pin(&code_pages, page_of(VG_(get_IP)(thread))) = 1;
 }
 
-void timeline_reclaim_clock(ThreadId thread, ULong blocks_run)
+void timeline_pause(ThreadId thread, ULong blocks_run)
 {
-	VG_(get_shadow_regs_area)(thread, (UChar *)&clock, 1, 0, sizeof clock);
+	VG_(get_shadow_regs_area)(thread, (UChar *)&clock, 0, CLOCK_OFFSET, sizeof clock);
 }
 
 ULong timeline_now(void)
 {
-	return clock.ticks / TICKS_PER_INSTRUCTION;
+	return lap_end - (clock + 1) / TICKS_PER_INSTRUCTION;
+}
+
+static void start_lap(void)
+{
+	ULong now = timeline_now();
+	lap_end = step_end - now < LAP_LIMIT ? step_end : now + LAP_LIMIT;
+	clock = (Int)(lap_end - now) * TICKS_PER_INSTRUCTION - 1;
 }
 
 static void run_for(Long instructions)
 {
-	clock.due_ticks = clock.ticks + instructions * TICKS_PER_INSTRUCTION;
+	step_end = timeline_now() + instructions;
+	start_lap();
 }
 
 static void harvest(void)
@@ -109,9 +122,12 @@ static void end_step(void)
 
 void timeline_end_step(void)
 {
-	timeline_reclaim_clock(VG_(get_running_tid)(), 0);
-	end_step();
-	timeline_lend_clock(VG_(get_running_tid)(), 0);
+	timeline_pause(VG_(get_running_tid)(), 0);
+	if (timeline_now() < step_end)
+		start_lap();
+	else
+		end_step();
+	timeline_resume(VG_(get_running_tid)(), 0);
 }
 
 /* No window lies across a mark: the part of one that precedes it gives no sample. */

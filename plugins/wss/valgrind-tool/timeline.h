@@ -23,18 +23,15 @@ struct timeline {
 	XArray *samples, *passes;
 };
 
-/* While a thread runs, the clock lies at the start of its first shadow registers, which its code
- * reaches with one short instruction. The ticks start at 1, and so are always odd. */
-struct clock {
-	ULong ticks, due_ticks;
-};
-
+/* While a thread runs, the ticks left until its step is due lie at CLOCK_OFFSET in its guest state.
+ * They are always odd. */
 enum { TICKS_PER_INSTRUCTION = 2 };
 
 extern struct timeline timeline;
 
-void timeline_lend_clock(ThreadId thread, ULong blocks_run);
-void timeline_reclaim_clock(ThreadId thread, ULong blocks_run);
+/* A thread starts or stops running its code. */
+void timeline_resume(ThreadId thread, ULong blocks_run);
+void timeline_pause(ThreadId thread, ULong blocks_run);
 
 ULong timeline_now(void);
 void timeline_start(void);

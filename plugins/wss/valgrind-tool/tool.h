@@ -27,6 +27,15 @@
 #include <valgrind/pub_tool_tooliface.h>
 #include <valgrind/pub_tool_xarray.h>
 
+/* A word that valgrind leaves unused. Stores are cheapest there, beside those to the registers. */
+#if defined(__x86_64__)
+#include <valgrind/libvex_guest_amd64.h>
+enum { CLOCK_OFFSET = offsetof(VexGuestAMD64State, pad0) };
+#elif defined(__aarch64__)
+#include <valgrind/libvex_guest_arm64.h>
+enum { CLOCK_OFFSET = offsetof(VexGuestARM64State, pad0) };
+#endif
+
 static inline XArray *array_new(Word item_size)
 {
 	return VG_(newXA)(VG_(malloc), "wss", VG_(free), item_size);
