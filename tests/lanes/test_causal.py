@@ -197,6 +197,13 @@ class Causal(Scenario):
         if not self.doubts("late", 400, speedup="100%") & BUSY:
             self.assertAlmostEqual(self.gains(self.result)[trap("LATE")], 1, delta=0.25)
 
+    def test_an_idle_thread_that_another_stops_owes_nothing(self):
+        for case in "cancelled", "signalled":
+            found = self.doubts(case, 30, duration="1s", speedup="100%")
+            if not found & BUSY:
+                self.assertNotIn("unaccounted_blocking", found)
+                self.assertGreater(self.gains(self.result)[trap("WATCHED")], 0.6, case)
+
     def test_work_out_of_scope_gets_a_caveat(self):
         run = self.profile("sh", "-c", '"$0" calls 300; "$1" rare 300', cases(), cases("-g0"))
         self.assertIn("code_out_of_scope", caveat_kinds(run.capture("causal")))

@@ -3,6 +3,8 @@
 In causal/small.*, 100 items take 100 ms. With parse.c:10 twice as fast they take 80 ms, with
 app/util.c:20 still 100, and with lib/util.c:20 90; that line is active for half of the run.
 """
+import re
+
 from support import DATA, Scenario, load_json
 
 SMALL = DATA / "causal/small.coz"
@@ -61,6 +63,27 @@ class Profiles(Scenario):
                       [[row[0], row[1], row[5]] for row in rows])
         self.assertIn("wide_intervals", self.profrun("analyze", "causal", "wild.coz").stderr)
         self.assertEqual(self.profrun("analyze", "causal", SMALL).stderr, "")
+
+    def doubts(self, placebo_ms=100, samples_at_half=400, handovers=0):
+        """Of two busy threads, in the lane's own format. The defaults are those of a sound one."""
+        def experiment(speedup, ms, samples, more=""):
+            return (f"experiment\tselected=a.c:1\tspeedup={speedup}\tduration={ms}e6\t"
+                    f"selected-samples=200\tall-samples={samples}{more}\n"
+                    "throughput-point\tname=p\tdelta=100\n")
+        turn = (experiment(0, 100, 400) + experiment(0.5, 70, samples_at_half) +
+                experiment(0, placebo_ms, 400, "\tplacebo=0.5"))
+        text = ("startup\ttime=1\n" + turn * 4 + "runtime\ttime=15e8\tperiod=5e5\tprocesses=1\t"
+                f"samples=2400\tcpu=12e8\trunning=12e8\thandovers={handovers}\n"
+                "samples\tlocation=a.c:1\tcount=2400\n")
+        process = self.profrun("analyze", "causal", self.write("own.coz", text))
+        return re.findall(r"\[(\w+)]$", process.stderr, re.MULTILINE)
+
+    def test_each_sign_of_a_false_gain_has_its_caveat(self):
+        self.assertEqual(self.doubts(), [])
+        self.assertEqual(self.doubts(placebo_ms=80), ["outside_pacing"])
+        self.assertEqual(self.doubts(placebo_ms=130), ["unaccounted_blocking"])
+        self.assertEqual(self.doubts(samples_at_half=340), ["unsettled_queue"])
+        self.assertEqual(self.doubts(handovers=5000), ["frequent_waits"])
 
     def test_runs_add_up(self):
         twice = self.write("twice.coz", SMALL.read_text() * 2)

@@ -178,7 +178,7 @@ static struct doubts doubts_of(struct world world)
 		simulate(&world, &profile, 80);
 		causal_estimate(&estimate, &profile, 0);
 		doubts.paced += estimate.placebo.low > 0.02;
-		doubts.queue += estimate.undone_work.size > 0.05;
+		doubts.queue += estimate.undone_work.size > 0.1;
 		doubts.phase += estimate.untried_phase.size > 0.1;
 	}
 	return doubts;

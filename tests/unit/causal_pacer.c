@@ -103,6 +103,15 @@ TEST(in_a_placebo_a_hit_delays_its_own_thread_too)
 	CU_ASSERT_EQUAL(seen.waited, 1500);
 }
 
+TEST(a_sample_at_the_end_of_a_wait_leaves_the_delay_to_be_excused)
+{
+	begin(900);
+	pacer_process(&pacer, &(struct sample){ OTHER, 1, .is_in_wait = true });
+	pacer_excuse(&pacer);
+	CU_ASSERT_EQUAL(board.samples[OTHER], 1);
+	CU_ASSERT_EQUAL(seen.waited, 0);
+}
+
 TEST(a_dither_pauses_its_own_thread_too)
 {
 	begin(0);

@@ -8,11 +8,14 @@
  *   napping  the same work, with a sleep of fixed length after it: about a third
  *   setup    SETUP fills the first half of the run, and a tenth of the second: 55%
  *   late     requests (LATE) come only in the second half of the run: all of their latency
+ *   cancelled  all the work is WATCHED, beside an idle thread that is then cancelled: 100%
+ *   signalled  the same, but a signal ends the idle thread's wait
  */
 #define _GNU_SOURCE 1
 #include <profrun/mark.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -140,6 +143,43 @@ static void late(void)
 	}
 }
 
+static void on_signal(int number)
+{
+	sem_post(&items);
+}
+
+static void *stay_idle(void *unused)
+{
+	while (sem_trywait(&items) != 0)
+		sleep(100);
+	return unused;
+}
+
+static void watched(int stop_signal)
+{
+	pthread_t thread;
+	sem_init(&items, 0, 0);
+	signal(SIGUSR1, on_signal);
+	if (pthread_create(&thread, NULL, stay_idle, NULL) != 0)
+		exit(1);
+	BURN((double)units * left) /* MARK:WATCHED */
+	if (stop_signal)
+		pthread_kill(thread, stop_signal);
+	else
+		pthread_cancel(thread);
+	pthread_join(thread, NULL);
+}
+
+static void cancelled(void)
+{
+	watched(0);
+}
+
+static void signalled(void)
+{
+	watched(SIGUSR1);
+}
+
 int main(int argc, char **argv)
 {
 #define CASE(name) \
@@ -156,5 +196,7 @@ int main(int argc, char **argv)
 	CASE(napping);
 	CASE(setup);
 	CASE(late);
+	CASE(cancelled);
+	CASE(signalled);
 	return 0;
 }

@@ -135,6 +135,7 @@ struct board {
 
 	_Atomic uint32_t endpoints[BOARD_ENDPOINTS]; /* profiled processes and their sockets */
 	_Atomic int64_t addressed_ns; /* when one of them last connected or sent a datagram */
+	_Atomic int64_t signalled_ns; /* when one of them last sent a signal */
 
 	_Atomic uint32_t doorbell, questions[BOARD_QUESTIONS]; /* 1 + the number of a site */
 	struct atlas atlas;

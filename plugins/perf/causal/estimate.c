@@ -13,7 +13,7 @@
 #define LEAST_EXPECTED_SAMPLES 10.0
 #define LEAST_ACTIVITY 0.8
 #define HARMLESS_QUEUEING 0.05
-#define CLEAR_STANDARD_ERRORS 3.0 /* high, because every cell is tested */
+#define CLEAR_STANDARD_ERRORS 4.0 /* high, because every cell is tested */
 
 /* What an experiment spent on the point: time between visits, or time of requests in flight. */
 struct spending {

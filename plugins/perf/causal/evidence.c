@@ -12,7 +12,7 @@
 #define NOTABLE_SHARE 0.15
 #define LARGE_SHARE 0.3
 #define NOTABLE_GAP 0.1 /* of the samples: it can hide 5 points of a gain at 50% */
-#define NOTABLE_ERROR 0.05
+#define NOTABLE_ERROR 0.1
 #define CLEAR_PLACEBO 0.02
 #define NOTABLE_HANDOVERS 0.7 /* for each sample */
 
@@ -147,15 +147,23 @@ static double queued_share(const double *totals)
 	return totals[CAUSAL_QUEUED_NS] / (totals[CAUSAL_RUNNING_NS] + totals[CAUSAL_QUEUED_NS]);
 }
 
-static void note_time_lost(profrun_job *job, const struct causal_profile *profile)
+static bool waits_are_frequent(const double *totals)
+{
+	return totals[CAUSAL_HANDOVERS] > NOTABLE_HANDOVERS * totals[CAUSAL_SAMPLES];
+}
+
+/* A shortage of CPUs also gives a placebo an effect, and has a caveat of its own. */
+static bool placebo_is_telling(const double *totals)
+{
+	return !(queued_share(totals) > NOTABLE_SHARE);
+}
+
+static void note_unseen_waits(profrun_job *job, const struct causal_profile *profile, size_t point,
+			      const struct causal_cell *placebo)
 {
 	const double *totals = profile->totals;
-	double running = totals[CAUSAL_RUNNING_NS];
-	double unexplained =
-		totals[CAUSAL_UNEXPLAINED_NS] / (running + totals[CAUSAL_UNEXPLAINED_NS]);
-	double queued = queued_share(totals);
-	double unsampled = 1 - totals[CAUSAL_SAMPLES] * profile->period_ns / totals[CAUSAL_CPU_NS];
-	double unplaced = totals[CAUSAL_UNPLACED_SAMPLES] / totals[CAUSAL_SAMPLES];
+	double unexplained = totals[CAUSAL_UNEXPLAINED_NS] /
+			     (totals[CAUSAL_RUNNING_NS] + totals[CAUSAL_UNEXPLAINED_NS]);
 	if (unexplained > NOTABLE_SHARE)
 		job->caveat(
 			job, "unaccounted_blocking",
@@ -164,6 +172,23 @@ static void note_time_lost(profrun_job *job, const struct causal_profile *profil
 			"waiting for each other, gains are too low: put COZ_PRE_BLOCK and "
 			"COZ_POST_BLOCK around those waits.",
 			unexplained * 100);
+	else if (placebo->high < -NOTABLE_ERROR && placebo_is_telling(totals) &&
+		 !waits_are_frequent(totals) && !profile->points[point].is_latency)
+		job->caveat(job, "unaccounted_blocking",
+			    "pauses that should change nothing made the program %.0f%% slower, so "
+			    "gains may be too low by as much. Probably one thread woke another in "
+			    "a way that the lane cannot see, such as by closing its socket: put "
+			    "COZ_PRE_BLOCK and "
+			    "COZ_POST_BLOCK around that wait.",
+			    placebo->gain * -100);
+}
+
+static void note_time_lost(profrun_job *job, const struct causal_profile *profile)
+{
+	const double *totals = profile->totals;
+	double queued = queued_share(totals);
+	double unsampled = 1 - totals[CAUSAL_SAMPLES] * profile->period_ns / totals[CAUSAL_CPU_NS];
+	double unplaced = totals[CAUSAL_UNPLACED_SAMPLES] / totals[CAUSAL_SAMPLES];
 	if (queued > NOTABLE_SHARE)
 		job->caveat(
 			job, "cpu_contention",
@@ -239,9 +264,8 @@ static void note_false_gains(profrun_job *job, const struct causal_profile *prof
 	const double *totals = profile->totals;
 	bool is_latency = profile->points[point].is_latency;
 	bool placebo_works =
-		placebo->low > CLEAR_PLACEBO || (is_latency && placebo->high < -2 * NOTABLE_ERROR);
-	/* A shortage of CPUs makes it work too, and has a caveat of its own. */
-	if (placebo_works && !(queued_share(totals) > NOTABLE_SHARE))
+		placebo->low > CLEAR_PLACEBO || (is_latency && placebo->high < -NOTABLE_ERROR);
+	if (placebo_works && placebo_is_telling(totals))
 		job->caveat(job, "outside_pacing",
 			    "pauses that speed nothing up showed a gain of %.0f%%, so the other "
 			    "gains may be off by as much. A clock, or load from outside the "
@@ -258,7 +282,7 @@ static void note_false_gains(profrun_job *job, const struct causal_profile *prof
 			    "'experiment_time'.",
 			    profile->locations[undone->experiment->location].name,
 			    undone->experiment->speedup * 100);
-	if (totals[CAUSAL_HANDOVERS] > NOTABLE_HANDOVERS * totals[CAUSAL_SAMPLES])
+	if (waits_are_frequent(totals))
 		job->caveat(job, "frequent_waits",
 			    "threads waited for each other after every %.0f microseconds of CPU "
 			    "time, and pauses come in steps of up to %.0f, so gains may be far "
@@ -317,6 +341,7 @@ enum profrun_state causal_check_evidence(profrun_job *job, const struct causal_p
 		job->caveat(job, "coarse_latency",
 			    "Coz counts the requests in flight only once an experiment, so these "
 			    "gains are rough. Profile the program with the causal lane instead.");
+	note_unseen_waits(job, profile, point, &estimate->placebo);
 	note_time_lost(job, profile);
 	note_false_gains(job, profile, point, estimate);
 	note_untried_code(job, profile, estimate);

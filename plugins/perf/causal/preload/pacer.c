@@ -113,7 +113,8 @@ void pacer_process(struct pacer *pacer, const void *signal)
 	stamp_if_due(pacer->board);
 	if (sample.dither_ns)
 		publish(pacer->board, pacer->board->delay_ns + sample.dither_ns);
-	pay(pacer, false);
+	if (!sample.is_in_wait)
+		pay(pacer, false);
 	free_guard(pacer);
 }
 

@@ -13,6 +13,7 @@
 struct sample {
 	uint32_t location, periods;
 	int64_t dither_ns; /* a pause for every thread, this one too, which speeds nothing up */
+	bool is_in_wait; /* the thread may yet be excused what it owes */
 };
 
 struct pacer_calls {

@@ -32,6 +32,7 @@ struct thread {
 	int64_t last_sample_cpu_ns;
 	long blocks; /* voluntary context switches, when last looked at */
 	uint64_t waits;
+	volatile sig_atomic_t is_in_wait; /* a sample clears it, as a wait can be jumped out of */
 };
 
 struct signal_sample {
@@ -106,9 +107,12 @@ static struct sample collect(const void *signal)
 
 	audit_advance(&self.audit, audit_read_mark());
 	int64_t started = self.audit.mark.real_ns;
-	if (started - self.audit.real_ns > AUDIT_EVERY_NS)
+	struct sample sample = { .periods = taken->periods,
+				 .dither_ns = dither(board, started),
+				 .is_in_wait = self.is_in_wait };
+	self.is_in_wait = false;
+	if (!sample.is_in_wait && started - self.audit.real_ns > AUDIT_EVERY_NS)
 		audit_report(&self.audit, &board->tally);
-	struct sample sample = { .periods = taken->periods, .dither_ns = dither(board, started) };
 	if (!walk_to_location(board, taken->context, self.stack, &sample.location))
 		board->tally.unplaced_samples += sample.periods;
 	self.audit.explained_ns += clock_monotonic_ns() - started;
@@ -120,7 +124,8 @@ static struct sample collect(const void *signal)
 static void stop_sampler(void)
 {
 	sampler_stop(&self.sampler);
-	audit_report(&self.audit, &runtime_board->tally);
+	if (!self.is_in_wait)
+		audit_report(&self.audit, &runtime_board->tally);
 }
 
 static const struct pacer_calls calls = { collect, pause_thread, stop_sampler };
@@ -142,6 +147,7 @@ int64_t runtime_before_block(void)
 	if (!pacer_is_ready(&runtime_pacer))
 		return 0;
 	runtime_settle();
+	self.is_in_wait = true;
 	return clock_monotonic_ns();
 }
 
@@ -151,6 +157,18 @@ bool runtime_needs_waker(int64_t since_ns)
 	    clock_monotonic_ns() - since_ns > SHORTEST_WAIT_NS)
 		return true;
 	return pacer_owes(&runtime_pacer) && has_blocked();
+}
+
+void runtime_before_signal(void)
+{
+	runtime_settle();
+	if (runtime_board)
+		runtime_board->signalled_ns = clock_monotonic_ns();
+}
+
+bool runtime_was_signalled(int64_t since_ns, int error_number)
+{
+	return error_number == EINTR && runtime_board->signalled_ns >= since_ns;
 }
 
 void runtime_after_block(int64_t since_ns, bool woken_from_inside)
@@ -165,6 +183,7 @@ void runtime_after_block(int64_t since_ns, bool woken_from_inside)
 		pacer_excuse(&runtime_pacer);
 	else
 		runtime_settle();
+	self.is_in_wait = false;
 }
 
 static void start_sampling(int64_t inherited_ns)
@@ -192,6 +211,8 @@ void runtime_adopt_thread(int64_t inherited_ns)
 /* Its end wakes whoever joins the thread or waits for the process. */
 static void end_thread(void *unused)
 {
+	if (self.is_in_wait) /* another thread cancelled it */
+		pacer_excuse(&runtime_pacer);
 	runtime_settle();
 	pacer_close(&runtime_pacer);
 }

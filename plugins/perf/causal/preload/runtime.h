@@ -28,4 +28,8 @@ void runtime_after_block(int64_t since_ns, bool woken_from_inside);
  * is one of the waits by which handovers are counted. */
 bool runtime_needs_waker(int64_t since_ns);
 
+void runtime_before_signal(void);
+/* Whether a wait that left this errno was ended by a profiled thread's signal. */
+bool runtime_was_signalled(int64_t since_ns, int error_number);
+
 #endif

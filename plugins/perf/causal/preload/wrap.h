@@ -45,7 +45,9 @@ static inline void *wrap_next(struct wrapped *wrapped)
 	int64_t since_ns = runtime_before_block(); \
 	__typeof__(call) result = call; \
 	int saved_errno = errno; \
-	runtime_after_block(since_ns, runtime_needs_waker(since_ns) && (from_inside)); \
+	runtime_after_block(since_ns, runtime_needs_waker(since_ns) && \
+					      ((from_inside) || \
+					       runtime_was_signalled(since_ns, saved_errno))); \
 	errno = saved_errno; \
 	return result
 

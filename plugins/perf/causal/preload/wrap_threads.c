@@ -85,6 +85,18 @@ WRAP(int, dlclose, (void *handle))
 	return failure;
 }
 
+WRAP(int, kill, (pid_t pid, int number))
+{
+	runtime_before_signal();
+	return NEXT(kill)(pid, number);
+}
+
+WRAP(int, pthread_kill, (pthread_t thread, int number))
+{
+	runtime_before_signal();
+	return NEXT(pthread_kill)(thread, number);
+}
+
 /* The signals that a program's own threads and children usually send. */
 static bool signal_is_from_inside(int number)
 {
@@ -112,8 +124,6 @@ WRAP_BLOCKING(int, waitid, (idtype_t type, id_t id, siginfo_t *info, int flags),
 WRAP_BLOCKING(int, system, (const char *command), (command), true)
 WRAP_BLOCKING(int, pclose, (FILE *stream), (stream), true)
 
-WRAP_WAKING(int, kill, (pid_t pid, int number), (pid, number))
-WRAP_WAKING(int, pthread_kill, (pthread_t t, int number), (t, number))
 WRAP_BLOCKING(int, sigwait, (const sigset_t *set, int *number), (set, number),
 	      result == 0 && signal_is_from_inside(*number))
 WRAP_BLOCKING(int, sigwaitinfo, (const sigset_t *set, siginfo_t *info), (set, info),
