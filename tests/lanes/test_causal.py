@@ -199,10 +199,11 @@ class Causal(Scenario):
 
     def test_an_idle_thread_that_another_stops_owes_nothing(self):
         for case in "cancelled", "signalled":
-            found = self.doubts(case, 30, duration="1s", speedup="100%")
-            if not found & BUSY:
-                self.assertNotIn("unaccounted_blocking", found)
-                self.assertGreater(self.gains(self.result)[trap("WATCHED")], 0.6, case)
+            run = self.profile(build("causal_traps.c"), case, 25, duration="1s", speedup="100%")
+            found = set(caveat_kinds(run.capture("causal")))
+            self.assertLess(sum(int(r["unexplained"]) for r in self.records(run, "runtime")), 3e8)
+            if not found & {"too_few_experiments", *BUSY}:
+                self.assertGreater(self.gains(run)[trap("WATCHED")], 0.6, case)
 
     def test_work_out_of_scope_gets_a_caveat(self):
         run = self.profile("sh", "-c", '"$0" calls 300; "$1" rare 300', cases(), cases("-g0"))

@@ -68,7 +68,7 @@ class Profiles(Scenario):
         """Of two busy threads, in the lane's own format. The defaults are those of a sound one."""
         def experiment(speedup, ms, samples, more=""):
             return (f"experiment\tselected=a.c:1\tspeedup={speedup}\tduration={ms}e6\t"
-                    f"selected-samples=200\tall-samples={samples}{more}\n"
+                    f"selected-samples=200\tall-samples={samples}\tdelay={speedup * 1e8}{more}\n"
                     "throughput-point\tname=p\tdelta=100\n")
         turn = (experiment(0, 100, 400) + experiment(0.5, 70, samples_at_half) +
                 experiment(0, placebo_ms, 400, "\tplacebo=0.5"))
