@@ -32,6 +32,7 @@ struct thread {
 	int64_t last_sample_cpu_ns;
 	long blocks; /* voluntary context switches, when last looked at */
 	uint64_t waits;
+	int64_t wait_started_ns;
 	volatile sig_atomic_t is_in_wait; /* a sample clears it, as a wait can be jumped out of */
 };
 
@@ -142,13 +143,22 @@ bool runtime_take_signal(const siginfo_t *info, const void *context)
 	return true;
 }
 
+void runtime_settle(void)
+{
+	/* A signal handler that interrupts a wait comes here before that wait has ended. */
+	if (self.is_in_wait && runtime_was_signalled(self.wait_started_ns, EINTR))
+		pacer_excuse(&runtime_pacer);
+	pacer_settle(&runtime_pacer);
+}
+
 int64_t runtime_before_block(void)
 {
 	if (!pacer_is_ready(&runtime_pacer))
 		return 0;
 	runtime_settle();
+	self.wait_started_ns = clock_monotonic_ns();
 	self.is_in_wait = true;
-	return clock_monotonic_ns();
+	return self.wait_started_ns;
 }
 
 bool runtime_needs_waker(int64_t since_ns)
@@ -182,7 +192,7 @@ void runtime_after_block(int64_t since_ns, bool woken_from_inside)
 	if (woken_from_inside)
 		pacer_excuse(&runtime_pacer);
 	else
-		runtime_settle();
+		pacer_settle(&runtime_pacer);
 	self.is_in_wait = false;
 }
 

@@ -16,10 +16,7 @@ void runtime_adopt_thread(int64_t inherited_ns);
 bool runtime_take_signal(const siginfo_t *info, const void *context);
 
 /* Before a call that may wake another thread. */
-static inline void runtime_settle(void)
-{
-	pacer_settle(&runtime_pacer);
-}
+void runtime_settle(void);
 
 /* Around a call that may block. The first gives the time, and keeps errno, as the second does. */
 int64_t runtime_before_block(void);
