@@ -47,6 +47,15 @@ class Manual(Scenario):
                 names = {option["name"] for option in lane["options"]} - {"timeout"}
                 self.assertEqual(names - set(re.findall(r"\w+", text.replace("-", "_"))), set())
 
+    def test_every_caveat_kind_that_a_call_spells_out(self):
+        call = re.compile(r'(?:caveat|caveats_add|capture_fail|ledger_fail)\([^";]*"([a-z_]+)",')
+        kinds = {kind for folder in ("core", "lib", "plugins")
+                 for path in (SOURCE / folder).rglob("*.c")
+                 for kind in call.findall(path.read_text())}
+        self.assertLessEqual({"outliers", "launch_failed", "few_samples"}, kinds)
+        pages = "".join(path.read_text() for path in (SOURCE / "docs").rglob("*.md"))
+        self.assertEqual({kind for kind in kinds if f"`{kind}`" not in pages}, set())
+
     def test_no_page_has_a_warning_or_markdown_left(self):
         pages = sorted(BUILD.glob("man/*.[1-8]"))
         self.assertGreater(len(pages), 4)
