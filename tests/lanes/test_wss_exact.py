@@ -2,6 +2,7 @@
 import os
 import re
 import shutil
+import subprocess
 import unittest
 
 from support import DATA, PROFRUN, WORKLOADS, build, load_json, need
@@ -68,6 +69,17 @@ class Exact(WssScenario):
         times = [int(time) for time in re.findall(r"^ +(\d+) +\d+ +\d+$", text, re.M)]
         self.assertEqual(len(times), 3)
         self.assertAlmostEqual(times[1] - begin, window, delta=100)
+
+    def test_valgrind_can_read_our_debug_information_whatever_the_compiler(self):
+        files = [path for path in PROFRUN.parents[1].rglob("wss-*")
+                 if path.is_file() and path.name.endswith(("-linux", "marks.so"))]
+        self.assertEqual(len(files), 2)
+        for path in files:
+            units = subprocess.run([need("readelf"), "-wi", "--dwarf-depth=1", path], text=True,
+                                   capture_output=True, check=True).stdout
+            for unit in units.split("Compilation Unit"):
+                if "plugins/wss" in unit:
+                    self.assertRegex(unit, r"Version: +4")
 
     def test_window_step_and_page_size(self):
         """One sweep takes far longer than a window, so pages are in proportion to its length."""
