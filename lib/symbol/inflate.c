@@ -31,9 +31,9 @@ static bool inflate_section(struct elf_file *file, Elf_Scn *section,
 			    const struct inflater *inflater)
 {
 	GElf_Chdr header;
-	Elf_Data *data = elf_getdata(section, NULL);
+	Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
 	size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-	if (!inflater->state || !data || !gelf_getchdr(section, &header) ||
+	if (!inflater->state || !raw || !data || !gelf_getchdr(section, &header) ||
 	    header.ch_type != ELFCOMPRESS_ZLIB || data->d_size <= skipped ||
 	    header.ch_size / DEFLATE_RATIO_LIMIT > data->d_size)
 		return false;
@@ -41,9 +41,10 @@ static bool inflate_section(struct elf_file *file, Elf_Scn *section,
 	if (!buffer || inflater->run(inflater->state, (char *)data->d_buf + skipped,
 				     data->d_size - skipped, buffer, header.ch_size, NULL) != 0)
 		return false;
-	data->d_buf = buffer;
-	data->d_size = header.ch_size;
-	data->d_type = ELF_T_BYTE;
+	/* Which of the two libdw reads depends on its version. */
+	raw->d_buf = data->d_buf = buffer;
+	raw->d_size = data->d_size = header.ch_size;
+	raw->d_type = data->d_type = ELF_T_BYTE;
 	*ARRAY_ADD(file->buffers, file->buffer_count) = STEAL(buffer);
 	return true;
 }
