@@ -26,11 +26,12 @@ def scene(*words):
     return (program("scenes.c", "-ldl"), *words)
 
 
-def library(name):
-    path = subprocess.check_output(["gcc", f"-print-file-name={name}"], text=True).strip()
-    if not os.path.isabs(path):
-        raise unittest.SkipTest(f"{name} is not installed")
-    return path
+def library(*names):
+    for name in names:
+        path = subprocess.check_output(["gcc", f"-print-file-name={name}"], text=True).strip()
+        if os.path.isabs(path):
+            return path
+    raise unittest.SkipTest(f"{names[0]} is not installed")
 
 
 class Tracer(LaneScenario):
@@ -304,20 +305,20 @@ class Behaviour(Tracer):
 
 
 class OtherAllocators(Tracer):
-    def under(self, name):
+    def under(self, *names):
         for command, expected in (([awkward("cxx_new")], CXX_SITES),
                                   (scene("short_threads"), {"site_short_thread": (300, 6000),
                                                             "site_key_destructor": (1200, 60000)}),
                                   (scene("forks"), {"site_work": (200, 20000)})):
             # Not in the catalog's env, which a sanitizer build of the supervisor would get too.
-            self.check(["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"', library(name),
+            self.check(["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"', library(*names),
                         *command], expected)
 
     def test_jemalloc(self):
         self.under("libjemalloc.so.2")
 
     def test_mimalloc(self):
-        self.under("libmimalloc.so.2")
+        self.under("libmimalloc.so.2", "libmimalloc.so.3")
 
 
 class Refusals(Tracer):

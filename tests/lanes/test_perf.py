@@ -294,7 +294,10 @@ class Events(Sampled, EitherMethod):
     def test_kernel_time_is_sampled_or_else_counted(self):
         self.sample(shapes(), "system_calls")
         if self.metrics["unsampled_kernel_ns"] == 0:
-            self.assertGreater(self.share("[kernel]", "read", "system_calls"), 0.8)
+            # A newer libc has helpers of its own between read and the kernel.
+            reading = sum(values["samples"] for names, values in self.stacks
+                          if names[0] == "[kernel]" and holds(names, ["read", "system_calls"]))
+            self.assertGreater(reading / self.metrics["samples"], 0.8)
         else:
             self.assertFalse(self.kernel_is_open_to_all)
         self.sample("sh", "-c", '"$0" system_calls; "$0" briefly', shapes(), kernel="no")

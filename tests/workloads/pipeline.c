@@ -19,10 +19,13 @@
 #include <time.h>
 #include <unistd.h>
 
-#if !defined(NO_COZ) && __has_include(<coz.h>)
+#if defined(NO_COZ)
+#define COZ_PROGRESS
+#elif __has_include(<coz.h>)
 #include <coz.h>
 #else
-#define COZ_PROGRESS
+#include <profrun/mark.h>
+#define COZ_PROGRESS PROFRUN_PROGRESS("progress")
 #endif
 
 /* A dependent multiply chain: constant cost per step, all on the caller's line. */
