@@ -58,6 +58,14 @@ static bool store_document(FILE *draft, const char *directory, struct error *err
 	return file_close(file, path, error) && delivered;
 }
 
+static bool gates_anything(const struct comparison *comparison)
+{
+	size_t count = json_length(json_get(comparison->ending, "budgets"));
+	for (size_t i = 0; i < COUNT_OF(comparison->totals.verdicts); i++)
+		count += comparison->totals.verdicts[i];
+	return count > 0;
+}
+
 static int compare_sources(const struct cli_args *args, struct two_runs *runs)
 {
 	AUTO_ERROR struct error error = { 0 };
@@ -81,6 +89,10 @@ static int compare_sources(const struct cli_args *args, struct two_runs *runs)
 		return cli_fail(EXIT_FAILED, "%s", error.message);
 	if (cli_has(args, "strict") && compare_source_is_unfinished(&runs->candidate))
 		return cli_fail(EXIT_FAILED, "--strict: %s is unfinished", runs->candidate.name);
+	if (cli_has(args, "strict") && !gates_anything(&comparison))
+		return cli_fail(EXIT_FAILED,
+				"--strict: no metric is gated, so nothing was checked; "
+				"use a lane with exact counts, or --gate-unpaired");
 	return conclude_status(args, &runs->outcome);
 }
 

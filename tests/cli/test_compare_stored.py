@@ -116,8 +116,15 @@ class Stored(Comparing):
         new.add_failed("w")
         found = self.compare("a", "b", "--gate-unpaired", status=1)
         self.assertEqual(row_of(found, "wall_ns")["reason"], "failed")
-        row = row_of(self.compare("b", "a", "--strict"), "wall_ns")
+        row = row_of(self.compare("b", "a"), "wall_ns")
         self.assertEqual((row["gated"], caveat_kinds(row)), (False, ["exit_differs"]))
+
+    def test_strict_fails_a_comparison_that_could_not_have_failed(self):
+        for run in self.two_runs():
+            run.add("w")
+        self.assertIn("nothing was checked",
+                      self.profrun("compare", "a", "b", "--strict", status=1).stderr)
+        self.profrun("compare", "a", "b", "--strict", "--gate-unpaired")
 
     def test_two_single_commands_are_compared_whatever_their_names(self):
         runs = [self.run_with("-r", 1, "--", *words).path for words in (["true"], ["sleep", "0"])]
