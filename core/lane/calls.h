@@ -10,6 +10,7 @@
 struct call {
 	uint32_t caller, site, depth;
 	uint32_t first_callee; /* or 0. Most have only one, which then needs no look-up. */
+	uint32_t first_stack; /* for the owner of the tree; it starts as 0 */
 };
 
 struct calls {

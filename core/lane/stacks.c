@@ -21,7 +21,10 @@ struct stack_key {
 struct stacks {
 	struct calls calls;
 	size_t column_count;
-	struct intern keys;
+	struct stack_key *keys;
+	size_t count;
+	struct intern later_keys; /* those that are not the first of their call */
+	uint32_t *later_numbers;
 	int64_t *values; /* a row for each key */
 
 	struct pairs labels; /* sorted; one that was removed has no value */
@@ -99,9 +102,32 @@ static void number_labels(struct stacks *stacks)
 
 static size_t memory_used(const struct stacks *stacks)
 {
-	return calls_memory_used(&stacks->calls) + stacks->keys.length +
+	return calls_memory_used(&stacks->calls) + stacks->later_keys.length +
 	       stacks->label_texts.length +
-	       stacks->keys.count * (BYTES_PER_ENTRY + stacks->column_count * sizeof(int64_t));
+	       stacks->count * (BYTES_PER_ENTRY + stacks->column_count * sizeof(int64_t));
+}
+
+static uint32_t new_stack(struct stacks *stacks, struct stack_key key)
+{
+	stacks->values =
+		array_grow(stacks->values, stacks->count, stacks->column_count * sizeof(int64_t));
+	*ARRAY_ADD(stacks->keys, stacks->count) = key;
+	return (uint32_t)stacks->count - 1;
+}
+
+/* A call seldom has two stacks, which takes labels or a cut. It holds its first one, plus one. */
+static uint32_t find_stack(struct stacks *stacks, struct stack_key key)
+{
+	uint32_t *first = &stacks->calls.items[key.call].first_stack;
+	if (!*first)
+		*first = new_stack(stacks, key) + 1;
+	if (memcmp(&stacks->keys[*first - 1], &key, sizeof key) == 0)
+		return *first - 1;
+	size_t known = stacks->later_keys.count;
+	uint32_t later = intern_add(&stacks->later_keys, &key, sizeof key);
+	if (later == known)
+		*ARRAY_ADD(stacks->later_numbers, known) = new_stack(stacks, key);
+	return stacks->later_numbers[later];
 }
 
 size_t stacks_add(struct stacks *stacks, const struct profrun_frame *stack, size_t depth,
@@ -118,10 +144,7 @@ size_t stacks_add(struct stacks *stacks, const struct profrun_frame *stack, size
 	struct stack_key key = { calls_add(&stacks->calls, stack, depth), stacks->label_number,
 				 stack[depth - 1].flags & PROFRUN_TRUNCATED };
 
-	size_t known = stacks->keys.count, columns = stacks->column_count;
-	size_t number = intern_add(&stacks->keys, &key, sizeof key);
-	if (number == known)
-		stacks->values = array_grow(stacks->values, known, columns * sizeof(int64_t));
+	size_t number = find_stack(stacks, key), columns = stacks->column_count;
 	int64_t *sums = &stacks->values[number * columns];
 	for (size_t i = 0; i < columns; i++)
 		if (__builtin_add_overflow(sums[i], values[i], &sums[i]))
@@ -232,7 +255,7 @@ static void put_stack(struct writer *writer, uint32_t number)
 {
 	const struct stacks *stacks = writer->stacks;
 	struct text *out = &writer->out;
-	const struct stack_key *key = intern_key(&stacks->keys, number, NULL);
+	const struct stack_key *key = &stacks->keys[number];
 	uint32_t shared = move_to_stack(writer, key->call);
 	text_add(out, "{\"stack\":[");
 	for (uint32_t i = writer->depth; i > shared; i--) {
@@ -259,7 +282,7 @@ static bool write_lines(struct stacks *stacks, json_object *columns, int fd)
 	text_addf(&writer.out, "{\"schema\":\"" SCHEMA_PROFILE "\",\"columns\":%s}\n",
 		  json_line(columns));
 	bool written = true;
-	for (uint32_t i = 0; written && i < stacks->keys.count; i++) {
+	for (uint32_t i = 0; written && i < stacks->count; i++) {
 		put_stack(&writer, i);
 		if (writer.out.length >= WRITE_CHUNK_BYTES) {
 			written = fd_write_all(fd, writer.out.data, writer.out.length);
@@ -297,8 +320,8 @@ void stacks_find_stripped(struct stacks *stacks, struct strlist *modules)
 	} *weights = NULL;
 	size_t count = 0;
 	double total = 0;
-	for (uint32_t i = 0; i < stacks->keys.count; i++) {
-		const struct stack_key *key = intern_key(&stacks->keys, i, NULL);
+	for (uint32_t i = 0; i < stacks->count; i++) {
+		const struct stack_key *key = &stacks->keys[i];
 		const struct site *leaf =
 			frames_name(stacks->calls.frames, stacks->calls.items[key->call].site);
 		double weight = fabs((double)stacks->values[i * stacks->column_count]);
