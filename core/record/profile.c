@@ -6,18 +6,26 @@
 #include "core/record/stored_run.h"
 #include "lib/base/huge_pages.h"
 
-enum { SAFE_DIGITS = 18, ENDING_LIMIT = 4096 };
+enum { SAFE_DIGITS = 18, ENDING_LIMIT = 4096, LEAF_DEPTH = 2, RECENT_LEAF_BITS = 14 };
 
 struct numbers {
 	int64_t *items;
 	size_t count, capacity;
 };
 
+struct recent_leaf {
+	uint64_t frames; /* each plus one, so 0 while it is unused */
+	size_t stack;
+};
+
 struct reader {
 	struct profile *profile;
 	struct numbers frames, values; /* of the stack being read */
 	uint64_t shared; /* of the stack being read */
-	size_t total_depth, frame_capacity; /* of all_frames */
+	struct numbers path; /* the latest stack's frames, outermost first */
+	size_t total_depth;
+	size_t frames_kept, frame_capacity; /* of all_frames */
+	struct recent_leaf *recent_leaves; /* NULL to keep whole stacks */
 	json_object *endings;
 	uint64_t magnitudes[PROFILE_COLUMN_LIMIT]; /* each column's sum, ignoring signs */
 };
@@ -26,6 +34,8 @@ static void reader_free(struct reader *reader)
 {
 	free(reader->frames.items);
 	free(reader->values.items);
+	free(reader->path.items);
+	free(reader->recent_leaves);
 	json_object_put(reader->endings);
 }
 
@@ -70,68 +80,6 @@ static const char *read_frame(struct profile *profile, const json_object *row)
 	return NULL;
 }
 
-/* Gives the place for that many more. */
-static uint32_t *more_frames(struct reader *reader, size_t count)
-{
-	struct profile *profile = reader->profile;
-	reader->total_depth += count;
-	if (reader->total_depth >= reader->frame_capacity) {
-		reader->frame_capacity = 2 * reader->total_depth + 1;
-		size_t size = sizeof *profile->all_frames;
-		profile->all_frames = with_huge_pages(
-			xreallocarray(profile->all_frames, reader->frame_capacity, size),
-			reader->frame_capacity * size);
-	}
-	return profile->all_frames + reader->total_depth - count;
-}
-
-static const char *add_frames(struct reader *reader, struct profile_stack *stack)
-{
-	const struct profile *profile = reader->profile;
-	const struct numbers *own = &reader->frames;
-	if (reader->shared > (stack > profile->stacks ? stack[-1].depth : 0))
-		return "a stack shares more frames than the one before it has";
-	stack->depth = own->count + reader->shared;
-	if (stack->depth > PROFILE_DEPTH_LIMIT ||
-	    reader->total_depth + stack->depth > PROFILE_TOTAL_DEPTH_LIMIT)
-		return "a stack may have 2^20 frames, and all together 2^29";
-	uint32_t *frames = more_frames(reader, stack->depth);
-	for (size_t i = 0; i < own->count; i++) {
-		if ((uint64_t)own->items[i] >= profile->frame_count)
-			return "a stack names a frame that has not been defined";
-		frames[i] = (uint32_t)own->items[i];
-	}
-	memcpy(frames + own->count, frames - reader->shared, reader->shared * sizeof *frames);
-	return NULL;
-}
-
-static const char *add_stack(struct reader *reader, const json_object *rest)
-{
-	const struct numbers *values = &reader->values;
-	struct profile *profile = reader->profile;
-	struct profile_stack *stack = ARRAY_ADD(profile->stacks, profile->stack_count);
-	const char *fault = add_frames(reader, stack);
-	if (fault)
-		return fault;
-	if (values->count != profile->column_count)
-		return "a stack needs one value for each column";
-	size_t row = profile->stack_count - 1;
-	profile->all_values = array_grow(profile->all_values, row, values->count * sizeof(int64_t));
-	for (size_t i = 0; i < values->count; i++) {
-		int64_t value = profile->all_values[row * values->count + i] = values->items[i];
-		reader->magnitudes[i] += value < 0 ? -(uint64_t)value : (uint64_t)value;
-		/* json-c reads anything larger as INT64_MAX. */
-		if (reader->magnitudes[i] >= INT64_MAX)
-			return "a column's total does not fit in 63 bits";
-	}
-	stack->truncated = json_get_bool(rest, "truncated");
-	JSON_EACH_MEMBER(label, json_get(rest, "labels"))
-		if (json_as_string(JSON_VALUE(label)))
-			pairs_set(&stack->labels, JSON_KEY(label),
-				  json_as_string(JSON_VALUE(label)));
-	return NULL;
-}
-
 static void numbers_add(struct numbers *numbers, int64_t number)
 {
 	if (numbers->count == numbers->capacity) {
@@ -139,6 +87,91 @@ static void numbers_add(struct numbers *numbers, int64_t number)
 		numbers->items = xreallocarray(numbers->items, numbers->capacity, sizeof number);
 	}
 	numbers->items[numbers->count++] = number;
+}
+
+static const char *follow_path(struct reader *reader)
+{
+	const struct numbers *own = &reader->frames;
+	if (reader->shared > reader->path.count)
+		return "a stack shares more frames than the one before it has";
+	size_t depth = own->count + reader->shared;
+	reader->total_depth += depth;
+	if (depth > PROFILE_DEPTH_LIMIT || reader->total_depth > PROFILE_TOTAL_DEPTH_LIMIT)
+		return "a stack may have 2^20 frames, and all together 2^29";
+	reader->path.count = reader->shared;
+	for (size_t i = own->count; i--;) {
+		if ((uint64_t)own->items[i] >= reader->profile->frame_count)
+			return "a stack names a frame that has not been defined";
+		numbers_add(&reader->path, own->items[i]);
+	}
+	return NULL;
+}
+
+/* A stack of the path's innermost frames, with values of 0. Gives its number. */
+static size_t new_stack(struct reader *reader, size_t depth)
+{
+	struct profile *profile = reader->profile;
+	if (reader->frames_kept + depth >= reader->frame_capacity) {
+		reader->frame_capacity = 2 * (reader->frames_kept + depth) + 1;
+		size_t size = sizeof *profile->all_frames;
+		profile->all_frames =
+			xreallocarray(profile->all_frames, reader->frame_capacity, size);
+		with_huge_pages(profile->all_frames, reader->frame_capacity * size);
+	}
+	for (size_t i = 1; i <= depth; i++)
+		profile->all_frames[reader->frames_kept++] =
+			(uint32_t)reader->path.items[reader->path.count - i];
+	profile->all_values = array_grow(profile->all_values, profile->stack_count,
+					 profile->column_count * sizeof(int64_t));
+	ARRAY_ADD(profile->stacks, profile->stack_count)->depth = depth;
+	return profile->stack_count - 1;
+}
+
+static size_t new_whole_stack(struct reader *reader, const json_object *rest)
+{
+	size_t number = new_stack(reader, reader->path.count);
+	struct profile_stack *stack = &reader->profile->stacks[number];
+	stack->truncated = json_get_bool(rest, "truncated");
+	JSON_EACH_MEMBER(label, json_get(rest, "labels"))
+		if (json_as_string(JSON_VALUE(label)))
+			pairs_set(&stack->labels, JSON_KEY(label),
+				  json_as_string(JSON_VALUE(label)));
+	return number;
+}
+
+static size_t find_leaf_stack(struct reader *reader)
+{
+	const struct numbers *path = &reader->path;
+	size_t depth = path->count < LEAF_DEPTH ? path->count : LEAF_DEPTH;
+	uint64_t frames = 0;
+	for (size_t i = 1; i <= depth; i++)
+		frames = frames << 32 | (uint64_t)(path->items[path->count - i] + 1);
+	struct recent_leaf *recent = &reader->recent_leaves[frames * UINT64_C(0x9e3779b97f4a7c15) >>
+							    (64 - RECENT_LEAF_BITS)];
+	if (!frames || recent->frames != frames)
+		*recent = (struct recent_leaf){ frames, new_stack(reader, depth) };
+	return recent->stack;
+}
+
+static const char *add_stack(struct reader *reader, const json_object *rest)
+{
+	const struct numbers *values = &reader->values;
+	const char *fault = follow_path(reader);
+	if (fault)
+		return fault;
+	if (values->count != reader->profile->column_count)
+		return "a stack needs one value for each column";
+	size_t stack =
+		reader->recent_leaves ? find_leaf_stack(reader) : new_whole_stack(reader, rest);
+	for (size_t i = 0; i < values->count; i++) {
+		int64_t value = values->items[i];
+		reader->magnitudes[i] += value < 0 ? -(uint64_t)value : (uint64_t)value;
+		/* json-c reads anything larger as INT64_MAX. */
+		if (reader->magnitudes[i] >= INT64_MAX)
+			return "a column's total does not fit in 63 bits";
+		reader->profile->all_values[stack * values->count + i] += value;
+	}
+	return NULL;
 }
 
 static bool copy_numbers(struct numbers *numbers, json_object *array)
@@ -261,11 +294,13 @@ static struct profile *place_stacks(struct profile *profile)
 	return profile;
 }
 
-struct profile *profile_read(const char *path, struct error *error)
+static struct profile *read_file(const char *path, bool leaves_only, struct error *error)
 {
 	AUTO_PROFILE struct profile *profile = xcalloc(1, sizeof *profile);
 	CLEANUP(reader_free)
 	struct reader reader = { .profile = profile, .endings = json_object_new_object() };
+	if (leaves_only)
+		reader.recent_leaves = xcalloc(1 << RECENT_LEAF_BITS, sizeof(struct recent_leaf));
 	AUTO_ERROR struct error cause = { 0 };
 	AUTO_LINES struct lines lines = { 0 };
 	bool more = lines_open(&lines, path, PROFILE_LINE_LIMIT, &cause);
@@ -277,6 +312,16 @@ struct profile *profile_read(const char *path, struct error *error)
 		return place_stacks(STEAL(profile));
 	error_format(error, "%s", cause.message);
 	return NULL;
+}
+
+struct profile *profile_read(const char *path, struct error *error)
+{
+	return read_file(path, false, error);
+}
+
+struct profile *profile_read_leaves(const char *path, struct error *error)
+{
+	return read_file(path, true, error);
 }
 
 char *profile_stored_path(const char *run_directory, const json_object *entry, struct error *error)

@@ -54,6 +54,9 @@ enum {
 /* Checks every index and count, and that no sum within a column can overflow, so readers can trust
  * the result. There is at least one column. A stack may be empty. */
 struct profile *profile_read(const char *path, struct error *error);
+/* The same in far less time and memory, for a ranking: each stack is only its leaf and that one's
+ * caller, with no labels, and most that are then equal are summed. */
+struct profile *profile_read_leaves(const char *path, struct error *error);
 void profile_free(struct profile *profile); /* accepts NULL */
 
 static inline void cleanup_profile(struct profile **profile)

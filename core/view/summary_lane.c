@@ -203,8 +203,9 @@ bool summary_print_lane(const struct screen *screen, size_t indent, const char *
 	headline_names(summary, "profiles", &profiles);
 	for (size_t i = 0; i < profiles.count; i++) {
 		json_object *entry = json_get(json_get(summary, "profiles"), profiles.items[i]);
+		AUTO_FREE char *path = profile_stored_path(run_directory, entry, error);
 		AUTO_PROFILE struct profile *profile =
-			profile_read_stored(run_directory, entry, error);
+			path ? profile_read_leaves(path, error) : NULL;
 		if (!profile)
 			return false;
 		print_sites(screen, indent, profiles.items[i], profile);

@@ -13,7 +13,10 @@ void fuzz_one(const uint8_t *data, size_t size, const char *path)
 	AUTO_FCLOSE FILE *sink = fopen("/dev/null", "we");
 	if (!profile || !sink)
 		return;
-	struct sites sites = sites_rank(profile);
+	AUTO_PROFILE struct profile *leaves = profile_read_leaves(path, NULL);
+	if (!leaves || profile_total(leaves, 0) != profile_total(profile, 0))
+		abort();
+	struct sites sites = sites_rank(leaves);
 	sites_free(&sites);
 	struct chosen_profile chosen = {
 		.profile = profile, .title = "title", .command = "command", .program = "program"
