@@ -240,7 +240,7 @@ class ExportProfile(Scenario):
         self.assertEqual(self.export("folded").stdout, "main 8\nmain;parse;hash 1\n"
                          "main;parse;walk 2\nmain;parse;walk;hash 4\nwalk 16\n")
         self.assertRegex(self.profrun("show", "run").stdout,
-                         r"(?s) 18 [^\n]* walk [^\n]* 11% parse\n.* 5 [^\n]* hash [^\n]* 80% walk\n")
+                         r" 18 .* walk.c:40\n +8 .* main.c:10\n +5 .* hash.c:30 +80% walk\n")
 
     def test_real_capture_keeps_its_total(self):
         need("valgrind")
