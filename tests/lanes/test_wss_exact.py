@@ -63,11 +63,11 @@ class Exact(WssScenario):
 
     def test_a_window_longer_than_the_clocks_32_bits(self):
         window = 1100 * 1000 * 1000
-        self.measure(phases(), "-s", 8, "-n", 1000, "1M", window_instructions=window)
+        self.measure(phases(), "-s", 8, "-n", 1500, "1M", window_instructions=window)
         text = self.artifact("wss.out").read_text()
         begin = int(re.search(r"marks +(\d+)", text)[1])
         times = [int(time) for time in re.findall(r"^ +(\d+) +\d+ +\d+$", text, re.M)]
-        self.assertEqual(len(times), 3)
+        self.assertGreaterEqual(len(times), 3)  # compilers differ in the loop's length
         self.assertAlmostEqual(times[1] - begin, window, delta=100)
 
     def test_valgrind_can_read_our_debug_information_whatever_the_compiler(self):
