@@ -1,7 +1,7 @@
 """A run folder of each released format goes on opening whole. A newer one is refused by name."""
 import shutil
 
-from support import DATA, Scenario, load_json
+from support import DATA, Run, Scenario, load_json
 
 
 class Version1(Scenario):
@@ -37,6 +37,19 @@ class Version1(Scenario):
             self.assertIn("fill", self.profrun("export", "v1", "-f", form, *one).stdout)
         for form in ("markdown", "junit", "csv", "gbench", "hyperfine"):
             self.assertIn("fill", self.profrun("export", "v1", "-f", form).stdout)
+
+    def test_every_profile_of_every_lane(self):
+        run, opened = Run(self.run_path), set()
+        record = run.records[1]
+        for lane in (capture["kind"] for capture in record["captures"]):
+            for name, profile in run.summary(lane, record)["profiles"].items():
+                column = profile["columns"][0]["name"]
+                folded = self.profrun("export", "v1", "-f", "folded", "-w", "fill", "--variant",
+                                      "new", "-l", lane, "--profile", name, "--value", column).stdout
+                self.assertEqual(sum(int(line.split()[-1]) for line in folded.splitlines()),
+                                 sum(v[column] for _, v in run.stacks(lane, name, record)), lane)
+                opened.add(lane)
+        self.assertEqual(opened, {"dhat", "memory", "perf", "massif", "heaptrack"})
 
     def test_analyze(self):
         capture = self.run_path / "workloads/0000-fill-old/dhat.out"
