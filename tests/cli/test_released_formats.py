@@ -44,9 +44,9 @@ class Version1(Scenario):
         for lane in (capture["kind"] for capture in record["captures"]):
             for name, profile in run.summary(lane, record)["profiles"].items():
                 column = profile["columns"][0]["name"]
-                folded = self.profrun("export", "v1", "-f", "folded", "-w", "fill", "--variant",
-                                      "new", "-l", lane, "--profile", name, "--value", column).stdout
-                self.assertEqual(sum(int(line.split()[-1]) for line in folded.splitlines()),
+                one = "-w", "fill", "--variant", "new", "-l", lane, "--profile", name
+                folded = self.profrun("export", "v1", "-f", "folded", *one, "--value", column)
+                self.assertEqual(sum(int(line.split()[-1]) for line in folded.stdout.splitlines()),
                                  sum(v[column] for _, v in run.stacks(lane, name, record)), lane)
                 opened.add(lane)
         self.assertEqual(opened, {"dhat", "memory", "perf", "massif", "heaptrack"})

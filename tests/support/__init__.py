@@ -30,7 +30,7 @@ def build(source, *flags, name=None, compiler=None):
     flags = [str(flag) for flag in flags or ("-O2", "-g", "-pthread")]
     compiler = need(compiler or ("g++" if path.suffix == ".cpp" else "gcc"))
     inputs = [path, *sorted(path.parent.glob("*.h")), *sorted(SOURCE.glob("include/*/*.h"))]
-    key = hashlib.sha1(repr([compiler, flags, [p.read_bytes() for p in inputs]]).encode())
+    key = hashlib.sha1(repr([compiler, path, flags, [p.read_bytes() for p in inputs]]).encode())
     program = BUILD / "tests/built" / key.hexdigest()[:12] / (name or path.stem)
     if not program.exists():
         program.parent.mkdir(parents=True, exist_ok=True)
