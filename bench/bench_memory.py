@@ -1,5 +1,6 @@
 """What the memory lane adds to a workload, beside heaptrack. BENCH_ONLY=a,b picks workloads."""
 import json
+import math
 import os
 import statistics
 from dataclasses import dataclass
@@ -68,8 +69,13 @@ def compare(name: str, command: list[object], folder: Path) -> Times:
         added = times.workload - alone.workload
         note(f"    {tool} adds {added:.3f} s ({added / allocations * 1e9:.0f} ns each), and "
              f"{times.summary - alone.summary:.3f} s until the summary")
-    # Noise can hide a small cost altogether.
-    floor = alone.workload / 100
+    # Noise can hide a small cost, and dividing by what is left would flatter the lane. So it counts
+    # as no less than the standard error of a difference of two medians.
+    plain_seconds = [t.workload for t in results["plain"]]
+    spread = statistics.stdev(plain_seconds) if len(plain_seconds) > 1 else alone.workload
+    floor = max(1.25 * spread * math.sqrt(2 / len(plain_seconds)), alone.workload / 100)
+    if ours.workload - alone.workload < floor:
+        note(f"    profrun's cost is within the noise, and counts as {floor:.3f} s")
     return Times((theirs.workload - alone.workload) / max(ours.workload - alone.workload, floor),
                  (theirs.summary - alone.summary) / max(ours.summary - alone.summary, floor))
 
