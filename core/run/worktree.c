@@ -11,7 +11,8 @@
 #include "lib/base/file.h"
 #include "lib/base/list.h"
 
-#define TEMPORARY_PREFIX "profrun-against-"
+/* Only a folder that holds this file is ever taken for one of ours. */
+#define MARKER ".profrun-temporary-worktree"
 
 /* The user's hooks are for the user's checkouts. */
 #define GIT(folder, error, ...) \
@@ -36,9 +37,10 @@ static void forget_repository(void)
 }
 
 /* The lock shows that the folder's profrun is alive. Gives its descriptor, or -1. */
-static int lock_folder(const char *path)
+static int lock_marker(const char *folder, int creation)
 {
-	int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_FREE char *path = path_join(folder, MARKER);
+	int fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC | creation, 0600);
 	struct stat status;
 	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
 	    flock(fd, LOCK_EX | LOCK_NB) == 0)
@@ -50,11 +52,11 @@ static int lock_folder(const char *path)
 static bool reserve_place(struct worktree *tree, const char *prefix, struct error *error)
 {
 	const char *given = getenv("TMPDIR"), *parent = given && given[0] == '/' ? given : "/tmp";
-	AUTO_FREE char *pattern = path_join(parent, TEMPORARY_PREFIX "XXXXXX");
+	AUTO_FREE char *pattern = path_join(parent, "profrun-against-XXXXXX");
 	if (!mkdtemp(pattern))
 		return error_errno(error, "cannot make a folder in %s", parent);
 	tree->temporary = STEAL(pattern);
-	tree->lock = lock_folder(tree->temporary);
+	tree->lock = lock_marker(tree->temporary, O_CREAT);
 	const char *name = path_base(tree->repository);
 	tree->top = path_join(tree->temporary, *name ? name : "tree");
 	tree->folder = *prefix ? xasprintf("%s/%.*s", tree->top, (int)strlen(prefix) - 1, prefix)
@@ -133,10 +135,7 @@ static void remove_abandoned(const char *repository)
 			continue;
 		const char *top = lines.items[i] + strlen(key);
 		AUTO_FREE char *temporary = path_directory(top);
-		if (!str_starts(path_base(temporary), TEMPORARY_PREFIX) ||
-		    str_equal(top, repository))
-			continue;
-		int lock = lock_folder(temporary);
+		int lock = str_equal(top, repository) ? -1 : lock_marker(temporary, 0);
 		if (lock >= 0)
 			worktree_remove(&(struct worktree){ .repository = xstrdup(repository),
 							    .temporary = STEAL(temporary),
@@ -185,8 +184,8 @@ bool worktree_remove(struct worktree *tree, struct error *error)
 		if (tree->registered)
 			free(GIT(tree->repository, NULL, "worktree", "remove", "--force", "--force",
 				 tree->top));
-		removed = removed && tree_remove(tree->temporary, error);
 		cleanup_close(&tree->lock);
+		removed = removed && tree_remove(tree->temporary, error);
 	}
 	free(tree->repository);
 	free(tree->commit);

@@ -11,7 +11,7 @@ struct worktree {
 	char *commit;
 	char *temporary, *top; /* the folder that is ours, and the tree inside it */
 	char *folder; /* what corresponds in that tree to the user's folder */
-	int lock; /* on `temporary` */
+	int lock; /* on a file in `temporary` */
 	bool registered; /* git may know of it */
 };
 
