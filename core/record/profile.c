@@ -96,8 +96,10 @@ static const char *follow_path(struct reader *reader)
 		return "a stack shares more frames than the one before it has";
 	size_t depth = own->count + reader->shared;
 	reader->total_depth += depth;
-	if (depth > PROFILE_DEPTH_LIMIT || reader->total_depth > PROFILE_TOTAL_DEPTH_LIMIT)
-		return "a stack may have 2^20 frames, and all together 2^29";
+	if (depth > PROFILE_DEPTH_LIMIT)
+		return "a stack may have 2^20 frames";
+	if (!reader->recent_leaves && reader->total_depth > PROFILE_TOTAL_DEPTH_LIMIT)
+		return "the stacks have over 2^29 frames in all; record fewer or shallower ones";
 	reader->path.count = reader->shared;
 	for (size_t i = own->count; i--;) {
 		if ((uint64_t)own->items[i] >= reader->profile->frame_count)

@@ -200,6 +200,11 @@ class ExportProfile(Scenario):
             self.assertIn("heap on bad is evidence_invalid: Run it for longer.", refused.stderr)
         self.assertIn("captures_passed_over", self.export("folded").stderr)
 
+    def test_the_summary_ranks_a_profile_too_deep_to_export(self):
+        self.store(stacks=[{"stack": [0] * 10**6, "values": [1, 1]},
+                           *[{"stack": [0], "shared": 10**6 - 1, "values": [1, 1]}] * 599])
+        self.assertRegex(self.profrun("show", "run").stdout, r" 600 .* main ")
+
     def test_damaged_profile_names_its_line(self):
         for row, cause in [({"stack": [5], "values": [1, 1]}, "not been defined"),
                            ({"stack": [-1], "values": [1, 1]}, "not been defined"),

@@ -341,6 +341,14 @@ class Page(Scenario):
             self.click(lane)
             self.assertRegex(self.find("main").text, f"(?s)cannot be shown.*{cause}")
 
+    def test_a_small_file_of_too_many_frames_is_not_drawn(self):
+        deep = [{"stack": [0] * 70000, "values": [1, 1]},
+                *[{"stack": [1], "shared": 69999, "values": [1, 1]}] * 1000]
+        self.stored.add("w", captures=[self.stored.capture(stacks=deep)])
+        self.open()
+        self.click("cpu")
+        self.assertIn("more frames than a page can hold", self.find("main").text)
+
     def test_damaged_summary_leaves_no_stale_view(self):
         self.stored.add("w", captures=[self.stored.capture(tables={"t": {}})])
         self.open()

@@ -39,17 +39,23 @@ class NameTable {
   }
 }
 
-const TOTAL_DEPTH_LIMIT = 2 ** 29;
+// Each stack gets its own copy of the frames that it shares, so a small file can take gigabytes.
+const TOTAL_DEPTH_LIMIT = 2 ** 26;
 
 /** @param {Embedded} entry @param {number} side @param {NameTable} table @param {Stack[]} stacks */
 function readStacks(entry, side, table, stacks) {
   const lines = blockText(entry).split("\n").filter(Boolean);
   const [{ columns }, ...rows] = JSON.parse(`[${lines.join(",")}]`);
+  let totalDepth = 0;
+  for (const row of rows) totalDepth += (row.stack?.length ?? 0) + (row.shared ?? 0);
+  if (totalDepth > TOTAL_DEPTH_LIMIT) {
+    throw new Error("its stacks have more frames than a page can hold; use `profrun export`");
+  }
   /** @type {number[]} */
   const nameOfFrame = [];
   /** @type {number[]} */
   let previous = [];
-  let previousDepth = 0, totalDepth = 0;
+  let previousDepth = 0;
   for (const row of rows) {
     if (!row.stack) {
       nameOfFrame[row.frame] = table.number(row.function, row.file ?? row.module ?? "");
@@ -62,9 +68,7 @@ function readStacks(entry, side, table, stacks) {
       whole &&= frames[i] !== undefined;
     }
     const shared = row.shared ?? 0;
-    totalDepth += frames.length + shared;
-    whole &&= Number.isInteger(shared) && shared >= 0 && shared <= previousDepth &&
-      totalDepth <= TOTAL_DEPTH_LIMIT;
+    whole &&= Number.isInteger(shared) && shared >= 0 && shared <= previousDepth;
     if (!whole) throw new Error("the profile is damaged; `profrun export` names the line");
     for (let i = previousDepth - shared; i < previousDepth; i++) frames.push(previous[i]);
     previous = frames;
