@@ -166,6 +166,11 @@ class Stacks(Tracer):
             " ".join([*(("left", "right")[int(bit)] for bit in f"{path:b}"[1:]), "main"]): path % 70
             for path in range(1, 512) if path % 70})
 
+    def test_the_tracers_own_tables_are_not_taken_for_the_programs_memory(self):
+        capture = self.live(build("memory/many_stacks.c", "-O1", "-g")).capture("memory")
+        self.assertEqual(capture["metrics"]["allocations"], 1 << 19)
+        self.assertNotIn("memory_outside_heap", caveat_kinds(capture))
+
     def test_the_depth_limit_cuts_the_same_stacks_in_every_mode(self):
         def stacks(portable):
             run = self.live(program("stacks.c"), "tangle",

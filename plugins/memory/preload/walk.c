@@ -130,7 +130,7 @@ bool walk_by_rules(struct walk *walk, struct caller caller, const struct trail *
 			}
 			joinable = 0;
 		}
-		/* Copied whole, they would live in memory, and be read back from there with a stall. */
+		/* Copied whole, they would be read back from memory, with a stall. */
 		walk->steps[depth].registers =
 			(struct registers){ now.pc, now.sp, now.bp, now.bp_slot, now.interrupted };
 		walk->steps[depth].first_check = walk->check_count;

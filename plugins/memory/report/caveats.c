@@ -5,8 +5,9 @@
 #include "lib/heap/evidence.h"
 #include "plugins/memory/report/results.h"
 
-/* The ring, and the supervisor's own tables. */
+/* At most: the ring and the fixed tables, and what either side keeps for each call in a stack. */
 #define TRACER_RSS_BYTES (64.0 * 1024 * 1024)
+#define TRACER_BYTES_PER_CALL 512.0
 
 enum { NOTE_LIMIT = 100 };
 
@@ -207,7 +208,9 @@ static bool has_invalidating_note(const struct findings *findings)
 /* What a program marks is seen, though it stays out of the totals. */
 static enum profrun_state cross_check(profrun_job *job, const struct findings *findings)
 {
-	struct heap_evidence seen = { .tool_rss_bytes = TRACER_RSS_BYTES };
+	struct heap_evidence seen = { .tool_rss_bytes = TRACER_RSS_BYTES +
+							TRACER_BYTES_PER_CALL *
+								(double)findings->stacks.count };
 	for (size_t i = 0; i < CLASS_COUNT; i++) {
 		seen.allocated_bytes += (double)findings->totals[i].allocated_bytes;
 		seen.peak_bytes += (double)findings->totals[i].high_water_bytes;
