@@ -12,7 +12,7 @@ static int merge_runs(const struct cli_args *args)
 
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_STORE struct store store = { 0 };
-	struct merge *merge = merge_open(&paths, &error);
+	struct merge *merge = merge_open(&paths, NULL, &error);
 	enum store_outcome outcome =
 		merge ? store_create(&store, cli_value(args, "output"), &error) : STORE_REFUSED;
 	if (outcome == STORE_OK && !merge_write(merge, &store, &error))

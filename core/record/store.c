@@ -132,7 +132,9 @@ enum store_outcome store_create(struct store *store, const char *path, struct er
 
 enum store_outcome store_reopen(struct store *store, const char *path, struct error *error)
 {
-	return take_folder(store, path, false, error);
+	/* A link such as profrun-out/latest may be another run's by the time that this one ends. */
+	AUTO_FREE char *real = realpath(path, NULL), *absolute = path_absolute(path);
+	return take_folder(store, real && !str_equal(real, absolute) ? real : path, false, error);
 }
 
 void store_close(struct store *store)

@@ -7,14 +7,19 @@
 #include "lib/base/json_stream.h"
 
 enum { RECORD_LIMIT = 256 << 20, SUMMARY_LIMIT = 256 << 20, INFO_VALUE_LIMIT = 64 << 20 };
+enum { INFO_KEY_LIMIT = 256 };
+#define INFO_SIZE_LIMIT (UINT64_C(4) << 30)
 
 static bool read_info(struct stored_run *run, const char *path, struct error *error)
 {
 	struct json_stream *stream = json_stream_open(path, INFO_VALUE_LIMIT);
+	json_stream_limit_size(stream, INFO_SIZE_LIMIT);
 	run->info = json_object_new_object();
 	json_stream_enter(stream, '{');
 	for (const char *key; (key = json_stream_key(stream));) {
-		if (str_equal(key, "catalog"))
+		if (json_object_object_length(run->info) == INFO_KEY_LIMIT)
+			json_stream_fail(stream, "more keys than the limit of %d", INFO_KEY_LIMIT);
+		else if (str_equal(key, "catalog"))
 			json_stream_skip(stream);
 		else
 			json_set(run->info, key, json_stream_value(stream));

@@ -1,7 +1,6 @@
 #include "core/run/run_info.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "core/run/tool.h"
@@ -57,6 +56,9 @@ json_object *run_info_commit(const char *directory)
 					       "--no-ahead-behind",
 					       "--untracked-files=no",
 					       NULL };
+	/* With whole hashes, the patch also tells binary files apart. */
+	static const char *const list_edits[] = { "git",  "diff-index", "--patch", "--full-index",
+						  "HEAD", "--",		NULL };
 	static const char prefix[] = "# branch.oid ";
 	AUTO_FREE char *status =
 		is_in_repository(directory) ? tool_output(command, directory, NULL) : NULL;
@@ -66,28 +68,12 @@ json_object *run_info_commit(const char *directory)
 		return NULL;
 	json_object *git = json_object_new_object();
 	json_set_string(git, "commit", lines.items[0] + strlen(prefix));
-	json_set_bool(git, "dirty", lines.items[lines.count - 1][0] != '#');
+	bool dirty = lines.items[lines.count - 1][0] != '#';
+	json_set_bool(git, "dirty", dirty);
+	uint32_t checksum;
+	if (dirty && tool_checksum(list_edits, directory, &checksum))
+		json_set_int(git, "diff_crc32", checksum);
 	return git;
-}
-
-bool run_info_edited_since(const char *directory, int64_t unix_ns)
-{
-	static const char *const find_top[] = { "git", "rev-parse", "--show-toplevel", NULL };
-	static const char *const list[] = { "git",	  "-c",		 "core.quotePath=false",
-					    "diff-index", "--name-only", "HEAD",
-					    "--",	  NULL };
-	AUTO_FREE char *top = tool_output(find_top, directory, NULL);
-	AUTO_FREE char *listing = top ? tool_output(list, top, NULL) : NULL;
-	AUTO_STRLIST struct strlist names = { 0 };
-	strlist_add_split(&names, listing ? listing : "", '\n');
-	for (size_t i = 0; i < names.count; i++) {
-		AUTO_FREE char *path = path_join(top, names.items[i]);
-		struct stat status;
-		if (lstat(path, &status) == 0 &&
-		    status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec > unix_ns)
-			return true;
-	}
-	return false;
 }
 
 void run_info_begin(const struct session *session)

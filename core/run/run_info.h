@@ -6,8 +6,6 @@
 
 json_object *run_info_host(void);
 json_object *run_info_commit(const char *directory); /* NULL outside a git checkout */
-/* Whether a tracked file has uncommitted changes that were made after that time. */
-bool run_info_edited_since(const char *directory, int64_t unix_ns);
 /* Fills in a new run's version, start, seed, host and commit. */
 void run_info_begin(const struct session *session);
 /* Stores it with this status. Any but "running" also sets the time of finishing. */

@@ -4,7 +4,8 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 
-char *tool_output(const char *const *argv, const char *cwd, struct error *error)
+static bool run_tool(const char *const *argv, const char *cwd, struct execution *execution,
+		     struct error *error)
 {
 	AUTO_FREE char *program = path_find_program(argv[0], NULL, NULL);
 	struct spawn_request request = {
@@ -17,10 +18,23 @@ char *tool_output(const char *const *argv, const char *cwd, struct error *error)
 		.outlives_interrupt = true,
 	};
 	struct spawner spawner = { 0 };
-	AUTO_EXECUTION struct execution execution = { 0 };
-	bool ran = spawner_run(&spawner, &request, &execution, error);
+	bool ran = spawner_run(&spawner, &request, execution, error);
 	spawner_close(&spawner);
-	if (!ran)
+	return ran;
+}
+
+bool tool_checksum(const char *const *argv, const char *cwd, uint32_t *checksum)
+{
+	AUTO_EXECUTION struct execution execution = { 0 };
+	bool ran = run_tool(argv, cwd, &execution, NULL);
+	*checksum = execution.out.checksum;
+	return ran && execution.exit_code == 0;
+}
+
+char *tool_output(const char *const *argv, const char *cwd, struct error *error)
+{
+	AUTO_EXECUTION struct execution execution = { 0 };
+	if (!run_tool(argv, cwd, &execution, error))
 		return NULL;
 	if (execution.exit_code != 0 || output_is_capped(&execution.out)) {
 		AUTO_FREE char *ending = execution_describe(&execution);

@@ -24,6 +24,7 @@ struct entry {
 };
 
 struct merge {
+	const char *own_digest; /* the catalog's, if these shards were started as one run */
 	struct shard *shards;
 	size_t shard_count;
 	struct entry *planned, *records;
@@ -63,6 +64,18 @@ static bool open_shard(struct shard *shard, const char *path, struct error *erro
 	int64_t count = json_get_int(place, "count", 0);
 	return (shard->index >= 1 && shard->index <= count && count <= SHARD_LIMIT) ||
 	       error_set(error, "%s is not a shard: it was not run with --shard I/N", path);
+}
+
+/* Tasks of one run read the catalog and the checkout whenever they start. */
+static void check_own(const struct merge *merge, const struct shard *shard, struct text *problems)
+{
+	if (!str_equal(json_as_string(shard_field(shard, "shard", "catalog_digest")),
+		       merge->own_digest))
+		text_addf(
+			problems,
+			"\n  %s found another catalog when it started; restore the catalog, delete "
+			"that folder, and add --resume",
+			shard->path);
 }
 
 static void check_belonging(const struct shard *first, const struct shard *shard,
@@ -122,8 +135,12 @@ static bool read_shards(struct merge *merge, const struct strlist *paths, struct
 			return false;
 	qsort(merge->shards, merge->shard_count, sizeof *merge->shards, by_shard_index);
 	AUTO_TEXT struct text problems = { 0 };
-	for (size_t i = 1; i < merge->shard_count; i++)
-		check_belonging(merge->shards, &merge->shards[i], &problems);
+	for (size_t i = 0; i < merge->shard_count; i++) {
+		if (merge->own_digest)
+			check_own(merge, &merge->shards[i], &problems);
+		else if (i)
+			check_belonging(merge->shards, &merge->shards[i], &problems);
+	}
 	if (problems.length)
 		return error_set(error, "these shards do not make one run:%s", problems.data);
 
@@ -137,9 +154,10 @@ static bool read_shards(struct merge *merge, const struct strlist *paths, struct
 	return true;
 }
 
-struct merge *merge_open(const struct strlist *paths, struct error *error)
+struct merge *merge_open(const struct strlist *paths, const char *own_digest, struct error *error)
 {
 	struct merge *merge = xcalloc(1, sizeof *merge);
+	merge->own_digest = own_digest;
 	merge->shards = xcalloc(paths->count, sizeof *merge->shards);
 	if (read_shards(merge, paths, error))
 		return merge;
@@ -163,11 +181,12 @@ void merge_free(struct merge *merge)
 	free(merge);
 }
 
-static void add_shard_info(json_object *info, const struct shard *shard, const struct shard *first)
+static void add_shard_info(json_object *info, const struct shard *shard)
 {
-	static const char *const kept[] = { "status",		"version", "started_unix_ns",
-					    "finished_unix_ns", "seed",	   "host",
-					    "workload_count" };
+	static const char *const kept[] = {
+		"status", "version", "started_unix_ns", "finished_unix_ns", "seed",
+		"host",	  "git",     "workload_count"
+	};
 	json_object *entry = json_object_new_object();
 	json_set_int(entry, "index", shard->index);
 	for (size_t i = 0; i < COUNT_OF(kept); i++)
@@ -180,13 +199,27 @@ static void add_shard_info(json_object *info, const struct shard *shard, const s
 		json_set_int(info, "started_unix_ns", started);
 	if (finished > json_get_int(info, "finished_unix_ns", 0))
 		json_set_int(info, "finished_unix_ns", finished);
-	if (json_get(info, "git") && json_get_bool(json_get(shard->info, "git"), "dirty"))
-		json_set_bool(json_get(info, "git"), "dirty", true);
 	JSON_EACH(caveat, json_get(shard->info, "caveats"))
 		record_add_caveat(info, json_get_string_or(caveat, "kind", ""), "%s",
 				  json_get_string_or(caveat, "message", ""));
+}
+
+static void note_differences(json_object *info, const struct shard *shard)
+{
+	json_object *git = json_get(shard->info, "git");
+	if (git && json_get(info, "git") && !json_object_equal(git, json_get(info, "git")))
+		record_add_caveat(
+			info, "mixed_checkouts",
+			"The shards did not all find the same commit and edits, so they may "
+			"measure different code; `shards` in run.json has each one's. Run "
+			"them again if that matters.");
+	if (!json_object_equal(json_get(shard->info, "version"), json_get(info, "version")))
+		record_add_caveat(
+			info, "mixed_versions",
+			"The shards were run by different versions of profrun. Install the "
+			"same one everywhere.");
 	if (!json_object_equal(shard_field(shard, "host", "cpu_model"),
-			       shard_field(first, "host", "cpu_model")))
+			       json_get(json_get(info, "host"), "cpu_model")))
 		record_add_caveat(
 			info, "mixed_hosts",
 			"The shards ran on different kinds of CPU. A workload's variants shared a "
@@ -231,8 +264,10 @@ static void combine_info(const struct merge *merge, json_object *info)
 	json_set(info, "workload_count",
 		 json_object_get(shard_field(first, "shard", "catalog_workload_count")));
 	json_ensure_array(info, "caveats");
-	for (size_t i = 0; i < merge->shard_count; i++)
-		add_shard_info(info, &merge->shards[i], first);
+	for (size_t i = 0; i < merge->shard_count; i++) {
+		add_shard_info(info, &merge->shards[i]);
+		note_differences(info, &merge->shards[i]);
+	}
 }
 
 static json_object *take_record(const struct entry *entry, const struct store *store,
@@ -274,11 +309,16 @@ static json_object *next_planned(size_t position, void *context)
 					       : NULL;
 }
 
-bool merge_write(struct merge *merge, struct store *store, struct error *error)
+bool merge_records(struct merge *merge, struct store *store, struct error *error)
 {
 	combine_info(merge, store->info);
 	json_set_string(store->info, "status",
 			note_gaps(merge, store->info) ? "complete" : "incomplete");
-	return write_records(merge, store, error) &&
+	return write_records(merge, store, error);
+}
+
+bool merge_write(struct merge *merge, struct store *store, struct error *error)
+{
+	return merge_records(merge, store, error) &&
 	       store_write_info(store, next_planned, merge, error);
 }

@@ -100,10 +100,7 @@ static void note_surroundings(struct session *session)
 				  json_get_string_or(host, "kernel", "?"));
 		session->other_host = STEAL(host);
 	}
-	int64_t started_ns = json_get_int(info, "started_unix_ns", 0);
-	if (!json_object_equal(git, json_get(info, "git")) ||
-	    (json_get_bool(git, "dirty") &&
-	     run_info_edited_since(session->catalog->directory, started_ns)))
+	if (!json_object_equal(git, json_get(info, "git")))
 		record_add_caveat(
 			info, "resumed_after_a_change",
 			"The checkout had changed when the run was resumed, so its records may "
@@ -124,7 +121,7 @@ enum store_outcome resume_open(struct session *session, const char *path, json_o
 	if (outcome != STORE_OK)
 		return outcome;
 	AUTO_STORED_RUN struct stored_run run = { 0 };
-	if (!stored_run_open(&run, path, error) ||
+	if (!stored_run_open(&run, session->store->shown, error) ||
 	    !check_unchanged(session, &run, info, seed_given, error))
 		return STORE_REFUSED;
 	json_object_put(session->store->info);

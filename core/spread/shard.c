@@ -16,7 +16,7 @@ static bool parse_shard(const char *text, int64_t *index, int64_t *count, struct
 	return error_set(error, "--shard: '%s' is not I/N with I from 1 to N, such as 2/4", text);
 }
 
-static char *digest_catalog(const struct catalog *catalog)
+char *shard_catalog_digest(const struct catalog *catalog)
 {
 	uLong crc = crc32(0, NULL, 0);
 	for (size_t i = 0; i < catalog->workload_count; i++) {
@@ -40,7 +40,7 @@ json_object *shard_select(struct catalog *catalog, const char *text, struct erro
 	int64_t index, count;
 	if (!parse_shard(text, &index, &count, error))
 		return NULL;
-	AUTO_FREE char *digest = digest_catalog(catalog);
+	AUTO_FREE char *digest = shard_catalog_digest(catalog);
 	json_object *shard = json_object_new_object();
 	json_set_int(shard, "index", index);
 	json_set_int(shard, "count", count);

@@ -10,6 +10,7 @@
 #include "core/run/run_info.h"
 #include "core/run/tool.h"
 #include "core/spread/merge.h"
+#include "core/spread/shard.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/shell.h"
@@ -263,10 +264,13 @@ static bool merge_shards(const struct array *array, struct error *error)
 	if (!paths.count)
 		return run_info_store(array->session,
 				      interrupt_pending() ? "interrupted" : "incomplete", error);
-	struct merge *merge = merge_open(&paths, error);
-	bool ok = merge && store_truncate(store, 0, error) && merge_write(merge, store, error);
+	AUTO_FREE char *digest = shard_catalog_digest(array->session->catalog);
+	struct merge *merge = merge_open(&paths, digest, error);
+	bool ok = merge && store_truncate(store, 0, error) && merge_records(merge, store, error);
 	merge_free(merge);
-	return ok;
+	/* With the whole catalog, also that of tasks that never started, which --resume checks. */
+	AUTO_FREE char *status = xstrdup(json_get_string(store->info, "status"));
+	return ok && run_info_store(array->session, status, error);
 }
 
 static bool run_array(struct array *array, struct error *error)

@@ -126,10 +126,10 @@ class Against(Comparing):
     def test_resuming_after_a_kill_removes_only_the_abandoned_worktree(self):
         started = self.dir / "started"
         arguments = self.arguments(command=["sh", "-c", f"! mkdir {started} || sleep 600; sh app"])
-        self.git("worktree", "add", "--detach", self.dir / "the user's")
+        self.git("worktree", "add", "--detach", self.dir / "profrun-against-mine/old")
         process = processes.start(self, *arguments, "-o", "r", env=self.env)
         processes.wait_until(started.exists)
-        (living,) = self.dir.glob("tmp/profrun-against-*/*")
+        (living,) = self.dir.glob("tmp/profrun-against-*/my project")
         self.run_with(*arguments, env=self.env)
         self.assertTrue(living.exists())
 
@@ -141,16 +141,17 @@ class Against(Comparing):
         self.assertEqual(list(self.dir.glob("tmp/profrun-against-*")), [])
         self.assertEqual(len(self.git("worktree", "list").splitlines()), 2)
 
-    def test_a_further_edit_before_resuming_is_said(self):
-        edited = self.write("my project/notes", "two")
-        arguments = *self.arguments(), "-o", "r", "--resume"
-        for text, expected in ((None, False), (None, False), ("three", True)):
-            if text:
-                edited.write_text(text)
+    def test_an_edit_made_or_undone_before_resuming_is_said(self):
+        self.write("my project/app.in", report(ns_per_op=99))
+        for folder, (text, said) in enumerate((("two", False), ("three", True), ("one", True))):
+            arguments = *self.arguments(), "-o", folder, "--resume"
+            self.write("my project/notes", "two")
             self.profrun(*arguments, env=self.env)
-            self.assertEqual("resumed_after_a_change" in caveat_kinds(Run(self.dir / "r").info),
-                             expected)
-            self.write("r/results.jsonl", "")
+            self.write(f"{folder}/results.jsonl", "")
+            self.write("my project/notes", text)
+            self.profrun(*arguments, env=self.env)
+            kinds = caveat_kinds(Run(self.dir / str(folder)).info)
+            self.assertEqual("resumed_after_a_change" in kinds, said, text)
 
     def test_the_default_folder_stays_out_of_git(self):
         self.profrun("--runs", 1, "--", "true", cwd=self.repo)

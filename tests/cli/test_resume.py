@@ -87,6 +87,20 @@ class Resume(Scenario):
         self.assertEqual((self.dir / "log").read_text().split(), list("00111122"))
         self.assert_whole(3, "profrun-out/latest")
 
+    def test_a_newer_run_does_not_take_the_place_of_the_latest(self):
+        self.use(catalog(1, command=[str(self.program), "-r", "1", "--", "true"], expect_exit=1))
+        first = self.profrun("-c", "c.yaml", "-o", "out", status=1)
+        self.write("out/results.jsonl", "")
+        (self.dir / "profrun-out/latest").unlink()
+        (self.dir / "profrun-out/latest").symlink_to("../out")
+        resumed = self.profrun("-c", "c.yaml", "--resume", status=1)
+        for process in first, resumed:
+            self.assertIn("2 not ok", process.stdout)
+
+    def test_a_run_json_of_endless_keys_is_refused(self):
+        self.write("out/run.json", json.dumps({str(key): 0 for key in range(300)}))
+        self.assertIn("limit of 256", self.profrun("show", "out", status=2).stderr)
+
     def test_a_changed_catalog_is_refused_by_what_changed(self):
         self.use(catalog(2))
         self.resume()

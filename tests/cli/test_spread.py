@@ -34,13 +34,16 @@ class Shards(Scenario):
                          [2, 3, 8, 9])
         self.assertIn("mixed_hosts", caveat_kinds(merged.info))
 
-    def test_one_edited_checkout_makes_the_merged_run_dirty(self):
+    def test_other_edits_or_another_version_are_said(self):
         shards = [self.shard(f"{i}/2") for i in (1, 2)]
-        for shard, dirty in zip(shards, (False, True)):
+        for number, shard in enumerate(shards):
+            git = {"commit": "abc", "dirty": True, "diff_crc32": number}
             (shard.path / "run.json").write_text(json.dumps(
-                {**shard.info, "git": {"commit": "abc", "dirty": dirty}}))
+                {**shard.info, "git": git, "version": f"0.{number}"}))
         self.profrun("merge", "-o", "all", *(s.path for s in shards))
-        self.assertEqual(Run(self.dir / "all").info["git"], {"commit": "abc", "dirty": True})
+        info = Run(self.dir / "all").info
+        self.assertEqual(caveat_kinds(info), ["mixed_checkouts", "mixed_versions"])
+        self.assertEqual([shard["git"]["diff_crc32"] for shard in info["shards"]], [0, 1])
 
     def test_more_shards_than_workloads(self):
         shards = [self.shard(f"{i}/6").path for i in range(1, 7)]

@@ -91,7 +91,7 @@ static void merge_alone(const char *folder)
 	strlist_add(&paths, folder);
 	AUTO_FREE char *output = path_join(fuzz_directory(), "merged");
 	AUTO_STORE struct store store = { 0 };
-	struct merge *merge = merge_open(&paths, &error);
+	struct merge *merge = merge_open(&paths, NULL, &error);
 	if (merge && store_create(&store, output, &error) == STORE_OK)
 		merge_write(merge, &store, &error);
 	merge_free(merge);

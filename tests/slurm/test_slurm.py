@@ -149,6 +149,49 @@ class Slurm(Scenario):
         self.assertEqual([r["status"] for r in run.records], ["ok"] * 5)
         self.assertEqual(run.info["caveats"], [])
 
+    def three_tasks_on_two_nodes(self):
+        """The third waits until `hold` is gone."""
+        self.write("hold", "")
+        args = (*self.use(": > up{n}; while [ -e hold ]; do sleep 0.1; done"), "-o", "out",
+                "--slurm", 3)
+        process = start(self, *args)
+        wait_until(lambda: len(list(self.dir.glob("up*"))) == 2)
+        return args, process
+
+    def test_resuming_when_a_task_never_started(self):
+        args, process = self.three_tasks_on_two_nodes()
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(90), 130)
+        self.assertFalse((self.dir / "out/shards/3").exists())
+        (self.dir / "hold").unlink()
+        self.profrun(*args, "--resume")
+        self.assertEqual([r["status"] for r in Run(self.dir / "out").records], ["ok"] * 5)
+
+    def test_a_commit_while_a_task_waits_costs_only_a_caveat(self):
+        commit = ["git", "-c", "user.name=t", "-c", "user.email=t@localhost", "commit", "-qm", "c",
+                  "--allow-empty"]
+        for words in ["git", "init", "-q"], commit:
+            subprocess.run(words, cwd=self.dir, check=True)
+        _, process = self.three_tasks_on_two_nodes()
+        subprocess.run(commit, cwd=self.dir, check=True)
+        (self.dir / "hold").unlink()
+        self.assertEqual(process.wait(90), 0)
+        run = Run(self.dir / "out")
+        self.assertEqual((len(run.records), caveat_kinds(run.info)), (5, ["mixed_checkouts"]))
+
+    def test_a_task_that_found_another_catalog_is_named_and_can_be_repeated(self):
+        args, process = self.three_tasks_on_two_nodes()
+        catalog = self.dir / args[1]
+        original = catalog.read_text()
+        catalog.write_text(original.replace('"runs": 1', '"runs": 2'))
+        (self.dir / "hold").unlink()
+        self.assertIn("shards/3 found another catalog", process.communicate(timeout=90)[1])
+        self.assertEqual(process.returncode, 1)
+        catalog.write_text(original)
+        shutil.rmtree(self.dir / "out/shards/3")
+        self.profrun(*args, "--resume")
+        self.assertEqual([len(r["executions"]) for r in Run(self.dir / "out").records], [1] * 5)
+
     def test_what_sbatch_refuses_is_passed_on(self):
         process = self.profrun(*self.use(": {n}"), "--slurm", 2, "--sbatch-arg=--partition=absent",
                                status=1)
