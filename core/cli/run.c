@@ -110,8 +110,9 @@ static bool read_settings(struct run *run, struct catalog *catalog, struct error
 					 .show_output = cli_has(args, "show-output"),
 					 .jobs = (int)jobs };
 	/* An empty shard would wait for a whole node, to do nothing. */
-	if (run->slurm.shard_count > shard_most_useful(catalog))
-		run->slurm.shard_count = shard_most_useful(catalog);
+	int64_t most = run->slurm.shard_count ? shard_most_useful(catalog) : 0;
+	if (run->slurm.shard_count > most)
+		run->slurm.shard_count = most;
 	const char *shard = cli_value(args, "shard");
 	json_set(run->info, "shard", shard ? shard_select(catalog, shard, error) : NULL);
 	json_set(run->info, "slurm_shards",

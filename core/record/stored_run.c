@@ -93,30 +93,18 @@ json_object *stored_records_read(const char *path, struct error *error)
 	return error->message ? NULL : STEAL(records);
 }
 
-static json_object *read_record_at(int fd, const char *path, uint64_t start, uint64_t end,
-				   struct error *error)
-{
-	size_t length = (size_t)(end - start);
-	AUTO_FREE char *line = xmalloc(length);
-	if (pread(fd, line, length, (off_t)start) != (ssize_t)length) {
-		error_format(error, "%s: changed while it was being read", path);
-		return NULL;
-	}
-	return json_parse(line, length, path, 1, error);
-}
-
-json_object *stored_run_record_at(const struct stored_run *run, uint64_t start, uint64_t end,
-				  struct error *error)
-{
-	return read_record_at(run->lines.fd, run->results_path, start, end, error);
-}
-
 json_object *stored_record_at(const char *run_directory, uint64_t start, uint64_t end,
 			      struct error *error)
 {
 	AUTO_FREE char *path = path_join(run_directory, "results.jsonl");
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	return read_record_at(fd, path, start, end, error);
+	size_t length = (size_t)(end - start);
+	AUTO_FREE char *line = xmalloc(length);
+	if (fd < 0 || pread(fd, line, length, (off_t)start) != (ssize_t)length) {
+		error_format(error, "%s: changed while it was being read", path);
+		return NULL;
+	}
+	return json_parse(line, length, path, 1, error);
 }
 
 /* Leaves the stream at the value of `wanted` in the object that comes next. */

@@ -27,9 +27,6 @@ bool stored_run_rewind(struct stored_run *run, struct error *error);
 /* All the records of a small file like results.jsonl, as an array. */
 json_object *stored_records_read(const char *path, struct error *error);
 /* Reads again the record that had this record_start and record_end. */
-json_object *stored_run_record_at(const struct stored_run *run, uint64_t start, uint64_t end,
-				  struct error *error);
-/* The same, from a run that is no longer open. */
 json_object *stored_record_at(const char *run_directory, uint64_t start, uint64_t end,
 			      struct error *error);
 

@@ -121,9 +121,3 @@ uint32_t texts_add(struct texts *texts, const char *string, size_t length)
 	texts->bytes.count += length + 1;
 	return text;
 }
-
-void texts_free(struct texts *texts)
-{
-	store_free(texts->bytes.items);
-	index_free(&texts->by_hash);
-}

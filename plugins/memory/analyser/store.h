@@ -86,7 +86,6 @@ struct texts {
 };
 
 uint32_t texts_add(struct texts *texts, const char *string, size_t length); /* or NO_NUMBER */
-void texts_free(struct texts *texts);
 
 static inline uint32_t texts_add_string(struct texts *texts, const char *string)
 {
