@@ -155,14 +155,19 @@ static bool make_directory(struct analysis *analysis, struct error *error)
 	return analysis->is_temporary || error_errno(error, "cannot make a folder in %s", base);
 }
 
-/* On failure errno is set. */
-static bool copy_stream(int from, int to)
+#define PIPE_SIZE_LIMIT (INT64_C(4) << 30)
+
+/* On failure errno is set: to EFBIG, past the limit. */
+static bool copy_stream(int from, int to, int64_t limit)
 {
 	char chunk[65536];
 	ssize_t got;
-	while ((got = read(from, chunk, sizeof chunk)) > 0)
-		if (was_interrupted() || !fd_write_all(to, chunk, (size_t)got))
+	while ((got = read(from, chunk, sizeof chunk)) > 0) {
+		if ((limit -= got) < 0)
+			errno = EFBIG;
+		if (limit < 0 || was_interrupted() || !fd_write_all(to, chunk, (size_t)got))
 			return false;
+	}
 	return got == 0;
 }
 
@@ -183,8 +188,12 @@ static bool open_input(struct analysis *analysis, struct error *error)
 		return true;
 	analysis->copy = path_join(analysis->directory, ".input");
 	AUTO_CLOSE int copy = open(analysis->copy, O_WRONLY | O_CREAT | O_EXCL, 0600);
-	return (copy >= 0 && copy_stream(input, copy)) ||
-	       error_errno(error, "cannot copy %s to %s", file, analysis->directory);
+	if (copy >= 0 && copy_stream(input, copy, PIPE_SIZE_LIMIT))
+		return true;
+	if (errno == EFBIG)
+		return error_set(error, "%s: too large for a pipe (4 GiB); save it to a file",
+				 file);
+	return error_errno(error, "cannot copy %s to %s", file, analysis->directory);
 }
 
 static bool print_file(const char *path, struct error *error)
@@ -192,7 +201,7 @@ static bool print_file(const char *path, struct error *error)
 	AUTO_CLOSE int fd = open(path, O_RDONLY);
 	if (fd < 0)
 		return error_errno(error, "cannot read %s", path);
-	return copy_stream(fd, STDOUT_FILENO) ||
+	return copy_stream(fd, STDOUT_FILENO, INT64_MAX) ||
 	       error_errno(error, "cannot write to standard output");
 }
 
