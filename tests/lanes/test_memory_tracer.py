@@ -73,7 +73,7 @@ class Awkward(Tracer):
     def test_abrupt_ends(self):
         expected = {"site_work": (1000, 64000), "site_last": (1, 4096)}
         self.check([awkward("abrupt_end")], expected, leaks={"site_last": 4096})
-        for way, number in ("segv", 11), ("kill", 9):
+        for way, number in ("segv", 11), ("raise", 9):
             run = self.check([awkward("abrupt_end"), way], expected, "workload_failed",
                              leaks={"site_last": 4096}, status=1)
             self.assertEqual(run.capture("memory")["executions"][0]["signal"], number)

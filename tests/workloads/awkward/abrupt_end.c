@@ -2,6 +2,7 @@
  *   (none)  _exit(0)
  *   segv    dies of SIGSEGV
  *   kill    dies of SIGKILL, sent by a child as an outside killer would
+ *   raise   dies of its own SIGKILL: no child can outlive it, but valgrind intercepts that
  * Trap: buffered events are lost and the short profile passes as complete.
  *
  * Right answer (calls, bytes), the same for every ending:
@@ -33,6 +34,8 @@ int main(int argc, char **argv)
 	if (strcmp(ending, "segv") == 0) {
 		volatile int *volatile null = NULL;
 		*null = 1; // NOLINT(clang-analyzer-core.NullDereference): it is meant to crash
+	} else if (strcmp(ending, "raise") == 0) {
+		raise(SIGKILL);
 	} else if (strcmp(ending, "kill") == 0) {
 		pid_t child = fork();
 		CHECK(child >= 0);
