@@ -137,16 +137,26 @@ class Causal(Scenario):
                 self.assertIn(marked("HOSTILE"), self.shares(run))
                 self.assertIn(marked("CHILD"), self.shares(run))
 
-    def test_only_a_thread_woken_from_inside_is_excused(self):
+    def assert_waits(self, excused=(), paid=()):
         program = build("causal_waits.c", "-O2", "-pthread", f"-I{SOURCE}", "-ldl")
         os.symlink(PROFRUN.parents[1] / "libexec/profrun/libprofrun-causal.so", self.dir / "r.so")
-        inside = ["sem", "cond", "futex", "pipe", "unix", "tcp", "udp", "eventfd", "poll-pipe",
-                  "select-unix", "epoll-tcp"]
-        outside = ["pipe-outside", "tcp-outside", "timerfd", "poll-timerfd", "epoll-tcp-outside"]
-        output = subprocess.check_output([program, "./r.so", *inside, *outside], cwd=self.dir,
+        output = subprocess.check_output([program, "./r.so", *excused, *paid], cwd=self.dir,
                                          text=True, timeout=60)
-        self.assertEqual(output.splitlines(), [f"{way} excused" for way in inside] +
-                         [f"{way} paid" for way in outside])
+        self.assertEqual(output.splitlines(),
+                         [f"{way} excused" for way in excused] + [f"{way} paid" for way in paid])
+
+    def test_only_a_thread_woken_from_inside_is_excused(self):
+        self.assert_waits(
+            excused=["sem", "cond", "futex", "pipe", "unix", "tcp", "udp", "eventfd", "poll-pipe",
+                     "select-unix", "epoll-tcp", "sleep-signal", "pipe-signal"],
+            paid=["pipe-outside", "tcp-outside", "timerfd", "poll-timerfd", "epoll-tcp-outside"])
+
+    def test_a_debt_from_before_a_wait_is_not_excused(self):
+        self.assert_waits(paid=["owing-pipe", "owing-poll-pipe", "owing-recv-udp"])
+
+    def test_a_signal_ends_the_wait_of_a_thread_in_debt(self):
+        calls = "sleep", "pause", "poll", "select", "epoll", "pipe", "recv-udp", "accept"
+        self.assert_waits(paid=[f"owing-{call}-signal" for call in calls])
 
     def test_an_ordinary_user_without_perf_events_gets_the_timer(self):
         self.become_ordinary_user()

@@ -69,7 +69,8 @@ TEST(with_the_guard_taken_nothing_happens_and_it_stays_taken)
 	pacer.in_use = true;
 	take_sample(SELECTED, 1);
 	pacer_settle(&pacer);
-	pacer_excuse(&pacer);
+	pacer_defer(&pacer);
+	pacer_excuse(&pacer, 0);
 	CU_ASSERT_TRUE(pacer.in_use);
 	CU_ASSERT_EQUAL(seen.collections, 0);
 	CU_ASSERT_EQUAL(seen.waited, 0);
@@ -107,7 +108,7 @@ TEST(a_sample_at_the_end_of_a_wait_leaves_the_delay_to_be_excused)
 {
 	begin(900);
 	pacer_process(&pacer, &(struct sample){ OTHER, 1, .is_in_wait = true });
-	pacer_excuse(&pacer);
+	pacer_excuse(&pacer, 0);
 	CU_ASSERT_EQUAL(board.samples[OTHER], 1);
 	CU_ASSERT_EQUAL(seen.waited, 0);
 }
@@ -151,9 +152,43 @@ TEST(delays_of_an_earlier_experiment_are_not_paid)
 TEST(an_excused_thread_owes_nothing)
 {
 	begin(900);
-	pacer_excuse(&pacer);
+	pacer_excuse(&pacer, 0);
 	pacer_settle(&pacer);
 	CU_ASSERT_EQUAL(seen.waited, 0);
+}
+
+static int64_t paid_after_deferring(int64_t owed, int64_t arising, int64_t waited)
+{
+	begin(owed);
+	pacer_defer(&pacer);
+	CU_ASSERT_EQUAL(seen.waited, 0);
+	board.delay_ns += arising;
+	pacer_excuse(&pacer, waited);
+	pacer_settle(&pacer);
+	CU_ASSERT_EQUAL(pacer.local_ns, 7000 + owed + arising);
+	return seen.waited;
+}
+
+TEST(a_deferred_debt_is_served_by_the_part_of_a_wait_that_is_no_delay)
+{
+	CU_ASSERT_EQUAL(paid_after_deferring(900, 0, 0), 900);
+	CU_ASSERT_EQUAL(paid_after_deferring(900, 0, 200), 700);
+	CU_ASSERT_EQUAL(paid_after_deferring(900, 500, 1000), 400);
+	CU_ASSERT_EQUAL(paid_after_deferring(900, 500, 5000), 0);
+}
+
+TEST(deferring_adds_nothing_that_arose_in_the_wait)
+{
+	CU_ASSERT_EQUAL(paid_after_deferring(900, 500, 100), 900);
+	CU_ASSERT_EQUAL(paid_after_deferring(0, 500, 100), 0);
+}
+
+TEST(an_oversleep_is_published_before_a_deferred_wait)
+{
+	begin(-50);
+	pacer_defer(&pacer);
+	CU_ASSERT_EQUAL(board.delay_ns, 7000);
+	CU_ASSERT_EQUAL(pacer.deferred_ns, 0);
 }
 
 TEST(a_thread_goes_on_though_delays_arise_as_fast_as_it_pays)

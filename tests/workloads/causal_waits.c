@@ -1,7 +1,10 @@
 /* Shows whether the causal runtime excuses a blocked thread. For each way of waiting, the main
  * thread blocks while a helper seems to run the selected line, which is done here by adding to the
  * board's delay. Prints "WAY excused" if the main thread then has not paid that delay, and else
- * "WAY paid". It makes its own board, and starts again with the runtime of the first argument. */
+ * "WAY paid". In a way with "owing" the thread is in debt before it blocks, and in one with
+ * "signal" only a single signal ends its wait.
+ *
+ * It makes its own board, and starts again with the runtime of the first argument. */
 #define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -9,6 +12,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,7 +38,13 @@ static uint64_t token = 1;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
 static struct sockaddr_in address;
-static _Atomic bool waiting, returned, paused;
+static _Atomic bool waiting, signalled, returned, paused;
+static pthread_t main_thread;
+
+static void on_signal(int number)
+{
+	signalled = true;
+}
 
 static int bound_socket(int type)
 {
@@ -61,6 +71,8 @@ static void open_channel(const char *way)
 	struct stat status;
 	if (strstr(way, "tcp"))
 		open_tcp(!strstr(way, "outside"));
+	else if (strstr(way, "accept"))
+		CHECK(listen(fds[0] = bound_socket(SOCK_STREAM), 1) == 0);
 	else if (strstr(way, "unix"))
 		CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, fds) == 0);
 	else if (strstr(way, "udp"))
@@ -84,6 +96,8 @@ static void block(const char *way)
 	FD_SET(fds[0], &set);
 	CHECK(epoll_ctl(poller, EPOLL_CTL_ADD, fds[0], &event) == 0);
 	pthread_mutex_lock(&mutex);
+	if (strstr(way, "owing"))
+		board->delay_ns += DELAY_NS;
 	waiting = true;
 	if (strstr(way, "sem"))
 		sem_wait(&semaphore);
@@ -97,15 +111,32 @@ static void block(const char *way)
 		poll(&(struct pollfd){ fds[0], POLLIN }, 1, -1);
 	else if (strstr(way, "select"))
 		select(fds[0] + 1, &set, NULL, NULL, NULL);
+	else if (strstr(way, "sleep"))
+		sleep(3600);
+	else if (strstr(way, "pause"))
+		pause();
+	else if (strstr(way, "accept"))
+		accept(fds[0], NULL, NULL);
+	else if (strstr(way, "recv"))
+		recv(fds[0], &token, sizeof token, 0);
 	else
-		CHECK(read(fds[0], &token, sizeof token) > 0);
+		CHECK(read(fds[0], &token, sizeof token) > 0 || signalled);
 	pthread_mutex_unlock(&mutex);
 	returned = true;
 }
 
+static void interrupt(void)
+{
+	CHECK(pthread_kill(main_thread, SIGUSR1) == 0);
+	while (!signalled)
+		usleep(200);
+}
+
 static void wake(const char *way)
 {
-	if (strstr(way, "sem"))
+	if (strstr(way, "signal"))
+		interrupt();
+	else if (strstr(way, "sem"))
 		sem_post(&semaphore);
 	else if (strstr(way, "cond"))
 		pthread_cond_signal(&condition);
@@ -163,9 +194,12 @@ int main(int argc, char **argv)
 	}
 	__typeof__(pthread_create) *create = dlsym(dlopen("libc.so.6", RTLD_NOW), "pthread_create");
 	CHECK(create && sem_init(&semaphore, 0, 0) == 0);
+	CHECK(sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL) == 0);
+	main_thread = pthread_self();
 	for (int i = 2; i < argc; i++) {
 		pthread_t helper;
 		waiting = false;
+		signalled = false;
 		returned = false;
 		paused = false;
 		open_channel(argv[i]);

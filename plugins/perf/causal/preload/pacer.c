@@ -123,6 +123,7 @@ void pacer_settle(struct pacer *pacer)
 	if (!take_guard(pacer))
 		return;
 	stamp_if_due(pacer->board);
+	pacer->deferred_ns = 0;
 	if (pacer->local_ns != pacer->board->delay_ns) {
 		int saved_errno = errno;
 		pay(pacer, true);
@@ -132,11 +133,26 @@ void pacer_settle(struct pacer *pacer)
 	free_guard(pacer);
 }
 
-void pacer_excuse(struct pacer *pacer)
+void pacer_defer(struct pacer *pacer)
 {
 	if (!take_guard(pacer))
 		return;
-	catch_up(pacer, pacer->board->delay_ns);
+	stamp_if_due(pacer->board);
+	catch_up(pacer, pacer->board->forgiven_ns);
+	publish(pacer->board, pacer->local_ns);
+	pacer->deferred_ns = pacer->board->delay_ns - pacer->local_ns;
+	free_guard(pacer);
+}
+
+/* Had the thread paid first, it would have paused through the wait, and perhaps beyond. */
+void pacer_excuse(struct pacer *pacer, int64_t waited_ns)
+{
+	if (!take_guard(pacer))
+		return;
+	int64_t due = pacer->board->delay_ns;
+	int64_t served = pacer->local_ns + waited_ns;
+	catch_up(pacer, served < due ? served : due);
+	catch_up(pacer, due - pacer->deferred_ns);
 	free_guard(pacer);
 }
 

@@ -28,6 +28,7 @@ struct pacer {
 	struct board *board; /* NULL before it is opened and once it is closed */
 	const struct pacer_calls *calls;
 	int64_t local_ns;
+	int64_t deferred_ns; /* what it owed when its present wait began */
 	volatile sig_atomic_t in_use; /* the guard: whatever finds it taken changes nothing */
 };
 
@@ -37,8 +38,10 @@ void pacer_open(struct pacer *pacer, struct board *board, const struct pacer_cal
 void pacer_process(struct pacer *pacer, const void *signal);
 /* Brings the thread level with the board, before it blocks or wakes another. */
 void pacer_settle(struct pacer *pacer);
-/* After being woken by a profiled thread. */
-void pacer_excuse(struct pacer *pacer);
+/* In place of settling, before a wait that wakes nobody. It never pauses. */
+void pacer_defer(struct pacer *pacer);
+/* After being woken by a profiled thread. A deferred debt stays, unless the wait has served it. */
+void pacer_excuse(struct pacer *pacer, int64_t waited_ns);
 /* Counts what is left and pays nothing. Closing again is harmless. */
 void pacer_close(struct pacer *pacer);
 

@@ -143,22 +143,43 @@ bool runtime_take_signal(const siginfo_t *info, const void *context)
 	return true;
 }
 
+static void excuse_unfinished_wait(void)
+{
+	pacer_excuse(&runtime_pacer, clock_monotonic_ns() - self.wait_started_ns);
+}
+
+/* A signal handler that interrupts a wait can call a wrapper before that wait has ended. */
+static void excuse_if_interrupted(void)
+{
+	if (self.is_in_wait && runtime_was_signalled(self.wait_started_ns, EINTR))
+		excuse_unfinished_wait();
+}
+
 void runtime_settle(void)
 {
-	/* A signal handler that interrupts a wait comes here before that wait has ended. */
-	if (self.is_in_wait && runtime_was_signalled(self.wait_started_ns, EINTR))
-		pacer_excuse(&runtime_pacer);
+	excuse_if_interrupted();
 	pacer_settle(&runtime_pacer);
+}
+
+static int64_t begin_wait(void (*prepare)(struct pacer *pacer))
+{
+	if (!pacer_is_ready(&runtime_pacer))
+		return 0;
+	excuse_if_interrupted();
+	prepare(&runtime_pacer);
+	self.wait_started_ns = clock_monotonic_ns();
+	self.is_in_wait = true;
+	return self.wait_started_ns;
 }
 
 int64_t runtime_before_block(void)
 {
-	if (!pacer_is_ready(&runtime_pacer))
-		return 0;
-	runtime_settle();
-	self.wait_started_ns = clock_monotonic_ns();
-	self.is_in_wait = true;
-	return self.wait_started_ns;
+	return begin_wait(pacer_settle);
+}
+
+int64_t runtime_before_idling(void)
+{
+	return begin_wait(pacer_defer);
 }
 
 bool runtime_needs_waker(int64_t since_ns)
@@ -190,8 +211,8 @@ void runtime_after_block(int64_t since_ns, bool woken_from_inside)
 	if (waited_ns > SHORTEST_WAIT_NS && ++self.waits % WAITS_PER_LOOK == 0 && woken_from_inside)
 		runtime_board->tally.handovers += WAITS_PER_LOOK;
 	if (woken_from_inside)
-		pacer_excuse(&runtime_pacer);
-	else
+		pacer_excuse(&runtime_pacer, waited_ns);
+	if (!woken_from_inside || runtime_pacer.deferred_ns)
 		pacer_settle(&runtime_pacer);
 	self.is_in_wait = false;
 }
@@ -222,7 +243,7 @@ void runtime_adopt_thread(int64_t inherited_ns)
 static void end_thread(void *unused)
 {
 	if (self.is_in_wait) /* another thread cancelled it */
-		pacer_excuse(&runtime_pacer);
+		excuse_unfinished_wait();
 	runtime_settle();
 	pacer_close(&runtime_pacer);
 }

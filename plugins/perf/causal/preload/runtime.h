@@ -21,6 +21,9 @@ void runtime_settle(void);
 /* Around a call that may block. The first gives the time, and keeps errno, as the second does. */
 int64_t runtime_before_block(void);
 void runtime_after_block(int64_t since_ns, bool woken_from_inside);
+/* In place of the first, for a call that wakes nobody and takes no lock. The thread pays after it:
+ * a pause before it would swallow the signal that is meant to interrupt it. */
+int64_t runtime_before_idling(void);
 /* Whether it matters who ended the wait: the thread did block and delays arose meanwhile, or this
  * is one of the waits by which handovers are counted. */
 bool runtime_needs_waker(int64_t since_ns);

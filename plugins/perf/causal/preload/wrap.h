@@ -41,8 +41,8 @@ static inline void *wrap_next(struct wrapped *wrapped)
 
 /* The body of a wrapper that may block. `from_inside` says whether a profiled thread ended the
  * wait. It can use `result` and `since_ns`, and is evaluated only when the answer matters. */
-#define RETURN_AFTER_BLOCKING(call, from_inside) \
-	int64_t since_ns = runtime_before_block(); \
+#define RETURN_AFTER_WAIT(before, call, from_inside) \
+	int64_t since_ns = before(); \
 	__typeof__(call) result = call; \
 	int saved_errno = errno; \
 	runtime_after_block(since_ns, runtime_needs_waker(since_ns) && \
@@ -51,10 +51,21 @@ static inline void *wrap_next(struct wrapped *wrapped)
 	errno = saved_errno; \
 	return result
 
+#define RETURN_AFTER_BLOCKING(call, from_inside) \
+	RETURN_AFTER_WAIT(runtime_before_block, call, from_inside)
+#define RETURN_AFTER_IDLING(call, from_inside) \
+	RETURN_AFTER_WAIT(runtime_before_idling, call, from_inside)
+
 #define WRAP_BLOCKING(type, name, parameters, arguments, from_inside) \
 	WRAP(type, name, parameters) \
 	{ \
 		RETURN_AFTER_BLOCKING(NEXT(name) arguments, from_inside); \
+	}
+
+#define WRAP_IDLING(type, name, parameters, arguments, from_inside) \
+	WRAP(type, name, parameters) \
+	{ \
+		RETURN_AFTER_IDLING(NEXT(name) arguments, from_inside); \
 	}
 
 #endif

@@ -1,4 +1,5 @@
-/* Pipes, sockets and polling. Reading and writing can each block, and each wake the other end. */
+/* Pipes, sockets and polling. A read counts as waking nobody: a writer that waits for room gets it
+ * early only by what the reader has come to owe since its last sample. */
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -88,13 +89,13 @@ WRAP(int, connect, (int fd, const struct sockaddr *peer, socklen_t size))
 
 WRAP(int, accept, (int fd, struct sockaddr *peer, socklen_t *size))
 {
-	RETURN_AFTER_BLOCKING(note_connection(NEXT(accept)(fd, peer, size), NULL), FROM_INSIDE);
+	RETURN_AFTER_IDLING(note_connection(NEXT(accept)(fd, peer, size), NULL), FROM_INSIDE);
 }
 
 WRAP(int, accept4, (int fd, struct sockaddr *peer, socklen_t *size, int flags))
 {
-	RETURN_AFTER_BLOCKING(note_connection(NEXT(accept4)(fd, peer, size, flags), NULL),
-			      FROM_INSIDE);
+	RETURN_AFTER_IDLING(note_connection(NEXT(accept4)(fd, peer, size, flags), NULL),
+			    FROM_INSIDE);
 }
 
 WRAP(ssize_t, sendto,
@@ -110,37 +111,39 @@ WRAP(ssize_t, sendmsg, (int fd, const struct msghdr *message, int flags))
 	RETURN_AFTER_BLOCKING(NEXT(sendmsg)(fd, message, flags), FROM_INSIDE);
 }
 
-#define WRAP_TRANSFER(type, name, parameters, arguments) \
+#define WRAP_OUTPUT(type, name, parameters, arguments) \
 	WRAP_BLOCKING(type, name, parameters, arguments, FROM_INSIDE)
+#define WRAP_INPUT(type, name, parameters, arguments) \
+	WRAP_IDLING(type, name, parameters, arguments, FROM_INSIDE)
 #define WRAP_POLL(name, parameters, arguments) \
-	WRAP_BLOCKING(int, name, parameters, arguments, poll_inside(fds, n, result, since_ns))
+	WRAP_IDLING(int, name, parameters, arguments, poll_inside(fds, n, result, since_ns))
 #define WRAP_EPOLL(name, parameters, arguments) \
-	WRAP_BLOCKING(int, name, parameters, arguments, epoll_inside(fd, events, result, since_ns))
+	WRAP_IDLING(int, name, parameters, arguments, epoll_inside(fd, events, result, since_ns))
 #define WRAP_SELECT(name, parameters, arguments) \
-	WRAP_BLOCKING(int, name, parameters, arguments, \
-		      select_inside(n, in, result, since_ns) || \
-			      select_inside(n, out, result, since_ns))
+	WRAP_IDLING(int, name, parameters, arguments, \
+		    select_inside(n, in, result, since_ns) || \
+			    select_inside(n, out, result, since_ns))
 
 /* clang-format off */
-WRAP_TRANSFER(ssize_t, read, (int fd, void *data, size_t n), (fd, data, n))
-WRAP_TRANSFER(ssize_t, __read_chk, (int fd, void *data, size_t n, size_t room), (fd, data, n, room))
-WRAP_TRANSFER(ssize_t, readv, (int fd, const struct iovec *parts, int n), (fd, parts, n))
-WRAP_TRANSFER(ssize_t, write, (int fd, const void *data, size_t n), (fd, data, n))
-WRAP_TRANSFER(ssize_t, writev, (int fd, const struct iovec *parts, int n), (fd, parts, n))
-WRAP_TRANSFER(int, eventfd_read, (int fd, eventfd_t *value), (fd, value))
-WRAP_TRANSFER(int, eventfd_write, (int fd, eventfd_t value), (fd, value))
-WRAP_TRANSFER(ssize_t, send, (int fd, const void *data, size_t n, int flags), (fd, data, n, flags))
-WRAP_TRANSFER(ssize_t, recv, (int fd, void *data, size_t n, int flags), (fd, data, n, flags))
-WRAP_TRANSFER(ssize_t, __recv_chk, (int fd, void *data, size_t n, size_t room, int flags),
-	      (fd, data, n, room, flags))
-WRAP_TRANSFER(ssize_t, recvfrom,
-	      (int fd, void *data, size_t n, int flags, struct sockaddr *peer, socklen_t *size),
-	      (fd, data, n, flags, peer, size))
-WRAP_TRANSFER(ssize_t, __recvfrom_chk,
-	      (int fd, void *data, size_t n, size_t room, int flags, struct sockaddr *peer,
-	       socklen_t *size),
-	      (fd, data, n, room, flags, peer, size))
-WRAP_TRANSFER(ssize_t, recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags))
+WRAP_INPUT(ssize_t, read, (int fd, void *data, size_t n), (fd, data, n))
+WRAP_INPUT(ssize_t, __read_chk, (int fd, void *data, size_t n, size_t room), (fd, data, n, room))
+WRAP_INPUT(ssize_t, readv, (int fd, const struct iovec *parts, int n), (fd, parts, n))
+WRAP_OUTPUT(ssize_t, write, (int fd, const void *data, size_t n), (fd, data, n))
+WRAP_OUTPUT(ssize_t, writev, (int fd, const struct iovec *parts, int n), (fd, parts, n))
+WRAP_INPUT(int, eventfd_read, (int fd, eventfd_t *value), (fd, value))
+WRAP_OUTPUT(int, eventfd_write, (int fd, eventfd_t value), (fd, value))
+WRAP_OUTPUT(ssize_t, send, (int fd, const void *data, size_t n, int flags), (fd, data, n, flags))
+WRAP_INPUT(ssize_t, recv, (int fd, void *data, size_t n, int flags), (fd, data, n, flags))
+WRAP_INPUT(ssize_t, __recv_chk, (int fd, void *data, size_t n, size_t room, int flags),
+	   (fd, data, n, room, flags))
+WRAP_INPUT(ssize_t, recvfrom,
+	   (int fd, void *data, size_t n, int flags, struct sockaddr *peer, socklen_t *size),
+	   (fd, data, n, flags, peer, size))
+WRAP_INPUT(ssize_t, __recvfrom_chk,
+	   (int fd, void *data, size_t n, size_t room, int flags, struct sockaddr *peer,
+	    socklen_t *size),
+	   (fd, data, n, room, flags, peer, size))
+WRAP_INPUT(ssize_t, recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags))
 WRAP_WAKING(int, close, (int fd), (fd))
 WRAP_WAKING(int, shutdown, (int fd, int how), (fd, how))
 WRAP_BLOCKING(int, fsync, (int fd), (fd), false)

@@ -113,31 +113,31 @@ WRAP_BLOCKING(int, pthread_clockjoin_np, (pthread_t t, void **value, clockid_t c
 	      (t, value, clock, end), result == 0)
 WRAP_BLOCKING(int, thrd_join, (thrd_t t, int *value), (t, value), result == thrd_success)
 
-WRAP_BLOCKING(pid_t, wait, (int *status), (status), result > 0)
-WRAP_BLOCKING(pid_t, waitpid, (pid_t pid, int *status, int flags), (pid, status, flags), result > 0)
-WRAP_BLOCKING(pid_t, wait3, (int *status, int flags, struct rusage *usage), (status, flags, usage),
-	      result > 0)
-WRAP_BLOCKING(pid_t, wait4, (pid_t pid, int *status, int flags, struct rusage *usage),
-	      (pid, status, flags, usage), result > 0)
-WRAP_BLOCKING(int, waitid, (idtype_t type, id_t id, siginfo_t *info, int flags),
-	      (type, id, info, flags), result == 0)
+WRAP_IDLING(pid_t, wait, (int *status), (status), result > 0)
+WRAP_IDLING(pid_t, waitpid, (pid_t pid, int *status, int flags), (pid, status, flags), result > 0)
+WRAP_IDLING(pid_t, wait3, (int *status, int flags, struct rusage *usage), (status, flags, usage),
+	    result > 0)
+WRAP_IDLING(pid_t, wait4, (pid_t pid, int *status, int flags, struct rusage *usage),
+	    (pid, status, flags, usage), result > 0)
+WRAP_IDLING(int, waitid, (idtype_t type, id_t id, siginfo_t *info, int flags),
+	    (type, id, info, flags), result == 0)
 WRAP_BLOCKING(int, system, (const char *command), (command), true)
 WRAP_BLOCKING(int, pclose, (FILE *stream), (stream), true)
 
-WRAP_BLOCKING(int, sigwait, (const sigset_t *set, int *number), (set, number),
-	      result == 0 && signal_is_from_inside(*number))
-WRAP_BLOCKING(int, sigwaitinfo, (const sigset_t *set, siginfo_t *info), (set, info),
-	      signal_is_from_inside(result))
-WRAP_BLOCKING(int, sigtimedwait, (const sigset_t *set, siginfo_t *info, when limit),
-	      (set, info, limit), signal_is_from_inside(result))
+WRAP_IDLING(int, sigwait, (const sigset_t *set, int *number), (set, number),
+	    result == 0 && signal_is_from_inside(*number))
+WRAP_IDLING(int, sigwaitinfo, (const sigset_t *set, siginfo_t *info), (set, info),
+	    signal_is_from_inside(result))
+WRAP_IDLING(int, sigtimedwait, (const sigset_t *set, siginfo_t *info, when limit),
+	    (set, info, limit), signal_is_from_inside(result))
 /* Shells wait for their children in this way. */
-WRAP_BLOCKING(int, sigsuspend, (const sigset_t *mask), (mask), true)
-WRAP_BLOCKING(int, pause, (void), (), true)
+WRAP_IDLING(int, sigsuspend, (const sigset_t *mask), (mask), true)
+WRAP_IDLING(int, pause, (void), (), true)
 
-WRAP_BLOCKING(int, nanosleep, (when length, struct timespec *left), (length, left), false)
-WRAP_BLOCKING(int, clock_nanosleep, (clockid_t clock, int flags, when end, struct timespec *left),
-	      (clock, flags, end, left), false)
-WRAP_BLOCKING(int, thrd_sleep, (when length, struct timespec *left), (length, left), false)
-WRAP_BLOCKING(int, usleep, (useconds_t length), (length), false)
-WRAP_BLOCKING(unsigned, sleep, (unsigned seconds), (seconds), false)
+WRAP_IDLING(int, nanosleep, (when length, struct timespec *left), (length, left), false)
+WRAP_IDLING(int, clock_nanosleep, (clockid_t clock, int flags, when end, struct timespec *left),
+	    (clock, flags, end, left), false)
+WRAP_IDLING(int, thrd_sleep, (when length, struct timespec *left), (length, left), false)
+WRAP_IDLING(int, usleep, (useconds_t length), (length), false)
+WRAP_IDLING(unsigned, sleep, (unsigned seconds), (seconds), false)
 /* clang-format on */
