@@ -63,6 +63,11 @@ static void take_line(struct lines *lines, size_t length, bool cut)
 	lines->length = length;
 }
 
+bool lines_end_in_cr(const char *text, size_t length)
+{
+	return length > 1 && memchr(text, '\r', length - 1) && !memchr(text, '\0', length);
+}
+
 bool lines_next(struct lines *lines, struct error *error)
 {
 	for (size_t searched = 0;;) {
@@ -70,6 +75,9 @@ bool lines_next(struct lines *lines, struct error *error)
 		size_t available = lines->buffer.length - lines->start;
 		const char *end = memchr(start + searched, '\n', available - searched);
 		size_t length = end ? (size_t)(end - start) : available;
+		if (!end && !lines->number && (lines->at_end || length > lines->limit) &&
+		    lines_end_in_cr(start, length))
+			return error_set(error, "%s:1: " LINES_CR_ADVICE, lines->path);
 		if (length > lines->limit)
 			return error_set(error,
 					 "%s:%zu: the line is longer than the limit of %zu bytes",

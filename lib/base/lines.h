@@ -34,4 +34,8 @@ bool lines_next(struct lines *lines, struct error *error);
 void lines_close(struct lines *lines); /* accepts a zeroed one */
 #define AUTO_LINES CLEANUP(lines_close)
 
+/* For a first line that no LF ends: whether it is really several, each ended by a CR. */
+bool lines_end_in_cr(const char *text, size_t length);
+#define LINES_CR_ADVICE "the lines end in CR alone; convert them with tr '\\r' '\\n'"
+
 #endif

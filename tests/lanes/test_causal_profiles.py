@@ -104,7 +104,8 @@ class Profiles(Scenario):
             ("throughput-point\tname=p\tdelta=1\n", "bad.coz:1: the point 'p' follows no"),
             ("main;work 12\n", "bad.coz:1: 'main;work 12' is no record"),
             ('{"type":"startup"}\n{"type":\n\n', "bad.coz:2"),
-            ("startup\ttime=1\rruntime\ttime=5\r\r", "bad.coz:1: a carriage return"),
+            ("startup\ttime=1\rruntime\ttime=5\r\r", "bad.coz:1: the lines end in CR alone"),
+            ("startup\ttime=1\rruntime\ttime=5\n", "bad.coz:1: a carriage return"),
             ("x" * 70000 + "\n", "bad.coz:1: the line is longer"),
             ("startup\ttime=1\nruntime\ttime=5\n", "0 experiments give no gain"),
         ]:

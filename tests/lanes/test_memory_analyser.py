@@ -247,6 +247,7 @@ class Input(Analysing):
             with self.subTest(line[:60]):
                 self.assert_refused(self.text + "\n" + line + "\n", "trace:9: ", cause)
         self.assert_refused(self.text + "nonsense", "trace:8: ")
+        self.assert_refused(self.text.replace("\n", "\r"), "trace:1: ", "end in CR alone")
         self.assert_refused(self.text.encode("utf-16"), "save it as UTF-8")
         self.assert_refused(self.pack(self.text)[:-4] + b"0000", "cannot unpack")
 

@@ -138,6 +138,24 @@ TEST(lines_lose_their_bom_and_endings)
 	CU_ASSERT(!lines_next(&lines, &error) && !error.message);
 }
 
+TEST(lines_that_end_in_cr_alone_are_named)
+{
+	static const char *const refused[] = { "a\rb\r", "a\rb", "abcd\refgh\rijkl\r" };
+	static const char *const accepted[] = { "a\r", "a\rb\n", "a\nb\rc" };
+	for (size_t i = 0; i < COUNT_OF(refused); i++) {
+		AUTO_ERROR struct error error = { 0 };
+		AUTO_LINES struct lines good = { 0 };
+		CU_ASSERT_FATAL(lines_open(&good, unit_write_file("l", accepted[i]), 9, &error));
+		while (lines_next(&good, &error))
+			continue;
+		CU_ASSERT(good.number > 0 && !error.message);
+		AUTO_LINES struct lines bad = { 0 };
+		CU_ASSERT_FATAL(lines_open(&bad, unit_write_file("l", refused[i]), 9, &error));
+		CU_ASSERT_FALSE(lines_next(&bad, &error));
+		ASSERT_CONTAINS(error.message, "l:1: the lines end in CR alone");
+	}
+}
+
 TEST(an_endless_line_is_refused)
 {
 	AUTO_ERROR struct error error = { 0 };

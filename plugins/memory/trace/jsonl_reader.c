@@ -1,5 +1,5 @@
 /* Feeds the lines of a JSON Lines trace to the analyser. */
-#include "lib/base/text.h"
+#include "lib/base/lines.h"
 #include "plugins/memory/analyser/events.h"
 #include "plugins/memory/trace/jsonl_line.h"
 #include "plugins/memory/trace/read.h"
@@ -204,6 +204,9 @@ static bool read_lines(struct reader *reader, struct input *input)
 	for (;;) {
 		char *text = input->at, *newline = memchr(text, '\n', input_held(input));
 		size_t length = newline ? (size_t)(newline - text) : input_held(input);
+		if (!newline && reader->line_number == 1 &&
+		    (input->ended || length > JSONL_LINE_LIMIT) && lines_end_in_cr(text, length))
+			return REFUSE(reader, LINES_CR_ADVICE);
 		if (length > JSONL_LINE_LIMIT)
 			return REFUSE(reader, "the line is longer than 1 MiB");
 		if (newline) {
