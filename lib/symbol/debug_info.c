@@ -55,20 +55,6 @@ struct debug_info *debug_info_new(struct elf_file *file)
 	return info;
 }
 
-void debug_info_free(struct debug_info *info)
-{
-	if (!info)
-		return;
-	for (size_t i = 0; i < info->unit_count; i++) {
-		spans_free(&info->units[i].spans);
-		free(info->units[i].functions);
-	}
-	free(info->units);
-	spans_free(&info->spans);
-	dwarf_end(info->dwarf);
-	free(info);
-}
-
 /* The code of a lambda or of a local class's method is described inside its parent's entry. */
 static bool may_hold_functions(int tag)
 {

@@ -15,7 +15,6 @@ struct debug_frame {
 struct debug_info;
 
 struct debug_info *debug_info_new(struct elf_file *file); /* NULL if it has none */
-void debug_info_free(struct debug_info *info); /* accepts NULL */
 /* Innermost first. Gives how many, which is 0 for code that it does not describe. */
 size_t debug_info_lookup(struct debug_info *info, uint64_t address,
 			 struct debug_frame frames[SYMBOL_DEPTH_LIMIT]);

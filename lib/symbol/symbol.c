@@ -38,38 +38,6 @@ struct symbolizer *symbolizer_new(void)
 	return xcalloc(1, sizeof(struct symbolizer));
 }
 
-static void free_texts(struct made_text *table)
-{
-	struct made_text *entry = table;
-	HASH_CLEAR(hh, table);
-	for (struct made_text *next; entry; entry = next) {
-		next = entry->hh.next;
-		free(entry->text);
-		free(entry);
-	}
-}
-
-void symbolizer_free(struct symbolizer *symbolizer)
-{
-	if (!symbolizer)
-		return;
-	for (size_t i = 0; i < symbolizer->module_count; i++) {
-		struct symbol_module *module = symbolizer->modules[i];
-		free_texts(module->names);
-		free_texts(module->paths);
-		free_texts(module->addresses);
-		debug_info_free(module->info);
-		functions_free(&module->functions);
-		elf_file_close(&module->debug);
-		elf_file_close(&module->file);
-		free(module->wanted_build_id);
-		free(module->path);
-		free(module);
-	}
-	free(symbolizer->modules);
-	free(symbolizer);
-}
-
 static enum symbol_module_state open_module(struct symbol_module *module)
 {
 	if (!elf_file_open(&module->file, module->path))

@@ -37,8 +37,8 @@ enum symbol_module_state {
 struct symbolizer;
 struct symbol_module;
 
+/* It lasts until the process ends. */
 struct symbolizer *symbolizer_new(void);
-void symbolizer_free(struct symbolizer *symbolizer); /* accepts NULL */
 
 /* Never NULL, and owned by the symbolizer. `build_id` is in hex, or NULL to accept any. */
 struct symbol_module *symbolizer_module(struct symbolizer *symbolizer, const char *path,
