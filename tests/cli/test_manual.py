@@ -56,6 +56,17 @@ class Manual(Scenario):
         pages = "".join(path.read_text() for path in (SOURCE / "docs").rglob("*.md"))
         self.assertEqual({kind for kind in kinds if f"`{kind}`" not in pages}, set())
 
+    def test_every_column_that_a_lane_spells_out(self):
+        pages = {path.stem: path.read_text() for path in (SOURCE / "docs/lanes").glob("*.md")}
+        seen = set()
+        for path in (SOURCE / "plugins").rglob("*.c"):
+            lists = re.findall(r"profrun_column [^;(]*=([^;]*);", path.read_text())
+            names = set(re.findall(r'\{ "(\w+)"', "".join(lists)))
+            lane = [part for part in path.relative_to(SOURCE).parts if part in pages][-1]
+            self.assertEqual([name for name in names if f"`{name}`" not in pages[lane]], [], path)
+            seen |= names
+        self.assertLessEqual({"caller", "stddev", "lifetime_p99_ns"}, seen)
+
     def test_no_page_has_a_warning_or_markdown_left(self):
         pages = sorted(BUILD.glob("man/*.[1-8]"))
         self.assertGreater(len(pages), 4)
