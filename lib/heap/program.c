@@ -23,38 +23,33 @@ bool program_is_static(const char *path)
 	return true;
 }
 
-static bool is_shell(const char *path)
+static bool is_named_as_launcher(const char *path)
 {
-	static const char *const shells[] = { "sh", "dash", "bash", "zsh", "ksh", "ash" };
-	for (size_t i = 0; i < COUNT_OF(shells); i++)
-		if (str_equal(path_base(path), shells[i]))
+	static const char *const names[] = { "sh",	"dash",	   "bash",    "zsh",	"ksh",
+					     "ash",	"env",	   "nice",    "ionice", "nohup",
+					     "setsid",	"setarch", "taskset", "chrt",	"numactl",
+					     "prlimit", "stdbuf",  "timeout", "time",	"flock" };
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (str_equal(path_base(path), names[i]))
 			return true;
 	return false;
 }
 
-/* As in "#!/bin/sh -e" and "#!/usr/bin/env bash". */
-static bool is_shell_script(const char *path)
+/* As in "#!/bin/sh -e". With "#!/usr/bin/env perl" too, it is env that runs under the script's
+ * name. */
+static bool is_run_by_launcher(const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	char line[256] = "", *rest;
 	if (fd < 0 || pread(fd, line, sizeof line - 1, 0) < 0 || !str_starts(line, "#!"))
 		return false;
 	line[strcspn(line, "\n")] = '\0';
-	const char *word = strtok_r(line + strlen("#!"), " \t", &rest);
-	while (word && (word[0] == '-' || str_equal(path_base(word), "env")))
-		word = strtok_r(NULL, " \t", &rest);
-	return word && is_shell(word);
+	const char *interpreter = strtok_r(line + strlen("#!"), " \t", &rest);
+	return interpreter && is_named_as_launcher(interpreter);
 }
 
 bool program_is_launcher(const char *path)
 {
-	static const char *const launchers[] = { "env",	    "nice",    "ionice",  "nohup",
-						 "setsid",  "setarch", "taskset", "chrt",
-						 "numactl", "prlimit", "stdbuf",  "timeout",
-						 "time",    "flock" };
-	for (size_t i = 0; i < COUNT_OF(launchers); i++)
-		if (str_equal(path_base(path), launchers[i]))
-			return true;
-	return is_shell(path) || str_ends(path, ".sh") ||
-	       (strchr(path, '/') && is_shell_script(path));
+	return is_named_as_launcher(path) || str_ends(path, ".sh") ||
+	       (strchr(path, '/') && is_run_by_launcher(path));
 }

@@ -6,8 +6,8 @@
 
 /* An executable of this machine's class that names no dynamic loader. */
 bool program_is_static(const char *path);
-/* A shell, a shell script, or a program such as env whose job is to start another. The file is read
- * only if the path has a slash. */
+/* A shell, a program such as env whose job is to start another, or a script for either. The file is
+ * read only if the path has a slash. */
 bool program_is_launcher(const char *path);
 
 #endif

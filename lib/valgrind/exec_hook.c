@@ -5,7 +5,9 @@
  * stands in for the launcher: it moves the log aside, and runs the real one. */
 #include "lib/valgrind/exec_hook.h"
 
+#include <fcntl.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +21,18 @@ static const char *option_value(char **argv, const char *prefix)
 	return NULL;
 }
 
+/* The next log names its program by a path that may be relative. */
+static void note_cwd(const char *log)
+{
+	char cwd[PATH_MAX];
+	bool fits_a_line = getcwd(cwd, sizeof cwd) && !strchr(cwd, '\n');
+	int fd = open(log, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0)
+		return;
+	dprintf(fd, "==%ld== " EXEC_HOOK_CWD_LABEL " %s\n", (long)getpid(), fits_a_line ? cwd : "");
+	close(fd);
+}
+
 static void keep_log(const char *folder)
 {
 	char log[PATH_MAX], kept[PATH_MAX];
@@ -29,6 +43,7 @@ static void keep_log(const char *folder)
 		snprintf(kept, sizeof kept, EXEC_HOOK_KEPT_LOG, folder, pid, ++count);
 	while (access(kept, F_OK) == 0);
 	rename(log, kept);
+	note_cwd(kept);
 }
 
 int main(int argc, char **argv)

@@ -8,5 +8,7 @@
 #define EXEC_HOOK_FOLDER "--profrun:folder="
 /* The folder, the pid, and a count from 1 of that process's execs. */
 #define EXEC_HOOK_KEPT_LOG "%s/%ld.before-exec-%d"
+/* Starts the line that is added to a kept log. The working folder follows, if it is known. */
+#define EXEC_HOOK_CWD_LABEL "Called exec in folder:"
 
 #endif

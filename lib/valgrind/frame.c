@@ -6,6 +6,7 @@
 
 #include "lib/base/file.h"
 #include "lib/heap/allocator.h"
+#include "lib/heap/program.h"
 
 /* The " (" that the final ')' closes. C++ names and paths both hold brackets. */
 static char *find_place(char *text)
@@ -108,6 +109,15 @@ bool valgrind_frames_start_threads(const struct valgrind_frame *frames, size_t c
 	for (size_t i = 0; i < count; i++)
 		if (str_starts(frames[i].function, "pthread_create") ||
 		    str_equal(frames[i].function, "_dl_allocate_tls"))
+			return true;
+	return false;
+}
+
+bool valgrind_frames_in_launcher(const struct valgrind_frame *frames, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (frames[i].place && !frames[i].line &&
+		    program_is_launcher(path_base(frames[i].place)))
 			return true;
 	return false;
 }

@@ -27,8 +27,10 @@ void valgrind_frame_free(struct valgrind_frame *frame);
 /* "churn (sample.c:17)" */
 char *valgrind_frame_label(const struct profrun_frame *frame) NEVER_NULL;
 
-/* Starting a thread allocates, so it shows among a heap profile's frames. */
+/* Starting a thread allocates, so it shows among a heap profile's frames, if they are this deep. */
+enum { VALGRIND_THREAD_START_DEPTH = 6 };
 bool valgrind_frames_start_threads(const struct valgrind_frame *frames, size_t count);
+bool valgrind_frames_in_launcher(const struct valgrind_frame *frames, size_t count);
 
 /* A stack for a profile. Its frames borrow from those that it was made of. Starts zeroed. */
 struct valgrind_stack {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/base/lines.h"
+#include "lib/valgrind/exec_hook.h"
 
 enum { KEPT_LINES = 48, KEPT_LINE_LENGTH = 400, KEPT_COMMAND_LENGTH = 4096 };
 
@@ -111,6 +112,8 @@ static void read_message(struct valgrind_log *log, struct valgrind_process *proc
 	line += strspn(line, " \t");
 	if ((rest = after(line, "Command: "))) {
 		begin_program(process, rest);
+	} else if ((rest = after(line, EXEC_HOOK_CWD_LABEL " "))) {
+		strlist_add(&process->exec_folders, rest);
 	} else if ((rest = after(line, "Parent PID: "))) {
 		if (!process->parent_pid)
 			process->parent_pid = strtol(rest, NULL, 10);
@@ -176,6 +179,7 @@ void valgrind_log_free(struct valgrind_log *log)
 		struct valgrind_process *process = &log->processes[i];
 		free(process->command);
 		strlist_free(&process->earlier);
+		strlist_free(&process->exec_folders);
 		free(process->signal);
 		free(process->trouble_line);
 		strlist_free(&process->last_lines);

@@ -26,6 +26,7 @@ struct valgrind_process {
 	long pid, parent_pid; /* 0 if unknown */
 	char *command; /* as valgrind prints it; NULL if the log has no banner for this process */
 	struct strlist earlier; /* the commands that it ran before, each ended by an exec */
+	struct strlist exec_folders; /* live only: where each exec was called, or "" */
 	char *signal; /* what killed it, as "signal 11 (SIGSEGV)" */
 	enum valgrind_trouble trouble;
 	char *trouble_line;

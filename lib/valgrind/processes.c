@@ -11,24 +11,41 @@
 /* A shell starts and runs a few commands in fewer instructions than this, and in fewer bytes. */
 #define LAUNCHER_ALLOWANCE 2e6
 
-char *valgrind_command_program(profrun_job *job, const char *command)
+static char *first_word(const char *command)
 {
-	AUTO_TEXT struct text word = { 0 };
+	struct text word = { 0 };
+	text_add(&word, "");
 	for (const char *c = command; *c && *c != ' '; c++) {
 		c += c[0] == '\\' && c[1];
 		text_add_bytes(&word, c, 1);
 	}
-	const char *name = text_string(&word);
-	char *path = job->fact(job, "offline") ? NULL
-					       : path_find_program(name, job->fact(job, "env.PATH"),
-								   job->fact(job, "cwd"));
+	return text_take(&word);
+}
+
+/* The file of what the process ran after that many execs. */
+static char *program_after(profrun_job *job, const struct valgrind_process *process, size_t execs)
+{
+	const struct strlist *earlier = &process->earlier, *folders = &process->exec_folders;
+	AUTO_FREE char *name =
+		first_word(execs < earlier->count ? earlier->items[execs] : process->command);
+	const char *folder = execs && execs <= folders->count ? folders->items[execs - 1] : "";
+	AUTO_FREE char *given = path_join(folder, name);
+	char *path = job->fact(job, "offline")
+			     ? NULL
+			     : path_find_program(*folder ? given : name, job->fact(job, "env.PATH"),
+						 job->fact(job, "cwd"));
 	return path ? path : xstrdup(path_base(name));
 }
 
-bool valgrind_is_launcher(profrun_job *job, const char *command)
+char *valgrind_process_program(profrun_job *job, const struct valgrind_process *process)
 {
-	AUTO_FREE char *program = valgrind_command_program(job, command);
-	return program_is_launcher(program);
+	return program_after(job, process, process->earlier.count);
+}
+
+bool valgrind_names_launcher(const char *command)
+{
+	AUTO_FREE char *name = first_word(command);
+	return program_is_launcher(path_base(name));
 }
 
 void valgrind_identify_programs(profrun_job *job, const struct valgrind_tool *tool,
@@ -38,7 +55,7 @@ void valgrind_identify_programs(profrun_job *job, const struct valgrind_tool *to
 		struct valgrind_process *process = &log->processes[i];
 		if (!process->command)
 			continue;
-		AUTO_FREE char *program = valgrind_command_program(job, process->command);
+		AUTO_FREE char *program = valgrind_process_program(job, process);
 		process->is_launcher = program_is_launcher(program);
 		process->is_unseen = tool->needs_dynamic_linking && process->figure == 0 &&
 				     strchr(program, '/') && program_is_static(program);
@@ -168,7 +185,8 @@ static void report_exec(profrun_job *job, const struct valgrind_log *log)
 		const struct valgrind_process *process = &log->processes[i];
 		/* The stretch between a fork and its exec is how every program is started. */
 		for (size_t j = process->born_by_fork; j < process->earlier.count; j++) {
-			if (valgrind_is_launcher(job, process->earlier.items[j]))
+			AUTO_FREE char *program = program_after(job, process, j);
+			if (program_is_launcher(program))
 				continue;
 			job->caveat(
 				job, "counts_lost_at_exec",
@@ -188,12 +206,24 @@ struct others {
 	const struct valgrind_process *last_silent, *last_unseen;
 };
 
+/* The allowance is for all of them together, or many small scripts could hide any amount. */
+static bool launchers_are_small(const struct valgrind_log *log)
+{
+	double total = 0;
+	for (size_t i = 0; i < log->count; i++)
+		if (only_launches(&log->processes[i]) && !inherits_counts(&log->processes[i]))
+			total += log->processes[i].figure;
+	return total < LAUNCHER_ALLOWANCE;
+}
+
 static struct others survey(const struct valgrind_log *log, const struct valgrind_process *measured)
 {
 	struct others others = { 0 };
+	bool small = launchers_are_small(log);
 	for (size_t i = 0; i < log->count; i++) {
 		const struct valgrind_process *process = &log->processes[i];
-		if (process == measured || only_launches(process))
+		if (process == measured ||
+		    (only_launches(process) && (small || inherits_counts(process))))
 			continue;
 		if (isnan(process->figure)) {
 			others.silent++;

@@ -33,8 +33,9 @@ void valgrind_report_processes(profrun_job *job, const struct valgrind_tool *too
 			       const struct valgrind_log *log,
 			       const struct valgrind_process *measured);
 
-/* The file behind a command as valgrind prints it. Offline, or if it is gone, only its name. */
-char *valgrind_command_program(profrun_job *job, const char *command) NEVER_NULL;
-bool valgrind_is_launcher(profrun_job *job, const char *command);
+/* The file behind a process's command. Offline, or if it is gone, only its name. */
+char *valgrind_process_program(profrun_job *job, const struct valgrind_process *process) NEVER_NULL;
+/* By the name alone, in a command as valgrind prints it. */
+bool valgrind_names_launcher(const char *command);
 
 #endif

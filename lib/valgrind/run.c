@@ -163,9 +163,10 @@ static void report_crash(profrun_job *job, const struct valgrind_log *log,
 	}
 }
 
-void valgrind_check_command(profrun_job *job, const char *command)
+void valgrind_check_command(profrun_job *job, const char *command, bool ran_launcher)
 {
-	if (command && job->fact(job, "offline") && valgrind_is_launcher(job, command))
+	if (command && job->fact(job, "offline") &&
+	    (ran_launcher || valgrind_names_launcher(command)))
 		job->caveat(job, "launcher_measured",
 			    "the figures are those of `%.200s` itself, and of no program that it "
 			    "started; for those, run valgrind with --trace-children=yes and give "
@@ -203,9 +204,9 @@ enum profrun_state valgrind_run_open(profrun_job *job, const struct valgrind_too
 	report_crash(job, log, run->process);
 	valgrind_report_processes(job, tool, log, run->process);
 	if (log->count == 1)
-		valgrind_check_command(job, run->process->command);
+		valgrind_check_command(job, run->process->command, false);
 	if (!job->fact(job, "offline") && run->process->command)
-		run->program = valgrind_command_program(job, run->process->command);
+		run->program = valgrind_process_program(job, run->process);
 	return PROFRUN_OK;
 }
 

@@ -20,8 +20,9 @@ enum profrun_state valgrind_run_open(profrun_job *job, const struct valgrind_too
 void valgrind_run_free(struct valgrind_run *run);
 #define AUTO_VALGRIND_RUN CLEANUP(valgrind_run_free)
 
-/* For an output file that came alone, and names its command. Accepts NULL. */
-void valgrind_check_command(profrun_job *job, const char *command);
+/* For an output file that came alone, and names its command. Accepts NULL. A script's name does not
+ * show its shell, so `ran_launcher` tells whether the file has the code of one. */
+void valgrind_check_command(profrun_job *job, const char *command, bool ran_launcher);
 /* Records a reader's error as the reason, and gives PROFRUN_TOOL_FAILED. */
 enum profrun_state valgrind_refuse_file(profrun_job *job, const struct error *error);
 

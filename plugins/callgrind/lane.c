@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "lib/base/file.h"
 #include "lib/base/lines.h"
 #include "lib/base/units.h"
+#include "lib/heap/program.h"
 #include "lib/valgrind/launch.h"
 #include "lib/valgrind/run.h"
 #include "plugins/callgrind/functions.h"
@@ -20,18 +22,30 @@ static enum profrun_state plan(profrun_job *job)
 	return valgrind_plan(job, "callgrind");
 }
 
+/* Without these, other code would run. */
+static const char *const kept_variables[] = { "LD_LIBRARY_PATH", "LD_PRELOAD", "VALGRIND_LIB" };
+
+static const char *variable(profrun_job *job, const char *name)
+{
+	AUTO_FREE char *key = xasprintf("env.%s", name);
+	return job->fact(job, key);
+}
+
 /* The loader and libc walk the environment, and its size shifts the stack. Both show in a count. */
 static void pin_environment(profrun_job *job)
 {
-	/* Without these, other code would run. */
-	static const char *const kept[] = { "LD_LIBRARY_PATH", "LD_PRELOAD", "VALGRIND_LIB" };
 	job->env_clear(job);
-	for (size_t i = 0; i < COUNT_OF(kept); i++) {
-		AUTO_FREE char *key = xasprintf("env.%s", kept[i]);
-		if (job->fact(job, key))
-			job->env(job, kept[i], "%s", job->fact(job, key));
-	}
+	for (size_t i = 0; i < COUNT_OF(kept_variables); i++)
+		if (variable(job, kept_variables[i]))
+			job->env(job, kept_variables[i], "%s", variable(job, kept_variables[i]));
 	job->env(job, "PROFRUN_BENCH_JSONL", "/dev/null"); /* else a path in the run's folder */
+}
+
+static bool collects_a_part(profrun_job *job)
+{
+	const char *extra = job->option(job, "valgrind_args");
+	return job->option(job, "collect") ||
+	       (extra && (strstr(extra, "--toggle-collect=") || strstr(extra, "-atstart=no")));
 }
 
 static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
@@ -51,7 +65,7 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 	if (job->option(job, "collect"))
 		job->arg(job, "--toggle-collect=%s", job->option(job, "collect"));
 	/* Only where no function's name would show a thread: callgrind_annotate stumbles on it. */
-	if (job->option(job, "collect") || job->fact(job, "static_binary"))
+	if (collects_a_part(job) || job->fact(job, "static_binary"))
 		job->arg(job, "--separate-threads=yes");
 	valgrind_end_command(job, argv);
 	return PROFRUN_OK;
@@ -85,6 +99,8 @@ static void write_conditions(profrun_job *job, const char *valgrind_version)
 	add_condition(job, table, "glibc", gnu_get_libc_version());
 	add_condition(job, table, "environment",
 		      job->number(job, "keep_env") ? "inherited" : "pinned");
+	for (size_t i = 0; i < COUNT_OF(kept_variables); i++)
+		add_condition(job, table, kept_variables[i], variable(job, kept_variables[i]));
 	AUTO_LINES struct lines lines = { 0 };
 	bool opened = lines_open(&lines, "/proc/cpuinfo", 1 << 16, NULL);
 	while (opened && lines_next(&lines, NULL) && lines.length) {
@@ -106,20 +122,43 @@ static bool started_threads(const struct callgrind_file *file)
 	return file->last_thread > 1;
 }
 
-static void write_totals(profrun_job *job, const struct callgrind_file *file)
+static bool ran_launcher(const struct callgrind_file *file)
 {
-	bool threaded = started_threads(file);
-	for (size_t event = 0; event < CALLGRIND_EVENT_COUNT; event++)
-		if (file->has_event[event])
-			job->metric(job, callgrind_events[event].metric,
-				    (double)file->totals[event], "count",
-				    threaded ? PROFRUN_LOWER : instructions.better);
-	if (threaded)
+	for (const struct callgrind_context *context = file->contexts; context;
+	     context = context->hh.next)
+		if (context->object && program_is_launcher(path_base(context->object)))
+			return true;
+	return false;
+}
+
+static bool check_threads(profrun_job *job, const struct callgrind_file *file, const char *program)
+{
+	if (started_threads(file))
 		job->caveat(
 			job, "counts_may_vary",
 			"the program starts threads, so its counts depend on how they take turns "
 			"and are not taken as exact; run it on one thread, or compare with "
 			"lane_runs");
+	else if (!file->last_thread && program && program_is_static(program))
+		job->caveat(
+			job, "counts_may_vary",
+			"%s is linked statically and was started by another program, so threads "
+			"would not show and its counts are not taken as exact; run it directly, or "
+			"add --separate-threads=yes to valgrind_args",
+			program);
+	else
+		return true;
+	return false;
+}
+
+static void write_totals(profrun_job *job, const struct callgrind_file *file, const char *program)
+{
+	bool repeats = check_threads(job, file, program);
+	for (size_t event = 0; event < CALLGRIND_EVENT_COUNT; event++)
+		if (file->has_event[event])
+			job->metric(job, callgrind_events[event].metric,
+				    (double)file->totals[event], "count",
+				    repeats ? instructions.better : PROFRUN_LOWER);
 	int64_t missing = file->totals[CALLGRIND_INSTRUCTIONS] - file->attributed;
 	if (missing > file->totals[CALLGRIND_INSTRUCTIONS] / 1000)
 		job->caveat(
@@ -133,7 +172,8 @@ static void report_extent(profrun_job *job, const struct callgrind_file *file, c
 {
 	/* Callgrind ends the name of one thread's file with its number, as in "-02". */
 	AUTO_FREE char *suffix = xasprintf("-%02" PRIu64, file->last_thread);
-	if (file->lacks_start || file->lacks_end || (file->last_thread && str_ends(path, suffix)))
+	if (file->lacks_start || file->lacks_end || file->first_thread > 1 ||
+	    (file->last_thread && str_ends(path, suffix)))
 		job->caveat(job, "capture_truncated",
 			    "the file holds only one of the run's dumps or threads; run callgrind "
 			    "with --combine-dumps=yes, and give the one file that it then writes");
@@ -172,9 +212,9 @@ static enum profrun_state summarize(profrun_job *job)
 		return valgrind_refuse_file(job, &error);
 	if (file.version)
 		job->tool(job, "valgrind", file.version);
-	valgrind_check_command(job, file.command);
+	valgrind_check_command(job, file.command, ran_launcher(&file));
 	report_extent(job, &file, run.output);
-	write_totals(job, &file);
+	write_totals(job, &file, run.program);
 	callgrind_write_profile(job, &file);
 	callgrind_write_functions(job, &file);
 	if (!job->fact(job, "offline"))

@@ -236,8 +236,12 @@ static void read_description(struct reader *reader, const char *key, const char 
 	} else if (str_equal(key, "part") && !reader->has_part) {
 		reader->has_part = true;
 		file->lacks_start = strtoull(value, NULL, 10) > 1;
-	} else if (str_equal(key, "thread") && strtoull(value, NULL, 10) > file->last_thread) {
-		file->last_thread = strtoull(value, NULL, 10);
+	} else if (str_equal(key, "thread")) {
+		uint64_t thread = strtoull(value, NULL, 10);
+		if (!file->first_thread || thread < file->first_thread)
+			file->first_thread = thread;
+		if (thread > file->last_thread)
+			file->last_thread = thread;
 	} else if (str_equal(key, "desc") && str_starts(value, "Trigger:")) {
 		file->lacks_end = !str_ends(value, "Program termination");
 	}

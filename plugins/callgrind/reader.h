@@ -34,7 +34,7 @@ struct callgrind_file {
 	bool has_event[CALLGRIND_EVENT_COUNT];
 	bool has_calls;
 	bool lacks_start, lacks_end; /* of the run, which other files hold */
-	uint64_t last_thread; /* the highest number; 0 unless the threads are kept apart */
+	uint64_t first_thread, last_thread; /* by number; 0 unless the threads are kept apart */
 	char *version, *command; /* NULL if not given */
 	int64_t totals[CALLGRIND_EVENT_COUNT]; /* as the file states them, over all of its parts */
 	int64_t attributed; /* the instructions of all contexts */

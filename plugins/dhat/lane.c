@@ -31,7 +31,7 @@ static const struct {
 struct totals {
 	enum dhat_mode mode;
 	double figures[DHAT_LIFETIMES];
-	bool threaded;
+	bool may_have_threads;
 };
 
 static enum dhat_mode chosen_mode(profrun_job *job)
@@ -94,7 +94,7 @@ static struct totals logged_totals(profrun_job *job, const struct valgrind_proce
 static struct totals file_totals(const struct dhat_file *file)
 {
 	struct totals totals = { file->mode };
-	totals.threaded = valgrind_frames_start_threads(file->frames, file->frame_count);
+	totals.may_have_threads = valgrind_frames_start_threads(file->frames, file->frame_count);
 	for (size_t i = 0; i < COUNT_OF(totals.figures); i++)
 		totals.figures[i] = dhat_file_has(file, i) ? (double)file->totals[i] : NAN;
 	return totals;
@@ -133,8 +133,8 @@ static enum profrun_state write_totals(profrun_job *job, const struct totals *to
 	const double *figures = totals->figures;
 	const struct profrun_column *columns = modes[totals->mode].columns;
 	for (size_t i = 0; columns[i].name; i++) {
-		bool varies =
-			totals->threaded && i == DHAT_PEAK_BYTES; /* with how threads take turns */
+		bool varies = totals->may_have_threads &&
+			      i == DHAT_PEAK_BYTES; /* with how threads take turns */
 		job->metric(job, columns[i].name, figures[i], columns[i].unit,
 			    varies ? PROFRUN_LOWER : columns[i].better);
 	}
@@ -172,9 +172,11 @@ static enum profrun_state summarize(profrun_job *job)
 		return valgrind_refuse_file(job, &error);
 	if (file.from_rust)
 		job->tool(job, "dhat-rs", NULL);
-	valgrind_check_command(job, file.command);
+	valgrind_check_command(job, file.command,
+			       valgrind_frames_in_launcher(file.frames, file.frame_count));
 	write_sites(job, &file);
 	struct totals totals = file_totals(&file);
+	totals.may_have_threads |= job->number(job, "depth") < VALGRIND_THREAD_START_DEPTH;
 	return write_totals(job, &totals, &run);
 }
 

@@ -1,5 +1,7 @@
 /* The heaptrack lane: exact figures from heaptrack's data file. */
+#include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/heap/program.h"
 #include "plugins/heaptrack/record.h"
 #include "plugins/heaptrack/stacks.h"
 
@@ -40,6 +42,12 @@ static void report_gaps(profrun_job *job, const struct heaptrack_file *file, boo
 		job->caveat(job, "attached_late",
 			    "heaptrack was attached to a running process, and the figures leave "
 			    "out all that came before; start the program under heaptrack");
+	if (job->fact(job, "offline") && file->program &&
+	    program_is_launcher(path_base(file->program)))
+		job->caveat(job, "launcher_measured",
+			    "the figures are those of `%.200s` itself, and of no program that it "
+			    "started; run heaptrack on that program directly",
+			    file->program);
 }
 
 static enum profrun_state summarize(profrun_job *job)

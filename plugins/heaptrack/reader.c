@@ -236,6 +236,10 @@ static bool read_record(struct reader *reader, const char *line)
 		return read_trace(reader);
 	case 'a':
 		return read_allocation(reader);
+	case 'X':
+		if (!file->program && line[1] == ' ')
+			file->program = xstrndup(line + 2, strcspn(line + 2, " "));
+		return true;
 	case 'A':
 		file->attached = true;
 		return true;
@@ -244,7 +248,7 @@ static bool read_record(struct reader *reader, const char *line)
 		return fail(reader,
 			    "this is a raw recording, which heaptrack_interpret must read first");
 	default:
-		return true; /* times, the command, the host and suppressions */
+		return true; /* times, the host and suppressions */
 	}
 }
 
@@ -284,6 +288,7 @@ bool heaptrack_file_read(struct heaptrack_file *file, const char *path, uint64_t
 void heaptrack_file_free(struct heaptrack_file *file)
 {
 	free(file->version);
+	free(file->program);
 	strlist_free(&file->strings);
 	free(file->frames);
 	free(file->addresses);

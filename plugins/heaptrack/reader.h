@@ -35,6 +35,7 @@ struct heaptrack_trace {
 
 struct heaptrack_file {
 	char *version;
+	char *program; /* the first word of the command; NULL if not given */
 	int64_t totals[HEAP_COLUMN_COUNT];
 	bool attached; /* to a process that was already running */
 	bool has_last_events, has_trailer; /* the program's exit, and the file's own end */

@@ -10,6 +10,7 @@
 #include "lib/base/file.h"
 #include "lib/base/units.h"
 #include "lib/heap/evidence.h"
+#include "lib/heap/program.h"
 #include "lib/valgrind/launch.h"
 #include "lib/valgrind/run.h"
 #include "plugins/massif/reader.h"
@@ -149,10 +150,18 @@ static bool started_threads(const struct massif_file *file)
 	return file && valgrind_frames_start_threads(file->tree.frames, file->tree.count);
 }
 
-static void write_peak(profrun_job *job, const struct massif_file *file,
+/* A static program may have no names, or threads that do not come from libc. */
+static bool would_show_threads(profrun_job *job, const char *program)
+{
+	return job->number(job, "depth") >= VALGRIND_THREAD_START_DEPTH &&
+	       !(program && program_is_static(program));
+}
+
+static void write_peak(profrun_job *job, const char *program, const struct massif_file *file,
 		       const struct massif_file *at_exit, double peak)
 {
-	bool repeats = !started_threads(file) && !started_threads(at_exit);
+	bool repeats = would_show_threads(job, program) && !started_threads(file) &&
+		       !started_threads(at_exit);
 	job->metric(job, "peak_bytes", peak, "bytes",
 		    repeats ? heap_columns[HEAP_PEAK].better : PROFRUN_LOWER);
 	if (!at_exit) {
@@ -167,11 +176,13 @@ static void write_peak(profrun_job *job, const struct massif_file *file,
 	if (most > peak)
 		job->interval(job, "peak_bytes", peak, most);
 	if (most > peak * (1 + NOTABLE_OVERHEAD))
-		job->caveat(job, "peak_is_lower_bound",
-			    "massif finds the peak of the blocks with their padding, so at another "
-			    "moment up to %s may have been requested; for the exact peak, use the "
-			    "dhat lane",
-			    units_format(most, "bytes").text);
+		job->caveat(
+			job, "peak_is_lower_bound",
+			"massif finds the peak of the blocks with their padding%s, so at another "
+			"moment up to %s may have been requested; for the exact peak, use the "
+			"dhat lane",
+			strstr(file->options, "--stacks=yes") ? " and the stacks" : "",
+			units_format(most, "bytes").text);
 }
 
 static void write_stacks(profrun_job *job, const struct massif_file *file,
@@ -215,8 +226,9 @@ static enum profrun_state summarize(profrun_job *job)
 	int64_t peak = at_exit && at_exit->largest_bytes > file.largest_bytes
 			       ? at_exit->largest_bytes
 			       : file.largest_bytes;
-	valgrind_check_command(job, file.command);
-	write_peak(job, &file, at_exit, (double)peak);
+	valgrind_check_command(job, file.command,
+			       valgrind_frames_in_launcher(file.tree.frames, file.tree.count));
+	write_peak(job, run.program, &file, at_exit, (double)peak);
 	write_stacks(job, &file, at_exit, peak);
 	write_series(job, &file, at_exit);
 	if (strstr(file.options, "--pages-as-heap=yes"))

@@ -1,6 +1,6 @@
 """The callgrind lane, on stored captures and under real valgrind."""
 from support import Run, awkward, build, load_json, need
-from support.heap import CAPTURES, FLAGS, LaneScenario, by_leaf, rows, values
+from support.heap import CAPTURES, FLAGS, LaneScenario, by_leaf, rows, sample, values
 
 CACHE = ["instructions", "data_reads", "data_writes", "l1_instruction_misses", "l1_read_misses",
          "l1_write_misses", "ll_instruction_misses", "ll_read_misses", "ll_write_misses"]
@@ -65,7 +65,8 @@ class Captures(LaneScenario):
     def test_a_file_that_holds_part_of_a_run(self):
         for name, old, new in [("c", "Program termination", "Client Request"),
                                ("c", "part: 1", "part: 2"),
-                               ("c-02", "part: 1", "part: 1\nthread: 2")]:
+                               ("c-01", "part: 1", "part: 1\nthread: 1"),
+                               ("renamed", "part: 1", "part: 1\nthread: 2")]:
             self.analyze(self.write(name, self.text.replace(old, new)))
             self.assertIn("capture_truncated", self.said)
 
@@ -127,9 +128,22 @@ class Live(LaneScenario):
                     "nothing_collected")
 
     def test_threads_are_not_exact(self):
-        for settings in {}, {"collect": "site_deep"}:
+        for settings in ({}, {"collect": "site_deep"},
+                         {"valgrind_args": "--toggle-collect=site_deep"}):
             self.expect(self.live(awkward("deep_recursion"), settings=settings), "summary_written",
                         "counts_may_vary")
+
+    def test_a_static_program_is_exact_only_where_threads_would_show(self):
+        program = sample("-static", "-s")
+        self.expect(self.live(program), "summary_written")
+        run = self.live("env", program)
+        self.expect(run, "summary_written", "counts_may_vary")
+        self.assertNotIn("exact", run.summary("callgrind")["metrics"]["instructions"])
+        self.expect(self.live("env", program, settings={"valgrind_args": "--separate-threads=yes"}),
+                    "summary_written")
+
+    def test_a_scripts_file_shows_its_shell(self):
+        self.assert_script_file_is_a_launchers()
 
     def test_cache_misses_repeat_in_another_working_folder(self):
         def misses(folder):
@@ -142,6 +156,8 @@ class Live(LaneScenario):
         run = self.live("printenv", "LD_LIBRARY_PATH", "OTHER", status=1,
                         env={"LD_LIBRARY_PATH": "/my/lib", "OTHER": "x"})
         self.assertEqual((run.path / run.record["stdout_path"]).read_text(), "/my/lib\n")
+        self.assertIn({"condition": "LD_LIBRARY_PATH", "value": "/my/lib"},
+                      rows(run.summary("callgrind"), "conditions"))
 
     def test_work_that_a_gate_would_miss(self):
         busy_shell = "i=0; while [ $i -lt 400 ]; do i=$((i + 1)); done"
@@ -149,6 +165,14 @@ class Live(LaneScenario):
                              (busy_shell, ["other_processes"])]:
             run = self.workload(shell=f"{other}; {self.loop} 1000000; true")
             self.expect(run, "summary_written", *kinds)
+
+    def test_small_scripts_count_together(self):
+        step = self.script("step", "#!/bin/sh", "i=0; while [ $i -lt 80 ]; do i=$((i + 1)); done")
+        self.expect(self.workload(shell=f"{step}; {self.loop} 1000000; true"), "summary_written")
+        self.expect(self.workload(shell=f"{step}; " * 4 + f"{self.loop} 1000000; true"),
+                    "summary_written", "other_processes")
+        self.expect(self.workload(shell=f"{step}; " * 4 + "true"), "summary_written",
+                    "launcher_measured")
 
     def test_exec(self):
         self.expect(self.live(awkward("exec_chain")), "summary_written", "counts_lost_at_exec")

@@ -106,6 +106,19 @@ class Processes(Dhat):
         self.script("wrapper", "#!/bin/sh", sample("-static"), "true")
         self.expect(self.live("./wrapper"), "evidence_invalid", "static_binary")
 
+    def test_a_program_is_found_from_the_folder_of_its_exec(self):
+        self.write("my folder/app", sample("-static").read_bytes()).chmod(0o755)
+        for command in (["sh", "-c", "cd 'my folder' && exec ./app"],
+                        ["sh", "-c", "cd 'my folder'; ./app; true"],
+                        ["env", "-C", "my folder", "./app"]):
+            self.expect(self.live(*command), "evidence_invalid", "static_binary")
+        self.script("my folder/wrapper", "#!/bin/sh", f"exec {sample()}")
+        self.expect(self.live("env", "-C", "my folder", "./wrapper"), "summary_written")
+
+    def test_env_in_a_scripts_first_line_loses_nothing(self):
+        run = self.live(self.script("script", f"#!/usr/bin/env {sample()}"))
+        self.assertEqual(self.expect(run, "summary_written")["metrics"]["allocations"], 121)
+
     def test_a_static_binary_beside_the_measured_program(self):
         run = self.workload(shell=f"{sample('-static')}; {sample()}; true")
         self.expect(run, "summary_written", "static_binary")
@@ -138,6 +151,15 @@ class Processes(Dhat):
         run = self.live("env", "-i", self.reachable(awkward("exec_chain")))
         self.expect(run, "summary_written", "counts_lost_at_exec")
         self.assertEqual(self.sites(run), {"site_third": (30, 9000)})
+
+    def test_the_peak_is_exact_only_where_threads_would_show(self):
+        for program, depth, exact in [(sample(), 6, True), (sample(), 2, None),
+                                      (awkward("deep_recursion"), 6, None)]:
+            metrics = self.live(program, settings={"depth": depth}).summary("dhat")["metrics"]
+            self.assertEqual(metrics["peak_bytes"].get("exact"), exact, (program, depth))
+
+    def test_a_scripts_file_shows_its_shell(self):
+        self.assert_script_file_is_a_launchers()
 
     def test_a_daemon_is_not_waited_for(self):
         run = self.live(awkward("daemon_left"), 600)

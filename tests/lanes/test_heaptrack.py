@@ -25,6 +25,10 @@ class Captures(LaneScenario):
                           ("build_table", "main", "_start"): [20, 80000, 80000, 0],
                           ("leak", "main", "_start"): [1, 4096, 0, 4096]})
 
+    def test_a_shell_is_not_passed_off_as_the_program(self):
+        self.analyze(self.write("shell", self.data.replace(b"X ./sample", b"X /bin/sh ./wrapper")))
+        self.assertIn("launcher_measured", self.said)
+
     def test_a_cut_file_is_marked(self):
         path = self.write("cut", self.data[:self.data.index(b"a 1000 d") + 4])
         self.assertEqual(values(self.analyze(path))["allocations"], 120)
@@ -145,6 +149,8 @@ class Live(LaneScenario):
                     "launcher_measured")
         wrapper = self.script("wrapper", "#!/bin/bash", sample(), "true")
         self.expect(self.live(wrapper), "evidence_invalid", "launcher_measured")
+        script = self.script("script", f"#!/usr/bin/env {sample()}")
+        self.expect(self.live(script), "evidence_invalid", "launcher_measured")
 
     def test_a_timeout_ends_the_program(self):
         run = self.workload(command=[traps(), "wait"], status=None,

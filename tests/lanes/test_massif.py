@@ -95,6 +95,16 @@ class Live(LaneScenario):
             peak = self.live(program).summary("massif")["metrics"]["peak_bytes"]
             self.assertEqual(peak.get("exact"), exact)
 
+    def test_the_peak_is_not_exact_where_threads_would_not_show(self):
+        for program, settings in [(sample(), {"depth": 2}),
+                                  (awkward("deep_recursion"), {"depth": 6}),
+                                  (sample("-static", "-s"), {"pages_as_heap": "yes"})]:
+            peak = self.live(program, settings=settings).summary("massif")["metrics"]["peak_bytes"]
+            self.assertNotIn("exact", peak, settings)
+
+    def test_a_scripts_file_shows_its_shell(self):
+        self.assert_script_file_is_a_launchers()
+
     def test_a_forked_child_does_not_win_by_inheritance(self):
         run = self.live(traps(), "idle_child")
         self.assertEqual(self.expect(run, "summary_written", "forked_children")["metrics"],

@@ -1,10 +1,11 @@
 """What the tests of the valgrind and heap lanes share."""
 import os
+import subprocess
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-from . import DATA, Run, Scenario, build, caveat_kinds, load_json
+from . import DATA, Run, Scenario, build, caveat_kinds, load_json, need
 
 CAPTURES = DATA / "captures"
 # DWARF 4, because valgrind 3.19 cannot read all of DWARF 5.
@@ -87,6 +88,14 @@ class LaneScenario(Scenario):
         path = self.write(name, "\n".join(map(str, lines)) + "\n")
         path.chmod(0o755)
         return path
+
+    def assert_script_file_is_a_launchers(self):
+        """Of valgrind run by hand, on a script whose name does not tell what it is."""
+        self.script("wrapper", "#!/bin/sh", "true")
+        subprocess.run([need("valgrind"), "-q", f"--tool={self.lane}",
+                        f"--{self.lane}-out-file=out", "./wrapper"], cwd=self.dir, check=True)
+        self.analyze(self.dir / "out")
+        self.assertIn("launcher_measured", self.said)
 
     def refused_by_size(self, start, limit):
         """The file is sparse."""
