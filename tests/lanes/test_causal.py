@@ -148,8 +148,14 @@ class Causal(Scenario):
     def test_only_a_thread_woken_from_inside_is_excused(self):
         self.assert_waits(
             excused=["sem", "cond", "futex", "pipe", "unix", "tcp", "udp", "eventfd", "poll-pipe",
-                     "select-unix", "epoll-tcp", "sleep-signal", "pipe-signal"],
+                     "select-unix", "epoll-tcp", "sleep-signal", "clock-sleep-signal",
+                     "thrd-sleep-signal", "pipe-signal"],
             paid=["pipe-outside", "tcp-outside", "timerfd", "poll-timerfd", "epoll-tcp-outside"])
+
+    def test_a_thread_can_be_woken_while_it_pays_after_a_timeout(self):
+        calls = ("sem", "cond", "futex", "futex-deadline", "poll", "select", "epoll",
+                 "nano-sleep-signal", "clock-sleep-signal", "thrd-sleep-signal")
+        self.assert_waits(excused=[f"late-{call}" for call in calls])
 
     def test_a_debt_from_before_a_wait_is_not_excused(self):
         self.assert_waits(paid=["owing-pipe", "owing-poll-pipe", "owing-recv-udp"])
@@ -208,7 +214,7 @@ class Causal(Scenario):
             self.assertAlmostEqual(self.gains(self.result)[trap("LATE")], 1, delta=0.25)
 
     def test_an_idle_thread_that_another_stops_owes_nothing(self):
-        for case in "cancelled", "signalled":
+        for case in "cancelled", "signalled", "forked":
             run = self.profile(build("causal_traps.c"), case, 25, duration="1s", speedup="100%")
             found = set(caveat_kinds(run.capture("causal")))
             self.assertLess(sum(int(r["unexplained"]) for r in self.records(run, "runtime")), 3e8)

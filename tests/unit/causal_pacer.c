@@ -183,6 +183,15 @@ TEST(deferring_adds_nothing_that_arose_in_the_wait)
 	CU_ASSERT_EQUAL(paid_after_deferring(0, 500, 100), 0);
 }
 
+TEST(a_credit_counts_against_the_debt)
+{
+	begin(900);
+	CU_ASSERT_EQUAL(pacer_credit(&pacer, 600), 300);
+	board.forgiven_ns = board.delay_ns;
+	CU_ASSERT_EQUAL(pacer_credit(&pacer, 0), 0);
+	CU_ASSERT_EQUAL(seen.waited, 0);
+}
+
 TEST(an_oversleep_is_published_before_a_deferred_wait)
 {
 	begin(-50);

@@ -10,8 +10,10 @@
  *   late     requests (LATE) come only in the second half of the run: all of their latency
  *   cancelled  all the work is WATCHED, beside an idle thread that is then cancelled: 100%
  *   signalled  the same, but a signal ends the idle thread's wait
+ *   forked     a child does that work, and its end interrupts the parent's wait
  */
 #define _GNU_SOURCE 1
+#include <poll.h>
 #include <profrun/mark.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -19,6 +21,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -155,6 +158,11 @@ static void *stay_idle(void *unused)
 	return unused;
 }
 
+static void do_watched_work(void)
+{
+	BURN((double)units * left) /* MARK:WATCHED */
+}
+
 static void watched(int stop_signal)
 {
 	pthread_t thread;
@@ -162,7 +170,7 @@ static void watched(int stop_signal)
 	signal(SIGUSR1, on_signal);
 	if (pthread_create(&thread, NULL, stay_idle, NULL) != 0)
 		exit(1);
-	BURN((double)units * left) /* MARK:WATCHED */
+	do_watched_work();
 	if (stop_signal)
 		pthread_kill(thread, stop_signal);
 	else
@@ -178,6 +186,22 @@ static void cancelled(void)
 static void signalled(void)
 {
 	watched(SIGUSR1);
+}
+
+static void forked(void)
+{
+	sigset_t held, usual;
+	sem_init(&items, 0, 0);
+	sigemptyset(&held);
+	sigaddset(&held, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &held, &usual);
+	signal(SIGCHLD, on_signal);
+	if (fork() == 0) {
+		do_watched_work();
+		_exit(0);
+	}
+	ppoll(NULL, 0, NULL, &usual);
+	wait(NULL);
 }
 
 int main(int argc, char **argv)
@@ -198,5 +222,6 @@ int main(int argc, char **argv)
 	CASE(late);
 	CASE(cancelled);
 	CASE(signalled);
+	CASE(forked);
 	return 0;
 }

@@ -2,11 +2,12 @@
  * thread blocks while a helper seems to run the selected line, which is done here by adding to the
  * board's delay. Prints "WAY excused" if the main thread then has not paid that delay, and else
  * "WAY paid". In a way with "owing" the thread is in debt before it blocks, and in one with
- * "signal" only a single signal ends its wait.
+ * "signal" only a signal ends its wait. With "late" the wait times out before the helper wakes it.
  *
  * It makes its own board, and starts again with the runtime of the first argument. */
 #define _GNU_SOURCE 1
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -23,12 +24,15 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/timerfd.h>
+#include <threads.h>
 
 #include "plugins/perf/causal/board.h"
 
 #define CHECK(condition) ((condition) ? (void)0 : (perror(#condition), exit(1)))
 /* Too long to pay by accident: the helper forgives it once it has seen the main thread pause. */
 #define DELAY_NS (3600 * NS_PER_S)
+#define TIMEOUT_NS (40 * NS_PER_MS)
+#define PATIENCE_NS (10 * NS_PER_S)
 
 static struct board *board;
 static int fds[2], timer;
@@ -38,7 +42,8 @@ static uint64_t token = 1;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
 static struct sockaddr_in address;
-static _Atomic bool waiting, signalled, returned, paused;
+static _Atomic bool waiting, signalled, returned, paused, missed;
+static _Atomic int64_t wait_started_ns;
 static pthread_t main_thread;
 
 static void on_signal(int number)
@@ -87,32 +92,47 @@ static void open_channel(const char *way)
 		board->outside_pipes[0] = status.st_ino;
 }
 
-static void block(const char *way)
+static void sleep_by(const char *way, struct timespec length)
 {
-	struct epoll_event event = { EPOLLIN, { .ptr = &event } };
-	int poller = epoll_create1(0);
+	if (strstr(way, "clock"))
+		clock_nanosleep(CLOCK_MONOTONIC, 0, &length, NULL);
+	else if (strstr(way, "thrd"))
+		thrd_sleep(&length, NULL);
+	else if (strstr(way, "nano"))
+		nanosleep(&length, NULL);
+	else
+		sleep((unsigned)length.tv_sec);
+}
+
+static void call(const char *way, int poller)
+{
+	bool timed = strstr(way, "late");
+	int64_t ns = timed ? TIMEOUT_NS : DELAY_NS;
+	int ms = (int)(ns / NS_PER_MS);
+	struct timespec length = clock_timespec(ns), end = clock_timespec(clock_unix_ns() + ns);
 	fd_set set;
 	FD_ZERO(&set);
 	FD_SET(fds[0], &set);
-	CHECK(epoll_ctl(poller, EPOLL_CTL_ADD, fds[0], &event) == 0);
-	pthread_mutex_lock(&mutex);
-	if (strstr(way, "owing"))
-		board->delay_ns += DELAY_NS;
-	waiting = true;
+	errno = 0;
 	if (strstr(way, "sem"))
-		sem_wait(&semaphore);
+		timed ? sem_timedwait(&semaphore, &end) : sem_wait(&semaphore);
 	else if (strstr(way, "cond"))
-		pthread_cond_wait(&condition, &mutex);
+		timed ? pthread_cond_timedwait(&condition, &mutex, &end)
+		      : pthread_cond_wait(&condition, &mutex);
+	else if (strstr(way, "futex-deadline"))
+		syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME, 0, &end,
+			NULL, FUTEX_BITSET_MATCH_ANY);
 	else if (strstr(way, "futex"))
-		syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, NULL, NULL, 0);
+		syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &length, NULL, 0);
 	else if (strstr(way, "epoll"))
-		epoll_wait(poller, &event, 1, -1);
+		epoll_wait(poller, &(struct epoll_event){ 0 }, 1, ms);
 	else if (strstr(way, "poll"))
-		poll(&(struct pollfd){ fds[0], POLLIN }, 1, -1);
+		poll(&(struct pollfd){ fds[0], POLLIN }, 1, ms);
 	else if (strstr(way, "select"))
-		select(fds[0] + 1, &set, NULL, NULL, NULL);
+		select(fds[0] + 1, &set, NULL, NULL,
+		       &(struct timeval){ ms / 1000, ms % 1000 * 1000L });
 	else if (strstr(way, "sleep"))
-		sleep(3600);
+		sleep_by(way, length);
 	else if (strstr(way, "pause"))
 		pause();
 	else if (strstr(way, "accept"))
@@ -121,6 +141,19 @@ static void block(const char *way)
 		recv(fds[0], &token, sizeof token, 0);
 	else
 		CHECK(read(fds[0], &token, sizeof token) > 0 || signalled);
+}
+
+static void block(const char *way)
+{
+	struct epoll_event event = { EPOLLIN, { .ptr = &event } };
+	int poller = epoll_create1(0);
+	CHECK(epoll_ctl(poller, EPOLL_CTL_ADD, fds[0], &event) == 0);
+	pthread_mutex_lock(&mutex);
+	if (strstr(way, "owing"))
+		board->delay_ns += DELAY_NS;
+	wait_started_ns = clock_monotonic_ns();
+	waiting = true;
+	call(way, poller);
 	pthread_mutex_unlock(&mutex);
 	returned = true;
 }
@@ -163,17 +196,38 @@ static long main_threads_call(void)
 	return number;
 }
 
+/* Between two rounds of overtime a wake-up can be lost, so it is repeated. */
+static void wake_after_timeout(const char *way)
+{
+	missed = clock_monotonic_ns() - wait_started_ns >= TIMEOUT_NS;
+	usleep(2 * TIMEOUT_NS / NS_PER_US);
+	CHECK(missed || !returned);
+	while (!missed && !returned && !paused) {
+		wake(way);
+		usleep(10000);
+		paused = !returned && clock_monotonic_ns() - wait_started_ns > PATIENCE_NS;
+	}
+}
+
+static void wake_at_once(const char *way)
+{
+	wake(way);
+	while (!returned && !paused) {
+		paused = main_threads_call() == SYS_clock_nanosleep;
+		usleep(200);
+	}
+}
+
 /* It is started past the runtime's wrapper, so it owes nothing itself. */
 static void *help(void *way)
 {
 	while (!waiting || main_threads_call() < 0)
 		usleep(200);
 	board->delay_ns += DELAY_NS;
-	wake(way);
-	while (!returned && !paused) {
-		paused = main_threads_call() == SYS_clock_nanosleep;
-		usleep(200);
-	}
+	if (strstr(way, "late"))
+		wake_after_timeout(way);
+	else
+		wake_at_once(way);
 	board->forgiven_ns = board->delay_ns;
 	return NULL;
 }
@@ -193,20 +247,24 @@ int main(int argc, char **argv)
 		CHECK(execv(argv[0], argv) == 0);
 	}
 	__typeof__(pthread_create) *create = dlsym(dlopen("libc.so.6", RTLD_NOW), "pthread_create");
-	CHECK(create && sem_init(&semaphore, 0, 0) == 0);
+	CHECK(create);
 	CHECK(sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL) == 0);
 	main_thread = pthread_self();
-	for (int i = 2; i < argc; i++) {
+	/* A way is tried again if the helper came too late for it. */
+	for (int i = 2; i < argc; i += !missed) {
 		pthread_t helper;
 		waiting = false;
 		signalled = false;
 		returned = false;
 		paused = false;
+		missed = false;
+		CHECK(sem_init(&semaphore, 0, 0) == 0);
 		open_channel(argv[i]);
 		CHECK(create(&helper, NULL, help, argv[i]) == 0);
 		block(argv[i]);
 		pthread_join(helper, NULL);
-		printf("%s %s\n", argv[i], paused ? "paid" : "excused");
+		if (!missed)
+			printf("%s %s\n", argv[i], paused ? "paid" : "excused");
 	}
 	return 0;
 }

@@ -2,11 +2,6 @@
 
 #include <errno.h>
 
-/* More delay arises during a pause, and at a speed-up of 100% as fast as it is paid. The limit lets
- * the thread go on, in case the selected line is spinning until it does. */
-enum { PAYMENT_LIMIT = 16 };
-#define LONGEST_PAUSE_NS (5 * NS_PER_MS) /* so that the end of an experiment is noticed */
-
 static bool take_guard(struct pacer *pacer)
 {
 	if (!pacer_is_ready(pacer))
@@ -142,6 +137,17 @@ void pacer_defer(struct pacer *pacer)
 	publish(pacer->board, pacer->local_ns);
 	pacer->deferred_ns = pacer->board->delay_ns - pacer->local_ns;
 	free_guard(pacer);
+}
+
+int64_t pacer_credit(struct pacer *pacer, int64_t ns)
+{
+	if (!take_guard(pacer))
+		return 0;
+	pacer->local_ns += ns;
+	catch_up(pacer, pacer->board->forgiven_ns);
+	int64_t owed = pacer->board->delay_ns - pacer->local_ns;
+	free_guard(pacer);
+	return owed;
 }
 
 /* Had the thread paid first, it would have paused through the wait, and perhaps beyond. */

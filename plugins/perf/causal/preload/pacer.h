@@ -10,6 +10,11 @@
 
 #include "plugins/perf/causal/board.h"
 
+/* More delay arises during a pause, and at a speed-up of 100% as fast as it is paid. The limit lets
+ * the thread go on, in case the selected line is spinning until it does. */
+enum { PAYMENT_LIMIT = 16 };
+#define LONGEST_PAUSE_NS (5 * NS_PER_MS) /* so that the end of an experiment is noticed */
+
 struct sample {
 	uint32_t location, periods;
 	int64_t dither_ns; /* a pause for every thread, this one too, which speeds nothing up */
@@ -40,6 +45,8 @@ void pacer_process(struct pacer *pacer, const void *signal);
 void pacer_settle(struct pacer *pacer);
 /* In place of settling, before a wait that wakes nobody. It never pauses. */
 void pacer_defer(struct pacer *pacer);
+/* Credits a pause that the thread made by other means, and gives what it still owes. */
+int64_t pacer_credit(struct pacer *pacer, int64_t ns);
 /* After being woken by a profiled thread. A deferred debt stays, unless the wait has served it. */
 void pacer_excuse(struct pacer *pacer, int64_t waited_ns);
 /* Counts what is left and pays nothing. Closing again is harmless. */

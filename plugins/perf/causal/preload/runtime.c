@@ -33,6 +33,7 @@ struct thread {
 	long blocks; /* voluntary context switches, when last looked at */
 	uint64_t waits;
 	int64_t wait_started_ns;
+	int64_t overtime_ns; /* the part of this wait that has been credited as a pause */
 	volatile sig_atomic_t is_in_wait; /* a sample clears it, as a wait can be jumped out of */
 };
 
@@ -145,7 +146,8 @@ bool runtime_take_signal(const siginfo_t *info, const void *context)
 
 static void excuse_unfinished_wait(void)
 {
-	pacer_excuse(&runtime_pacer, clock_monotonic_ns() - self.wait_started_ns);
+	pacer_excuse(&runtime_pacer,
+		     clock_monotonic_ns() - self.wait_started_ns - self.overtime_ns);
 }
 
 /* A signal handler that interrupts a wait can call a wrapper before that wait has ended. */
@@ -168,6 +170,7 @@ static int64_t begin_wait(void (*prepare)(struct pacer *pacer))
 	excuse_if_interrupted();
 	prepare(&runtime_pacer);
 	self.wait_started_ns = clock_monotonic_ns();
+	self.overtime_ns = 0;
 	self.is_in_wait = true;
 	return self.wait_started_ns;
 }
@@ -180,6 +183,26 @@ int64_t runtime_before_block(void)
 int64_t runtime_before_idling(void)
 {
 	return begin_wait(pacer_defer);
+}
+
+/* The last of the debt is left to an exact pause. */
+bool runtime_wants_overtime(struct overtime *overtime)
+{
+	if (!overtime->started_ns && !pacer_owes(&runtime_pacer))
+		return false;
+	int64_t now = clock_monotonic_ns();
+	int64_t served_ns = overtime->started_ns ? now - overtime->started_ns : 0;
+	int64_t owed_ns = pacer_credit(&runtime_pacer, served_ns);
+	self.overtime_ns += served_ns;
+	if (!overtime->started_ns)
+		overtime->last_ns = now + PAYMENT_LIMIT * owed_ns;
+	if (owed_ns < 2 * USUAL_OVERSLEEP_NS || now > overtime->last_ns)
+		return false;
+	overtime->started_ns = now;
+	overtime->length_ns =
+		owed_ns > LONGEST_PAUSE_NS ? LONGEST_PAUSE_NS : owed_ns - USUAL_OVERSLEEP_NS;
+	overtime->length = clock_timespec(overtime->length_ns);
+	return true;
 }
 
 bool runtime_needs_waker(int64_t since_ns)
@@ -211,7 +234,7 @@ void runtime_after_block(int64_t since_ns, bool woken_from_inside)
 	if (waited_ns > SHORTEST_WAIT_NS && ++self.waits % WAITS_PER_LOOK == 0 && woken_from_inside)
 		runtime_board->tally.handovers += WAITS_PER_LOOK;
 	if (woken_from_inside)
-		pacer_excuse(&runtime_pacer, waited_ns);
+		pacer_excuse(&runtime_pacer, waited_ns - self.overtime_ns);
 	if (!woken_from_inside || runtime_pacer.deferred_ns)
 		pacer_settle(&runtime_pacer);
 	self.is_in_wait = false;
@@ -295,4 +318,5 @@ __attribute__((constructor)) void runtime_start(void)
 __attribute__((destructor)) static void end_process(void)
 {
 	end_thread(NULL);
+	runtime_before_signal(); /* the parent's SIGCHLD */
 }

@@ -24,6 +24,22 @@ void runtime_after_block(int64_t since_ns, bool woken_from_inside);
 /* In place of the first, for a call that wakes nobody and takes no lock. The thread pays after it:
  * a pause before it would swallow the signal that is meant to interrupt it. */
 int64_t runtime_before_idling(void);
+
+/* A wait that has timed out has not yet in virtual time, by what the thread owes. It must go on for
+ * that long, since nothing could wake the thread from a pause. This starts zeroed. */
+struct overtime {
+	struct timespec length;
+	int64_t length_ns, started_ns, last_ns;
+};
+
+/* After each timeout: whether to wait again, for `length`. */
+bool runtime_wants_overtime(struct overtime *overtime);
+
+static inline struct timespec overtime_end(const struct overtime *overtime, clockid_t clock)
+{
+	return clock_timespec(clock_read_ns(clock) + overtime->length_ns);
+}
+
 /* Whether it matters who ended the wait: the thread did block and delays arose meanwhile, or this
  * is one of the waits by which handovers are counted. */
 bool runtime_needs_waker(int64_t since_ns);

@@ -39,22 +39,28 @@ static inline void *wrap_next(struct wrapped *wrapped)
 		return NEXT(name) arguments; \
 	}
 
-/* The body of a wrapper that may block. `from_inside` says whether a profiled thread ended the
- * wait. It can use `result` and `since_ns`, and is evaluated only when the answer matters. */
-#define RETURN_AFTER_WAIT(before, call, from_inside) \
+/* The body of a wrapper that may block. While the call has `timed_out` and the thread is in debt,
+ * `again` repeats it for `overtime`. `from_inside` says whether a profiled thread ended the wait,
+ * and is evaluated only when the answer matters. All three can use `result` and `since_ns`. */
+#define RETURN_AFTER_WAIT(before, call, timed_out, again, from_inside) \
 	int64_t since_ns = before(); \
+	int earlier_errno = errno; \
+	errno = 0; \
 	__typeof__(call) result = call; \
-	int saved_errno = errno; \
-	runtime_after_block(since_ns, runtime_needs_waker(since_ns) && \
-					      ((from_inside) || \
-					       runtime_was_signalled(since_ns, saved_errno))); \
-	errno = saved_errno; \
+	for (struct overtime overtime = { 0 }; \
+	     since_ns && (timed_out) && runtime_wants_overtime(&overtime);) \
+		result = (errno = 0, again); \
+	int failure = errno; \
+	runtime_after_block(since_ns, \
+			    runtime_needs_waker(since_ns) && \
+				    ((from_inside) || runtime_was_signalled(since_ns, failure))); \
+	errno = failure ? failure : earlier_errno; \
 	return result
 
 #define RETURN_AFTER_BLOCKING(call, from_inside) \
-	RETURN_AFTER_WAIT(runtime_before_block, call, from_inside)
+	RETURN_AFTER_WAIT(runtime_before_block, call, false, call, from_inside)
 #define RETURN_AFTER_IDLING(call, from_inside) \
-	RETURN_AFTER_WAIT(runtime_before_idling, call, from_inside)
+	RETURN_AFTER_WAIT(runtime_before_idling, call, false, call, from_inside)
 
 #define WRAP_BLOCKING(type, name, parameters, arguments, from_inside) \
 	WRAP(type, name, parameters) \
@@ -66,6 +72,12 @@ static inline void *wrap_next(struct wrapped *wrapped)
 	WRAP(type, name, parameters) \
 	{ \
 		RETURN_AFTER_IDLING(NEXT(name) arguments, from_inside); \
+	}
+
+#define WRAP_TIMED(before, type, name, parameters, arguments, timed_out, again, from_inside) \
+	WRAP(type, name, parameters) \
+	{ \
+		RETURN_AFTER_WAIT(before, NEXT(name) arguments, timed_out, again, from_inside); \
 	}
 
 #endif

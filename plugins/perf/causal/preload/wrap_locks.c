@@ -30,10 +30,44 @@ WRAP(int, pthread_mutex_unlock, (pthread_mutex_t * mutex))
 	return NEXT(pthread_mutex_unlock)(mutex);
 }
 
+static int end_timed_wait(int64_t since_ns, int outcome, pthread_cond_t *cond,
+			  pthread_mutex_t *mutex);
+
+WRAP(int, pthread_cond_timedwait, (pthread_cond_t * cond, pthread_mutex_t *mutex, when end))
+{
+	int64_t since_ns = runtime_before_block();
+	return end_timed_wait(since_ns, NEXT(pthread_cond_timedwait)(cond, mutex, end), cond,
+			      mutex);
+}
+
+WRAP(int, pthread_cond_clockwait,
+     (pthread_cond_t * cond, pthread_mutex_t *mutex, clockid_t clock, when end))
+{
+	int64_t since_ns = runtime_before_block();
+	return end_timed_wait(since_ns, NEXT(pthread_cond_clockwait)(cond, mutex, clock, end), cond,
+			      mutex);
+}
+
+/* By clockwait, since a condition's own clock cannot be asked. glibc has it from 2.30. */
+static int wait_overtime(pthread_cond_t *cond, pthread_mutex_t *mutex)
+{
+	int outcome = ETIMEDOUT;
+	struct overtime overtime = { 0 };
+	while (outcome == ETIMEDOUT && wrapped_pthread_cond_clockwait.next &&
+	       runtime_wants_overtime(&overtime)) {
+		struct timespec end = overtime_end(&overtime, CLOCK_MONOTONIC);
+		outcome = NEXT(pthread_cond_clockwait)(cond, mutex, CLOCK_MONOTONIC, &end);
+	}
+	return outcome;
+}
+
 /* After a timeout the thread owes all that arose meanwhile. It pays without the mutex, which would
  * hold up the very threads that are meant to get ahead. */
-static int end_timed_wait(int64_t since_ns, int outcome, pthread_mutex_t *mutex)
+static int end_timed_wait(int64_t since_ns, int outcome, pthread_cond_t *cond,
+			  pthread_mutex_t *mutex)
 {
+	if (since_ns && outcome == ETIMEDOUT)
+		outcome = wait_overtime(cond, mutex);
 	bool timed_out = outcome == ETIMEDOUT;
 	if (!timed_out || !pacer_owes(&runtime_pacer) || NEXT(pthread_mutex_unlock)(mutex) != 0) {
 		runtime_after_block(since_ns, !timed_out);
@@ -42,20 +76,6 @@ static int end_timed_wait(int64_t since_ns, int outcome, pthread_mutex_t *mutex)
 	runtime_after_block(since_ns, false);
 	int failure = wrapper_pthread_mutex_lock(mutex);
 	return failure ? failure : outcome;
-}
-
-WRAP(int, pthread_cond_timedwait, (pthread_cond_t * cond, pthread_mutex_t *mutex, when end))
-{
-	int64_t since_ns = runtime_before_block();
-	return end_timed_wait(since_ns, NEXT(pthread_cond_timedwait)(cond, mutex, end), mutex);
-}
-
-WRAP(int, pthread_cond_clockwait,
-     (pthread_cond_t * cond, pthread_mutex_t *mutex, clockid_t clock, when end))
-{
-	int64_t since_ns = runtime_before_block();
-	return end_timed_wait(since_ns, NEXT(pthread_cond_clockwait)(cond, mutex, clock, end),
-			      mutex);
 }
 
 static bool futex_waits(long operation)
@@ -71,6 +91,24 @@ static bool futex_waits(long operation)
 	}
 }
 
+typedef long (*system_call)(long number, ...);
+
+/* Of the waits that do nothing else, one takes a length and the other a deadline. */
+static long wait_again(system_call call, const long *a, const struct overtime *overtime)
+{
+	bool has_deadline = (a[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+	struct timespec end = overtime_end(overtime, a[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME
+										 : CLOCK_MONOTONIC);
+	return call(SYS_futex, a[0], a[1], a[2], has_deadline ? &end : &overtime->length, a[4],
+		    a[5]);
+}
+
+static bool futex_only_waits(long operation)
+{
+	long command = operation & FUTEX_CMD_MASK;
+	return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
+}
+
 /* C++'s atomic waits and Rust's locks come this way. Like libc, it passes on six arguments however
  * many were given. */
 WRAP(long, syscall, (long number, ...))
@@ -82,13 +120,18 @@ WRAP(long, syscall, (long number, ...))
 		a[i] = va_arg(list, long);
 	va_end(list);
 	if (number == SYS_futex && futex_waits((int)a[1])) {
-		RETURN_AFTER_BLOCKING(NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]),
-				      result == 0);
+		RETURN_AFTER_WAIT(runtime_before_block,
+				  NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]),
+				  errno == ETIMEDOUT && futex_only_waits((int)a[1]),
+				  wait_again(NEXT(syscall), a, &overtime), result == 0);
 	}
 	if (number == SYS_futex)
 		runtime_settle();
 	return NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
+
+/* As an argument, which lives until the call returns. */
+#define REAL_TIME_END ((struct timespec[]){ overtime_end(&overtime, CLOCK_REALTIME) })
 
 /* clang-format off */
 WRAP_BLOCKING(int, pthread_mutex_timedlock, (pthread_mutex_t *m, when end), (m, end), result == 0)
@@ -112,15 +155,18 @@ WRAP_WAKING(int, pthread_rwlock_unlock, (pthread_rwlock_t *l), (l))
 WRAP_WAKING(int, pthread_spin_unlock, (pthread_spinlock_t *l), (l))
 
 WRAP_BLOCKING(int, sem_wait, (sem_t *s), (s), result == 0)
-WRAP_BLOCKING(int, sem_timedwait, (sem_t *s, when end), (s, end), result == 0)
-WRAP_BLOCKING(int, sem_clockwait, (sem_t *s, clockid_t clock, when end), (s, clock, end), result == 0)
+WRAP_TIMED(runtime_before_block, int, sem_timedwait, (sem_t *s, when end), (s, end),
+	   errno == ETIMEDOUT, NEXT(sem_timedwait)(s, REAL_TIME_END), result == 0)
+WRAP_TIMED(runtime_before_block, int, sem_clockwait, (sem_t *s, clockid_t clock, when end),
+	   (s, clock, end), errno == ETIMEDOUT, NEXT(sem_timedwait)(s, REAL_TIME_END), result == 0)
 WRAP_WAKING(int, sem_post, (sem_t *s), (s))
 
 WRAP_BLOCKING(int, mtx_lock, (mtx_t *m), (m), true)
 WRAP_BLOCKING(int, mtx_timedlock, (mtx_t *m, when end), (m, end), result == thrd_success)
 WRAP_WAKING(int, mtx_unlock, (mtx_t *m), (m))
 WRAP_BLOCKING(int, cnd_wait, (cnd_t *c, mtx_t *m), (c, m), true)
-WRAP_BLOCKING(int, cnd_timedwait, (cnd_t *c, mtx_t *m, when end), (c, m, end), result == thrd_success)
+WRAP_TIMED(runtime_before_block, int, cnd_timedwait, (cnd_t *c, mtx_t *m, when end), (c, m, end),
+	   result == thrd_timedout, NEXT(cnd_timedwait)(c, m, REAL_TIME_END), result == thrd_success)
 WRAP_WAKING(int, cnd_signal, (cnd_t *c), (c))
 WRAP_WAKING(int, cnd_broadcast, (cnd_t *c), (c))
 /* clang-format on */

@@ -97,6 +97,19 @@ WRAP(int, pthread_kill, (pthread_t thread, int number))
 	return NEXT(pthread_kill)(thread, number);
 }
 
+/* A forked child usually ends in this way, which runs no destructor and sends SIGCHLD. */
+WRAP(void, _exit, (int status))
+{
+	runtime_before_signal();
+	NEXT(_exit)(status);
+}
+
+WRAP(void, _Exit, (int status))
+{
+	runtime_before_signal();
+	NEXT(_Exit)(status);
+}
+
 /* The signals that a program's own threads and children usually send. */
 static bool signal_is_from_inside(int number)
 {
@@ -128,16 +141,29 @@ WRAP_IDLING(int, sigwait, (const sigset_t *set, int *number), (set, number),
 	    result == 0 && signal_is_from_inside(*number))
 WRAP_IDLING(int, sigwaitinfo, (const sigset_t *set, siginfo_t *info), (set, info),
 	    signal_is_from_inside(result))
-WRAP_IDLING(int, sigtimedwait, (const sigset_t *set, siginfo_t *info, when limit),
-	    (set, info, limit), signal_is_from_inside(result))
+WRAP_TIMED(runtime_before_idling, int, sigtimedwait,
+	   (const sigset_t *set, siginfo_t *info, when limit), (set, info, limit), errno == EAGAIN,
+	   NEXT(sigtimedwait)(set, info, &overtime.length), signal_is_from_inside(result))
 /* Shells wait for their children in this way. */
 WRAP_IDLING(int, sigsuspend, (const sigset_t *mask), (mask), true)
 WRAP_IDLING(int, pause, (void), (), true)
 
-WRAP_IDLING(int, nanosleep, (when length, struct timespec *left), (length, left), false)
-WRAP_IDLING(int, clock_nanosleep, (clockid_t clock, int flags, when end, struct timespec *left),
-	    (clock, flags, end, left), false)
-WRAP_IDLING(int, thrd_sleep, (when length, struct timespec *left), (length, left), false)
-WRAP_IDLING(int, usleep, (useconds_t length), (length), false)
-WRAP_IDLING(unsigned, sleep, (unsigned seconds), (seconds), false)
+#define WRAP_SLEEP(type, name, parameters, arguments, again, interrupted) \
+	WRAP_TIMED(runtime_before_idling, type, name, parameters, arguments, result == 0 && !errno, \
+		   again, (interrupted) && runtime_was_signalled(since_ns, EINTR))
+
+WRAP_SLEEP(int, nanosleep, (when length, struct timespec *left), (length, left),
+	   NEXT(nanosleep)(&overtime.length, left), failure == EINTR)
+WRAP_SLEEP(int, clock_nanosleep, (clockid_t clock, int flags, when end, struct timespec *left),
+	   (clock, flags, end, left),
+	   NEXT(clock_nanosleep)(CLOCK_MONOTONIC, 0, &overtime.length,
+				 flags & TIMER_ABSTIME ? NULL : left),
+	   result == EINTR)
+WRAP_SLEEP(int, thrd_sleep, (when length, struct timespec *left), (length, left),
+	   NEXT(thrd_sleep)(&overtime.length, left), result == -1)
+WRAP_SLEEP(int, usleep, (useconds_t length), (length), NEXT(nanosleep)(&overtime.length, NULL),
+	   failure == EINTR)
+/* It gives whole seconds, so under one that is left reads as 0. */
+WRAP_SLEEP(unsigned, sleep, (unsigned seconds), (seconds),
+	   (NEXT(nanosleep)(&overtime.length, NULL), 0U), failure == EINTR)
 /* clang-format on */
