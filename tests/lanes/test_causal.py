@@ -35,8 +35,14 @@ def trap(mark):
 
 class Causal(Scenario):
     def profile(self, *command, env=None, **settings):
+        """Repeats a run that the lane refused after a burst of load spoiled its experiments."""
         settings = {"duration": "1ms", "experiment_time": "10ms", **settings}
-        return self.run_lane("causal", *command, settings=settings, env=env)
+        for _ in range(3):
+            run = self.run_lane("causal", *command, settings=settings, env=env)
+            capture = run.capture("causal")
+            if capture["state"] != "evidence_invalid" or not BUSY & set(caveat_kinds(capture)):
+                break
+        return run
 
     def gains(self, run):
         """At the highest speed-up that was tried."""
@@ -180,8 +186,9 @@ class Causal(Scenario):
 
     def doubts(self, *arguments, **settings):
         self.result = self.profile(build("causal_traps.c"), *arguments, **settings)
-        self.assertEqual(self.result.capture("causal")["state"], "summary_written")
-        return set(caveat_kinds(self.result.capture("causal")))
+        capture = self.result.capture("causal")
+        self.assertEqual(capture["state"], "summary_written", capture["caveats"])
+        return set(caveat_kinds(capture))
 
     def test_placebos_tell_a_deadline_from_a_nap(self):
         settings = {"speedup": "50%", "experiment_time": "25ms"}
