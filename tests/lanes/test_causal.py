@@ -159,8 +159,9 @@ class Causal(Scenario):
             paid=["pipe-outside", "tcp-outside", "timerfd", "poll-timerfd", "epoll-tcp-outside"])
 
     def test_a_thread_can_be_woken_while_it_pays_after_a_timeout(self):
-        calls = ("sem", "cond", "futex", "futex-deadline", "poll", "select", "epoll",
-                 "nano-sleep-signal", "clock-sleep-signal", "thrd-sleep-signal")
+        calls = ("sem", "cond", "cond-destroyed", "cnd", "futex", "futex-deadline",
+                 "futex-changed", "poll", "select", "epoll", "nano-sleep-signal",
+                 "clock-sleep-signal", "thrd-sleep-signal")
         self.assert_waits(excused=[f"late-{call}" for call in calls])
 
     def test_a_debt_from_before_a_wait_is_not_excused(self):

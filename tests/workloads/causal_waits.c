@@ -37,10 +37,12 @@
 static struct board *board;
 static int fds[2], timer;
 static sem_t semaphore;
-static uint32_t word;
+static _Atomic uint32_t word;
 static uint64_t token = 1;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+static mtx_t c11_mutex;
+static cnd_t c11_condition;
 static struct sockaddr_in address;
 static _Atomic bool waiting, signalled, returned, paused, missed;
 static _Atomic int64_t wait_started_ns;
@@ -99,7 +101,7 @@ static void sleep_by(const char *way, struct timespec length)
 	else if (strstr(way, "thrd"))
 		thrd_sleep(&length, NULL);
 	else if (strstr(way, "nano"))
-		nanosleep(&length, NULL);
+		CHECK(nanosleep(&length, &length) == 0 || length.tv_sec + length.tv_nsec == 0);
 	else
 		sleep((unsigned)length.tv_sec);
 }
@@ -119,6 +121,8 @@ static void call(const char *way, int poller)
 	else if (strstr(way, "cond"))
 		timed ? pthread_cond_timedwait(&condition, &mutex, &end)
 		      : pthread_cond_wait(&condition, &mutex);
+	else if (strstr(way, "cnd"))
+		cnd_timedwait(&c11_condition, &c11_mutex, &end);
 	else if (strstr(way, "futex-deadline"))
 		syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME, 0, &end,
 			NULL, FUTEX_BITSET_MATCH_ANY);
@@ -165,14 +169,35 @@ static void interrupt(void)
 		usleep(200);
 }
 
+/* The mutex is held for longer than a round of overtime, and the condition's memory is reused. */
+static void signal_and_destroy(void)
+{
+	pthread_mutex_lock(&mutex);
+	usleep(20000);
+	pthread_cond_broadcast(&condition);
+	pthread_cond_destroy(&condition);
+	memset(&condition, 0, sizeof condition);
+	pthread_mutex_unlock(&mutex);
+	usleep(20000);
+	const unsigned char *bytes = (const unsigned char *)&condition;
+	for (size_t i = 0; i < sizeof condition; i++)
+		CHECK(bytes[i] == 0);
+}
+
 static void wake(const char *way)
 {
 	if (strstr(way, "signal"))
 		interrupt();
+	else if (strstr(way, "destroyed"))
+		signal_and_destroy();
 	else if (strstr(way, "sem"))
 		sem_post(&semaphore);
 	else if (strstr(way, "cond"))
 		pthread_cond_signal(&condition);
+	else if (strstr(way, "cnd"))
+		cnd_broadcast(&c11_condition);
+	else if (strstr(way, "futex-changed"))
+		word = 1;
 	else if (strstr(way, "futex"))
 		syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
 	else if (strstr(way, "timerfd"))
@@ -247,7 +272,8 @@ int main(int argc, char **argv)
 		CHECK(execv(argv[0], argv) == 0);
 	}
 	__typeof__(pthread_create) *create = dlsym(dlopen("libc.so.6", RTLD_NOW), "pthread_create");
-	CHECK(create);
+	CHECK(create && mtx_init(&c11_mutex, mtx_plain) == thrd_success);
+	CHECK(cnd_init(&c11_condition) == thrd_success && mtx_lock(&c11_mutex) == thrd_success);
 	CHECK(sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL) == 0);
 	main_thread = pthread_self();
 	/* A way is tried again if the helper came too late for it. */
@@ -258,6 +284,7 @@ int main(int argc, char **argv)
 		returned = false;
 		paused = false;
 		missed = false;
+		word = 0;
 		CHECK(sem_init(&semaphore, 0, 0) == 0);
 		open_channel(argv[i]);
 		CHECK(create(&helper, NULL, help, argv[i]) == 0);

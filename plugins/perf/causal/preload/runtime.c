@@ -186,18 +186,22 @@ int64_t runtime_before_idling(void)
 }
 
 /* The last of the debt is left to an exact pause. */
-bool runtime_wants_overtime(struct overtime *overtime)
+bool runtime_wants_overtime(struct overtime *overtime, bool timed_out)
 {
-	if (!overtime->started_ns && !pacer_owes(&runtime_pacer))
+	if (!overtime->started_ns && !(timed_out && pacer_owes(&runtime_pacer)))
 		return false;
 	int64_t now = clock_monotonic_ns();
 	int64_t served_ns = overtime->started_ns ? now - overtime->started_ns : 0;
+	if (!timed_out &&
+	    served_ns > overtime->length_ns) /* the rest is the time that waking takes */
+		served_ns = overtime->length_ns;
 	int64_t owed_ns = pacer_credit(&runtime_pacer, served_ns);
 	self.overtime_ns += served_ns;
 	if (!overtime->started_ns)
 		overtime->last_ns = now + PAYMENT_LIMIT * owed_ns;
-	if (owed_ns < 2 * USUAL_OVERSLEEP_NS || now > overtime->last_ns)
+	if (!timed_out || owed_ns < 2 * USUAL_OVERSLEEP_NS || now > overtime->last_ns)
 		return false;
+	self.is_in_wait = true;
 	overtime->started_ns = now;
 	overtime->length_ns =
 		owed_ns > LONGEST_PAUSE_NS ? LONGEST_PAUSE_NS : owed_ns - USUAL_OVERSLEEP_NS;

@@ -32,8 +32,8 @@ struct overtime {
 	int64_t length_ns, started_ns, last_ns;
 };
 
-/* After each timeout: whether to wait again, for `length`. */
-bool runtime_wants_overtime(struct overtime *overtime);
+/* After the wait, and after each round of overtime: whether to wait again, for `length`. */
+bool runtime_wants_overtime(struct overtime *overtime, bool timed_out);
 
 static inline struct timespec overtime_end(const struct overtime *overtime, clockid_t clock)
 {

@@ -17,6 +17,10 @@ void *wrap_find(struct wrapped *wrapped);
 /* Before glibc 2.34 dlsym allocates, and an allocator may lock a mutex that is not yet found. */
 extern INJECT_THREAD_LOCAL bool wrap_is_finding;
 
+/* For the runtime's own use, since syscall() would count it as the program's wait. */
+void wrap_bare_futex(_Atomic uint32_t *word, int operation, uint32_t value,
+		     const struct timespec *limit);
+
 static inline void *wrap_next(struct wrapped *wrapped)
 {
 	void *next = wrapped->next;
@@ -48,7 +52,7 @@ static inline void *wrap_next(struct wrapped *wrapped)
 	errno = 0; \
 	__typeof__(call) result = call; \
 	for (struct overtime overtime = { 0 }; \
-	     since_ns && (timed_out) && runtime_wants_overtime(&overtime);) \
+	     since_ns && runtime_wants_overtime(&overtime, timed_out);) \
 		result = (errno = 0, again); \
 	int failure = errno; \
 	runtime_after_block(since_ns, \

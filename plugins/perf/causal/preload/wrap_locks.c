@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <threads.h>
 
+#include "plugins/perf/causal/preload/bells.h"
 #include "plugins/perf/causal/preload/wrap.h"
 
 typedef const struct timespec *when;
@@ -30,8 +31,22 @@ WRAP(int, pthread_mutex_unlock, (pthread_mutex_t * mutex))
 	return NEXT(pthread_mutex_unlock)(mutex);
 }
 
-static int end_timed_wait(int64_t since_ns, int outcome, pthread_cond_t *cond,
-			  pthread_mutex_t *mutex);
+/* After a timeout the thread owes all that arose meanwhile. It pays without the mutex, which would
+ * hold up the very threads that are meant to get ahead. */
+static int end_timed_wait(int64_t since_ns, int outcome, const void *cond, pthread_mutex_t *mutex)
+{
+	bool timed_out = outcome == ETIMEDOUT;
+	if (!timed_out || !pacer_owes(&runtime_pacer)) {
+		runtime_after_block(since_ns, !timed_out);
+		return outcome;
+	}
+	struct listener listener = bells_listen(cond);
+	bool unlocked = NEXT(pthread_mutex_unlock)(mutex) == 0;
+	bool woken = bells_await(listener);
+	runtime_after_block(since_ns, woken);
+	int failure = unlocked ? wrapper_pthread_mutex_lock(mutex) : 0;
+	return failure || woken ? failure : outcome;
+}
 
 WRAP(int, pthread_cond_timedwait, (pthread_cond_t * cond, pthread_mutex_t *mutex, when end))
 {
@@ -48,35 +63,26 @@ WRAP(int, pthread_cond_clockwait,
 			      mutex);
 }
 
-/* By clockwait, since a condition's own clock cannot be asked. glibc has it from 2.30. */
-static int wait_overtime(pthread_cond_t *cond, pthread_mutex_t *mutex)
+/* On Linux, C11's mutex is pthread's under another name. */
+WRAP(int, cnd_timedwait, (cnd_t * cond, mtx_t *mutex, when end))
 {
-	int outcome = ETIMEDOUT;
-	struct overtime overtime = { 0 };
-	while (outcome == ETIMEDOUT && wrapped_pthread_cond_clockwait.next &&
-	       runtime_wants_overtime(&overtime)) {
-		struct timespec end = overtime_end(&overtime, CLOCK_MONOTONIC);
-		outcome = NEXT(pthread_cond_clockwait)(cond, mutex, CLOCK_MONOTONIC, &end);
-	}
-	return outcome;
-}
-
-/* After a timeout the thread owes all that arose meanwhile. It pays without the mutex, which would
- * hold up the very threads that are meant to get ahead. */
-static int end_timed_wait(int64_t since_ns, int outcome, pthread_cond_t *cond,
-			  pthread_mutex_t *mutex)
-{
-	if (since_ns && outcome == ETIMEDOUT)
-		outcome = wait_overtime(cond, mutex);
-	bool timed_out = outcome == ETIMEDOUT;
-	if (!timed_out || !pacer_owes(&runtime_pacer) || NEXT(pthread_mutex_unlock)(mutex) != 0) {
-		runtime_after_block(since_ns, !timed_out);
+	int64_t since_ns = runtime_before_block();
+	int outcome = NEXT(cnd_timedwait)(cond, mutex, end);
+	if (outcome != thrd_timedout) {
+		runtime_after_block(since_ns, outcome == thrd_success);
 		return outcome;
 	}
-	runtime_after_block(since_ns, false);
-	int failure = wrapper_pthread_mutex_lock(mutex);
-	return failure ? failure : outcome;
+	return end_timed_wait(since_ns, ETIMEDOUT, cond, (pthread_mutex_t *)mutex) ? thrd_timedout
+										   : thrd_success;
 }
+
+#define WRAP_SIGNALLING(name, type) \
+	WRAP(int, name, (type * cond)) \
+	{ \
+		runtime_settle(); \
+		bells_ring(cond); \
+		return NEXT(name)(cond); \
+	}
 
 static bool futex_waits(long operation)
 {
@@ -99,8 +105,9 @@ static long wait_again(system_call call, const long *a, const struct overtime *o
 	bool has_deadline = (a[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
 	struct timespec end = overtime_end(overtime, a[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME
 										 : CLOCK_MONOTONIC);
-	return call(SYS_futex, a[0], a[1], a[2], has_deadline ? &end : &overtime->length, a[4],
-		    a[5]);
+	long result = call(SYS_futex, a[0], a[1], a[2], has_deadline ? &end : &overtime->length,
+			   a[4], a[5]);
+	return result < 0 && errno == EAGAIN ? 0 : result; /* it was woken between two rounds */
 }
 
 static bool futex_only_waits(long operation)
@@ -122,12 +129,17 @@ WRAP(long, syscall, (long number, ...))
 	if (number == SYS_futex && futex_waits((int)a[1])) {
 		RETURN_AFTER_WAIT(runtime_before_block,
 				  NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]),
-				  errno == ETIMEDOUT && futex_only_waits((int)a[1]),
+				  result < 0 && errno == ETIMEDOUT && futex_only_waits((int)a[1]),
 				  wait_again(NEXT(syscall), a, &overtime), result == 0);
 	}
 	if (number == SYS_futex)
 		runtime_settle();
 	return NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+void wrap_bare_futex(_Atomic uint32_t *word, int operation, uint32_t value, when limit)
+{
+	NEXT(syscall)(SYS_futex, word, operation, value, limit, NULL, 0);
 }
 
 /* As an argument, which lives until the call returns. */
@@ -139,8 +151,8 @@ WRAP_BLOCKING(int, pthread_mutex_clocklock, (pthread_mutex_t *m, clockid_t clock
 	      (m, clock, end), result == 0)
 
 WRAP_BLOCKING(int, pthread_cond_wait, (pthread_cond_t *c, pthread_mutex_t *m), (c, m), true)
-WRAP_WAKING(int, pthread_cond_signal, (pthread_cond_t *c), (c))
-WRAP_WAKING(int, pthread_cond_broadcast, (pthread_cond_t *c), (c))
+WRAP_SIGNALLING(pthread_cond_signal, pthread_cond_t)
+WRAP_SIGNALLING(pthread_cond_broadcast, pthread_cond_t)
 WRAP_BLOCKING(int, pthread_barrier_wait, (pthread_barrier_t *b), (b), true)
 
 WRAP_BLOCKING(int, pthread_rwlock_rdlock, (pthread_rwlock_t *l), (l), true)
@@ -156,17 +168,16 @@ WRAP_WAKING(int, pthread_spin_unlock, (pthread_spinlock_t *l), (l))
 
 WRAP_BLOCKING(int, sem_wait, (sem_t *s), (s), result == 0)
 WRAP_TIMED(runtime_before_block, int, sem_timedwait, (sem_t *s, when end), (s, end),
-	   errno == ETIMEDOUT, NEXT(sem_timedwait)(s, REAL_TIME_END), result == 0)
+	   result < 0 && errno == ETIMEDOUT, NEXT(sem_timedwait)(s, REAL_TIME_END), result == 0)
 WRAP_TIMED(runtime_before_block, int, sem_clockwait, (sem_t *s, clockid_t clock, when end),
-	   (s, clock, end), errno == ETIMEDOUT, NEXT(sem_timedwait)(s, REAL_TIME_END), result == 0)
+	   (s, clock, end), result < 0 && errno == ETIMEDOUT,
+	   NEXT(sem_timedwait)(s, REAL_TIME_END), result == 0)
 WRAP_WAKING(int, sem_post, (sem_t *s), (s))
 
 WRAP_BLOCKING(int, mtx_lock, (mtx_t *m), (m), true)
 WRAP_BLOCKING(int, mtx_timedlock, (mtx_t *m, when end), (m, end), result == thrd_success)
 WRAP_WAKING(int, mtx_unlock, (mtx_t *m), (m))
 WRAP_BLOCKING(int, cnd_wait, (cnd_t *c, mtx_t *m), (c, m), true)
-WRAP_TIMED(runtime_before_block, int, cnd_timedwait, (cnd_t *c, mtx_t *m, when end), (c, m, end),
-	   result == thrd_timedout, NEXT(cnd_timedwait)(c, m, REAL_TIME_END), result == thrd_success)
-WRAP_WAKING(int, cnd_signal, (cnd_t *c), (c))
-WRAP_WAKING(int, cnd_broadcast, (cnd_t *c), (c))
+WRAP_SIGNALLING(cnd_signal, cnd_t)
+WRAP_SIGNALLING(cnd_broadcast, cnd_t)
 /* clang-format on */

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <threads.h>
 
+#include "plugins/perf/causal/preload/bells.h"
 #include "plugins/perf/causal/preload/mappings.h"
 #include "plugins/perf/causal/preload/wrap.h"
 
@@ -97,6 +98,15 @@ WRAP(int, pthread_kill, (pthread_t thread, int number))
 	return NEXT(pthread_kill)(thread, number);
 }
 
+/* A bell is no cancellation point, but the wait that its listener goes back to is. */
+WRAP(int, pthread_cancel, (pthread_t thread))
+{
+	runtime_settle();
+	int failure = NEXT(pthread_cancel)(thread);
+	bells_ring_all();
+	return failure;
+}
+
 /* A forked child usually ends in this way, which runs no destructor and sends SIGCHLD. */
 WRAP(void, _exit, (int status))
 {
@@ -142,28 +152,40 @@ WRAP_IDLING(int, sigwait, (const sigset_t *set, int *number), (set, number),
 WRAP_IDLING(int, sigwaitinfo, (const sigset_t *set, siginfo_t *info), (set, info),
 	    signal_is_from_inside(result))
 WRAP_TIMED(runtime_before_idling, int, sigtimedwait,
-	   (const sigset_t *set, siginfo_t *info, when limit), (set, info, limit), errno == EAGAIN,
-	   NEXT(sigtimedwait)(set, info, &overtime.length), signal_is_from_inside(result))
+	   (const sigset_t *set, siginfo_t *info, when limit), (set, info, limit),
+	   result < 0 && errno == EAGAIN, NEXT(sigtimedwait)(set, info, &overtime.length),
+	   signal_is_from_inside(result))
 /* Shells wait for their children in this way. */
 WRAP_IDLING(int, sigsuspend, (const sigset_t *mask), (mask), true)
 WRAP_IDLING(int, pause, (void), (), true)
+/* clang-format on */
+
+static int sleep_again(const struct overtime *overtime, struct timespec *left);
 
 #define WRAP_SLEEP(type, name, parameters, arguments, again, interrupted) \
-	WRAP_TIMED(runtime_before_idling, type, name, parameters, arguments, result == 0 && !errno, \
-		   again, (interrupted) && runtime_was_signalled(since_ns, EINTR))
+	WRAP_TIMED(runtime_before_idling, type, name, parameters, arguments, \
+		   result == 0 && !errno, again, \
+		   (interrupted) && runtime_was_signalled(since_ns, EINTR))
 
+/* clang-format off */
 WRAP_SLEEP(int, nanosleep, (when length, struct timespec *left), (length, left),
-	   NEXT(nanosleep)(&overtime.length, left), failure == EINTR)
+	   sleep_again(&overtime, left), failure == EINTR)
 WRAP_SLEEP(int, clock_nanosleep, (clockid_t clock, int flags, when end, struct timespec *left),
 	   (clock, flags, end, left),
-	   NEXT(clock_nanosleep)(CLOCK_MONOTONIC, 0, &overtime.length,
-				 flags & TIMER_ABSTIME ? NULL : left),
-	   result == EINTR)
+	   sleep_again(&overtime, flags & TIMER_ABSTIME ? NULL : left) ? EINTR : 0, result == EINTR)
 WRAP_SLEEP(int, thrd_sleep, (when length, struct timespec *left), (length, left),
-	   NEXT(thrd_sleep)(&overtime.length, left), result == -1)
-WRAP_SLEEP(int, usleep, (useconds_t length), (length), NEXT(nanosleep)(&overtime.length, NULL),
+	   sleep_again(&overtime, left), result == -1)
+WRAP_SLEEP(int, usleep, (useconds_t length), (length), sleep_again(&overtime, NULL),
 	   failure == EINTR)
-/* It gives whole seconds, so under one that is left reads as 0. */
-WRAP_SLEEP(unsigned, sleep, (unsigned seconds), (seconds),
-	   (NEXT(nanosleep)(&overtime.length, NULL), 0U), failure == EINTR)
+WRAP_SLEEP(unsigned, sleep, (unsigned seconds), (seconds), (sleep_again(&overtime, NULL), 0U),
+	   failure == EINTR)
 /* clang-format on */
+
+/* All that the program asked for has been slept, so an interruption leaves nothing. */
+static int sleep_again(const struct overtime *overtime, struct timespec *left)
+{
+	int failure = NEXT(nanosleep)(&overtime->length, NULL);
+	if (failure && left)
+		*left = (struct timespec){ 0 };
+	return failure;
+}
