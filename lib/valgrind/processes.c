@@ -48,6 +48,22 @@ bool valgrind_names_launcher(const char *command)
 	return program_is_launcher(path_base(name));
 }
 
+static bool inherits_counts(const struct valgrind_process *process)
+{
+	return process->born_by_fork && !process->earlier.count;
+}
+
+/* Only the process that started a program knows from which folder; its forks repeat the command. */
+static const struct valgrind_process *starter_of(const struct valgrind_log *log,
+						 const struct valgrind_process *process)
+{
+	for (size_t i = 0; inherits_counts(process) && i < log->count; i++)
+		if (!inherits_counts(&log->processes[i]) &&
+		    str_equal(log->processes[i].command, process->command))
+			return &log->processes[i];
+	return process;
+}
+
 void valgrind_identify_programs(profrun_job *job, const struct valgrind_tool *tool,
 				struct valgrind_log *log)
 {
@@ -55,7 +71,7 @@ void valgrind_identify_programs(profrun_job *job, const struct valgrind_tool *to
 		struct valgrind_process *process = &log->processes[i];
 		if (!process->command)
 			continue;
-		AUTO_FREE char *program = valgrind_process_program(job, process);
+		AUTO_FREE char *program = valgrind_process_program(job, starter_of(log, process));
 		process->is_launcher = program_is_launcher(program);
 		process->is_unseen = tool->needs_dynamic_linking && process->figure == 0 &&
 				     strchr(program, '/') && program_is_static(program);
@@ -93,11 +109,6 @@ void valgrind_find_forks(struct valgrind_log *log, const struct valgrind_process
 			child->born_by_fork =
 				j != i && ever_ran(&log->processes[j], first_command(child));
 	}
-}
-
-static bool inherits_counts(const struct valgrind_process *process)
-{
-	return process->born_by_fork && !process->earlier.count;
 }
 
 /* At most what the child took over: all that the program it was forked from ever counted. */
@@ -211,8 +222,8 @@ static bool launchers_are_small(const struct valgrind_log *log)
 {
 	double total = 0;
 	for (size_t i = 0; i < log->count; i++)
-		if (only_launches(&log->processes[i]) && !inherits_counts(&log->processes[i]))
-			total += log->processes[i].figure;
+		if (log->processes[i].is_launcher && !inherits_counts(&log->processes[i]))
+			total += fmax(log->processes[i].figure, 0);
 	return total < LAUNCHER_ALLOWANCE;
 }
 

@@ -201,8 +201,9 @@ static enum profrun_state summarize(profrun_job *job)
 	if (state != PROFRUN_OK)
 		return state;
 	if (!run.output) {
+		/* Not exact, since a log does not show threads. */
 		job->metric(job, instructions.name, run.process->figure, instructions.unit,
-			    instructions.better);
+			    PROFRUN_LOWER);
 		return check_count(job, run.process->figure);
 	}
 

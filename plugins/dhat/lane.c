@@ -163,6 +163,7 @@ static enum profrun_state summarize(profrun_job *job)
 		return state;
 	if (!run.output) {
 		struct totals totals = logged_totals(job, run.process);
+		totals.may_have_threads = true; /* a log does not show them */
 		return write_totals(job, &totals, &run);
 	}
 

@@ -145,22 +145,28 @@ static void write_profile(profrun_job *job, const struct massif_tree *tree, size
 	valgrind_report_truncation(job, truncated, "massif's --depth");
 }
 
+static size_t depth_limit(const struct massif_file *file)
+{
+	const char *depth = strstr(file->options, "--depth=");
+	return depth ? strtoul(depth + strlen("--depth="), NULL, 10) : MASSIF_DEFAULT_DEPTH;
+}
+
 static bool started_threads(const struct massif_file *file)
 {
 	return file && valgrind_frames_start_threads(file->tree.frames, file->tree.count);
 }
 
 /* A static program may have no names, or threads that do not come from libc. */
-static bool would_show_threads(profrun_job *job, const char *program)
+static bool would_show_threads(const struct massif_file *file, const char *program)
 {
-	return job->number(job, "depth") >= VALGRIND_THREAD_START_DEPTH &&
+	return depth_limit(file) >= VALGRIND_THREAD_START_DEPTH &&
 	       !(program && program_is_static(program));
 }
 
 static void write_peak(profrun_job *job, const char *program, const struct massif_file *file,
 		       const struct massif_file *at_exit, double peak)
 {
-	bool repeats = would_show_threads(job, program) && !started_threads(file) &&
+	bool repeats = would_show_threads(file, program) && !started_threads(file) &&
 		       !started_threads(at_exit);
 	job->metric(job, "peak_bytes", peak, "bytes",
 		    repeats ? heap_columns[HEAP_PEAK].better : PROFRUN_LOWER);
@@ -191,12 +197,9 @@ static void write_stacks(profrun_job *job, const struct massif_file *file,
 	const struct massif_tree *tree = at_exit && at_exit->largest_bytes >= file->largest_bytes
 						 ? &at_exit->tree
 						 : &file->tree;
-	const char *depth = strstr(file->options, "--depth=");
 	int64_t explained = tree->count ? tree->nodes[0].bytes : 0;
 	if (tree->count)
-		write_profile(job, tree,
-			      depth ? strtoul(depth + strlen("--depth="), NULL, 10)
-				    : MASSIF_DEFAULT_DEPTH);
+		write_profile(job, tree, depth_limit(file));
 	if (explained < peak - peak / 100)
 		job->caveat(job, "stacks_not_at_peak",
 			    "the largest snapshot has no stacks, and the largest that has them "

@@ -113,7 +113,9 @@ class Processes(Dhat):
                         ["env", "-C", "my folder", "./app"]):
             self.expect(self.live(*command), "evidence_invalid", "static_binary")
         self.script("my folder/wrapper", "#!/bin/sh", f"exec {sample()}")
-        self.expect(self.live("env", "-C", "my folder", "./wrapper"), "summary_written")
+        self.script("my folder/forking", "#!/bin/sh", "(true)", sample(), "true")
+        for script in "./wrapper", "./forking":
+            self.expect(self.live("env", "-C", "my folder", script), "summary_written")
 
     def test_env_in_a_scripts_first_line_loses_nothing(self):
         run = self.live(self.script("script", f"#!/usr/bin/env {sample()}"))
