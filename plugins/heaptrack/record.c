@@ -197,8 +197,8 @@ enum profrun_state heaptrack_finish_recording(profrun_job *job, bool *exited)
 	if (program && program_is_launcher(program) && (children || !*exited)) {
 		job->caveat(job, "launcher_measured",
 			    "heaptrack follows neither fork nor exec, so it saw only the shell or "
-			    "launcher %s; run the "
-			    "program, or a script's interpreter, directly, or use the dhat lane",
+			    "launcher %s; run the program, or a script's interpreter, directly, or "
+			    "use the dhat lane",
 			    program);
 		return PROFRUN_EVIDENCE_INVALID;
 	}

@@ -192,8 +192,8 @@ bool runtime_wants_overtime(struct overtime *overtime, bool timed_out)
 		return false;
 	int64_t now = clock_monotonic_ns();
 	int64_t served_ns = overtime->started_ns ? now - overtime->started_ns : 0;
-	if (!timed_out &&
-	    served_ns > overtime->length_ns) /* the rest is the time that waking takes */
+	/* Beyond its length, a round that was cut short was only slow to wake. */
+	if (!timed_out && served_ns > overtime->length_ns)
 		served_ns = overtime->length_ns;
 	int64_t owed_ns = pacer_credit(&runtime_pacer, served_ns);
 	self.overtime_ns += served_ns;
