@@ -122,6 +122,7 @@ static void call(const char *way, int poller)
 		timed ? pthread_cond_timedwait(&condition, &mutex, &end)
 		      : pthread_cond_wait(&condition, &mutex);
 	else if (strstr(way, "cnd"))
+		/* NOLINTNEXTLINE(bugprone-spuriously-wake-up-functions): one wait is the test */
 		cnd_timedwait(&c11_condition, &c11_mutex, &end);
 	else if (strstr(way, "futex-deadline"))
 		syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME, 0, &end,
