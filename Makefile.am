@@ -56,13 +56,14 @@ include core/view/Makemodule.am
 include core/view/export/Makemodule.am
 include core/view/report/Makemodule.am
 include plugins/callgrind/Makemodule.am
+include plugins/causal/Makemodule.am
+include plugins/counters/Makemodule.am
 include plugins/dhat/Makemodule.am
 include plugins/heaptrack/Makemodule.am
 include plugins/massif/Makemodule.am
 include plugins/memory/Makemodule.am
 include plugins/memory/preload/Makemodule.am
 include plugins/perf/Makemodule.am
-include plugins/perf/causal/Makemodule.am
 include plugins/wss/Makemodule.am
 include man/Makemodule.am
 include examples/Makemodule.am

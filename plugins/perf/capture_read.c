@@ -3,8 +3,8 @@
 
 #include "lib/base/json.h"
 #include "lib/base/text.h"
+#include "lib/perfevent/names.h"
 #include "plugins/perf/capture_fields.h"
-#include "plugins/perf/events.h"
 
 struct reader {
 	struct capture *capture;

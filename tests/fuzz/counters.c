@@ -1,7 +1,7 @@
 /* The counters lane's capture.
  * Seeds: perf/hardware_reads.jsonl
  */
-#include "plugins/perf/counters/reads.h"
+#include "plugins/counters/reads.h"
 #include "tests/fuzz/fuzz.h"
 
 void fuzz_one(const uint8_t *data, size_t size, const char *path)

@@ -1,8 +1,8 @@
 /* Coz's two formats, through the statistics.
  * Seeds: causal/[a-z]*
  */
-#include "plugins/perf/causal/estimate.h"
-#include "plugins/perf/causal/reader.h"
+#include "plugins/causal/estimate.h"
+#include "plugins/causal/reader.h"
 #include "tests/fuzz/fuzz.h"
 
 void fuzz_one(const uint8_t *data, size_t size, const char *path)

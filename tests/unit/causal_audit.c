@@ -1,5 +1,5 @@
 /* Time that a hypervisor takes. No test can cause that, so the marks are made up. */
-#include "plugins/perf/causal/preload/audit.h"
+#include "plugins/causal/preload/audit.h"
 #include "tests/unit/unit.h"
 
 TEST(time_off_the_cpu_is_stolen_only_if_the_thread_was_not_switched_out)

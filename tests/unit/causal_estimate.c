@@ -1,8 +1,8 @@
 /* The choice of experiments and the statistics, against a simulated program. */
 #include <math.h>
 
-#include "plugins/perf/causal/estimate.h"
-#include "plugins/perf/causal/helper/choice.h"
+#include "plugins/causal/estimate.h"
+#include "plugins/causal/helper/choice.h"
 #include "tests/unit/unit.h"
 
 #define SLICE_NS 1e8

@@ -1,5 +1,5 @@
 /* The rules of one thread's delays. The wait is a stand-in, so nothing here sleeps. */
-#include "plugins/perf/causal/preload/pacer.h"
+#include "plugins/causal/preload/pacer.h"
 #include "tests/unit/unit.h"
 
 enum { PERIOD = 1000, SELECTED = 1, OTHER = 2 };

@@ -26,7 +26,7 @@
 #include <sys/timerfd.h>
 #include <threads.h>
 
-#include "plugins/perf/causal/board.h"
+#include "plugins/causal/board.h"
 
 #define CHECK(condition) ((condition) ? (void)0 : (perror(#condition), exit(1)))
 /* Too long to pay by accident: the helper forgives it once it has seen the main thread pause. */

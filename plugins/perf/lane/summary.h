@@ -5,7 +5,7 @@
 
 #include <profrun/lane.h>
 
-#include "plugins/perf/events.h"
+#include "lib/perfevent/names.h"
 #include "plugins/perf/lane/threads.h"
 
 struct summary {

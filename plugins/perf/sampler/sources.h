@@ -3,9 +3,9 @@
 #ifndef PLUGINS_PERF_SAMPLER_SOURCES_H
 #define PLUGINS_PERF_SAMPLER_SOURCES_H
 
-#include "plugins/perf/events.h"
+#include "lib/perfevent/names.h"
+#include "lib/supervise/usage.h"
 #include "plugins/perf/sampler/recording.h"
-#include "plugins/perf/watch.h"
 
 struct settings {
 	struct event event;
