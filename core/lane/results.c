@@ -73,7 +73,8 @@ static void set_meaning(const struct results *results, json_object *object, cons
 			const char *unit, uint32_t better)
 {
 	static const char *const directions[] = { "neutral", "lower", "higher" };
-	uint32_t direction = better & ~(uint32_t)PROFRUN_EXACT;
+	uint32_t direction = better & ~(uint32_t)(PROFRUN_EXACT | PROFRUN_GATED | PROFRUN_PARTIAL |
+						  PROFRUN_UPPER_BOUND);
 	if (direction >= COUNT_OF(directions))
 		MISUSE("gave '%s' the direction %u, which is no profrun_better", name, better);
 	json_set_string(object, "unit", unit);
@@ -81,6 +82,12 @@ static void set_meaning(const struct results *results, json_object *object, cons
 	/* How far a program gets before stop_after ends it depends on the host. */
 	if ((better & PROFRUN_EXACT) && !results->was_stopped)
 		json_set_bool(object, "exact", true);
+	if (better & PROFRUN_GATED)
+		json_set_bool(object, "gated", true);
+	if (better & PROFRUN_PARTIAL)
+		json_set_bool(object, "partial", true);
+	if (better & PROFRUN_UPPER_BOUND)
+		json_set_bool(object, "upper_bound", true);
 }
 
 static void host_metric(profrun_job *calls, const char *name, double value, const char *unit,

@@ -48,10 +48,22 @@ enum profrun_type {
 	PROFRUN_LIST /* read as one string, an item a line */
 };
 
-/* How `profrun compare` reads a change. NEUTRAL never fails a comparison. Add EXACT to a count that
- * repeats from run to run: one execution is then enough for a verdict, also against a stored run.
- */
-enum profrun_better { PROFRUN_NEUTRAL, PROFRUN_LOWER, PROFRUN_HIGHER, PROFRUN_EXACT = 1 << 8 };
+/* How `profrun compare` reads a change: one direction, and any of the flags after them. */
+enum profrun_better {
+	PROFRUN_NEUTRAL, /* never fails a comparison */
+	PROFRUN_LOWER,
+	PROFRUN_HIGHER,
+	/* Known to repeat from run to run, so one execution is enough for a verdict, also against
+	 * a stored run. Never for a count that threads or racing processes may change. */
+	PROFRUN_EXACT = 1 << 8,
+	/* In the default gate, even where this execution could not call it EXACT, which implies
+	 * it. The core then runs as many pairs as a verdict needs. */
+	PROFRUN_GATED = 1 << 9,
+	/* The tool saw only part of the workload. It gets no verdict, and cannot pass a gate. */
+	PROFRUN_PARTIAL = 1 << 10,
+	/* The true value is at most this. It gets no verdict. */
+	PROFRUN_UPPER_BOUND = 1 << 11
+};
 
 enum profrun_artifact_flag {
 	PROFRUN_REQUIRED = 1 << 0, /* if absent: tool_failed, and no summarize */
