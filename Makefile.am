@@ -48,10 +48,14 @@ include lib/valgrind/Makemodule.am
 include core/catalog/Makemodule.am
 include core/cli/Makemodule.am
 include core/compare/Makemodule.am
+include core/git/Makemodule.am
+include core/host/Makemodule.am
 include core/lane/Makemodule.am
+include core/process/Makemodule.am
 include core/record/Makemodule.am
 include core/run/Makemodule.am
-include core/spread/Makemodule.am
+include core/shard/Makemodule.am
+include core/verify/Makemodule.am
 include core/view/Makemodule.am
 include core/view/export/Makemodule.am
 include core/view/report/Makemodule.am

@@ -4,9 +4,9 @@
 
 #include "core/cli/catalog_flags.h"
 #include "core/cli/run.h"
+#include "core/git/worktree.h"
+#include "core/process/interrupt.h"
 #include "core/record/record.h"
-#include "core/run/interrupt.h"
-#include "core/run/worktree.h"
 
 static json_object *describe_trees(const struct worktree *tree, const char *revision)
 {

@@ -1,4 +1,4 @@
-#include "core/spread/merge.h"
+#include "core/shard/merge.h"
 #include "core/cli/conclude.h"
 
 static int merge_runs(const struct cli_args *args)

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/lane/descriptor.h"
-#include "core/run/interrupt.h"
-#include "core/run/verify.h"
+#include "core/process/interrupt.h"
+#include "core/verify/verify.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 

@@ -1,8 +1,8 @@
 /* Runs a lane on a trial: the executions that the lane asks for, each between prepare and reset. */
 #include "core/run/captures.h"
 
+#include "core/process/interrupt.h"
 #include "core/run/facts.h"
-#include "core/run/interrupt.h"
 #include "lib/base/file.h"
 
 static void report_trouble(struct trial *trial, struct capture *capture, const char *lane,

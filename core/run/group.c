@@ -1,7 +1,7 @@
 #include "core/run/group.h"
 
 #include "core/compare/budgets.h"
-#include "core/run/two_trees.h"
+#include "core/git/two_trees.h"
 
 struct group *group_begin(struct session *session, size_t position)
 {
@@ -48,6 +48,19 @@ struct pairing group_pairing(struct group *group, size_t candidate)
 static bool compares_trees(const struct group *group)
 {
 	return group->count > 1 && group->trials->workload->variant->directory;
+}
+
+static struct tree_side side_of(struct trial *trial)
+{
+	return (struct tree_side){ trial->workload, &trial->launch,
+				   trial->status == TRIAL_OK ? trial_program(trial) : NULL,
+				   trial->record };
+}
+
+static void check_trees(struct trial *baseline, struct trial *candidate)
+{
+	struct tree_side before = side_of(baseline), after = side_of(candidate);
+	two_trees_check(&before, &after);
 }
 
 static bool run_alike(const struct trial *first, const struct trial *second)
@@ -104,7 +117,7 @@ void group_finish(struct group *group)
 {
 	for (size_t i = 1; i < group->count; i++) {
 		if (compares_trees(group))
-			two_trees_check(group->trials, &group->trials[i]);
+			check_trees(group->trials, &group->trials[i]);
 		else
 			check_setups(group->trials, &group->trials[i]);
 	}

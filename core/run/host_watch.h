@@ -3,8 +3,8 @@
 #ifndef CORE_RUN_HOST_WATCH_H
 #define CORE_RUN_HOST_WATCH_H
 
+#include "core/host/host_state.h"
 #include "core/run/group.h"
-#include "core/run/host_state.h"
 
 struct host_watch {
 	struct group *group;

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "core/run/tool.h"
+#include "core/process/tool.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/lines.h"

@@ -1,6 +1,6 @@
 #include "core/run/session.h"
 
-#include "core/run/interrupt.h"
+#include "core/process/interrupt.h"
 #include "core/run/side_by_side.h"
 #include "lib/base/file.h"
 

@@ -3,8 +3,8 @@
 #define CORE_RUN_SESSION_H
 
 #include "core/catalog/catalog.h"
+#include "core/process/spawner.h"
 #include "core/record/store.h"
-#include "core/run/spawner.h"
 
 /* How the command line follows a run. Any may be NULL. */
 struct session_events {

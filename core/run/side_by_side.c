@@ -5,8 +5,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "core/process/interrupt.h"
 #include "core/run/facts.h"
-#include "core/run/interrupt.h"
 #include "core/run/trial_transfer.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"

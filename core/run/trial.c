@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "core/run/environment.h"
-#include "core/run/oom.h"
+#include "core/host/oom.h"
+#include "core/process/environment.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 

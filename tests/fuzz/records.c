@@ -6,7 +6,7 @@
 
 #include "core/compare/one_run.h"
 #include "core/compare/two_runs.h"
-#include "core/spread/merge.h"
+#include "core/shard/merge.h"
 #include "core/view/comparison.h"
 #include "core/view/export/export.h"
 #include "core/view/report/report.h"

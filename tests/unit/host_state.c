@@ -1,4 +1,4 @@
-#include "core/run/host_state.h"
+#include "core/host/host_state.h"
 
 #include "core/run/steadiness.h"
 #include "lib/base/clock.h"

@@ -1,8 +1,8 @@
 #include <string.h>
 
+#include "core/host/oom.h"
+#include "core/process/output.h"
 #include "core/run/bench_rows.h"
-#include "core/run/oom.h"
-#include "core/run/output.h"
 #include "lib/base/file.h"
 #include "tests/unit/unit.h"
 

@@ -1,0 +1,217 @@
+#include "core/host/host_state.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/record/record.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+
+/* CPU time is counted in ticks of 10 ms, so a shorter window says nothing about it. */
+#define SHORTEST_TICKED_NS (200 * NS_PER_MS)
+
+static const struct {
+	const char *path, *key;
+} pressures[PRESSURE_COUNT] = {
+	{ "/proc/pressure/cpu", "cpu_pressure_ratio" },
+	{ "/proc/pressure/io", "io_pressure_ratio" },
+	{ "/proc/pressure/memory", "memory_pressure_ratio" },
+};
+
+struct reader {
+	const char *root;
+	char text[16384]; /* the start of the latest file; empty if it cannot be read */
+};
+
+PRINTF_LIKE(2) static const char *read_start(struct reader *reader, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	AUTO_FREE char *name = xvasprintf(format, args);
+	va_end(args);
+	char path[PATH_MAX];
+	snprintf(path, sizeof path, "%s%s", reader->root, name);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	size_t length = 0;
+	for (ssize_t got; fd >= 0 && (got = read(fd, reader->text + length,
+						 sizeof reader->text - 1 - length)) > 0;)
+		length += (size_t)got;
+	reader->text[length] = '\0';
+	return reader->text;
+}
+
+static double number_after(const char *text, const char *label)
+{
+	const char *found = strstr(text, label);
+	if (!found)
+		return NAN;
+	char *end;
+	double number = strtod(found + strlen(label), &end);
+	return end == found + strlen(label) ? NAN : number;
+}
+
+static void read_ticks(struct reader *reader, struct host_state *state)
+{
+	enum { USER, NICE, SYSTEM, IDLE, IOWAIT, IRQ, SOFTIRQ, STEAL_TIME, FIELD_COUNT };
+	double ticks[FIELD_COUNT];
+	const char *text = read_start(reader, "/proc/stat");
+	const char *next = str_starts(text, "cpu ") ? text + strlen("cpu ") : "";
+	for (size_t i = 0; i < FIELD_COUNT; i++) {
+		char *end;
+		ticks[i] = strtod(next, &end);
+		ticks[i] = end == next ? NAN : ticks[i];
+		next = end;
+	}
+	state->busy_ticks = ticks[USER] + ticks[NICE] + ticks[SYSTEM] + ticks[IRQ] + ticks[SOFTIRQ];
+	state->steal_ticks = ticks[STEAL_TIME];
+	state->total_ticks = state->busy_ticks + ticks[IDLE] + ticks[IOWAIT] + ticks[STEAL_TIME];
+	size_t cpus = 0;
+	for (; (next = strstr(next, "\ncpu")); next++)
+		cpus++;
+	state->cpu_count = cpus ? (double)cpus : NAN;
+}
+
+static void read_word(char *word, size_t size, const char *text)
+{
+	snprintf(word, size, "%.*s", (int)strcspn(text, "\n"), text);
+}
+
+static void read_frequency(struct reader *reader, int cpu, struct host_state *state)
+{
+#define CPU_FOLDER "/sys/devices/system/cpu/cpu%d/"
+	state->thermal_throttles = number_after(
+		read_start(reader, CPU_FOLDER "thermal_throttle/core_throttle_count", cpu), "");
+	state->frequency_hz = NAN;
+	read_word(state->governor, sizeof state->governor,
+		  read_start(reader, CPU_FOLDER "cpufreq/scaling_governor", cpu));
+	if (!*state->governor)
+		return;
+	state->frequency_hz =
+		1000 *
+		number_after(read_start(reader, CPU_FOLDER "cpufreq/scaling_cur_freq", cpu), "");
+	read_word(state->energy_preference, sizeof state->energy_preference,
+		  read_start(reader, CPU_FOLDER "cpufreq/energy_performance_preference", cpu));
+}
+
+/* Of this process's own control group, or of the one that a container sees as the root. */
+static double read_quota_throttling(struct reader *reader)
+{
+	const char *unified = strstr(read_start(reader, "/proc/self/cgroup"), "0::");
+	AUTO_FREE char *group = unified ? xstrndup(unified + 3, strcspn(unified + 3, "\n")) : NULL;
+	const char *const groups[] = { group, "" };
+	for (size_t i = group ? 0 : 1; i < COUNT_OF(groups); i++)
+		if (*read_start(reader, "/sys/fs/cgroup%s/cpu.stat", groups[i]))
+			return number_after(reader->text, "throttled_usec ");
+	return number_after(read_start(reader, "/sys/fs/cgroup/cpu/cpu.stat"), "throttled_time ") /
+	       NS_PER_US;
+}
+
+void host_state_read(const char *root, int cpu, struct host_state *state)
+{
+	AUTO_FREE struct reader *reader = xmalloc(sizeof *reader);
+	reader->root = root;
+	*state = (struct host_state){ clock_unix_ns(), clock_monotonic_ns() };
+	read_ticks(reader, state);
+	state->load = number_after(read_start(reader, "/proc/loadavg"), "");
+	for (size_t i = 0; i < PRESSURE_COUNT; i++)
+		state->pressure_us[i] =
+			number_after(read_start(reader, "%s", pressures[i].path), "total=");
+	state->swapped_in_pages = number_after(read_start(reader, "/proc/vmstat"), "pswpin ");
+	state->swapped_out_pages = number_after(reader->text, "pswpout ");
+	state->quota_throttled_us = read_quota_throttling(reader);
+	read_frequency(reader, cpu, state);
+}
+
+static void set_rounded(json_object *window, const char *key, double value)
+{
+	if (isfinite(value))
+		json_set_number(window, key, round(fmax(value, 0) * 1000) / 1000);
+}
+
+static void add_differences(json_object *window, const struct host_state *start,
+			    const struct host_state *end, double own_cpu_ns)
+{
+	double ns = (double)(end->monotonic_ns - start->monotonic_ns);
+	double ticks = ns < SHORTEST_TICKED_NS ? NAN : end->total_ticks - start->total_ticks;
+	double busy_cpus = (end->busy_ticks - start->busy_ticks) / ticks * end->cpu_count;
+	set_rounded(window, "other_busy_cpus", busy_cpus - own_cpu_ns / ns);
+	set_rounded(window, "steal_ratio", (end->steal_ticks - start->steal_ticks) / ticks);
+	for (size_t i = 0; i < PRESSURE_COUNT; i++)
+		set_rounded(window, pressures[i].key,
+			    (end->pressure_us[i] - start->pressure_us[i]) * NS_PER_US / ns);
+	set_rounded(window, "swapped_in_pages", end->swapped_in_pages - start->swapped_in_pages);
+	set_rounded(window, "swapped_out_pages", end->swapped_out_pages - start->swapped_out_pages);
+	set_rounded(window, "quota_throttled_ns",
+		    (end->quota_throttled_us - start->quota_throttled_us) * NS_PER_US);
+	set_rounded(window, "thermal_throttles", end->thermal_throttles - start->thermal_throttles);
+}
+
+json_object *host_state_window(const struct host_state *start, const struct host_state *end,
+			       double own_cpu_ns)
+{
+	const struct host_state *last = end ? end : start;
+	json_object *window = json_object_new_object();
+	json_set_int(window, "started_unix_ns", start->unix_ns);
+	json_set_int(window, "finished_unix_ns", end ? end->unix_ns : clock_unix_ns());
+	json_set_number(window, "load", last->load);
+	json_set_number(window, "cpu_count", last->cpu_count);
+	if (end)
+		add_differences(window, start, end, own_cpu_ns);
+	json_set_number(window, "frequency_hz", last->frequency_hz);
+	if (*last->governor)
+		json_set_string(window, "governor", last->governor);
+	if (*last->energy_preference)
+		json_set_string(window, "energy_preference", last->energy_preference);
+	return window;
+}
+
+/* Where the CPU picks its own speed, "powersave" is the usual governor and the preference decides.
+ */
+static bool saves_power(const json_object *window)
+{
+	const char *governor = json_get_string(window, "governor");
+	const char *preference = json_get_string(window, "energy_preference");
+	if (preference && !str_equal(governor, "performance"))
+		return str_ends(preference, "power");
+	return str_equal(governor, "powersave") || str_equal(governor, "conservative");
+}
+
+/* The messages hold no figures, so that a run tells each once. The windows have them. */
+void host_state_add_caveats(json_object *record, const json_object *window)
+{
+	double ns = (double)(json_get_int(window, "finished_unix_ns", 0) -
+			     json_get_int(window, "started_unix_ns", 0));
+	double others = json_get_number(window, "other_busy_cpus");
+	double swapped = json_get_number(window, "swapped_in_pages") +
+			 json_get_number(window, "swapped_out_pages");
+	if (others >= fmax(0.5, json_get_number(window, "cpu_count") / 4))
+		record_add_caveat(
+			record, "host_busy",
+			"Other programs kept a quarter or more of the host's CPUs busy, so "
+			"times may be long and noisy. Stop them, or rely on paired ratios "
+			"and exact counts.");
+	if (json_get_number(window, "steal_ratio") >= 0.05)
+		record_add_caveat(record, "steal_time",
+				  "The hypervisor gave 5%% or more of this machine's CPU time to "
+				  "other guests, which lengthens times. Use a dedicated host, or "
+				  "rely on paired ratios and exact counts.");
+	if (swapped >= 256)
+		record_add_caveat(record, "host_swapping",
+				  "The host was swapping, so times may include waits for the disk. "
+				  "Free some memory, or use a smaller input.");
+	if (ns >= SHORTEST_TICKED_NS && json_get_number(window, "quota_throttled_ns") >= ns / 100)
+		record_add_caveat(
+			record, "cpu_throttled",
+			"A CPU quota paused this container or control group, and the "
+			"pauses are in the times. Raise the quota, or use fewer threads.");
+	if (json_get_number(window, "thermal_throttles") > 0)
+		record_add_caveat(record, "cpu_throttled",
+				  "The CPU slowed down because it was too hot, which lengthens "
+				  "times. Let it cool, and run again.");
+	if (saves_power(window))
+		record_add_caveat(record, "power_saving",
+				  "The CPU's governor is set to save power, so its speed varies. "
+				  "Plug the machine in, and choose the performance governor.");
+}
