@@ -15,9 +15,9 @@ ARFLAGS = cr
 AM_LDFLAGS = -Wl,--as-needed
 LINK_AS_MODULE = $(AM_LDFLAGS) -shared $(NO_UNDEFINED) -Wl,--exclude-libs,ALL
 
-BASE_LIBS = lib/libbase.a $(JSON_LIBS) -lm
+BASE_LIBS = lib/libbase.a $(JSON_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) -lm
 SYMBOL_LIBS = lib/libsymbol.a $(DW_LIBS) $(IBERTY_LIBS)
-CORE_LIBS = core/libcore.a $(SYMBOL_LIBS) $(BASE_LIBS) $(YAML_LIBS) $(ZLIB_LIBS)
+CORE_LIBS = core/libcore.a $(SYMBOL_LIBS) $(BASE_LIBS) $(YAML_LIBS)
 UNIT_LIBS = tests/libunit.a $(CUNIT_LIBS)
 FUZZ_LIBS = tests/libfuzz.a $(LIBFUZZER_FLAGS)
 

@@ -26,6 +26,7 @@ PKG_CHECK_MODULES([YAML], [yaml-0.1], [], [PROFRUN_MISSING([libyaml], [libyaml-d
 PKG_CHECK_MODULES([JSON], [json-c >= 0.15], [], [PROFRUN_MISSING([json-c], [libjson-c-dev])])
 PKG_CHECK_MODULES([DW], [libdw libelf], [], [PROFRUN_MISSING([libdw], [libdw-dev])])
 PKG_CHECK_MODULES([ZLIB], [zlib], [], [PROFRUN_MISSING([zlib], [zlib1g-dev])])
+PKG_CHECK_MODULES([ZSTD], [libzstd], [], [PROFRUN_MISSING([libzstd], [libzstd-dev])])
 AC_CHECK_HEADER([uthash.h], [], [PROFRUN_MISSING([uthash], [uthash-dev])])
 AC_SEARCH_LIBS([dlopen], [dl], [], [PROFRUN_MISSING([libdl], [libc6-dev])])
 
@@ -61,14 +62,13 @@ AS_IF([test "$enable_fuzzers" = yes],
 AC_SUBST([SANITIZER_CFLAGS])
 AC_SUBST([LIBFUZZER_FLAGS])
 
-PKG_CHECK_MODULES([ZSTD], [libzstd], [needs_zstd=], [needs_zstd=libzstd-dev])
 dnl LLVM's libunwind has a header of the same name, but no unw_backtrace.
 AC_CHECK_DECL([unw_backtrace], [needs_unwind=], [needs_unwind=libunwind-dev], [#include <libunwind.h>])
 
 PROFRUN_LANE([dhat])
 AC_COMPILE_IFELSE([AC_LANG_PROGRAM([#include <stdlib.h>], [char glibc[[__GLIBC__]], wide[[sizeof(void *) == 8 ? 1 : -1]];])],
                   [], [lane_memory_unsupported="it needs a 64-bit host with glibc"])
-PROFRUN_LANE([memory], [lane_needs=${needs_zstd:-$needs_unwind}])
+PROFRUN_LANE([memory], [lane_needs=$needs_unwind])
 PROFRUN_LANE([counters])
 AS_CASE([$host_cpu], [x86_64 | aarch64], [],
         [lane_perf_unsupported="it cannot unwind on $host_cpu"
@@ -78,7 +78,7 @@ PROFRUN_LANE([causal])
 PROFRUN_LANE([wss])
 m4_include([plugins/wss/checks.m4])
 PROFRUN_LANE([massif])
-PROFRUN_LANE([heaptrack], [lane_needs=$needs_zstd])
+PROFRUN_LANE([heaptrack])
 PROFRUN_LANE([callgrind])
 
 AC_CONFIG_FILES([Makefile])

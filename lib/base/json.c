@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "lib/base/encoding.h"
 #include "lib/base/file.h"
 
 json_object *json_string(const char *text)
@@ -233,10 +234,9 @@ static struct parse parse_strictly(const char *text, size_t length)
 json_object *json_parse(const char *text, size_t length, const char *name, size_t line,
 			struct error *error)
 {
-	if (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
-		text += 3;
-		length -= 3;
-	}
+	size_t mark = utf8_bom_length(text, length);
+	text += mark;
+	length -= mark;
 	struct parse parse = parse_strictly(text, length);
 	if (parse.value && parse.end == length)
 		return parse.value;

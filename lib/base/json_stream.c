@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "lib/base/encoding.h"
 #include "lib/base/text.h"
 
 struct json_stream {
@@ -100,8 +101,8 @@ struct json_stream *json_stream_open(const char *path, size_t value_limit)
 	stream->fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (stream->fd < 0)
 		error_format_errno(&stream->error, "%s", path);
-	if (fill(stream) && str_starts(stream->buffer, "\xef\xbb\xbf"))
-		stream->at = 3;
+	if (fill(stream))
+		stream->at = utf8_bom_length(stream->buffer, stream->length);
 	return stream;
 }
 

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "lib/base/encoding.h"
+
 bool lines_open(struct lines *lines, const char *path, size_t limit, struct error *error)
 {
 	*lines = (struct lines){ .path = path, .limit = limit };
@@ -56,11 +58,9 @@ static void take_line(struct lines *lines, size_t length, bool cut)
 	if (length && lines->line[length - 1] == '\r')
 		length--;
 	lines->line[length] = '\0';
-	if (lines->number++ == 0 && str_starts(lines->line, "\xef\xbb\xbf")) {
-		lines->line += 3;
-		length -= 3;
-	}
-	lines->length = length;
+	size_t mark = lines->number++ ? 0 : utf8_bom_length(lines->line, length);
+	lines->line += mark;
+	lines->length = length - mark;
 }
 
 bool lines_end_in_cr(const char *text, size_t length)
@@ -97,5 +97,7 @@ void lines_close(struct lines *lines)
 	if (lines->opened)
 		close(lines->fd);
 	lines->opened = false;
+	if (lines->source)
+		lines->free_source(STEAL(lines->source));
 	text_free(&lines->buffer);
 }

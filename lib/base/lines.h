@@ -16,6 +16,7 @@ struct lines {
 	const char *path; /* borrowed */
 	/* If set, the bytes come from here. Gives how many, 0 at the end, or -1 with an error. */
 	ssize_t (*read)(void *source, char *bytes, size_t capacity, struct error *error);
+	void (*free_source)(void *source);
 	void *source;
 
 	int fd;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "lib/base/encoding.h"
 #include "lib/base/file.h"
 #include "lib/valgrind/diagnose.h"
 #include "lib/valgrind/exec_hook.h"
@@ -72,7 +73,8 @@ static bool looks_like_log(const struct valgrind_tool *tool, const char *path)
 	char head[256] = "";
 	if (fd < 0 || pread(fd, head, sizeof head - 1, 0) < 0)
 		return false;
-	const char *start = head + strspn(head, "\xef\xbb\xbf \t\r\n");
+	const char *start = head + utf8_bom_length(head, sizeof head);
+	start += strspn(start, " \t\r\n");
 	return str_starts(start, "==") || (tool->log_suffices && *start != '{');
 }
 

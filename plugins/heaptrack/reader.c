@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "lib/base/compressed.h"
 #include "lib/base/file.h"
-#include "plugins/heaptrack/unpack.h"
 
 /* Events name a pair of a size and a trace. */
 struct allocation {
@@ -266,9 +266,8 @@ bool heaptrack_file_read(struct heaptrack_file *file, const char *path, uint64_t
 {
 	struct reader reader = { .file = file };
 	*ARRAY_ADD(file->traces, file->trace_count) = (struct heaptrack_trace){ 0 };
-	bool ok = lines_open(&reader.lines, path, HEAPTRACK_LINE_LIMIT, &reader.error) &&
+	bool ok = lines_open_compressed(&reader.lines, path, HEAPTRACK_LINE_LIMIT, &reader.error) &&
 		  lines_limit_size(&reader.lines, limit, &reader.error);
-	struct unpacker *unpacker = ok ? unpacker_attach(&reader.lines) : NULL;
 	/* A number that was cut would still read as a number. */
 	while (ok && lines_next(&reader.lines, &reader.error) &&
 	       !(reader.lines.cut && file->version))
@@ -279,7 +278,6 @@ bool heaptrack_file_read(struct heaptrack_file *file, const char *path, uint64_t
 		catch_up(&reader, &file->traces[i]);
 	ok = !reader.error.message || error_set(error, "%s", reader.error.message);
 	error_clear(&reader.error);
-	unpacker_free(unpacker);
 	lines_close(&reader.lines);
 	free(reader.allocations);
 	return ok;

@@ -1,10 +1,10 @@
 #include "plugins/wss/source.h"
 
 #include <ctype.h>
-#include <iconv.h>
 #include <regex.h>
 #include <string.h>
 
+#include "lib/base/encoding.h"
 #include "lib/base/file.h"
 
 /* One term of a conjunction, without blanks and brackets, holds when NOP_SYNC is 1. */
@@ -24,23 +24,8 @@ struct nesting {
 /* Directives are ASCII, so any encoding that extends it can be read as bytes. UTF-16 does not. */
 static bool read_text(const char *path, struct text *text, struct error *error)
 {
-	if (!file_read(path, SOURCE_SIZE_LIMIT, text, error))
-		return false;
-	if (!str_starts(text_string(text), "\xff\xfe") &&
-	    !str_starts(text_string(text), "\xfe\xff"))
-		return true;
-	size_t left = text->length, capacity = 2 * left, room = capacity;
-	AUTO_FREE char *decoded = xmalloc(capacity);
-	char *from = text->data, *to = decoded;
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
-	if (converter == (iconv_t)-1)
-		return error_errno(error, "%s: cannot decode UTF-16", path);
-	iconv(converter, &from, &left, &to, &room);
-	iconv_close(converter);
-	text_truncate(text, 0);
-	text_add_bytes(text, decoded, capacity - room);
-	return !left ||
-	       error_set(error, "%s: it starts as UTF-16, but is not; save it as UTF-8", path);
+	return file_read(path, SOURCE_SIZE_LIMIT, text, error) &&
+	       text_decode_utf16(text, path, error);
 }
 
 static size_t line_break_length(const char *at)

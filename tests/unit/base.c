@@ -1,6 +1,8 @@
 #include <math.h>
 #include <string.h>
+#include <zlib.h>
 
+#include "lib/base/compressed.h"
 #include "lib/base/file.h"
 #include "lib/base/json_stream.h"
 #include "lib/base/lines.h"
@@ -153,6 +155,28 @@ TEST(lines_that_end_in_cr_alone_are_named)
 		CU_ASSERT_FATAL(lines_open(&bad, unit_write_file("l", refused[i]), 9, &error));
 		CU_ASSERT_FALSE(lines_next(&bad, &error));
 		ASSERT_CONTAINS(error.message, "l:1: the lines end in CR alone");
+	}
+}
+
+TEST(gzip_members_read_as_one_file_and_a_cut_shows)
+{
+	const char *path = unit_temporary_path("members.gz");
+	for (int member = 0; member < 2; member++) {
+		gzFile file = gzopen(path, "ab");
+		gzprintf(file, "line %d\n", member);
+		gzclose(file);
+	}
+	AUTO_TEXT struct text whole = { 0 };
+	CU_ASSERT_FATAL(file_read(path, 1000, &whole, NULL));
+	for (size_t missing = 0; missing < 2; missing++) {
+		AUTO_ERROR struct error error = { 0 };
+		AUTO_LINES struct lines lines = { 0 };
+		CU_ASSERT_FATAL(file_write(path, whole.data, whole.length - missing, NULL) &&
+				lines_open_compressed(&lines, path, 9, &error));
+		CU_ASSERT(lines_next(&lines, &error) && str_equal(lines.line, "line 0"));
+		CU_ASSERT(lines_next(&lines, &error) && str_equal(lines.line, "line 1"));
+		CU_ASSERT(!lines_next(&lines, &error) && !error.message);
+		CU_ASSERT_EQUAL(decompressor_is_cut(lines.source), missing > 0);
 	}
 }
 

@@ -1,4 +1,4 @@
-/* The bytes of a trace file, unpacked on the way if it is zstd. */
+/* The bytes of a trace file, unpacked on the way if it is compressed. */
 #ifndef PLUGINS_MEMORY_TRACE_INPUT_H
 #define PLUGINS_MEMORY_TRACE_INPUT_H
 
@@ -12,11 +12,12 @@ struct input {
 	 * If they move it in steps of 8, it stays aligned. */
 	char *at, *end;
 	bool ended; /* nothing follows `end` */
-	bool cut; /* it ended inside a zstd frame */
+	bool cut; /* it ended inside a compressed frame */
 	const char *path; /* borrowed */
 
 	int fd;
 	char *buffer;
+	struct decompressor *source;
 	struct unpacker *unpacker; /* NULL for a plain file */
 };
 

@@ -1,4 +1,5 @@
 /* Feeds the lines of a JSON Lines trace to the analyser. */
+#include "lib/base/encoding.h"
 #include "lib/base/lines.h"
 #include "plugins/memory/analyser/events.h"
 #include "plugins/memory/trace/jsonl_line.h"
@@ -185,7 +186,7 @@ static bool refuse_syntax(const struct reader *reader, const struct jsonl_line *
 static bool take_line(struct reader *reader, const char *text, size_t length, bool unended)
 {
 	if (UNLIKELY(*text != '{')) {
-		size_t skipped = length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+		size_t skipped = utf8_bom_length(text, length);
 		text += skipped;
 		length -= skipped;
 		if (strspn(text, " \t\r") == length)

@@ -4,8 +4,6 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <unistd.h>
-#include <zstd.h>
 
 #include "plugins/memory/analyser/store.h"
 
@@ -19,11 +17,8 @@ struct unpacker {
 	struct unpacked pieces[PIECE_COUNT];
 
 	/* The thread's own. */
-	int fd;
-	ZSTD_DStream *stream;
-	ZSTD_inBuffer in;
-	bool inside_frame;
-	char packed[UNPACKED_BYTES];
+	struct decompressor *source;
+	struct error error;
 };
 
 static void await(sem_t *semaphore)
@@ -34,29 +29,10 @@ static void await(sem_t *semaphore)
 
 static void fill(struct unpacker *unpacker, struct unpacked *piece)
 {
-	ZSTD_outBuffer out = { piece->bytes, sizeof piece->bytes };
-	ZSTD_inBuffer *in = &unpacker->in;
-	for (piece->length = 0;;) {
-		size_t used = in->pos, left = ZSTD_decompressStream(unpacker->stream, &out, in);
-		if (ZSTD_isError(left)) {
-			piece->failure = ZSTD_getErrorName(left);
-			return;
-		}
-		if (out.pos || in->pos != used)
-			unpacker->inside_frame = left != 0;
-		if ((piece->length = out.pos))
-			return;
-		if (in->pos < in->size)
-			continue;
-		ssize_t got =
-			TEMP_FAILURE_RETRY(read(unpacker->fd, unpacker->packed, UNPACKED_BYTES));
-		if (got <= 0) {
-			piece->failure = got ? strerror(errno) : NULL;
-			piece->cut = unpacker->inside_frame;
-			return;
-		}
-		*in = (ZSTD_inBuffer){ unpacker->packed, (size_t)got };
-	}
+	ssize_t got = decompressor_read(unpacker->source, piece->bytes, sizeof piece->bytes,
+					&unpacker->error);
+	piece->length = got > 0 ? (size_t)got : 0;
+	piece->failure = unpacker->error.message;
 }
 
 static void *run(void *argument)
@@ -73,21 +49,17 @@ static void *run(void *argument)
 	return NULL;
 }
 
-struct unpacker *unpacker_start(int fd, const void *first_bytes, size_t length)
+struct unpacker *unpacker_start(struct decompressor *source)
 {
 	struct unpacker *unpacker = store_new(1, sizeof *unpacker);
 	if (!unpacker)
 		return NULL;
-	unpacker->fd = fd;
-	unpacker->in = (ZSTD_inBuffer){ memcpy(unpacker->packed, first_bytes, length), length };
-	unpacker->stream = ZSTD_createDStream();
+	unpacker->source = source;
 	sem_init(&unpacker->filled, 0, 0);
 	sem_init(&unpacker->emptied, 0, PIECE_COUNT);
-	int cause =
-		unpacker->stream ? pthread_create(&unpacker->thread, NULL, run, unpacker) : ENOMEM;
+	int cause = pthread_create(&unpacker->thread, NULL, run, unpacker);
 	if (!cause)
 		return unpacker;
-	ZSTD_freeDStream(unpacker->stream);
 	store_free(unpacker);
 	errno = cause;
 	return NULL;
@@ -108,6 +80,6 @@ void unpacker_stop(struct unpacker *unpacker)
 	atomic_store(&unpacker->stopping, true);
 	sem_post(&unpacker->emptied);
 	pthread_join(unpacker->thread, NULL);
-	ZSTD_freeDStream(unpacker->stream);
+	error_clear(&unpacker->error);
 	store_free(unpacker);
 }
