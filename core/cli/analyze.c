@@ -196,13 +196,15 @@ static bool open_input(struct analysis *analysis, struct error *error)
 	return error_errno(error, "cannot copy %s to %s", file, analysis->directory);
 }
 
+/* A failed write is left on the stream, for main to find. */
 static bool print_file(const char *path, struct error *error)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY);
-	if (fd < 0)
-		return error_errno(error, "cannot read %s", path);
-	return copy_stream(fd, STDOUT_FILENO, INT64_MAX) ||
-	       error_errno(error, "cannot write to standard output");
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	char chunk[65536];
+	for (size_t got; file && !ferror(stdout) && !was_interrupted() &&
+			 (got = fread(chunk, 1, sizeof chunk, file));)
+		fwrite(chunk, 1, got, stdout);
+	return (file && !ferror(file)) || error_errno(error, "cannot read %s", path);
 }
 
 /* A message names the input as the user did, and not by the path that the lane was given. */

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 
@@ -153,6 +154,12 @@ static void fill_standard_descriptors(void)
 			_exit(EXIT_FAILED);
 }
 
+static bool reader_has_left(void)
+{
+	struct pollfd out = { .fd = STDOUT_FILENO };
+	return errno == EPIPE || (!errno && poll(&out, 1, 0) == 1);
+}
+
 int main(int argc, char **argv)
 {
 	fill_standard_descriptors();
@@ -163,9 +170,10 @@ int main(int argc, char **argv)
 
 	int status = dispatch(argv + (argc > 0));
 	errno = 0;
-	if (fflush(stdout) != 0 || ferror(stdout))
-		return cli_fail(status ? status : EXIT_FAILED,
-				"cannot write to standard output: %s",
-				errno ? strerror(errno) : "it is closed or full");
-	return status;
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return status;
+	if (reader_has_left()) /* as after `| head`, which is no fault to report */
+		return status ? status : 128 + SIGPIPE;
+	return cli_fail(status ? status : EXIT_FAILED, "cannot write to standard output: %s",
+			errno ? strerror(errno) : "it is closed or full");
 }

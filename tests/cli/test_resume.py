@@ -185,5 +185,5 @@ class Resume(Scenario):
         with process.stderr as errors:
             process.stderr = errors.read()
         process.wait()
-        self.assert_one_error(process, "cannot write to standard output")
+        self.assertEqual((process.returncode, process.stderr), (141, ""))
         self.assert_whole(2)

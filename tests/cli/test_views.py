@@ -127,7 +127,7 @@ class Views(Scenario):
         self.assertIn("\na b\nc\n```", self.export("markdown").stdout)
         self.assertIn(">a b&#10;c&#10;<", self.export("junit").stdout)
 
-    def test_failed_write_is_one_error(self):
+    def test_failed_write_is_one_error_and_a_closed_pipe_is_silent(self):
         self.stored.add("w", captures=[self.stored.capture()])
         reader, closed = os.pipe()
         os.close(reader)
@@ -135,8 +135,9 @@ class Views(Scenario):
         with open("/dev/full", "wb") as full, open(closed, "wb") as pipe:
             for command in [["show"], ["show", "--json"], ["report", "-o", "-"],
                             *(["export", "-f", form] for form in forms)]:
-                for out in full, pipe:
+                for out, status, told in [(full, 1, r"^profrun: cannot write to standard .*\n\Z"),
+                                          (pipe, 141, r"^\Z")]:
                     done = subprocess.run([self.program, *command, "run"], cwd=self.dir, text=True,
                                           stdout=out, stderr=subprocess.PIPE, timeout=100)
-                    self.assertEqual(done.returncode, 1)
-                    self.assertRegex(done.stderr, r"^profrun: cannot write to standard .*\n\Z")
+                    self.assertEqual(done.returncode, status)
+                    self.assertRegex(done.stderr, told)
