@@ -50,6 +50,7 @@ include core/cli/Makemodule.am
 include core/compare/Makemodule.am
 include core/git/Makemodule.am
 include core/host/Makemodule.am
+include core/init/Makemodule.am
 include core/lane/Makemodule.am
 include core/process/Makemodule.am
 include core/record/Makemodule.am

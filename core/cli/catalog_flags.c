@@ -3,7 +3,8 @@
 #include "lib/base/file.h"
 
 const struct cli_flag catalog_flags[] = {
-	{ "catalog", 'c', "CATALOG", "the YAML file that lists the workloads" },
+	{ "catalog", 'c', "CATALOG",
+	  "the YAML file that lists the workloads (default: " DEFAULT_CATALOG ")" },
 	{ "workload", 'w', "GLOB",
 	  "only these workloads, by name or NAME[PARAM=VALUE]; may be repeated" },
 	{ "tag", 0, "TAG", "only workloads with this tag; may be repeated" },
@@ -36,7 +37,8 @@ static bool names_one_source(const struct cli_args *args)
 	else if (catalogs.count && args->after_dashes.count)
 		cli_log(LOG_LEVEL_ERROR, "give -c CATALOG or a command after --, not both");
 	else if (!catalogs.count && !args->after_dashes.count)
-		cli_log(LOG_LEVEL_ERROR, "give -c CATALOG, or a command after --; see --help");
+		cli_log(LOG_LEVEL_ERROR, "give -c CATALOG, or a command after --; `profrun init` "
+					 "writes a " DEFAULT_CATALOG ", which needs neither");
 	else
 		return true;
 	return false;

@@ -5,6 +5,8 @@
 #include "lib/base/error.h"
 #include "lib/base/list.h"
 
+#define DEFAULT_CATALOG "profrun.yaml"
+
 enum exit_status { EXIT_OK, EXIT_FAILED, EXIT_USAGE, EXIT_REGRESSION };
 
 struct cli_flag {

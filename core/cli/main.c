@@ -125,6 +125,22 @@ static void put_command_first(char **words)
 	words[0] = name;
 }
 
+static bool takes_catalog(const struct cli_command *command)
+{
+	for (const struct cli_flag *flag = command->flags; flag && flag->name; flag++)
+		if (str_equal(flag->name, "catalog"))
+			return !is_refused(command, flag);
+	return false;
+}
+
+/* As if it had been typed, so that a Slurm task, for one, is given it too. */
+static void add_default_catalog(const struct cli_command *command, struct cli_args *args)
+{
+	if (takes_catalog(command) && !cli_has(args, "catalog") && !args->has_dashes &&
+	    file_exists(DEFAULT_CATALOG))
+		pairs_set(&args->flags, "catalog", DEFAULT_CATALOG);
+}
+
 static int dispatch(char **words)
 {
 	put_command_first(words);
@@ -137,6 +153,7 @@ static int dispatch(char **words)
 	CLEANUP(cli_args_free) struct cli_args args = { 0 };
 	if (!cli_parse(command, words + named, &args, &error))
 		return cli_fail(EXIT_USAGE, "%s", error.message);
+	add_default_catalog(command, &args);
 	if (cli_has(&args, "version"))
 		puts(PACKAGE_STRING);
 	else if (cli_has(&args, "help"))
