@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/view/stacks.h"
+#include "core/view/rooted_stacks.h"
 #include "lib/base/file.h"
 
 struct entry {

@@ -9,7 +9,7 @@
 
 #include "core/view/export/export.h"
 #include "core/view/export/names.h"
-#include "core/view/stacks.h"
+#include "core/view/rooted_stacks.h"
 
 #define NONE SIZE_MAX
 

@@ -1,6 +1,6 @@
 #include "core/view/export/names.h"
 
-#include "core/view/stacks.h"
+#include "core/view/rooted_stacks.h"
 
 size_t names_number(struct names *names, const char *name)
 {

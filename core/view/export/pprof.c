@@ -4,7 +4,7 @@
 
 #include "core/view/export/export.h"
 #include "core/view/export/names.h"
-#include "core/view/stacks.h"
+#include "core/view/rooted_stacks.h"
 
 /* The field numbers of each message. */
 enum {

@@ -3,7 +3,7 @@
 
 #include "core/view/export/export.h"
 #include "core/view/export/names.h"
-#include "core/view/stacks.h"
+#include "core/view/rooted_stacks.h"
 
 static void write_string(FILE *out, const char *before, const char *text)
 {

@@ -1,7 +1,7 @@
 /* A flame graph. It has no script, so it shows wherever an image does. */
 #include "core/view/export/export.h"
 #include "core/view/export/xml.h"
-#include "core/view/stacks.h"
+#include "core/view/rooted_stacks.h"
 #include "lib/base/units.h"
 
 enum { WIDTH = 1200, MARGIN = 10, ROW = 18, HEADING = 56, SHORTEST_LABEL = 3 };

@@ -1,4 +1,4 @@
-#include "core/view/stacks.h"
+#include "core/view/rooted_stacks.h"
 
 #include <string.h>
 
