@@ -2,6 +2,7 @@
 
 #include "lib/base/list.h"
 #include "lib/heap/evidence.h"
+#include "lib/heap/site.h"
 #include "lib/valgrind/frame.h"
 #include "tests/unit/unit.h"
 
@@ -99,4 +100,52 @@ TEST(inlining_is_told_from_recursion)
 	CU_ASSERT_EQUAL(stack.frames[3].flags, PROFRUN_TRUNCATED);
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		valgrind_frame_free(&table[i]);
+}
+
+#define VECTOR_H "/usr/include/c++/12/bits/stl_vector.h"
+
+TEST(frames_of_the_standard_libraries_are_not_sites)
+{
+	static const struct profrun_frame frames[] = {
+		{ "operator new(unsigned long)" },
+		{ "allocate", VECTOR_H, .flags = PROFRUN_INLINED },
+		{ "_M_run", "/usr/bin/../include/c++/v1/thread", "/app" },
+		{ "void std::vector<int>::_M_realloc_insert<int const&>(int const&)", NULL,
+		  "/app" },
+		{ "std::ostream& std::operator<< <char>(std::ostream&, char)", NULL, "/app" },
+		{ "0x49037b9 in libstdc++.so.6", NULL, "/usr/lib/libstdc++.so.6" },
+		{ "parse_branch", "posix/./posix/regcomp.c" },
+		{ "strdup", "strdup.c" },
+		{ "getline", "/usr/include/x86_64-linux-gnu/bits/stdio.h", "/app" },
+		{ "with_capacity<u8>", "/rustc/5980/library/alloc/src/vec/mod.rs" },
+		{ "alloc::raw_vec::RawVec<T,A>::grow_one", NULL, "/app" },
+		{ "<alloc::vec::Vec<app::Row> as core::clone::Clone>::clone", NULL, "/app" },
+		{ "<T as alloc::string::ToString>::to_string", NULL, "/app" },
+		{ "<str>::to_uppercase", NULL, "/app" },
+		{ "hashbrown::raw::RawTable<T,A>::reserve_rehash", NULL, "/app" },
+	};
+	for (size_t i = 0; i < COUNT_OF(frames); i++)
+		ASSERT_TEXT(heap_is_runtime_frame(&frames[i]) ? "" : frames[i].function, "");
+	CU_ASSERT_EQUAL(heap_site_index(frames, COUNT_OF(frames)), 0);
+}
+
+TEST(frames_that_only_look_like_them_are_sites)
+{
+	static const struct profrun_frame frames[] = {
+		{ "std::vector<int, std::allocator<int> > make<int>(int)", NULL, "/app" },
+		{ "(anonymous namespace)::parse(std::string const&)", NULL, "/app" },
+		{ "parse(int)", VECTOR_H },
+		{ "core::Parser::read", NULL, "/app" },
+		{ "getline", "/src/app/io.c" },
+		{ "getline", NULL, "/app" },
+		{ "fill", "./io/fill.c" },
+		{ "<app::Row as core::clone::Clone>::clone", NULL, "/app" },
+		{ "<T as app::Render>::render", NULL, "/app" },
+		{ "0x1234 in app", NULL, "/app" },
+	};
+	for (size_t i = 0; i < COUNT_OF(frames); i++) {
+		const struct profrun_frame stack[] = { { "malloc" }, frames[i], { "main" } };
+		ASSERT_TEXT(stack[heap_site_index(stack, COUNT_OF(stack))].function,
+			    frames[i].function);
+	}
 }
