@@ -41,9 +41,12 @@ EXTRA_DIST = LICENSE autogen.sh dev packages.txt docs
 include lib/base/Makemodule.am
 include lib/inject/Makemodule.am
 include lib/perfevent/Makemodule.am
+include lib/proc/Makemodule.am
+include lib/sampler/Makemodule.am
 include lib/stats/Makemodule.am
 include lib/supervise/Makemodule.am
 include lib/symbol/Makemodule.am
+include lib/unwind/Makemodule.am
 include lib/valgrind/Makemodule.am
 include core/catalog/Makemodule.am
 include core/cli/Makemodule.am

@@ -6,19 +6,12 @@
 #include <stdint.h>
 
 #include "lib/base/error.h"
+#include "lib/unwind/stack.h"
 
 enum {
-	STACK_BYTES_LIMIT = 65528, /* the kernel's */
-	CAPTURE_DEPTH_LIMIT = 8192,
 	CAPTURE_LINE_LIMIT = 1 << 20,
 	CAPTURE_BYTES_LIMIT = 1 << 30, /* uncompressed */
 };
-
-/* Modules that are no files. */
-#define MODULE_KERNEL "[kernel]"
-#define MODULE_VDSO "[vdso]"
-#define MODULE_JIT "[jit]"
-#define MODULE_UNKNOWN "[unknown]"
 
 struct capture_module {
 	char *path, *build_id;
@@ -35,15 +28,6 @@ struct capture_thread {
 	int64_t pid, tid;
 	int64_t process; /* counts program images, in the order that they started */
 	int64_t running_ns, blocked_ns, preempted_ns;
-};
-
-enum stack_end {
-	STACK_ROOT,
-	STACK_TOO_DEEP, /* the copy of the stack ended at its limit */
-	STACK_UNREADABLE, /* the copy ended at a page that was not in memory */
-	STACK_ALTERNATE, /* a signal handler ran on a stack of its own */
-	STACK_NO_RULE, /* nothing says how to find the next caller */
-	STACK_END_COUNT
 };
 
 struct capture_stack {

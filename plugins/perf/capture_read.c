@@ -73,9 +73,9 @@ static bool read_stack(struct reader *reader, const json_object *line)
 	struct capture_execution *execution = reader->open;
 	json_object *sites = json_get(line, "stack");
 	size_t depth = json_length(sites);
-	if (depth == 0 || depth > CAPTURE_DEPTH_LIMIT)
+	if (depth == 0 || depth > UNWIND_DEPTH_LIMIT)
 		return error_set(reader->error, "a stack must list 1 to %d sites",
-				 CAPTURE_DEPTH_LIMIT);
+				 UNWIND_DEPTH_LIMIT);
 	struct capture_stack *stack = ARRAY_ADD(execution->stacks, execution->stack_count);
 	stack->sites = xcalloc(depth, sizeof *stack->sites);
 	JSON_EACH(site, sites) {

@@ -5,8 +5,8 @@
 #include <signal.h>
 
 #include "lib/base/file.h"
-#include "plugins/perf/sampler/jit_map.h"
-#include "plugins/perf/sampler/unwind.h"
+#include "lib/unwind/jit_map.h"
+#include "lib/unwind/unwind.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { WORD_LIMIT = 512, STACK_ADDRESS = 1 << 20 };

@@ -15,9 +15,9 @@
 #include "lib/perfevent/denial.h"
 #include "lib/perfevent/names.h"
 #include "lib/perfevent/ring.h"
-#include "plugins/perf/sampler/jit_map.h"
-#include "plugins/perf/sampler/tasks.h"
-#include "plugins/perf/sampler/unwind.h"
+#include "lib/sampler/tasks.h"
+#include "lib/unwind/jit_map.h"
+#include "lib/unwind/unwind.h"
 #include "tests/unit/unit.h"
 
 enum { MOMENT_COUNT = 1500, FRAME_LIMIT = 128, COPY_BYTES = 24 << 10 };
@@ -197,9 +197,9 @@ TEST(an_exec_by_another_thread_ends_the_old_image)
 	struct tasks tasks = { 0 };
 	struct thread *first = tasks_exec(&tasks, 10, "old", 100);
 	tasks_fork(&tasks, first, 10, 11, 200);
-	struct thread *second = tasks_thread(&tasks, 10, 11);
-	thread_enter(second, THREAD_RUNNING, 250);
-	thread_enter(first, THREAD_BLOCKED, 300);
+	struct thread *second = tasks_thread(&tasks, 10, 11, 200);
+	tasks_switch(&tasks, second, THREAD_RUNNING, 250);
+	tasks_switch(&tasks, first, THREAD_BLOCKED, 300);
 	tasks_exit(&tasks, 10, 400);
 	struct thread *third = tasks_exec(&tasks, 10, "new", 500);
 	tasks_end_all(&tasks, 1000);

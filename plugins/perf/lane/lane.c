@@ -5,8 +5,8 @@
 #include "lib/base/file.h"
 #include "lib/perfevent/denial.h"
 #include "lib/perfevent/event.h"
+#include "lib/sampler/timer/channel.h"
 #include "plugins/perf/lane/summary.h"
-#include "plugins/perf/preload/channel.h"
 
 #define SAMPLER "profrun-sampler"
 #define REINSTALL "Install profrun again"

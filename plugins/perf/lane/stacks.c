@@ -249,7 +249,7 @@ void summary_write_stacks(const struct summary *summary, const struct threads *t
 						  summary->value,
 						  { NULL } };
 	CLEANUP(writer_free) struct writer writer = { summary, job->profile(job, "cpu", columns) };
-	writer.frames = xcalloc(CAPTURE_DEPTH_LIMIT, sizeof *writer.frames);
+	writer.frames = xcalloc(UNWIND_DEPTH_LIMIT, sizeof *writer.frames);
 	for (size_t i = 0; i < summary->capture->count; i++)
 		write_execution(&writer, &summary->capture->executions[i], threads->of[i]);
 	job->headline(job, "cpu");

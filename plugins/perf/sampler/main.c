@@ -5,12 +5,14 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
-#include "plugins/perf/sampler/sources.h"
+#include "lib/supervise/usage.h"
+#include "plugins/perf/sampler/recording.h"
 
 struct order {
-	struct settings settings;
+	struct sampler_settings settings;
 	const char *capture, *tally;
-	bool timer;
+	int64_t phase_ns; /* how far the clock has run when the workload starts */
+	char **command;
 };
 
 /* The timer library is preloaded into this program as well, ahead of a sanitizer's runtime. */
@@ -22,7 +24,7 @@ const char *__asan_default_options(void)
 
 static bool read_option(struct order *order, int letter, const char *value)
 {
-	struct settings *settings = &order->settings;
+	struct sampler_settings *settings = &order->settings;
 	int64_t number = value ? strtoll(value, NULL, 10) : 0;
 	switch (letter) {
 	case 'o':
@@ -42,9 +44,9 @@ static bool read_option(struct order *order, int letter, const char *value)
 			(number < STACK_BYTES_LIMIT ? number : STACK_BYTES_LIMIT) & ~7;
 		return settings->stack_bytes > 0;
 	case 'h':
-		return (settings->phase_ns = number) >= 0;
+		return (order->phase_ns = number) >= 0;
 	default:
-		order->timer |= letter == 't';
+		settings->timers |= letter == 't';
 		settings->kernel |= letter == 'k';
 		settings->switches |= letter == 'w';
 		return letter != '?';
@@ -66,13 +68,11 @@ static bool read_order(struct order *order, int argc, char **argv)
 		{ "switches", no_argument, NULL, 'w' },
 		{ NULL },
 	};
-	struct settings *settings = &order->settings;
+	struct sampler_settings *settings = &order->settings;
 	for (int letter; (letter = getopt_long(argc, argv, "+", options, NULL)) != -1;)
 		if (!read_option(order, letter, optarg))
 			return false;
-	settings->command = argv + optind;
-	if (!settings->period && settings->frequency && event_is_clock(&settings->event))
-		settings->period = NS_PER_S / settings->frequency;
+	order->command = argv + optind;
 	return order->capture && settings->event.name[0] && settings->frequency &&
 	       settings->stack_bytes && optind < argc;
 }
@@ -90,6 +90,15 @@ static bool update_tally(const char *path, const struct recording *recording, st
 	return file_write(path, after, strlen(after), error);
 }
 
+/* Otherwise every execution of a short workload would be sampled at the same few moments. */
+static void advance_clock(void *context)
+{
+	const struct order *order = context;
+	int64_t until = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + order->phase_ns;
+	while (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) < until)
+		continue;
+}
+
 int main(int argc, char **argv)
 {
 	struct order order = { 0 };
@@ -98,12 +107,14 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	struct supervised child;
-	struct recording *recording = recording_new();
+	struct recording *recording = recording_new(&order.settings);
 	struct capture_execution *execution = &recording->execution;
-	execution->event = xstrdup(order.settings.event.name);
-	execution->stack_bytes = order.settings.stack_bytes;
-	(order.timer ? record_with_timers : record_with_events)(recording, &order.settings, &child);
-	supervise_wait(&child, -1);
+	watch_start(&child, order.command, advance_clock, &order);
+	sampler_watch(recording->sampler, &child);
+	supervise_release(&child);
+	while (!sampler_poll(recording->sampler, &child, -1))
+		continue;
+	sampler_stop(recording->sampler);
 
 	struct usage usage = watch_usage();
 	execution->user_ns = usage.user_ns;

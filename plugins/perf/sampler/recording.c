@@ -1,10 +1,6 @@
 #include "plugins/perf/sampler/recording.h"
 
-#include <sys/stat.h>
-
-#include "lib/base/text.h"
-#include "plugins/perf/preload/channel.h"
-#include "plugins/perf/sampler/jit_map.h"
+#include "lib/base/alloc.h"
 
 /* A stack's key is these words, and then its sites. */
 enum { KEY_THREAD, KEY_END, KEY_GUESSED, KEY_SITES };
@@ -14,15 +10,6 @@ struct known_stack {
 	UT_hash_handle hh;
 	uint32_t key[];
 };
-
-struct recording *recording_new(void)
-{
-	struct recording *recording = xcalloc(1, sizeof *recording);
-	recording->tasks.modules = &recording->modules;
-	recording->key = xcalloc(KEY_SITES + CAPTURE_DEPTH_LIMIT, sizeof *recording->key);
-	recording->started = time(NULL);
-	return recording;
-}
 
 static uint32_t number_site(struct capture_execution *execution, struct site *site)
 {
@@ -40,10 +27,11 @@ static uint32_t number_site(struct capture_execution *execution, struct site *si
 	return site->number - 1;
 }
 
-static struct capture_stack *find_stack(struct recording *recording, const struct thread *thread)
+static struct capture_stack *find_stack(struct recording *recording, const struct sample *sample)
 {
 	struct capture_execution *execution = &recording->execution;
-	const struct call_stack *stack = &recording->stack;
+	const struct call_stack *stack = sample->stack;
+	const struct thread *thread = sample->thread;
 	uint32_t *key = recording->key;
 	key[KEY_THREAD] = thread->number;
 	key[KEY_END] = stack->end;
@@ -72,86 +60,56 @@ static struct capture_stack *find_stack(struct recording *recording, const struc
 	return added;
 }
 
-static void push_named(struct recording *recording, const char *name)
+static void add_sample(void *context, const struct sample *sample)
 {
-	struct module *module = modules_get(&recording->modules, name, NULL, 0);
-	recording->stack.sites[recording->stack.depth++] = module_site(module, 0);
-}
-
-/* The timer library's wrappers are no part of the program. Time in one stays visible. */
-static void drop_own_callers(struct call_stack *stack)
-{
-	size_t kept = 1;
-	for (size_t i = 1; i < stack->depth; i++)
-		if (!str_ends(stack->sites[i]->module->path, "/" TIMER_LIBRARY))
-			stack->sites[kept++] = stack->sites[i];
-	stack->depth = kept;
-}
-
-static void build_stack(struct recording *recording, const struct sample *sample)
-{
-	struct call_stack *stack = &recording->stack;
-	struct space *space = &sample->thread->process->space;
-	struct site *leaf = sample->snapshot
-				    ? space_site(space, sample->snapshot->registers[REGISTER_PC])
-				    : NULL;
-	stack->depth = 0;
-	stack->guessed = false;
-	/* Inside exec and exit a thread has no program, so the kernel is all of its stack. */
-	stack->end = sample->in_kernel && !leaf ? STACK_ROOT : STACK_NO_RULE;
-	if (sample->in_kernel)
-		push_named(recording, MODULE_KERNEL);
-	else if (!leaf)
-		push_named(recording, MODULE_UNKNOWN);
-	if (leaf && sample->foreign)
-		stack->sites[stack->depth++] = leaf;
-	else if (leaf)
-		unwind(space, sample->snapshot, stack);
-	if (recording->execution.timer)
-		drop_own_callers(stack);
-}
-
-void recording_add(struct recording *recording, const struct sample *sample)
-{
-	build_stack(recording, sample);
-	struct capture_stack *sums = find_stack(recording, sample->thread);
+	struct recording *recording = context;
+	struct capture_stack *sums = find_stack(recording, sample);
 	sums->samples++;
 	sums->weight += sample->weight;
 	recording->samples++;
-	sample->thread->process->is_bare_fork = false;
 }
 
-/* Anyone can write in /tmp, and an earlier process with this id may have left its map there. */
-static bool is_workloads_file(const char *path, time_t started)
+struct recording *recording_new(const struct sampler_settings *settings)
 {
-	struct stat status;
-	return lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-	       status.st_mtime >= started - 1 && (status.st_uid == geteuid() || geteuid() == 0);
+	struct recording *recording = xcalloc(1, sizeof *recording);
+	recording->key = xcalloc(KEY_SITES + UNWIND_DEPTH_LIMIT, sizeof *recording->key);
+	recording->sampler = sampler_new(settings, &(struct sink){ recording, add_sample });
+	return recording;
 }
 
-static void name_generated_code(struct recording *recording, const struct module *module)
+static void describe_sampling(struct capture_execution *execution, const struct sampler *sampler)
 {
-	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", module->jit_pid);
-	if (!is_workloads_file(path, recording->started))
-		return;
-	AUTO_FREE struct jit_address *addresses = NULL;
-	size_t count = 0;
-	for (const struct site *site = module->sites; site; site = site->hh.next)
-		if (site->number)
-			*ARRAY_ADD(addresses, count) = (struct jit_address){
-				site->offset, &recording->execution.sites[site->number - 1].function
-			};
-	jit_map_name(path, addresses, count);
+	const struct sampler_settings *settings = &sampler->settings;
+	const struct sampler_outcome *outcome = &sampler->outcome;
+	execution->event = xstrdup(settings->event.name);
+	execution->failure = xstrdup(outcome->failure);
+	execution->timer = settings->timers;
+	execution->kernel = outcome->kernel;
+	execution->switches = settings->switches && !settings->timers && !outcome->lost_records;
+	execution->stack_bytes = settings->stack_bytes;
+	execution->buffer_bytes = outcome->buffer_bytes;
+	execution->lost_samples = outcome->lost_samples;
+	execution->lost_records = outcome->lost_records;
+	execution->throttles = outcome->throttles;
+}
+
+static void copy_names(struct capture_execution *execution, const struct modules *modules)
+{
+	for (const struct module *module = modules->table; module; module = module->hh.next)
+		for (const struct site *site = module->sites; site; site = site->hh.next)
+			if (site->number)
+				execution->sites[site->number - 1].function =
+					xstrdup(site->function);
 }
 
 void recording_finish(struct recording *recording)
 {
 	struct capture_execution *execution = &recording->execution;
-	for (struct module *module = recording->modules.table; module; module = module->hh.next)
-		if (module->jit_pid && module->number)
-			name_generated_code(recording, module);
-	for (size_t i = 0; i < recording->tasks.thread_count; i++) {
-		const struct thread *thread = recording->tasks.threads[i];
+	const struct sampler *sampler = recording->sampler;
+	describe_sampling(execution, sampler);
+	copy_names(execution, &sampler->modules);
+	for (size_t i = 0; i < sampler->tasks.thread_count; i++) {
+		const struct thread *thread = sampler->tasks.threads[i];
 		struct capture_thread *kept =
 			ARRAY_ADD(execution->threads, execution->thread_count);
 		*kept = (struct capture_thread){ .name = xstrdup(thread->name),
@@ -165,19 +123,4 @@ void recording_finish(struct recording *recording)
 			kept->preempted_ns = thread->ns_in[THREAD_PREEMPTED];
 		}
 	}
-}
-
-void recording_free(struct recording *recording)
-{
-	struct known_stack *known = recording->known;
-	HASH_CLEAR(hh, recording->known);
-	for (struct known_stack *next; known; known = next) {
-		next = known->hh.next;
-		free(known);
-	}
-	tasks_free(&recording->tasks);
-	modules_free(&recording->modules);
-	capture_execution_free(&recording->execution);
-	free(recording->key);
-	free(recording);
 }
