@@ -1,19 +1,20 @@
 /* The memory lane: every allocation, with its stack and its exact lifetime.
  *
- * A live run is analysed by the supervisor as it goes (sink.c), which leaves its findings in a
- * file. Any other trace is analysed in summarize. From the findings on, both take the same way. */
+ * A live run is analysed by the supervisor as it goes (supervisor/analysis.c), which leaves its
+ * findings in a file. Any other trace is analysed in summarize. From the findings on, both take the
+ * same way. */
 #include <inttypes.h>
 
 #include "lib/base/file.h"
+#include "lib/trace/jsonl_reader.h"
+#include "plugins/memory/analysis_arguments.h"
 #include "plugins/memory/report/naming.h"
 #include "plugins/memory/report/results.h"
-#include "plugins/memory/sink_words.h"
-#include "plugins/memory/trace/kept.h"
 #include "plugins/memory/trace/read.h"
+#include "plugins/memory/trace/trace_file.h"
 
 #define SUPERVISOR "memory-supervisor"
 #define PRELOAD "memory-preload.so"
-#define TRACE_VARIABLE "PROFRUN_TRACE_JSONL"
 
 static bool option_is(profrun_job *job, const char *name, const char *value)
 {
@@ -102,20 +103,20 @@ static void add_number_flag(profrun_job *job, const char *flag, const char *opti
 	job->arg(job, "%" PRId64, job->number(job, option));
 }
 
-static void add_sink_words(profrun_job *job)
+static void add_analysis_arguments(profrun_job *job)
 {
 	struct analyser_settings settings = settings_of(job);
 	AUTO_FREE char *lifetime_rows = xasprintf("%" PRIu64, settings.lifetime_rows);
 	AUTO_FREE char *live_rows = xasprintf("%" PRIu64, settings.live_rows);
-	const char *words[SINK_WORD_COUNT] = {
-		[SINK_FINDINGS_PATH] = job->path(job, "findings"),
-		[SINK_SPILL_PATH] = settings.spill_path,
-		[SINK_TRACE_PATH] = stores_trace(job) ? job->path(job, "trace") : "",
-		[SINK_LIFETIME_ROWS] = lifetime_rows,
-		[SINK_LIVE_ROWS] = live_rows,
-		[SINK_ONE_POOL] = settings.one_pool ? "1" : "0",
+	const char *words[ANALYSIS_ARGUMENT_COUNT] = {
+		[ANALYSIS_FINDINGS_PATH] = job->path(job, "findings"),
+		[ANALYSIS_SPILL_PATH] = settings.spill_path,
+		[ANALYSIS_TRACE_PATH] = stores_trace(job) ? job->path(job, "trace") : "",
+		[ANALYSIS_LIFETIME_ROWS] = lifetime_rows,
+		[ANALYSIS_LIVE_ROWS] = live_rows,
+		[ANALYSIS_ONE_POOL] = settings.one_pool ? "1" : "0",
 	};
-	for (size_t i = 0; i < SINK_WORD_COUNT; i++)
+	for (size_t i = 0; i < ANALYSIS_ARGUMENT_COUNT; i++)
 		add_flag(job, "--analysis", words[i]);
 }
 
@@ -133,7 +134,7 @@ static void add_supervisor(profrun_job *job)
 		add_number_flag(job, "--flight-capacity", "flight_capacity");
 		add_flag(job, "--flight-policy", job->option(job, "flight_policy"));
 	}
-	add_sink_words(job);
+	add_analysis_arguments(job);
 	job->arg(job, "--");
 }
 
@@ -214,7 +215,7 @@ static bool complete_trace(profrun_job *job, struct findings *findings, struct e
 	if (is_traced(job) && job->number(job, "keep_trace")) {
 		if (!naming_store_frames(job, findings))
 			return error_errno(error, "cannot name the frames");
-		if (!kept_append_names(job->path(job, "trace"), findings, error))
+		if (!trace_file_append_names(job->path(job, "trace"), findings, error))
 			return false;
 	}
 	return !wants_events(job) || write_events(job, findings, error);

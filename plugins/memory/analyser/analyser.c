@@ -40,7 +40,7 @@ void process_free(struct process *process)
 		store_free(*heap);
 	}
 	for (size_t i = 0; i < CLASS_COUNT; i++)
-		store_free(process->gauges[i].timeline.closed.items);
+		store_free(process->gauges[i].curve.closed.items);
 	store_free((void *)process->heaps.items);
 	store_free(process->sites.items);
 	store_free(process->pools.items);
@@ -169,7 +169,7 @@ static uint32_t find_site(struct analyser *analyser, uint32_t pool, uint32_t sta
 		return number;
 	number = (uint32_t)analyser->findings.sites.count;
 	bool made = VECTOR_PUSH(analyser->findings.sites,
-				(struct site){ .pool = pool, .stack = stack }) &&
+				(struct stack_totals){ .pool = pool, .stack = stack }) &&
 		    index_add(&analyser->site_numbers, index_pair(pool, stack), number);
 	return made ? number : NO_NUMBER;
 }

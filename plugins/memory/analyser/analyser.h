@@ -23,7 +23,7 @@ struct gauge {
 	uint64_t live_bytes, high_water_bytes, high_water_ns;
 	uint64_t dropped_bytes; /* by process_drop_blocks, which is no fall of the curve */
 	uint64_t peaks; /* how often the high water has risen */
-	struct timeline timeline;
+	struct curve_builder curve;
 };
 
 struct process_pool {

@@ -6,7 +6,7 @@
 #ifndef PLUGINS_MEMORY_ANALYSER_BLOCKS_H
 #define PLUGINS_MEMORY_ANALYSER_BLOCKS_H
 
-#include "plugins/memory/analyser/store.h"
+#include "lib/trace/store.h"
 
 struct block {
 	uint64_t address; /* 0 while the slot is unused */

@@ -41,11 +41,11 @@ HOT void site_change(struct process_site *site, const struct gauge *gauge, uint6
 
 HOT bool gauge_reach(struct gauge *gauge, uint64_t time_ns)
 {
-	struct timeline *timeline = &gauge->timeline;
-	if (UNLIKELY(time_ns >= timeline->open_until_ns) &&
-	    !timeline_advance(timeline, time_ns, gauge->live_bytes))
+	struct curve_builder *curve = &gauge->curve;
+	if (UNLIKELY(time_ns >= curve->open_until_ns) &&
+	    !curve_advance(curve, time_ns, gauge->live_bytes))
 		return false;
-	timeline->open.last_ns = time_ns;
+	curve->open.last_ns = time_ns;
 	return true;
 }
 
@@ -53,10 +53,10 @@ HOT void gauge_raise(struct gauge *gauge, struct event event)
 {
 	uint64_t live = add_saturating(gauge->live_bytes, event.size);
 	gauge->live_bytes += event.size;
-	if (live <= gauge->timeline.open.high_bytes)
+	if (live <= gauge->curve.open.high_bytes)
 		return;
-	gauge->timeline.open.high_bytes = live;
-	gauge->timeline.open.high_ns = event.time_ns;
+	gauge->curve.open.high_bytes = live;
+	gauge->curve.open.high_ns = event.time_ns;
 	if (live > gauge->high_water_bytes) {
 		gauge->high_water_bytes = live;
 		gauge->high_water_ns = event.time_ns;

@@ -49,6 +49,12 @@ static void forget_vectors(struct findings *findings)
 	findings->texts.by_hash = (struct index){ 0 };
 }
 
+bool findings_set_flight_report(struct findings *findings, const char *report)
+{
+	findings->flight_report = texts_add_string(&findings->texts, report);
+	return findings->flight_report != NO_NUMBER;
+}
+
 bool findings_add_note(struct findings *findings, const char *kind, const char *message,
 		       bool invalidates)
 {

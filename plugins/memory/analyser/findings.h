@@ -5,10 +5,10 @@
 #define PLUGINS_MEMORY_ANALYSER_FINDINGS_H
 
 #include "lib/base/error.h"
-#include "plugins/memory/analyser/integrity.h"
+#include "lib/trace/integrity.h"
+#include "plugins/memory/analyser/curve.h"
 #include "plugins/memory/analyser/lifetimes.h"
 #include "plugins/memory/analyser/ranking.h"
-#include "plugins/memory/analyser/timeline.h"
 
 /* Blocks of marked heaps often lie inside malloc's, so the two are never added up. */
 enum heap_class { CLASS_MALLOC, CLASS_MARKED, CLASS_COUNT };
@@ -39,7 +39,7 @@ struct pool {
 };
 
 /* One stack that allocates for one pool. */
-struct site {
+struct stack_totals {
 	uint64_t allocations, allocated_bytes, peak_bytes, live_bytes, temporary_allocations;
 	uint32_t pool;
 	uint32_t stack; /* NO_NUMBER in a trace without stacks */
@@ -105,7 +105,7 @@ struct findings {
 
 	struct texts texts;
 	VECTOR(struct pool) pools;
-	VECTOR(struct site) sites;
+	VECTOR(struct stack_totals) sites;
 	VECTOR(struct occurrence) longest, largest; /* in no order, and more than will be shown */
 	VECTOR(struct stack) stacks;
 	VECTOR(struct frame) frames;
@@ -128,6 +128,14 @@ static inline uint64_t findings_age_ns(const struct findings *findings, uint64_t
 	return larger(findings->end_ns, time_ns) - time_ns;
 }
 
+static inline const char *findings_flight_report(const struct findings *findings)
+{
+	return findings->flight_report == NO_NUMBER
+		       ? NULL
+		       : findings_text(findings, findings->flight_report);
+}
+
+bool findings_set_flight_report(struct findings *findings, const char *report);
 bool findings_add_note(struct findings *findings, const char *kind, const char *message,
 		       bool invalidates);
 /* The names of one frame must be added one after the other. `file` may be empty. */

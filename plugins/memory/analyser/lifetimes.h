@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "plugins/memory/analyser/store.h"
+#include "lib/trace/store.h"
 
 struct spill_piece {
 	uint64_t offset, words; /* no words: there is none */

@@ -3,7 +3,7 @@
 #ifndef PLUGINS_MEMORY_ANALYSER_RANKING_H
 #define PLUGINS_MEMORY_ANALYSER_RANKING_H
 
-#include "plugins/memory/analyser/store.h"
+#include "lib/trace/store.h"
 
 struct occurrence {
 	uint64_t weight; /* the lifetime, or a live block's size */

@@ -62,7 +62,7 @@ HOT_INLINE void *resize(struct caller caller, void *old, size_t size)
 	}
 
 	writer_set_state(WRITER_RECORDING);
-	uint32_t stack = stacks_identify(writer, writer->stacks, caller);
+	uint32_t stack = stack_cache_identify(writer, writer->stacks, caller);
 	uint64_t time = writer_begin(writer);
 	writer_set_state(WRITER_IN_ALLOCATOR);
 	void *block = next.realloc(old, size);

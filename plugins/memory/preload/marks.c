@@ -22,8 +22,8 @@ INJECT_EXPORT void profrun_mark_v1(unsigned kind, const char *name, const void *
 	struct trace_wide event = { heap ? (uintptr_t)heap : UINT64_MAX, (uintptr_t)block, size };
 	uint32_t stack = 0;
 	if (kind == PROFRUN_MARK_ALLOC) {
-		stack = stacks_identify(writer, writer->stacks, CALLER);
-		event.name = stacks_name(writer, name);
+		stack = stack_cache_identify(writer, writer->stacks, CALLER);
+		event.name = stack_cache_name(writer, name);
 	}
 	writer_put_wide(writer, writer_begin(writer), records[kind], stack, &event);
 	writer_end(writer);

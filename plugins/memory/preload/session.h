@@ -11,7 +11,7 @@ enum { SESSION_WATCHED_MODULES = 2048 };
 
 /* What a forked child must not inherit, and so finds zeroed. */
 struct image {
-	_Atomic(struct writer *) writers, soloist;
+	_Atomic(struct writer *) writers, sole_writer;
 	atomic_uint writer_count, unloads;
 	atomic_flag joining;
 	uint32_t founder, pid;

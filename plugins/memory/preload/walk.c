@@ -5,8 +5,8 @@
 
 #include "lib/inject/unwind.h"
 #include "plugins/memory/preload/frame_rule.h"
+#include "plugins/memory/preload/last_unwind.h"
 #include "plugins/memory/preload/module.h"
-#include "plugins/memory/preload/trail.h"
 #include "plugins/memory/preload/writer.h"
 
 #ifdef __x86_64__
@@ -111,19 +111,19 @@ HOT_INLINE struct frame_rule add_frame(struct walk *walk, uintptr_t pc, bool int
 	return rule;
 }
 
-bool walk_by_rules(struct walk *walk, struct caller caller, const struct trail *trail)
+bool walk_by_rules(struct walk *walk, struct caller caller, const struct last_unwind *last)
 {
 	struct registers now = { .pc = caller.return_address,
 				 .sp = (uintptr_t)(caller.frame + 2),
 				 .bp_slot = (uintptr_t)caller.frame };
-	uint32_t joinable = trail ? trail->depth : 0;
+	uint32_t joinable = last ? last->depth : 0;
 	walk->check_count = walk->joined_depth = walk->frames.depth = 0;
 	walk->frames.cut = true;
 	do {
 		uint32_t depth = walk->frames.depth;
 		if (depth == session.settings.max_depth)
 			return true;
-		if (trail_joins(trail, &joinable, &now)) {
+		if (last_unwind_joins(last, &joinable, &now)) {
 			if (depth + joinable <= session.settings.max_depth) {
 				walk->joined_depth = joinable;
 				break;
@@ -159,7 +159,7 @@ static void take_frames(struct walk *walk, const uintptr_t *found, size_t count)
 
 #else
 
-bool walk_by_rules(struct walk *walk, struct caller caller, const struct trail *trail)
+bool walk_by_rules(struct walk *walk, struct caller caller, const struct last_unwind *last)
 {
 	(void)trail;
 	walk->check_count = 0;

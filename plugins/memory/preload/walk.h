@@ -39,7 +39,7 @@ struct walk {
 	struct table rules;
 	uintptr_t readable_from, readable_to;
 	uint32_t check_count;
-	uint32_t joined_depth; /* the callers of `frames`: so many of the trail's outermost */
+	uint32_t joined_depth; /* the callers of `frames`: so many of the last unwind's outermost */
 	struct frames frames;
 	struct {
 		struct registers registers;
@@ -48,11 +48,11 @@ struct walk {
 	struct check checks[3 * WALK_CAPACITY]; /* each slot that was read, in order */
 };
 
-struct trail;
+struct last_unwind;
 
-/* False if it met a frame that only libunwind can pass. The stack is then cut there. With a trail,
- * it stops where it joins that. */
-bool walk_by_rules(struct walk *walk, struct caller caller, const struct trail *trail);
+/* False if it met a frame that only libunwind can pass. The stack is then cut there. With a last
+ * unwind, it stops where it joins that. */
+bool walk_by_rules(struct walk *walk, struct caller caller, const struct last_unwind *last);
 /* False if libunwind is not loaded, or got lost before it reached the caller. */
 bool walk_by_libunwind(struct walk *walk, struct caller caller);
 

@@ -20,7 +20,7 @@ static INJECT_THREAD_LOCAL struct writer *own_writer;
 /* A writer and all that is its own, in one mapping. */
 struct writer_pages {
 	struct writer writer;
-	struct stacks stacks;
+	struct stack_cache stacks;
 	struct ring_chunk discarded; /* written to once the supervisor has gone */
 };
 
@@ -128,12 +128,12 @@ static struct writer *create_writer(void)
 		return NULL;
 	}
 	struct writer *writer = &pages->writer;
-	*writer = (struct writer){ .soloist = &image->soloist,
+	*writer = (struct writer){ .sole_writer = &image->sole_writer,
 				   .stacks = &pages->stacks,
 				   .slot = slot,
 				   .next = image->writers,
 				   .unloads_seen = image->unloads };
-	stacks_init(writer->stacks);
+	stack_cache_init(writer->stacks);
 	if (!image->writers)
 		found_image(slot);
 	slot->founder = image->founder;
@@ -163,7 +163,7 @@ static struct writer *inherit_writer(void)
 static void recover(struct writer *writer)
 {
 	writer->cursor = (uint64_t *)(writer->chunk->end & ~(uint64_t)RING_BUSY);
-	stacks_forget(writer);
+	stack_cache_forget(writer);
 	writer->clock = 0;
 	session_count(RING_MISSED_CALLS);
 }
@@ -189,10 +189,10 @@ static struct writer *join(void)
 	return writer;
 }
 
-static void offer_solo(struct writer *writer)
+static void offer_to_be_sole_writer(struct writer *writer)
 {
-	if (session.settings.use_tsc && !*writer->soloist &&
-	    atomic_compare_exchange_strong(writer->soloist, &(struct writer *){ NULL }, writer))
+	if (session.settings.use_tsc && !*writer->sole_writer &&
+	    atomic_compare_exchange_strong(writer->sole_writer, &(struct writer *){ NULL }, writer))
 		ring_now(&session.settings); /* for its fence */
 }
 
@@ -201,13 +201,13 @@ static void refresh(struct writer *writer)
 	uint32_t unloads = session.image->unloads;
 	if (writer->unloads_seen != unloads) {
 		writer->unloads_seen = unloads;
-		stacks_forget(writer);
+		stack_cache_forget(writer);
 	}
 	if ((uintptr_t)writer->cursor >= limit_of(writer->chunk))
 		start_chunk(writer);
 	else
 		set_limit(writer);
-	offer_solo(writer);
+	offer_to_be_sole_writer(writer);
 }
 
 /* Whether a signal handler has left the call in progress by longjmp: then its frame has been
@@ -260,8 +260,8 @@ struct writer *writer_prepare(struct caller caller)
 uint64_t writer_ordered_time(struct writer *writer)
 {
 	uint64_t time = ring_now(&session.settings);
-	if (atomic_load_explicit(writer->soloist, memory_order_acquire))
-		*writer->soloist = NULL;
+	if (atomic_load_explicit(writer->sole_writer, memory_order_acquire))
+		*writer->sole_writer = NULL;
 	return time;
 }
 

@@ -3,7 +3,7 @@
 #define PLUGINS_MEMORY_PRELOAD_WRITER_H
 
 #include "plugins/memory/preload/session.h"
-#include "plugins/memory/preload/stacks.h"
+#include "plugins/memory/preload/stack_cache.h"
 #include "plugins/memory/trace_format.h"
 
 #pragma GCC visibility push(hidden)
@@ -19,8 +19,8 @@ struct writer {
 	_Atomic uintptr_t limit;
 	struct ring_chunk *chunk;
 	uint64_t clock;
-	_Atomic(struct writer *) *soloist;
-	struct stacks *stacks;
+	_Atomic(struct writer *) *sole_writer;
+	struct stack_cache *stacks;
 
 	struct ring_writer *slot;
 	struct writer *next;
@@ -87,13 +87,15 @@ static inline struct writer *writer_call_out(void)
 }
 
 /* An unfenced read of the counter may run early, and so put an event before the other thread's
- * event that caused it. The soloist does without the fence until another thread has an event. */
+ * event that caused it. The sole_writer does without the fence until another thread has an event.
+ */
 HOT_INLINE uint64_t writer_time(struct writer *writer)
 {
 #ifdef __x86_64__
-	if (LIKELY(atomic_load_explicit(writer->soloist, memory_order_acquire) == writer)) {
+	if (LIKELY(atomic_load_explicit(writer->sole_writer, memory_order_acquire) == writer)) {
 		uint64_t time = __builtin_ia32_rdtsc();
-		if (LIKELY(atomic_load_explicit(writer->soloist, memory_order_acquire) == writer))
+		if (LIKELY(atomic_load_explicit(writer->sole_writer, memory_order_acquire) ==
+			   writer))
 			return time;
 	}
 #endif
@@ -139,7 +141,7 @@ HOT_INLINE void writer_record_alloc(struct writer *writer, struct caller caller,
 {
 	writer_set_state(WRITER_RECORDING);
 	if (LIKELY(block)) {
-		uint32_t stack = stacks_identify(writer, writer->stacks, caller);
+		uint32_t stack = stack_cache_identify(writer, writer->stacks, caller);
 		writer_put(writer, writer_begin(writer), TRACE_ALLOC, block, size, stack);
 	}
 	writer_end(writer);

@@ -1,8 +1,8 @@
 /* Every limit on the evidence, and whether the figures can be used. */
-#include "lib/base/json.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/heap/evidence.h"
+#include "lib/trace/flight_report.h"
 #include "plugins/memory/report/results.h"
 
 /* At most: the ring and the fixed tables, and what either side keeps for each call in a stack. */
@@ -13,25 +13,9 @@ enum { NOTE_LIMIT = 100 };
 
 #define COUNTED(number) units_format((double)(number), "count").text
 
-static json_object *flight_report(const struct findings *findings)
-{
-	if (findings->flight_report == NO_NUMBER)
-		return NULL;
-	const char *json = findings_text(findings, findings->flight_report);
-	return json_parse(json, strlen(json), "", 1, NULL);
-}
-
-static uint64_t flight_count(const json_object *report, const char *key)
-{
-	return json_object_get_uint64(json_get(report, key));
-}
-
 static uint64_t lost_events(const struct findings *findings)
 {
-	AUTO_JSON json_object *report = flight_report(findings);
-	uint64_t lost = add_saturating(flight_count(report, "overwritten_events"),
-				       flight_count(report, "dropped_events"));
-	return larger(add_saturating(lost, flight_count(report, "oversized_events")),
+	return larger(flight_report_lost_events(findings_flight_report(findings)),
 		      findings->integrity.missing_events);
 }
 
@@ -81,22 +65,6 @@ static void check_keys(profrun_job *job, const struct findings *findings)
 			    "nothing; give each event the key \"time_ns\"");
 }
 
-static void check_flight_report(profrun_job *job, const struct findings *findings)
-{
-	AUTO_JSON json_object *report = flight_report(findings);
-	uint64_t stored = flight_count(report, "stored_events");
-	if (flight_count(report, "retained_events") + flight_count(report, "overwritten_events") !=
-		    stored ||
-	    stored + flight_count(report, "dropped_events") +
-			    flight_count(report, "oversized_events") !=
-		    flight_count(report, "observed_events"))
-		job->caveat(
-			job, "inconsistent_flight_report",
-			"the flight recorder's counts do not add up, so its losses are unknown; "
-			"make it report retained + overwritten = stored, and stored + dropped + "
-			"oversized = observed");
-}
-
 static void check_integrity(profrun_job *job, const struct findings *findings)
 {
 	enum integrity_status status = findings->integrity.status;
@@ -114,7 +82,8 @@ static void check_integrity(profrun_job *job, const struct findings *findings)
 	if (findings->integrity.unfinished && status != INTEGRITY_MISSING_STOP && !lost)
 		job->caveat(job, integrity_name(INTEGRITY_MISSING_STOP), "%s",
 			    integrity_message(INTEGRITY_MISSING_STOP));
-	check_flight_report(job, findings);
+	if (!flight_report_adds_up(findings_flight_report(findings)))
+		job->caveat(job, "inconsistent_flight_report", FLIGHT_REPORT_ADVICE);
 	/* The core reports those that it killed, but it waits longer for a slow shutdown. */
 	bool is_unreported = job->fact(job, "offline") ||
 			     (job->fact(job, "stopped") && !job->fact(job, "left_behind"));

@@ -87,8 +87,8 @@ static void build_callers(struct builder *builder, uint32_t stack)
 	}
 }
 
-static void put_sample(struct builder *builder, profrun_set *profile, const struct site *site,
-		       const int64_t *values, size_t count)
+static void put_sample(struct builder *builder, profrun_set *profile,
+		       const struct stack_totals *site, const int64_t *values, size_t count)
 {
 	const struct findings *findings = builder->findings;
 	uint32_t stack = site->stack == NO_NUMBER ? STACK_ROOT : site->stack;

@@ -1,8 +1,8 @@
 #include "plugins/memory/trace/decoder.h"
 
-#include "plugins/memory/trace/kept.h"
-#include "plugins/memory/trace/read.h"
+#include "lib/trace/flight_report.h"
 #include "plugins/memory/trace/stream.h"
+#include "plugins/memory/trace/trace_file.h"
 
 #define SHORT_CHUNK "a chunk is too short for its kind"
 
@@ -21,7 +21,7 @@ static bool explain(const struct decoder *decoder, struct error *error)
 bool decoder_start(struct decoder *decoder, struct error *error)
 {
 	decoder->analyser->findings.is_binary = true;
-	return stacks_start(&decoder->stacks, &decoder->analyser->findings) ||
+	return stack_table_start(&decoder->stacks, &decoder->analyser->findings) ||
 	       explain(decoder, error);
 }
 
@@ -139,7 +139,7 @@ static uint32_t take_module(struct decoder *decoder, struct payload *payload)
 		return NO_NUMBER;
 	}
 	payload->at += (payload->end - payload->at) % 8;
-	return stacks_module(&decoder->stacks, path, build_id);
+	return stack_table_module(&decoder->stacks, path, build_id);
 }
 
 static bool take_allocators(struct decoder *decoder, struct payload *payload)
@@ -159,13 +159,13 @@ static bool take_name(struct decoder *decoder, struct payload *payload)
 	uint32_t module = take_module(decoder, payload);
 	if (module == NO_NUMBER)
 		return false;
-	struct kept_name place;
+	struct trace_file_name place;
 	if (!take_bytes(payload, &place, sizeof place))
 		return decoder_refuse(decoder, SHORT_CHUNK);
 	const char *function = take_string(payload), *file = take_string(payload);
 	if (!function || !file)
 		return decoder_refuse(decoder, SHORT_CHUNK);
-	uint32_t number = stacks_frame(&decoder->stacks, module, place.offset);
+	uint32_t number = stack_table_frame(&decoder->stacks, module, place.offset);
 	if (number == NO_NUMBER)
 		return false;
 	const struct frame *frame = &findings->frames.items[number];
@@ -189,14 +189,23 @@ static bool take_chunk(struct decoder *decoder, const struct trace_chunk *chunk,
 		return take_note(decoder, payload);
 	case TRACE_CHUNK_FIGURE:
 		return take_figure(decoder, payload);
-	case KEPT_CHUNK_ALLOCATORS:
+	case TRACE_FILE_CHUNK_ALLOCATORS:
 		return take_allocators(decoder, payload);
-	case KEPT_CHUNK_NAME:
+	case TRACE_FILE_CHUNK_NAME:
 		return take_name(decoder, payload);
 	default:
 		decoder->finished |= chunk->kind == TRACE_CHUNK_FINISH;
 		return true;
 	}
+}
+
+static bool take_flight_report(struct decoder *decoder, const char *bytes, size_t size,
+			       struct error *error)
+{
+	AUTO_FREE char *report =
+		flight_report_parse(bytes, strnlen(bytes, size), "the flight report", 1, error);
+	return report && (findings_set_flight_report(&decoder->analyser->findings, report) ||
+			  explain(decoder, error));
 }
 
 bool decoder_feed(struct decoder *decoder, const struct trace_chunk *chunk, const void *payload,
@@ -207,8 +216,7 @@ bool decoder_feed(struct decoder *decoder, const struct trace_chunk *chunk, cons
 		       explain(decoder, error);
 	const char *bytes = chunk->size ? payload : "";
 	if (chunk->kind == TRACE_CHUNK_FLIGHT)
-		return flight_report_take(decoder->analyser, bytes, strnlen(bytes, chunk->size),
-					  "the flight report", 1, error);
+		return take_flight_report(decoder, bytes, chunk->size, error);
 	return take_chunk(decoder, chunk, &(struct payload){ bytes, bytes + chunk->size }) ||
 	       explain(decoder, error);
 }
@@ -229,5 +237,5 @@ void decoder_free(struct decoder *decoder)
 	VECTOR_EACH(stream, decoder->streams)
 		stream_free(*stream);
 	store_free((void *)decoder->streams.items);
-	stacks_free(&decoder->stacks);
+	stack_table_free(&decoder->stacks);
 }

@@ -4,7 +4,7 @@
 #define PLUGINS_MEMORY_TRACE_DECODER_H
 
 #include "plugins/memory/trace/jsonl_writer.h"
-#include "plugins/memory/trace/stacks.h"
+#include "plugins/memory/trace/stack_table.h"
 #include "plugins/memory/trace_format.h"
 
 /* The caller sets the first three, and may set the hook in `stacks`; the rest starts zeroed. */
@@ -12,7 +12,7 @@ struct decoder {
 	struct analyser *analyser;
 	struct trace_header header;
 	struct jsonl_writer *copy; /* or NULL */
-	struct stacks stacks;
+	struct stack_table stacks;
 	VECTOR(struct stream *) streams; /* by process; NULL once ended */
 	const char *damage; /* why a chunk was refused; with none, errno tells */
 	uint64_t start_ns, latest_ns;

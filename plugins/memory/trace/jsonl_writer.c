@@ -2,7 +2,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/json.h"
-#include "plugins/memory/trace/read.h"
+#include "lib/trace/jsonl_reader.h"
 
 struct jsonl_writer {
 	FILE *file;

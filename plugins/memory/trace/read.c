@@ -1,23 +1,6 @@
 #include "plugins/memory/trace/read.h"
 
-#include "lib/base/json.h"
-#include "lib/base/text.h"
 #include "plugins/memory/trace/decoder.h"
-
-bool flight_report_take(struct analyser *analyser, const char *json, size_t length,
-			const char *path, size_t line, struct error *error)
-{
-	AUTO_FREE char *repaired = utf8_repair(json, length);
-	AUTO_JSON json_object *report = json_parse(repaired, strlen(repaired), path, line, error);
-	if (!report)
-		return false;
-	analyser->findings.flight_report =
-		texts_add_string(&analyser->findings.texts, json_line(report));
-	if (analyser->findings.flight_report != NO_NUMBER)
-		return true;
-	analyser_explain(analyser, error);
-	return false;
-}
 
 static bool read_header(struct input *input, struct trace_header *header, struct error *error)
 {
@@ -88,7 +71,7 @@ bool trace_analyse(const char *path, const struct analyser_settings *settings,
 	bool is_binary = input_held(&input) >= strlen(TRACE_MAGIC) &&
 			 memcmp(input.at, TRACE_MAGIC, strlen(TRACE_MAGIC)) == 0;
 	bool done = is_binary ? binary_read(&input, analyser, copy, error)
-			      : jsonl_read(&input, analyser, error);
+			      : jsonl_analyse(&input, analyser, error);
 	if (done && !(done = analyser_finish(analyser, findings)))
 		analyser_explain(analyser, error);
 	analyser_free(analyser);

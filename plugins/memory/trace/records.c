@@ -21,7 +21,7 @@ bool stream_unmatched_free(struct stream *stream, struct heap *heap, struct even
 	return true;
 }
 
-bool writer_forget(struct writer *writer)
+bool writer_forget(struct writer_queue *writer)
 {
 	writer->stacks.count = writer->modules.count = writer->names.count = 0;
 	return VECTOR_PUSH(writer->stacks, (struct writer_stack){ STACK_ROOT, NO_NUMBER }) &&
@@ -29,7 +29,7 @@ bool writer_forget(struct writer *writer)
 	       VECTOR_PUSH(writer->modules, NO_NUMBER) && VECTOR_PUSH(writer->names, NO_NUMBER);
 }
 
-uint32_t writer_find_site(struct stream *stream, const struct writer *writer, uint32_t stack,
+uint32_t writer_find_site(struct stream *stream, const struct writer_queue *writer, uint32_t stack,
 			  uint64_t name, enum heap_class class)
 {
 	struct analyser *analyser = stream->decoder->analyser;
@@ -38,7 +38,7 @@ uint32_t writer_find_site(struct stream *stream, const struct writer *writer, ui
 		return NO_NUMBER;
 	}
 	struct writer_stack *own = &writer->stacks.items[stack];
-	uint32_t call_site = stacks_call_site(&stream->decoder->stacks, own->stack);
+	uint32_t call_site = stack_table_call_site(&stream->decoder->stacks, own->stack);
 	if (call_site == NO_NUMBER)
 		return NO_NUMBER;
 	uint32_t frame = analyser->findings.stacks.items[call_site].frame, pool;
@@ -54,7 +54,7 @@ uint32_t writer_find_site(struct stream *stream, const struct writer *writer, ui
 	return site;
 }
 
-static bool define_frames(struct decoder *decoder, struct writer *writer, uint32_t caller,
+static bool define_frames(struct decoder *decoder, struct writer_queue *writer, uint32_t caller,
 			  const uint64_t *frames, size_t count)
 {
 	if (caller >= writer->stacks.count)
@@ -66,8 +66,8 @@ static bool define_frames(struct decoder *decoder, struct writer *writer, uint32
 		if (module >= writer->modules.count)
 			return decoder_refuse(decoder, "a frame's module was never defined");
 		uint32_t frame =
-			stacks_frame(&decoder->stacks, writer->modules.items[module], offset);
-		stack = stacks_push(&decoder->stacks, stack, frame);
+			stack_table_frame(&decoder->stacks, writer->modules.items[module], offset);
+		stack = stack_table_push(&decoder->stacks, stack, frame);
 		if (stack == NO_NUMBER ||
 		    !VECTOR_PUSH(writer->stacks, (struct writer_stack){ stack, NO_NUMBER }))
 			return false;
@@ -75,17 +75,17 @@ static bool define_frames(struct decoder *decoder, struct writer *writer, uint32
 	return true;
 }
 
-static bool define_module(struct decoder *decoder, struct writer *writer, const char *at,
+static bool define_module(struct decoder *decoder, struct writer_queue *writer, const char *at,
 			  const char *end)
 {
 	const char *path = decoder_string(&at, end), *build_id = decoder_string(&at, end);
 	if (!path || !build_id)
 		return decoder_refuse(decoder, SHORT_RECORD);
-	uint32_t module = stacks_module(&decoder->stacks, path, build_id);
+	uint32_t module = stack_table_module(&decoder->stacks, path, build_id);
 	return module != NO_NUMBER && VECTOR_PUSH(writer->modules, module);
 }
 
-static bool define_name(struct decoder *decoder, struct writer *writer, const char *at,
+static bool define_name(struct decoder *decoder, struct writer_queue *writer, const char *at,
 			const char *end)
 {
 	const char *name = decoder_string(&at, end);
@@ -109,7 +109,7 @@ static bool reset_heap(struct stream *stream, struct heap *heap, struct event ev
 	return true;
 }
 
-static bool take_wide(struct stream *stream, struct writer *writer, const uint64_t *record)
+static bool take_wide(struct stream *stream, struct writer_queue *writer, const uint64_t *record)
 {
 	struct trace_wide wide;
 	if (trace_long_words(*record) < sizeof wide / sizeof *record)
@@ -137,7 +137,7 @@ static void take_loss(struct stream *stream, uint64_t count)
 	stream->noted_sequence = stream->sequence += count;
 }
 
-bool writer_take_long(struct stream *stream, struct writer *writer, const uint64_t *record)
+bool writer_take_long(struct stream *stream, struct writer_queue *writer, const uint64_t *record)
 {
 	struct decoder *decoder = stream->decoder;
 	const uint64_t *words = record + 1;

@@ -29,13 +29,13 @@ void stream_free(struct stream *stream)
 	store_free(stream);
 }
 
-static struct writer *find_writer(struct stream *stream, uint32_t id)
+static struct writer_queue *find_writer(struct stream *stream, uint32_t id)
 {
 	uint32_t number = index_find(&stream->writer_numbers, id);
 	if (number != NO_NUMBER)
 		return &stream->writers.items[number];
 	number = (uint32_t)stream->writers.count;
-	bool made = VECTOR_PUSH(stream->writers, (struct writer){ .thread = NO_NUMBER }) &&
+	bool made = VECTOR_PUSH(stream->writers, (struct writer_queue){ .thread = NO_NUMBER }) &&
 		    writer_forget(&stream->writers.items[number]) &&
 		    index_add(&stream->writer_numbers, id, number);
 	return made ? &stream->writers.items[number] : NULL;
@@ -43,7 +43,7 @@ static struct writer *find_writer(struct stream *stream, uint32_t id)
 
 bool stream_add(struct stream *stream, uint32_t id, const void *words, size_t count)
 {
-	struct writer *writer = find_writer(stream, id);
+	struct writer_queue *writer = find_writer(stream, id);
 	if (!writer || !count)
 		return writer != NULL;
 	size_t left = writer->words.count - writer->next;
@@ -69,7 +69,7 @@ void stream_note_events(struct stream *stream)
 }
 
 /* Gives the rank of the record, which is 0 unless it is an event. */
-HOT uint64_t rank_of(const struct writer *writer, uint64_t word)
+HOT uint64_t rank_of(const struct writer_queue *writer, uint64_t word)
 {
 	if (LIKELY(trace_tag(word) != TRACE_LONG))
 		return event_rank(writer->clock + trace_delta(word),
@@ -80,7 +80,8 @@ HOT uint64_t rank_of(const struct writer *writer, uint64_t word)
 	return event_rank(writer->clock, kind == TRACE_WIDE_ALLOC);
 }
 
-HOT struct event short_event(const struct stream *stream, struct writer *writer, uint64_t word)
+HOT struct event short_event(const struct stream *stream, struct writer_queue *writer,
+			     uint64_t word)
 {
 	writer->clock += trace_delta(word);
 	return (struct event){ .time_ns = decoder_ns(stream->decoder, writer->clock),
@@ -88,7 +89,7 @@ HOT struct event short_event(const struct stream *stream, struct writer *writer,
 			       .thread = &stream->process->threads.items[writer->thread] };
 }
 
-HOT bool take_alloc(struct stream *stream, struct writer *writer, const uint64_t *record)
+HOT bool take_alloc(struct stream *stream, struct writer_queue *writer, const uint64_t *record)
 {
 	uint32_t stack = record[1] >> 32;
 	uint32_t site = stack < writer->stacks.count ? writer->stacks.items[stack].site : NO_NUMBER;
@@ -101,8 +102,8 @@ HOT bool take_alloc(struct stream *stream, struct writer *writer, const uint64_t
 }
 
 /* Gives the place after the record, or NULL. */
-HOT const uint64_t *take_record(struct stream *stream, struct writer *writer, const uint64_t *at,
-				const uint64_t *end)
+HOT const uint64_t *take_record(struct stream *stream, struct writer_queue *writer,
+				const uint64_t *at, const uint64_t *end)
 {
 	enum trace_tag tag = trace_tag(*at);
 	if (tag == TRACE_FREE)
@@ -136,7 +137,7 @@ HOT void look_ahead(const struct blocks *blocks, const uint64_t *at, const uint6
 /* Takes the writer's records until one ranks above `limit`. */
 HOT bool take_turn(struct stream *stream, struct turn *turn, uint64_t limit)
 {
-	struct writer *writer = turn->writer;
+	struct writer_queue *writer = turn->writer;
 	const uint64_t *at = writer->words.items + writer->next;
 	const uint64_t *end = writer->words.items + writer->words.count;
 	uint64_t rank = 0;

@@ -9,7 +9,7 @@ struct writer_stack {
 	uint32_t site; /* of the process, for malloc's blocks; NO_NUMBER until it is needed */
 };
 
-struct writer {
+struct writer_queue {
 	VECTOR(uint64_t) words;
 	size_t next; /* the words before it have been used */
 	uint64_t clock;
@@ -22,14 +22,14 @@ struct writer {
 /* A writer with words left. Its next event's rank is at least this. */
 struct turn {
 	uint64_t rank;
-	struct writer *writer;
+	struct writer_queue *writer;
 };
 
 struct stream {
 	struct decoder *decoder;
 	struct process *process;
 	struct heap *malloc_heap;
-	VECTOR(struct writer) writers;
+	VECTOR(struct writer_queue) writers;
 	struct index writer_numbers;
 	VECTOR(struct turn) turns; /* a binary heap */
 	uint64_t sequence; /* of the latest event, lost ones counted too */
@@ -53,12 +53,12 @@ static inline uint64_t event_rank(uint64_t ticks, bool is_alloc)
 
 void stream_note_events(struct stream *stream);
 bool stream_unmatched_free(struct stream *stream, struct heap *heap, struct event event);
-bool writer_forget(struct writer *writer);
+bool writer_forget(struct writer_queue *writer);
 /* NO_NUMBER on failure. `name` is the writer's number, or 0. */
-uint32_t writer_find_site(struct stream *stream, const struct writer *writer, uint32_t stack,
+uint32_t writer_find_site(struct stream *stream, const struct writer_queue *writer, uint32_t stack,
 			  uint64_t name, enum heap_class class);
 /* Takes a whole record whose tag is TRACE_LONG. */
-bool writer_take_long(struct stream *stream, struct writer *writer, const uint64_t *record);
+bool writer_take_long(struct stream *stream, struct writer_queue *writer, const uint64_t *record);
 
 HOT bool stream_alloc(struct stream *stream, struct heap *heap, uint32_t site, struct event event)
 {

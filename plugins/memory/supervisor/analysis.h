@@ -1,0 +1,21 @@
+/* What the supervisor calls to have a trace analysed while it is being made. */
+#ifndef PLUGINS_MEMORY_SUPERVISOR_ANALYSIS_H
+#define PLUGINS_MEMORY_SUPERVISOR_ANALYSIS_H
+
+#include "lib/base/error.h"
+#include "plugins/memory/trace_format.h"
+
+struct analysis;
+
+/* `words` are those of the supervisor's --analysis options, and end at NULL. */
+struct analysis *analysis_open(const char *const *words, const struct trace_header *header,
+			       struct error *error);
+/* The payload is aligned to 8 and lasts only for the call. It may lie in memory that the workload
+ * can write to. After a failure, only analysis_free is called. */
+bool analysis_feed(struct analysis *analysis, const struct trace_chunk *chunk, const void *payload,
+		   struct error *error);
+/* Follows the FINISH chunk, and leaves the results where the lane's summarize finds them. */
+bool analysis_finish(struct analysis *analysis, struct error *error);
+void analysis_free(struct analysis *analysis);
+
+#endif

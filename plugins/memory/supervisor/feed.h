@@ -1,0 +1,23 @@
+/* Where the supervisor's chunks go: to the analyser, or first to a flight recorder. */
+#ifndef PLUGINS_MEMORY_SUPERVISOR_FEED_H
+#define PLUGINS_MEMORY_SUPERVISOR_FEED_H
+
+#include "plugins/memory/trace_format.h"
+
+struct feed {
+	void (*put)(void *context, const struct trace_chunk *chunk, const void *payload);
+	void *context;
+};
+
+static inline void feed_put(const struct feed *feed, struct trace_chunk chunk, const void *payload)
+{
+	feed->put(feed->context, &chunk, payload);
+}
+
+/* The size of a payload that ends in a text of that length. */
+static inline uint32_t feed_size(uint64_t fixed, uint64_t length)
+{
+	return (uint32_t)(fixed + length + 8) & ~UINT32_C(7);
+}
+
+#endif

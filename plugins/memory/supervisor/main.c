@@ -1,0 +1,178 @@
+/* memory-supervisor [OPTION...] -- COMMAND: runs the command, in which the tracer is preloaded, and
+ * has its trace analysed meanwhile. It exits as the command did. */
+#include <getopt.h>
+#include <profrun/mark.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/list.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/supervise/supervise.h"
+#include "plugins/memory/supervisor/analysis.h"
+#include "plugins/memory/supervisor/drain.h"
+#include "plugins/memory/supervisor/flight.h"
+
+/* The longest pause is shorter than the time in which a writer can fill its backlog. */
+#define SHORTEST_PAUSE_NS NS_PER_MS
+#define LONGEST_PAUSE_NS (4 * NS_PER_MS)
+enum { QUIET_ROUND_BYTES = 32 << 10, BUSY_ROUND_BYTES = 512 << 10, OWN_FAILURE = 125 };
+
+struct options {
+	struct ring_settings settings;
+	size_t flight_capacity; /* 0 for no flight recorder */
+	enum flight_policy flight_policy;
+	struct strlist analysis;
+	char **command;
+};
+
+struct live_analysis {
+	struct analysis *analysis;
+	struct error error;
+};
+
+/* When this program is itself built with AddressSanitizer, the tracer is loaded ahead of that. */
+const char *__asan_default_options(void);
+__attribute__((visibility("default"))) const char *__asan_default_options(void)
+{
+	return "verify_asan_link_order=0";
+}
+
+static _Noreturn void fail(const char *message)
+{
+	fprintf(stderr, "memory-supervisor: %s\n", message);
+	_exit(OWN_FAILURE);
+}
+
+static int64_t number_argument(const char *name, int64_t least, int64_t most)
+{
+	int64_t value;
+	if (!units_parse_int(optarg, &value, NULL) || value < least || value > most)
+		fail(xasprintf("--%s takes a number from %lld to %lld", name, (long long)least,
+			       (long long)most));
+	return value;
+}
+
+static enum flight_policy policy_argument(void)
+{
+	for (enum flight_policy policy = 0; policy < FLIGHT_POLICIES; policy++) {
+		if (str_equal(optarg, flight_policy_names[policy]))
+			return policy;
+	}
+	fail("--flight-policy takes overwrite_oldest or stop_when_full");
+}
+
+static struct options parse_options(int argc, char **argv)
+{
+	static const struct option known[] = { { "analysis", required_argument, NULL, 'a' },
+					       { "flight-capacity", required_argument, NULL, 'c' },
+					       { "flight-policy", required_argument, NULL, 'f' },
+					       { "max-depth", required_argument, NULL, 'd' },
+					       { "max-threads", required_argument, NULL, 't' },
+					       { "portable", no_argument, NULL, 'p' },
+					       { "verify", no_argument, NULL, 'v' },
+					       { NULL } };
+	struct options options = { { .writers = 4096, .max_depth = 256 } };
+	for (int letter, i = 0; (letter = getopt_long(argc, argv, "+", known, &i)) != -1;) {
+		if (letter == 'a')
+			strlist_add(&options.analysis, optarg);
+		else if (letter == 'c')
+			options.flight_capacity =
+				number_argument(known[i].name, FLIGHT_LEAST_CAPACITY, INT64_MAX);
+		else if (letter == 'f')
+			options.flight_policy = policy_argument();
+		else if (letter == 'd')
+			options.settings.max_depth =
+				number_argument(known[i].name, 8, RING_MAX_DEPTH);
+		else if (letter == 't')
+			options.settings.writers = number_argument(known[i].name, 1, 65536);
+		else if (letter == 'p')
+			options.settings.portable = true;
+		else if (letter == 'v')
+			options.settings.verify = true;
+		else
+			_exit(OWN_FAILURE);
+	}
+	options.command = argv + optind;
+	if (!options.command[0])
+		fail("no command was given; this program is started by profrun's memory lane");
+#ifndef __x86_64__
+	options.settings.portable = true;
+#endif
+	return options;
+}
+
+static void prepare_child(void *context)
+{
+	const struct segment *segment = context;
+	const char *sanitizer = getenv("ASAN_OPTIONS");
+	setenv(RING_VARIABLE, xasprintf("%d", segment->id), 1);
+	setenv(PROFRUN_MARK_VARIABLE, "1", 1);
+	/* Without this, a sanitizer build would refuse to start. */
+	setenv("ASAN_OPTIONS",
+	       xasprintf("%s:%s", __asan_default_options(), sanitizer ? sanitizer : ""), 1);
+}
+
+static void analyse(void *context, const struct trace_chunk *chunk, const void *payload)
+{
+	struct live_analysis *live = context;
+	if (!live->error.message)
+		analysis_feed(live->analysis, chunk, payload, &live->error);
+}
+
+static void follow(struct supervised *child, struct drain *drain, const struct live_analysis *live)
+{
+	for (int64_t pause = 0; !live->error.message && !supervise_wait(child, pause);) {
+		size_t bytes = drain_round(drain);
+		if (bytes >= BUSY_ROUND_BYTES)
+			pause = 0;
+		else if (bytes >= QUIET_ROUND_BYTES || !pause)
+			pause = SHORTEST_PAUSE_NS;
+		else if (pause < LONGEST_PAUSE_NS)
+			pause *= 2;
+	}
+}
+
+static void trace(const struct options *options, const struct segment *segment,
+		  struct supervised *child, struct live_analysis *live)
+{
+	struct trace_header header = segment_header(segment);
+	live->analysis = analysis_open(strlist_words(&options->analysis), &header, &live->error);
+	if (!live->analysis)
+		return;
+	struct feed feed = { analyse, live };
+	struct flight *flight = options->flight_capacity ? flight_new(options->flight_capacity,
+								      options->flight_policy, feed)
+							 : NULL;
+	struct coverage *coverage = coverage_new(segment, child->pid, options->command[0]);
+	struct drain *drain =
+		drain_new(segment, &header, flight ? flight_input(flight) : feed, coverage);
+	follow(child, drain, live);
+	drain_finish(drain);
+	if (flight)
+		flight_finish(flight);
+	coverage_report(coverage, &feed);
+	feed_put(&feed, (struct trace_chunk){ TRACE_CHUNK_FINISH }, NULL);
+	if (!live->error.message)
+		analysis_finish(live->analysis, &live->error);
+	drain_free(drain);
+	coverage_free(coverage);
+	analysis_free(live->analysis);
+}
+
+int main(int argc, char **argv)
+{
+	struct options options = parse_options(argc, argv);
+	struct segment segment;
+	struct supervised child;
+	struct live_analysis live = { 0 };
+	if (!segment_create(&segment, options.settings, &live.error) ||
+	    !supervise_start(&child, options.command, prepare_child, &segment, &live.error))
+		fail(live.error.message);
+	supervise_release(&child);
+
+	trace(&options, &segment, &child, &live);
+	segment_close(&segment);
+	if (live.error.message)
+		fprintf(stderr, "memory-supervisor: %s\n", live.error.message);
+	supervise_exit(&child);
+}
