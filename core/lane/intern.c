@@ -89,3 +89,10 @@ const void *intern_key(const struct intern *table, uint32_t number, size_t *leng
 		*length = table->keys[number].length;
 	return table->bytes + table->keys[number].start;
 }
+
+void intern_free(struct intern *table)
+{
+	free(table->slots);
+	free(table->keys);
+	free(table->bytes);
+}

@@ -23,4 +23,6 @@ uint32_t intern_add(struct intern *table, const void *key, size_t length);
 /* Aligned to 8 bytes, and valid until the next intern_add. `length` may be NULL. */
 const void *intern_key(const struct intern *table, uint32_t number, size_t *length);
 
+void intern_free(struct intern *table);
+
 #endif

@@ -7,6 +7,7 @@
 #include "core/lane/calls.h"
 #include "core/lane/worker.h"
 #include "core/record/record.h"
+#include "core/record/source_file.h"
 #include "lib/base/file.h"
 
 enum { WRITE_CHUNK_BYTES = 256 << 10, BYTES_PER_ENTRY = 32, LABEL_LIMIT = 64 };
@@ -170,6 +171,7 @@ struct writer {
 	struct site_text *sites; /* a length of 0 until the site's frames are written */
 	struct text site_texts;
 	uint64_t frame_count;
+	struct intern files; /* the source files that frames have named */
 	struct level *levels; /* by depth, so the first is the root */
 	uint32_t depth, level_capacity;
 };
@@ -182,12 +184,29 @@ static void put_member(struct text *out, const char *opening, const char *string
 	}
 }
 
-static void put_frame(struct text *out, uint64_t number, const struct profrun_frame *frame)
+/* Only the first frame that names a file describes it. */
+static void put_file_state(struct writer *writer, const struct profrun_frame *frame)
 {
+	uint32_t known = writer->files.count;
+	AUTO_TEXT struct text content = { 0 };
+	if (!frame->file || frame->file[0] != '/' ||
+	    intern_add(&writer->files, frame->file, strlen(frame->file)) < known ||
+	    !source_file_read(frame->file, &content, NULL))
+		return;
+	text_add(&writer->out, ",\"file_crc32\":");
+	put_number(&writer->out, source_file_checksum(&content));
+	if (frame->module && source_file_is_newer(frame->file, frame->module))
+		text_add(&writer->out, ",\"file_newer\":true");
+}
+
+static void put_frame(struct writer *writer, const struct profrun_frame *frame)
+{
+	struct text *out = &writer->out;
 	text_add(out, "{\"frame\":");
-	put_number(out, number);
+	put_number(out, writer->frame_count);
 	put_member(out, ",\"function\":", frame->function);
 	put_member(out, ",\"file\":", frame->file);
+	put_file_state(writer, frame);
 	if (frame->line) {
 		text_add(out, ",\"line\":");
 		put_number(out, frame->line);
@@ -206,7 +225,7 @@ static void put_site(struct writer *writer, uint32_t number)
 	const struct site *site = frames_name(writer->stacks->calls.frames, number);
 	size_t start = writer->site_texts.length;
 	for (size_t i = 0; i < site->count; i++) {
-		put_frame(&writer->out, writer->frame_count, &site->frames[i]);
+		put_frame(writer, &site->frames[i]);
 		put_number(&writer->site_texts, writer->frame_count++);
 		text_add(&writer->site_texts, ",");
 	}
@@ -292,6 +311,7 @@ static bool write_lines(struct stacks *stacks, json_object *columns, int fd)
 	written = written && fd_write_all(fd, writer.out.data, writer.out.length);
 	free(writer.sites);
 	free(writer.levels);
+	intern_free(&writer.files);
 	text_free(&writer.out);
 	text_free(&writer.site_texts);
 	return written;

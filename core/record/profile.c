@@ -5,6 +5,7 @@
 
 #include "core/record/stored_run.h"
 #include "lib/base/huge_pages.h"
+#include "lib/heap/site.h"
 
 enum { SAFE_DIGITS = 18, ENDING_LIMIT = 4096, LEAF_DEPTH = 2, RECENT_LEAF_BITS = 14 };
 
@@ -26,6 +27,9 @@ struct reader {
 	size_t total_depth;
 	size_t frames_kept, frame_capacity; /* of all_frames */
 	struct recent_leaf *recent_leaves; /* NULL to keep whole stacks */
+	bool by_site; /* it holds allocations */
+	bool *is_runtime; /* by frame, as far as it was needed */
+	size_t runtime_count;
 	json_object *endings;
 	uint64_t magnitudes[PROFILE_COLUMN_LIMIT]; /* each column's sum, ignoring signs */
 };
@@ -36,6 +40,7 @@ static void reader_free(struct reader *reader)
 	free(reader->values.items);
 	free(reader->path.items);
 	free(reader->recent_leaves);
+	free(reader->is_runtime);
 	json_object_put(reader->endings);
 }
 
@@ -53,6 +58,8 @@ static const char *read_columns(struct profile *profile, const json_object *head
 			.name = xstrdup(json_get_string(column, "name")),
 			.unit = xstrdup(json_get_string_or(column, "unit", "count")),
 			.better = xstrdup(json_get_string_or(column, "better", "neutral")),
+			.partial = json_get_bool(column, "partial"),
+			.upper_bound = json_get_bool(column, "upper_bound"),
 		};
 	}
 	return NULL;
@@ -76,6 +83,9 @@ static const char *read_frame(struct profile *profile, const json_object *row)
 				  : 0,
 		.line = line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0,
 		.inlined = json_get_bool(row, "inlined"),
+		.has_file_crc32 = json_get_int(row, "file_crc32", -1) >= 0,
+		.file_newer = json_get_bool(row, "file_newer"),
+		.file_crc32 = (uint32_t)json_get_int(row, "file_crc32", 0),
 	};
 	return NULL;
 }
@@ -109,8 +119,8 @@ static const char *follow_path(struct reader *reader)
 	return NULL;
 }
 
-/* A stack of the path's innermost frames, with values of 0. Gives its number. */
-static size_t new_stack(struct reader *reader, size_t depth)
+/* A stack with values of 0. Gives where its frames go. */
+static uint32_t *new_stack(struct reader *reader, size_t depth)
 {
 	struct profile *profile = reader->profile;
 	if (reader->frames_kept + depth >= reader->frame_capacity) {
@@ -120,18 +130,19 @@ static size_t new_stack(struct reader *reader, size_t depth)
 			xreallocarray(profile->all_frames, reader->frame_capacity, size);
 		with_huge_pages(profile->all_frames, reader->frame_capacity * size);
 	}
-	for (size_t i = 1; i <= depth; i++)
-		profile->all_frames[reader->frames_kept++] =
-			(uint32_t)reader->path.items[reader->path.count - i];
+	reader->frames_kept += depth;
 	profile->all_values = array_grow(profile->all_values, profile->stack_count,
 					 profile->column_count * sizeof(int64_t));
 	ARRAY_ADD(profile->stacks, profile->stack_count)->depth = depth;
-	return profile->stack_count - 1;
+	return profile->all_frames + reader->frames_kept - depth;
 }
 
 static size_t new_whole_stack(struct reader *reader, const json_object *rest)
 {
-	size_t number = new_stack(reader, reader->path.count);
+	size_t number = reader->profile->stack_count, depth = reader->path.count;
+	uint32_t *frames = new_stack(reader, depth);
+	for (size_t i = 0; i < depth; i++)
+		frames[i] = (uint32_t)reader->path.items[depth - 1 - i];
 	struct profile_stack *stack = &reader->profile->stacks[number];
 	stack->truncated = json_get_bool(rest, "truncated");
 	JSON_EACH_MEMBER(label, json_get(rest, "labels"))
@@ -141,17 +152,52 @@ static size_t new_whole_stack(struct reader *reader, const json_object *rest)
 	return number;
 }
 
+static bool holds_allocations(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->column_count; i++)
+		if (heap_column_has_sites(profile->columns[i].name))
+			return true;
+	return false;
+}
+
+static bool is_runtime_frame(const struct profile_frame *frame)
+{
+	return heap_is_runtime_frame(
+		&(struct profrun_frame){ .function = frame->function,
+					 .file = frame->file,
+					 .module = frame->module,
+					 .flags = frame->inlined ? PROFRUN_INLINED : 0 });
+}
+
+/* The innermost frames of the path, or of those that are the user's own. Gives how many. */
+static size_t take_leaves(struct reader *reader, bool only_own, uint32_t *leaves)
+{
+	const struct profile *profile = reader->profile;
+	for (size_t i = reader->runtime_count; only_own && i < profile->frame_count; i++)
+		*ARRAY_ADD(reader->is_runtime, reader->runtime_count) =
+			is_runtime_frame(&profile->frames[i]);
+	size_t depth = 0;
+	for (size_t i = reader->path.count; i-- && depth < LEAF_DEPTH;)
+		if (!only_own || !reader->is_runtime[reader->path.items[i]])
+			leaves[depth++] = (uint32_t)reader->path.items[i];
+	return depth;
+}
+
 static size_t find_leaf_stack(struct reader *reader)
 {
-	const struct numbers *path = &reader->path;
-	size_t depth = path->count < LEAF_DEPTH ? path->count : LEAF_DEPTH;
+	uint32_t leaves[LEAF_DEPTH];
+	size_t depth = take_leaves(reader, reader->by_site, leaves);
+	if (depth == 0)
+		depth = take_leaves(reader, false, leaves);
 	uint64_t frames = 0;
-	for (size_t i = 1; i <= depth; i++)
-		frames = frames << 32 | (uint64_t)(path->items[path->count - i] + 1);
+	for (size_t i = 0; i < depth; i++)
+		frames = frames << 32 | (leaves[i] + UINT64_C(1));
 	struct recent_leaf *recent = &reader->recent_leaves[frames * UINT64_C(0x9e3779b97f4a7c15) >>
 							    (64 - RECENT_LEAF_BITS)];
-	if (!frames || recent->frames != frames)
-		*recent = (struct recent_leaf){ frames, new_stack(reader, depth) };
+	if (!frames || recent->frames != frames) {
+		*recent = (struct recent_leaf){ frames, reader->profile->stack_count };
+		memcpy(new_stack(reader, depth), leaves, depth * sizeof *leaves);
+	}
 	return recent->stack;
 }
 
@@ -281,6 +327,8 @@ static bool read_line(struct reader *reader, const struct lines *lines, struct e
 		fault = read_frame(reader->profile, row);
 	else
 		fault = read_stack(reader, row);
+	if (is_header)
+		reader->by_site = holds_allocations(reader->profile);
 	return !fault || error_set(error, "%s:%zu: %s", lines->path, lines->number, fault);
 }
 
@@ -351,6 +399,16 @@ int64_t profile_total(const struct profile *profile, size_t column)
 	for (size_t i = 0; i < profile->stack_count; i++)
 		total += profile->stacks[i].values[column];
 	return total;
+}
+
+bool *profile_runtime_frames(const struct profile *profile)
+{
+	if (!holds_allocations(profile))
+		return NULL;
+	bool *is_runtime = xcalloc(profile->frame_count + 1, sizeof *is_runtime);
+	for (size_t i = 0; i < profile->frame_count; i++)
+		is_runtime[i] = is_runtime_frame(&profile->frames[i]);
+	return is_runtime;
 }
 
 void profile_free(struct profile *profile)

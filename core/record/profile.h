@@ -15,6 +15,7 @@
 
 struct profile_column {
 	char *name, *unit, *better;
+	bool partial, upper_bound;
 };
 
 struct profile_frame {
@@ -23,6 +24,9 @@ struct profile_frame {
 	uint64_t offset;
 	uint32_t line;
 	bool inlined;
+	/* Only in the first frame that names a file, and only if that could be read in the run. */
+	bool has_file_crc32, file_newer; /* newer than the module */
+	uint32_t file_crc32;
 };
 
 struct profile_stack {
@@ -55,7 +59,8 @@ enum {
  * the result. There is at least one column. A stack may be empty. */
 struct profile *profile_read(const char *path, struct error *error);
 /* The same in far less time and memory, for a ranking: each stack is only its leaf and that one's
- * caller, with no labels, and most that are then equal are summed. */
+ * caller, with no labels, and most that are then equal are summed. In a profile of allocations, the
+ * two are the site and its caller. */
 struct profile *profile_read_leaves(const char *path, struct error *error);
 void profile_free(struct profile *profile); /* accepts NULL */
 
@@ -72,5 +77,9 @@ char *profile_stored_path(const char *run_directory, const json_object *entry, s
 struct profile *profile_read_stored(const char *run_directory, const json_object *entry,
 				    struct error *error);
 int64_t profile_total(const struct profile *profile, size_t column);
+
+/* Allocations are ranked by their site, the first frame of the user's own code. For a profile of
+ * those, this gives by frame number whether a frame is passed over. For any other it gives NULL. */
+bool *profile_runtime_frames(const struct profile *profile);
 
 #endif
