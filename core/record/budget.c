@@ -1,57 +1,49 @@
 #include "core/record/budget.h"
 
+#include "core/record/codec.h"
+
+#define STRUCT struct budget_result
+static const struct field budget_fields[] = {
+	FIELD(metric, name_codec, ALWAYS),  FIELD(unit, name_codec, ALWAYS),
+	FIELD(limit, number_codec, IF_SET), FIELD(at_least, flag_codec, IF_SET),
+	FIELD(value, number_codec, IF_SET), FIELD(broken, flag_codec, ALWAYS),
+	FIELD(reason, text_codec, IF_SET),  FIELD(benchmark, text_codec, IF_SET),
+};
+const struct codec budget_codec = OBJECT_CODEC(budget_fields);
+#undef STRUCT
+
 struct budget_result budget_result_copy(const struct budget_result *budget)
 {
-	struct budget_result copy = *budget;
-	copy.metric = xstrdup(budget->metric);
-	copy.benchmark = xstrdup(budget->benchmark);
-	copy.unit = xstrdup(budget->unit);
-	copy.reason = xstrdup(budget->reason);
+	struct budget_result copy = { 0 };
+	codec_copy(&budget_codec, &copy, budget);
 	return copy;
 }
 
 void budget_result_free(struct budget_result *budget)
 {
-	free(budget->metric);
-	free(budget->benchmark);
-	free(budget->unit);
-	free(budget->reason);
+	codec_clear(&budget_codec, budget);
 }
 
 void budget_results_free(struct budget_results *budgets)
 {
-	for (size_t i = 0; i < budgets->count; i++)
-		budget_result_free(&budgets->items[i]);
+	EACH(budget, *budgets)
+		budget_result_free(budget);
 	free(budgets->items);
 	*budgets = (struct budget_results){ 0 };
 }
 
 struct budget_result budget_result_from_json(const json_object *object)
 {
-	return (struct budget_result){
-		.metric = xstrdup(json_get_string_or(object, "metric", "")),
-		.benchmark = xstrdup(json_get_string(object, "benchmark")),
-		.unit = xstrdup(json_get_string_or(object, "unit", "")),
-		.limit = json_get_number(object, "limit"),
-		.value = json_get_number(object, "value"),
-		.at_least = json_get_bool(object, "at_least"),
-		.broken = json_get_bool(object, "broken"),
-		.reason = xstrdup(json_get_string(object, "reason")),
-	};
+	struct budget_result budget;
+	codec_init(&budget_codec, &budget);
+	codec_read(&budget_codec, &budget, (json_object *)object);
+	return budget;
 }
 
 json_object *budget_result_to_json(const struct budget_result *budget, json_object *object)
 {
-	json_set_string(object, "metric", budget->metric);
-	json_set_string(object, "unit", budget->unit);
-	json_set_number(object, "limit", budget->limit);
-	if (budget->at_least)
-		json_set_bool(object, "at_least", true);
-	json_set_number(object, "value", budget->value);
-	json_set_bool(object, "broken", budget->broken);
-	if (budget->reason)
-		json_set_string(object, "reason", budget->reason);
-	if (budget->benchmark)
-		json_set_string(object, "benchmark", budget->benchmark);
+	AUTO_JSON json_object *own = codec_write(&budget_codec, budget);
+	JSON_EACH_MEMBER(member, own)
+		json_set(object, JSON_KEY(member), json_object_get(JSON_VALUE(member)));
 	return object;
 }

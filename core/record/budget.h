@@ -2,6 +2,7 @@
 #ifndef CORE_RECORD_BUDGET_H
 #define CORE_RECORD_BUDGET_H
 
+#include "core/record/value.h"
 #include "lib/base/json.h"
 
 struct budget_result {
@@ -15,6 +16,7 @@ struct budget_result {
 	/* Set if the value can show neither that it is kept nor that it is broken: "partial" or
 	 * "upper_bound". */
 	char *reason;
+	unknown_keys *unknown;
 };
 
 /* Starts zeroed. */
@@ -22,6 +24,8 @@ struct budget_results {
 	struct budget_result *items;
 	size_t count;
 };
+
+extern const struct codec budget_codec;
 
 struct budget_result budget_result_copy(const struct budget_result *budget);
 void budget_result_free(struct budget_result *budget);

@@ -376,8 +376,23 @@ struct profile *profile_read_leaves(const char *path, struct error *error)
 
 char *profile_stored_path(const char *run_directory, const json_object *entry, struct error *error)
 {
-	AUTO_FREE char *path = stored_path(run_directory, json_get_string(entry, "path"), error);
-	long long written = json_get_int(entry, "size_bytes", 0);
+	struct summary_profile typed = { .path = (char *)json_get_string(entry, "path"),
+					 .size_bytes = json_get_int(entry, "size_bytes", 0) };
+	return summary_profile_path(run_directory, &typed, error);
+}
+
+struct profile *summary_profile_read(const char *run_directory, const struct summary_profile *entry,
+				     struct error *error)
+{
+	AUTO_FREE char *path = summary_profile_path(run_directory, entry, error);
+	return path ? profile_read(path, error) : NULL;
+}
+
+char *summary_profile_path(const char *run_directory, const struct summary_profile *entry,
+			   struct error *error)
+{
+	AUTO_FREE char *path = stored_path(run_directory, entry->path, error);
+	long long written = entry->size_bytes;
 	struct stat status;
 	if (!path || stat(path, &status) != 0 || status.st_size >= written)
 		return STEAL(path);

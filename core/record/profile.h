@@ -11,6 +11,7 @@
 #ifndef CORE_RECORD_PROFILE_H
 #define CORE_RECORD_PROFILE_H
 
+#include "core/record/summary.h"
 #include "lib/base/json.h"
 
 struct profile_column {
@@ -76,6 +77,10 @@ char *profile_stored_path(const char *run_directory, const json_object *entry, s
 /* The profile in that file. */
 struct profile *profile_read_stored(const char *run_directory, const json_object *entry,
 				    struct error *error);
+char *summary_profile_path(const char *run_directory, const struct summary_profile *entry,
+			   struct error *error);
+struct profile *summary_profile_read(const char *run_directory, const struct summary_profile *entry,
+				     struct error *error);
 int64_t profile_total(const struct profile *profile, size_t column);
 
 /* Allocations are ranked by their site, the first frame of the user's own code. For a profile of

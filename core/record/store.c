@@ -144,6 +144,7 @@ void store_close(struct store *store)
 		cleanup_close(&store->lock);
 	}
 	json_object_put(store->info);
+	run_info_clear(&store->run_info);
 	free(store->directory);
 	free(store->shown);
 	*store = (struct store){ 0 };
@@ -291,4 +292,55 @@ char *store_artifact_root(size_t index, const char *label)
 		gap = !plain;
 	}
 	return text_take(&root);
+}
+
+struct planned_lines {
+	store_planned_line *next;
+	void *context;
+};
+
+static json_object *next_planned(size_t position, void *context)
+{
+	const struct planned_lines *lines = context;
+	AUTO_FREE char *line = lines->next(position, lines->context);
+	return line ? json_tokener_parse(line) : NULL;
+}
+
+bool store_write_run(struct store *store, store_planned_line *next, void *context,
+		     struct error *error)
+{
+	json_object_put(store->info);
+	store->info = codec_write(&run_info_codec, &store->run_info);
+	return store_write_info(store, next_planned, &(struct planned_lines){ next, context },
+				error);
+}
+
+static json_object *to_array(const struct record_list *records)
+{
+	json_object *array = json_object_new_array();
+	EACH(record, *records)
+		json_push(array, record_to_json(*record));
+	return array;
+}
+
+bool store_append_records(struct store *store, const struct record_list *records,
+			  struct error *error)
+{
+	AUTO_JSON json_object *array = to_array(records);
+	return store_append(store, array, error);
+}
+
+bool store_park_records(struct store *store, const struct record_list *records, struct error *error)
+{
+	AUTO_JSON json_object *array = to_array(records);
+	return store_park(store, array, error);
+}
+
+bool store_unpark_records(struct store *store, size_t index, size_t count,
+			  struct record_list *records, struct error *error)
+{
+	AUTO_JSON json_object *array = store_unpark(store, index, count, error);
+	JSON_EACH(json, array)
+		*ARRAY_ADD(records->items, records->count) = record_from_json(json);
+	return array != NULL;
 }

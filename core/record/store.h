@@ -2,6 +2,7 @@
 #ifndef CORE_RECORD_STORE_H
 #define CORE_RECORD_STORE_H
 
+#include "core/record/planned.h"
 #include "core/record/record.h"
 
 struct store {
@@ -9,6 +10,7 @@ struct store {
 	char *shown; /* as the user would type it */
 	json_object *info; /* run.json without its catalog; store_write_info stores changes */
 	int lock, results;
+	struct run_info run_info; /* store_write_run stores changes */
 };
 
 enum store_outcome { STORE_OK, STORE_REFUSED, STORE_FAILED }; /* the user's choice, or the disk */
@@ -40,6 +42,22 @@ bool store_has_parked(const struct store *store, size_t index);
 json_object *store_unpark(struct store *store, size_t index, size_t count, struct error *error);
 /* For a run that has every record: a kill may have left a copy behind. */
 void store_drop_parked(struct store *store);
+
+/* Gives the line of the planned workload at `position`, which the caller frees; NULL at the end. */
+typedef char *store_planned_line(size_t position, void *context);
+/* Replaces run.json in one step. The workloads are streamed, as there may be 100,000. */
+bool store_write_run(struct store *store, store_planned_line *next, void *context,
+		     struct error *error);
+/* Appends the records, all or none, and syncs them after the lanes' files that they name. */
+bool store_append_records(struct store *store, const struct record_list *records,
+			  struct error *error);
+/* results.jsonl is in the catalog's order, so the records of a workload that finishes before its
+ * turn are parked: stored as safely, under the index of the first. */
+bool store_park_records(struct store *store, const struct record_list *records,
+			struct error *error);
+/* Moves those `count` records to results.jsonl, and adds them to an empty list. */
+bool store_unpark_records(struct store *store, size_t index, size_t count,
+			  struct record_list *records, struct error *error);
 
 /* "workloads/0007-index-size-1000": safe for any label, and unique by the index. */
 char *store_artifact_root(size_t index, const char *label) NEVER_NULL;

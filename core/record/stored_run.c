@@ -24,6 +24,7 @@ static bool read_info(struct stored_run *run, const char *path, struct error *er
 		else
 			json_set(run->info, key, json_stream_value(stream));
 	}
+	codec_read(&run_info_codec, &run->run_info, run->info);
 	return json_stream_close(stream, error) &&
 	       record_check_schema(run->info, SCHEMA_RUN, path, error);
 }
@@ -47,6 +48,7 @@ void stored_run_close(struct stored_run *run)
 {
 	lines_close(&run->lines);
 	json_object_put(run->info);
+	run_info_clear(&run->run_info);
 	free(run->results_path);
 	free(run->directory);
 	*run = (struct stored_run){ 0 };
@@ -152,4 +154,50 @@ json_object *stored_summary(const char *run_directory, const json_object *captur
 	if (!summary || !record_check_schema(summary, SCHEMA_SUMMARY, path, error))
 		return NULL;
 	return STEAL(summary);
+}
+
+struct record *stored_run_next_record(struct stored_run *run, struct error *error)
+{
+	AUTO_JSON json_object *json = stored_run_next(run, error);
+	return json ? record_from_json(json) : NULL;
+}
+
+bool stored_records_load(const char *path, struct record_list *records, struct error *error)
+{
+	AUTO_STORED_RUN struct stored_run file = { .results_path = xstrdup(path) };
+	bool opened = stored_run_rewind(&file, error);
+	for (struct record *record; opened && (record = stored_run_next_record(&file, error));)
+		*ARRAY_ADD(records->items, records->count) = record;
+	return !error->message;
+}
+
+struct record *stored_record_reread(const char *run_directory, uint64_t start, uint64_t end,
+				    struct error *error)
+{
+	AUTO_JSON json_object *json = stored_record_at(run_directory, start, end, error);
+	return json ? record_from_json(json) : NULL;
+}
+
+bool stored_run_visit_planned(const struct stored_run *run,
+			      bool (*visit)(struct planned_workload *workload, void *context),
+			      void *context, struct error *error)
+{
+	AUTO_FREE char *path = path_join(run->directory, "run.json");
+	struct json_stream *stream = json_stream_open(path, INFO_VALUE_LIMIT);
+	bool more = seek_member(stream, "catalog") && seek_member(stream, "workloads") &&
+		    json_stream_enter(stream, '[');
+	while (more && json_stream_item(stream)) {
+		AUTO_JSON json_object *json = json_stream_value(stream);
+		AUTO_PLANNED struct planned_workload workload;
+		planned_workload_from_json(&workload, json);
+		more = json && visit(&workload, context);
+	}
+	return json_stream_close(stream, error);
+}
+
+struct lane_summary *stored_lane_summary(const char *run_directory,
+					 const struct record_capture *capture, struct error *error)
+{
+	AUTO_FREE char *path = stored_path(run_directory, capture->summary_path, error);
+	return path ? lane_summary_read(path, error) : NULL;
 }

@@ -2,11 +2,14 @@
 #ifndef CORE_RECORD_STORED_RUN_H
 #define CORE_RECORD_STORED_RUN_H
 
+#include "core/record/planned.h"
 #include "core/record/record.h"
+#include "core/record/summary.h"
 #include "lib/base/lines.h"
 
 struct stored_run {
 	char *directory;
+	struct run_info run_info;
 	json_object *info; /* run.json without its `catalog`, which may be large */
 	bool torn; /* the last record was cut short by a crash, and was passed over */
 	uint64_t record_start, record_end; /* of the latest record, in results.jsonl */
@@ -34,6 +37,22 @@ json_object *stored_record_at(const char *run_directory, uint64_t start, uint64_
 bool stored_run_each_planned(const struct stored_run *run,
 			     bool (*visit)(json_object *workload, void *context), void *context,
 			     struct error *error);
+
+/* The next record, which the caller owns. NULL at the end, and at an error, which sets
+ * error->message. A workload's variants are next to each other, the baseline first. */
+struct record *stored_run_next_record(struct stored_run *run, struct error *error);
+/* Adds all the records of a small file like results.jsonl. */
+bool stored_records_load(const char *path, struct record_list *records, struct error *error);
+/* Reads again the record that had this record_start and record_end. */
+struct record *stored_record_reread(const char *run_directory, uint64_t start, uint64_t end,
+				    struct error *error);
+/* Calls `visit` with each workload of run.json's catalog, until it returns false. It may take the
+ * workload's strings, leaving NULL. */
+bool stored_run_visit_planned(const struct stored_run *run,
+			      bool (*visit)(struct planned_workload *workload, void *context),
+			      void *context, struct error *error);
+struct lane_summary *stored_lane_summary(const char *run_directory,
+					 const struct record_capture *capture, struct error *error);
 
 /* A path from a record, joined to the run's folder. One that would leave the folder is an error. */
 char *stored_path(const char *run_directory, const char *relative, struct error *error);
