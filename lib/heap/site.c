@@ -90,6 +90,7 @@ static const char *skip_return_type(const char *name)
 		if (depth == 0 &&
 		    (str_starts(at, "operator") || (*at == '(' && at != start && at[-1] != ':')))
 			break;
+		at += str_starts(at, "-> ") ? 2 : 0;
 		depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
 		if (depth == 0 && *at == ' ')
 			start = at + 1;
@@ -135,7 +136,8 @@ static bool is_runtime_function(const char *name)
 		return true;
 	if (name[0] == '<')
 		return is_rust_library_method(name);
-	return is_rust_library_path(name) || starts_with_any(skip_return_type(name), prefixes);
+	name = skip_return_type(name);
+	return is_rust_library_path(name) || starts_with_any(name, prefixes);
 }
 
 bool heap_is_runtime_frame(const struct profrun_frame *frame)
