@@ -1,9 +1,17 @@
 /* The catalog, checked and expanded: one workload for each combination of parameters and variant.
- */
+ *
+ * YAML becomes a tree that knows where each value stood (document.h), which the loader reads into
+ * one spec for each entry (loader.h). A workload is only a spec, a variant and a choice of
+ * parameters, so 100,000 of them stay small; its {names} are replaced when it is launched.
+ *
+ * Loading runs no workload and writes nothing. It reports all the problems that it finds, and gives
+ * a catalog only if none is an error, so no later code checks a value again. A workload's index
+ * does not depend on what is selected, which is what lets shards merge and runs resume. */
 #ifndef CORE_CATALOG_CATALOG_H
 #define CORE_CATALOG_CATALOG_H
 
 #include "core/lane/registry.h"
+#include "core/record/planned.h"
 #include "lib/base/json.h"
 
 enum { RUNS_UNSET = -1, DEFAULT_RUNS = 10 };
@@ -28,10 +36,10 @@ struct parameter {
 	struct strlist values;
 };
 
-/* All that the combinations of one catalog entry share. Text still holds its {names}. */
 /* 0 would mean the workload's `timeout`, so no limit is a century. */
 #define HOOK_TIMEOUT_NONE (INT64_C(1000000000) * 86400 * 36525)
 
+/* All that the combinations of one catalog entry share. Text still holds its {names}. */
 struct workload_spec {
 	char *name;
 	struct strlist tags;
@@ -143,6 +151,7 @@ void launch_free(struct launch *launch);
 /* The workload as resolved, under the catalog's own key names, with `index`, `name`, `variant` and
  * `params`; durations as KEY_ns. It holds nothing that depends on the host, the run's folder or the
  * place of the checkout, so two of them are equal exactly when they ask for the same. */
+void workload_plan(const struct workload *workload, struct planned_workload *planned);
 json_object *workload_to_json(const struct workload *workload);
 
 #endif

@@ -246,7 +246,7 @@ static struct given sort_keys(struct loader *loader, const struct node *map)
 	const struct member *found[COUNT_OF(keys)] = { NULL };
 	struct given given = { { NULL } };
 	if (map)
-		value_fields(loader, map, entry_keys(), found, NULL);
+		value_fields(loader, map, MAP_WORKLOAD, entry_keys(), found, NULL);
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		if (found[i] && (i == KEY_NAME || !node_is_empty(&found[i]->value)))
 			given.values[i] = &found[i]->value;

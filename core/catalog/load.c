@@ -7,9 +7,8 @@
 #include "lib/base/units.h"
 
 enum { TOP_VERSION, TOP_LANE_PATH, TOP_DEFAULTS, TOP_VARIANTS, TOP_WORKLOADS, TOP_KEY_COUNT };
-const char *const top_keys[] = {
-	"version", "lane_path", "defaults", "variants", "workloads", NULL
-};
+static const char *const top_keys[] = { "version",  "lane_path", "defaults",
+					"variants", "workloads", NULL };
 
 char *catalog_directory(const char *path)
 {
@@ -30,6 +29,7 @@ static struct loader loader_start(const char *path, const struct catalog_overrid
 	return (struct loader){ .catalog = catalog,
 				.problems.path = path ? path : "the command line",
 				.registry = registry,
+				.workload_keys = entry_keys(),
 				.overrides = overrides ? overrides : &none };
 }
 
@@ -163,7 +163,7 @@ static void read_top(struct loader *loader, const struct document *document)
 	const struct node *root = document_root(document), *values[TOP_KEY_COUNT] = { NULL };
 	const struct member *found[TOP_KEY_COUNT] = { NULL };
 	if (root->kind == NODE_MAP)
-		value_fields(loader, root, top_keys, found, document);
+		value_fields(loader, root, MAP_TOP, top_keys, found, document);
 	for (size_t i = 0; i < TOP_KEY_COUNT; i++)
 		values[i] = found[i] && !node_is_empty(&found[i]->value) ? &found[i]->value : NULL;
 	const struct node *defaults = values[TOP_DEFAULTS], *workloads = values[TOP_WORKLOADS];

@@ -7,6 +7,7 @@
  *   rules.c       its budgets, gates and thresholds
  *   selection.c   the command line's overrides, -w and --tag, and one workload a combination
  *
+ * Each of those calls only values.c and the files that read its own parts, never back.
  * An error never stops the reading: the value is left out, and the rest is still checked. */
 #ifndef CORE_CATALOG_LOADER_H
 #define CORE_CATALOG_LOADER_H
@@ -33,6 +34,7 @@ struct loader {
 	struct problems problems;
 	struct lane_registry *registry;
 	const struct catalog_overrides *overrides;
+	const char *const *workload_keys; /* to advise on one that is in the wrong place */
 	struct lane_uses chosen_lanes; /* by -l */
 	struct pairs lane_failures; /* name to message, since a second look would cost a worker */
 	bool vars_used[NAME_LIMIT]; /* in the baseline's order */
@@ -49,6 +51,8 @@ struct entry {
 	struct place parameter_places[NAME_LIMIT];
 };
 
+enum map_kind { MAP_TOP, MAP_VARIANT, MAP_WORKLOAD };
+
 /* values.c. `what` names the value in messages. Each reports what it refuses. */
 const char *value_text(struct loader *loader, const char *what, const struct node *value);
 bool value_is_map(struct loader *loader, const char *what, const struct node *value, size_t limit);
@@ -64,14 +68,11 @@ bool value_duration(struct loader *loader, const char *what, const struct node *
 void value_env(struct loader *loader, const struct node *value, struct pairs *env);
 bool value_is_placeholder_name(struct loader *loader, const struct node *key);
 /* Sorts a map's members by the known `keys` (NULL ends them) into `found`, and reports the rest. */
-void value_fields(struct loader *loader, const struct node *map, const char *const *keys,
-		  const struct member **found, const struct document *anchors_allowed);
-
-/* load.c */
-extern const char *const top_keys[];
+void value_fields(struct loader *loader, const struct node *map, enum map_kind kind,
+		  const char *const *keys, const struct member **found,
+		  const struct document *anchors_allowed);
 
 /* variants.c. `at` is the place of the key `variants`. */
-extern const char *const variant_keys[];
 void variants_read(struct loader *loader, const struct node *map);
 void variants_use_trees(struct loader *loader, struct place at);
 void variants_check_use(struct loader *loader, struct place at);

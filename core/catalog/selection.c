@@ -63,9 +63,8 @@ static bool combination_matches(const struct workload_spec *spec, size_t number,
 		return true;
 	struct pair params[NAME_LIMIT];
 	fill_combination(spec, number, params);
-	AUTO_JSON json_object *values =
-		json_pairs(&(struct pairs){ params, spec->parameter_count });
-	AUTO_FREE char *label = record_format_label(spec->name, values, NULL);
+	AUTO_FREE char *label =
+		label_format(spec->name, &(struct pairs){ params, spec->parameter_count }, NULL);
 	return is_match(glob, label);
 }
 

@@ -186,7 +186,8 @@ static const char *usual_word_for(const char *typed, const char *const *keys)
 	return str_nearest(typed, keys);
 }
 
-static void refuse_key(struct loader *loader, const struct node *key, const char *const *keys)
+static void refuse_key(struct loader *loader, const struct node *key, enum map_kind kind,
+		       const char *const *keys)
 {
 	if (problems_overflow(&loader->problems))
 		return;
@@ -194,13 +195,14 @@ static void refuse_key(struct loader *loader, const struct node *key, const char
 	AUTO_TEXT struct text advice = { 0 };
 	if (key_equal(key->text, "description") || key_equal(key->text, "comment")) {
 		text_add(&advice, "write a # comment");
-	} else if (keys == variant_keys && (!nearest || key_equal(key->text, "command"))) {
+	} else if (kind == MAP_VARIANT && (!nearest || key_equal(key->text, "command"))) {
 		text_add(&advice, "a variant has only vars and env: write vars: {NAME: value}, and "
 				  "{NAME} in the workload");
-	} else if (keys != entry_keys() && entry_keys()[find_key(entry_keys(), key->text)]) {
+	} else if (kind != MAP_WORKLOAD &&
+		   loader->workload_keys[find_key(loader->workload_keys, key->text)]) {
 		text_addf(&advice, "it belongs in a workload%s",
 			  key_equal(key->text, "name") ? "" : ", or under defaults");
-	} else if (keys == entry_keys() && key_equal(key->text, "variants")) {
+	} else if (kind == MAP_WORKLOAD && key_equal(key->text, "variants")) {
 		text_add(&advice, "it belongs at the top level, beside workloads");
 	} else if (nearest) {
 		text_addf(&advice, "did you mean '%s'?", nearest);
@@ -212,8 +214,9 @@ static void refuse_key(struct loader *loader, const struct node *key, const char
 		      text_string(&advice));
 }
 
-void value_fields(struct loader *loader, const struct node *map, const char *const *keys,
-		  const struct member **found, const struct document *anchors_allowed)
+void value_fields(struct loader *loader, const struct node *map, enum map_kind kind,
+		  const char *const *keys, const struct member **found,
+		  const struct document *anchors_allowed)
 {
 	EACH_MEMBER(member, map)
 	{
@@ -224,7 +227,7 @@ void value_fields(struct loader *loader, const struct node *map, const char *con
 				(str_starts(member->key.text, "x-") ||
 				 document_is_aliased(anchors_allowed, &member->value));
 			if (!only_holds_anchors)
-				refuse_key(loader, &member->key, keys);
+				refuse_key(loader, &member->key, kind, keys);
 		} else if (!found[i]) {
 			found[i] = member;
 		} else if (!member->key.merged) {

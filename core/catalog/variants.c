@@ -3,7 +3,7 @@
 #include "core/catalog/template.h"
 
 enum { VARIANT_VARS, VARIANT_ENV, VARIANT_KEY_COUNT };
-const char *const variant_keys[] = { "vars", "env", NULL };
+static const char *const variant_keys[] = { "vars", "env", NULL };
 
 static void read_vars(struct loader *loader, const struct node *map, struct pairs *vars)
 {
@@ -51,7 +51,8 @@ void variants_read(struct loader *loader, const struct node *map)
 		if (!member->key.count)
 			problem_error(&loader->problems, member->key.at, "a variant needs a name");
 		if (value_is_map(loader, variant->name, &member->value, ENTRY_LIMIT))
-			value_fields(loader, &member->value, variant_keys, found, NULL);
+			value_fields(loader, &member->value, MAP_VARIANT, variant_keys, found,
+				     NULL);
 		if (found[VARIANT_VARS])
 			read_vars(loader, &found[VARIANT_VARS]->value, &variant->vars);
 		if (found[VARIANT_ENV])

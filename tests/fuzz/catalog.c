@@ -18,7 +18,8 @@ void fuzz_one(const uint8_t *data, size_t size, const char *path)
 		workload_launch(&catalog->workloads[i], "/a folder's name", &launch);
 		if (!launch.argv.count)
 			abort();
-		json_object_put(workload_to_json(&catalog->workloads[i]));
+		AUTO_PLANNED struct planned_workload planned;
+		workload_plan(&catalog->workloads[i], &planned);
 	}
 	catalog_free(catalog);
 	lane_registry_free(registry);
