@@ -7,6 +7,7 @@
 
 #include "core/record/record.h"
 #include "lib/base/clock.h"
+#include "lib/base/list.h"
 #include "lib/base/text.h"
 
 /* CPU time is counted in ticks of 10 ms, so a shorter window says nothing about it. */
@@ -95,17 +96,51 @@ static void read_frequency(struct reader *reader, int cpu, struct host_state *st
 		  read_start(reader, CPU_FOLDER "cpufreq/energy_performance_preference", cpu));
 }
 
-/* Of this process's own control group, or of the one that a container sees as the root. */
+static double read_throttled_us(struct reader *reader, const char *mount, const char *group,
+				const char *file)
+{
+	const char *text = read_start(reader, "/sys/fs/cgroup%s%s/%s", mount, group, file);
+	double us = number_after(text, "throttled_usec ");
+	return isnan(us) ? number_after(text, "throttled_time ") / NS_PER_US : us;
+}
+
+/* cpu.stat counts only the pauses of a group's own quota, so those of its parents are added.
+ * cpu.stat.local, since Linux 6.6, has them all, also those of parents that a container hides. */
+static double read_group_throttling(struct reader *reader, const char *mount, char *group)
+{
+	double sum = read_throttled_us(reader, mount, group, "cpu.stat.local");
+	if (!isnan(sum))
+		return sum;
+	for (char *end = strchr(group, '\0'); end; end = strrchr(group, '/')) {
+		*end = '\0';
+		double us = read_throttled_us(reader, mount, group, "cpu.stat");
+		sum = isnan(sum) ? us : sum + fmax(us, 0);
+	}
+	return sum;
+}
+
+/* A line is "0::/GROUP" for version 2, and "N:cpu,cpuacct:/GROUP" or the like for version 1. Where
+ * both are there, the quota is in version 1. */
 static double read_quota_throttling(struct reader *reader)
 {
-	const char *unified = strstr(read_start(reader, "/proc/self/cgroup"), "0::");
-	AUTO_FREE char *group = unified ? xstrndup(unified + 3, strcspn(unified + 3, "\n")) : NULL;
-	const char *const groups[] = { group, "" };
-	for (size_t i = group ? 0 : 1; i < COUNT_OF(groups); i++)
-		if (*read_start(reader, "/sys/fs/cgroup%s/cpu.stat", groups[i]))
-			return number_after(reader->text, "throttled_usec ");
-	return number_after(read_start(reader, "/sys/fs/cgroup/cpu/cpu.stat"), "throttled_time ") /
-	       NS_PER_US;
+	AUTO_STRLIST struct strlist lines = { 0 };
+	strlist_add_split(&lines, read_start(reader, "/proc/self/cgroup"), '\n');
+	char *unified = NULL;
+	for (size_t i = 0; i < lines.count; i++) {
+		char *controllers = strchr(lines.items[i], ':');
+		char *group = controllers ? strchr(++controllers, ':') : NULL;
+		if (!group)
+			continue;
+		*group++ = '\0';
+		if (str_equal(group, "/"))
+			group++;
+		AUTO_STRLIST struct strlist names = { 0 };
+		strlist_add_split(&names, controllers, ',');
+		if (strlist_contains(&names, "cpu"))
+			return read_group_throttling(reader, "/cpu", group);
+		unified = names.count ? unified : group;
+	}
+	return unified ? read_group_throttling(reader, "", unified) : NAN;
 }
 
 void host_state_read(const char *root, int cpu, struct host_state *state)

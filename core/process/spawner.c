@@ -1,88 +1,17 @@
 #include "core/process/spawner.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "core/process/interrupt.h"
 #include "core/record/layout.h"
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 
-enum { TICK_MS = 200, SIGNAL_LAG_MS = 250, WATCH_LIMIT = 128, PIPE_SIZE = 1 << 20 };
-
-/* A server that a hook started writes to its keeper's pipes at any time, so all are drained. */
-static struct spawner *live_spawners;
-
-static int spawn_keeper(const char *path, const int ends[3], int *pid)
-{
-	posix_spawn_file_actions_t actions;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-	/* Through high numbers first, so that no end is overwritten before it is copied. */
-	int copies[3];
-	for (int i = 0; i < 3; i++) {
-		copies[i] = fcntl(ends[i], F_DUPFD_CLOEXEC, KEEPER_STDERR_FD + 1);
-		posix_spawn_file_actions_adddup2(&actions, copies[i], KEEPER_SOCKET_FD + i);
-	}
-
-	posix_spawnattr_t attributes;
-	sigset_t all;
-	sigfillset(&all);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigdefault(&attributes, &all);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
-	/* Binding at start-up keeps the dynamic linker out of the time between clock and exec. */
-	int cause =
-		posix_spawn(pid, path, &actions, &attributes, (char *[]){ "profrun-keeper", NULL },
-			    (char *[]){ "LD_BIND_NOW=1", NULL });
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&actions);
-	for (int i = 0; i < 3; i++) {
-		cleanup_close(&copies[i]);
-		close(ends[i]);
-	}
-	return cause;
-}
-
-static void release(struct spawner *spawner)
-{
-	for (struct spawner **link = &live_spawners; *link; link = &(*link)->next) {
-		if (*link == spawner) {
-			*link = spawner->next;
-			break;
-		}
-	}
-	close(spawner->socket);
-	close(spawner->out);
-	close(spawner->err);
-	*spawner = (struct spawner){ 0 };
-}
-
-static bool start(struct spawner *spawner, struct error *error)
-{
-	int sockets[2], out[2], err[2];
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0 ||
-	    pipe2(out, O_CLOEXEC) != 0 || pipe2(err, O_CLOEXEC) != 0)
-		return error_errno(error, "cannot make pipes for a workload");
-	*spawner = (struct spawner){ 0, sockets[0], out[0], err[0], live_spawners };
-	live_spawners = spawner;
-	fcntl(out[0], F_SETFL, O_NONBLOCK);
-	fcntl(err[0], F_SETFL, O_NONBLOCK);
-	fcntl(out[0], F_SETPIPE_SZ, PIPE_SIZE); /* fewer waits for a workload that prints a lot */
-
-	AUTO_FREE char *path = path_join(layout_libexec_directory(), "profrun-keeper");
-	int cause = spawn_keeper(path, (int[]){ sockets[1], out[1], err[1] }, &spawner->pid);
-	if (cause == 0)
-		return true;
-	release(spawner);
-	return error_set(error, "cannot start %s: %s", path, strerror(cause));
-}
+enum { TICK_MS = 200, SIGNAL_LAG_MS = 250 };
+enum { SOCKET, OUT, ERR, ENDS }; /* the last two are also the streams' numbers */
 
 static uint32_t add_strings(struct text *message, const char *const *strings)
 {
@@ -104,13 +33,13 @@ static bool send_command(const struct spawner *spawner, const struct spawn_reque
 	header.variable_count = add_strings(&message, request->envp);
 	header.strings_size = (uint32_t)(message.length - sizeof header);
 	memcpy(message.data, &header, sizeof header);
-	return fd_write_all(spawner->socket, message.data, message.length);
+	return fd_write_all(spawner->keeper.socket, message.data, message.length);
 }
 
 static bool send_order(const struct spawner *spawner, enum keeper_order order)
 {
 	struct keeper_request header = { .order = order };
-	return fd_write_all(spawner->socket, &header, sizeof header);
+	return fd_write_all(spawner->keeper.socket, &header, sizeof header);
 }
 
 /* Takes one chunk. `output` may be NULL to drop it, and `echo` -1. */
@@ -127,46 +56,59 @@ static size_t drain(int fd, struct output *output, int echo)
 	return (size_t)got;
 }
 
-/* Adds the pipes of every spawner but this one to the first `count` items. */
-static size_t watch_others(const struct spawner *spawner, struct pollfd *watched, size_t count)
+/* A server that a hook started writes to its keeper's pipes at any time. That is dropped. */
+static size_t drain_stream(const struct spawner *spawner, int stream)
 {
-	for (const struct spawner *other = live_spawners; other; other = other->next) {
-		if (other != spawner && count + 2 <= WATCH_LIMIT) {
-			watched[count++] = (struct pollfd){ other->out, POLLIN };
-			watched[count++] = (struct pollfd){ other->err, POLLIN };
-		}
-	}
-	return count;
+	struct execution *execution = spawner->execution;
+	int fd = stream == OUT ? spawner->keeper.out : spawner->keeper.err;
+	if (!execution)
+		return drain(fd, NULL, -1);
+	return drain(fd, stream == OUT ? &execution->out : &execution->err,
+		     spawner->request->show_output ? stream : -1);
 }
 
-static bool await_reply(const struct spawner *spawner, const struct spawn_request *request,
-			struct execution *execution)
+/* Does what is due for a running command, and gives the milliseconds until more is. */
+static int attend(struct spawner *spawner)
 {
-	struct pollfd watched[WATCH_LIMIT] = { { spawner->socket, POLLIN },
-					       { spawner->out, POLLIN },
-					       { spawner->err, POLLIN } };
-	size_t count = watch_others(spawner, watched, 3);
-	struct output *outputs[] = { NULL, &execution->out, &execution->err };
-	int interrupts_seen = request->outlives_interrupt ? interrupt_count() : 0;
-	while (!watched[0].revents) {
-		for (; interrupts_seen < interrupt_count(); interrupts_seen++)
-			send_order(spawner, KEEPER_CANCEL);
-		if (poll(watched, count, TICK_MS) < 0 && errno != EINTR)
-			return false;
-		for (size_t i = 1; i < count; i++) {
-			bool own = i <= STDERR_FILENO;
-			if (watched[i].revents)
-				drain(watched[i].fd, own ? outputs[i] : NULL,
-				      own && request->show_output ? (int)i : -1);
-		}
-		if (request->tick)
-			request->tick();
+	const struct spawn_request *request = spawner->request;
+	for (; spawner->interrupts_seen < interrupt_count(); spawner->interrupts_seen++)
+		send_order(spawner, KEEPER_CANCEL);
+	if (request->tick)
+		request->tick();
+	if (!request->survey)
+		return TICK_MS;
+	survey_look(request->survey, spawner->keeper.pid);
+	int64_t ms = (request->survey->next_look_ns - clock_monotonic_ns()) / NS_PER_MS + 1;
+	return ms < 0 ? 0 : ms < TICK_MS ? (int)ms : TICK_MS;
+}
+
+void spawner_wait(int milliseconds)
+{
+	size_t count = 0;
+	for (const struct keeper *keeper = keepers_first(); keeper; keeper = keeper->next)
+		count += ENDS;
+	AUTO_FREE struct pollfd *watched = xcalloc(count, sizeof *watched);
+	struct pollfd *ends = watched;
+	for (struct keeper *keeper = keepers_first(); keeper; keeper = keeper->next, ends += ENDS) {
+		struct spawner *spawner = (struct spawner *)keeper;
+		bool running = spawner_is_running(spawner);
+		int due = running ? attend(spawner) : milliseconds;
+		milliseconds = due < milliseconds ? due : milliseconds;
+		ends[SOCKET] = (struct pollfd){ running ? keeper->socket : -1, POLLIN };
+		ends[OUT] = (struct pollfd){ spawner->hung_up ? -1 : keeper->out, POLLIN };
+		ends[ERR] = (struct pollfd){ spawner->hung_up ? -1 : keeper->err, POLLIN };
 	}
-	/* Bounded, because a hook's server may never stop writing. */
-	for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++)
-		for (size_t taken = 0, got = 1; got && taken <= PIPE_SIZE; taken += got)
-			got = drain(watched[i].fd, outputs[i], request->show_output ? i : -1);
-	return fd_read_all(spawner->socket, &execution->figures, sizeof execution->figures);
+	if (poll(watched, count, milliseconds) <= 0)
+		return;
+	ends = watched;
+	for (struct keeper *keeper = keepers_first(); keeper; keeper = keeper->next, ends += ENDS) {
+		struct spawner *spawner = (struct spawner *)keeper;
+		spawner->answered |= ends[SOCKET].revents != 0;
+		spawner->hung_up |= ends[OUT].revents == POLLHUP;
+		for (int stream = OUT; stream <= ERR; stream++)
+			if (ends[stream].revents)
+				drain_stream(spawner, stream);
+	}
 }
 
 static char *explain_launch(const struct spawn_request *request, const struct keeper_reply *reply)
@@ -207,12 +149,49 @@ static bool ended_by_our_interrupt(const struct execution *execution)
 	return interrupt_pending();
 }
 
-bool spawner_run(struct spawner *spawner, const struct spawn_request *request,
-		 struct execution *execution, struct error *error)
+bool spawner_start(struct spawner *spawner, const struct spawn_request *request,
+		   struct execution *execution, struct error *error)
 {
-	if (!spawner->pid && !start(spawner, error))
-		return false;
-	if (!send_command(spawner, request) || !await_reply(spawner, request, execution)) {
+	if (!spawner->keeper.pid) {
+		AUTO_FREE char *path = path_join(layout_libexec_directory(), "profrun-keeper");
+		int cause = keeper_start(&spawner->keeper, path);
+		if (cause)
+			return error_set(error, "cannot start %s: %s", path, strerror(cause));
+	}
+	spawner->request = request;
+	spawner->execution = execution;
+	spawner->interrupts_seen = request->outlives_interrupt ? interrupt_count() : 0;
+	spawner->pauses_seen = keepers_pause_count();
+	spawner->answered = !send_command(spawner, request);
+	return true;
+}
+
+bool spawner_is_running(const struct spawner *spawner)
+{
+	return spawner->execution && !spawner->answered;
+}
+
+void spawner_stop(const struct spawner *spawner)
+{
+	send_order(spawner, KEEPER_STOP);
+}
+
+void spawner_cancel(const struct spawner *spawner)
+{
+	send_order(spawner, KEEPER_CANCEL);
+}
+
+bool spawner_finish(struct spawner *spawner, struct error *error)
+{
+	while (spawner_is_running(spawner))
+		spawner_wait(TICK_MS);
+	/* Bounded, because a hook's server may never stop writing. */
+	for (int stream = OUT; stream <= ERR; stream++)
+		for (size_t taken = 0, got = 1; got && taken <= KEEPER_PIPE_SIZE; taken += got)
+			got = drain_stream(spawner, stream);
+	const struct spawn_request *request = STEAL(spawner->request);
+	struct execution *execution = STEAL(spawner->execution);
+	if (!fd_read_all(spawner->keeper.socket, &execution->figures, sizeof execution->figures)) {
 		spawner_close(spawner);
 		return error_set(error, "profrun-keeper, which watches %s, was killed",
 				 request->argv[0]);
@@ -222,33 +201,29 @@ bool spawner_run(struct spawner *spawner, const struct spawn_request *request,
 	execution->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	execution->exit_code = execution->signal ? -1 : WEXITSTATUS(status);
 	execution->figures.cancelled |= ended_by_our_interrupt(execution);
+	execution->figures.paused |= keepers_pause_count() != spawner->pauses_seen;
 	return true;
+}
+
+bool spawner_run(struct spawner *spawner, const struct spawn_request *request,
+		 struct execution *execution, struct error *error)
+{
+	return spawner_start(spawner, request, execution, error) && spawner_finish(spawner, error);
 }
 
 struct keeper_reply spawner_close(struct spawner *spawner)
 {
 	struct keeper_reply reply = { 0 };
-	int pid = spawner->pid;
-	if (!pid)
-		return reply;
-	if (send_order(spawner, KEEPER_SWEEP))
-		fd_read_all(spawner->socket, &reply, sizeof reply);
-	release(spawner);
-	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	if (spawner->keeper.pid)
+		keeper_end(&spawner->keeper,
+			   send_order(spawner, KEEPER_SWEEP) &&
+				   fd_read_all(spawner->keeper.socket, &reply, sizeof reply));
+	*spawner = (struct spawner){ 0 };
 	return reply;
-}
-
-void spawner_idle(int milliseconds)
-{
-	struct pollfd watched[WATCH_LIMIT];
-	size_t count = watch_others(NULL, watched, 0);
-	if (poll(watched, count, milliseconds) > 0)
-		for (size_t i = 0; i < count; i++)
-			drain(watched[i].fd, NULL, -1);
 }
 
 void spawner_forget_all(void)
 {
-	while (live_spawners)
-		release(live_spawners);
+	while (keepers_first())
+		keeper_release(keepers_first());
 }

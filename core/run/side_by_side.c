@@ -170,7 +170,7 @@ static void run_tasks(struct batch *batch)
 		if (session->events.tick)
 			session->events.tick();
 		if (batch->running)
-			spawner_idle(10);
+			spawner_wait(10);
 	}
 }
 

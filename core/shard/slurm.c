@@ -142,31 +142,51 @@ static void count_new_records(struct array *array)
 		array->records = total;
 }
 
+/* Any other state, also one that a later Slurm adds, is that of a task that may still run. */
+static bool has_ended(const char *task)
+{
+	static const char *const ends[] = { "BOOT_FAIL ",     "CANCELLED ", "COMPLETED ",
+					    "DEADLINE ",      "FAILED ",    "NODE_FAIL ",
+					    "OUT_OF_MEMORY ", "PREEMPTED ", "REVOKED ",
+					    "TIMEOUT " };
+	for (size_t i = 0; i < COUNT_OF(ends); i++)
+		if (str_starts(task, ends[i]))
+			return true;
+	return false;
+}
+
 /* A state and a reason for each task still in the queue, or NULL if the controller did not answer.
  */
 static char *query_tasks(const char *job, struct error *error)
 {
-	char *states = tool_output((const char *[]){ "squeue", "--noheader", "--array", "--all",
-						     "--states=PD,R,S,CG,CF,ST,SI,SO,RS,RQ,RF,RH",
-						     "--format=%T %r", "--jobs", job, NULL },
-				   NULL, error);
-	if (!states && strstr(error->message, "Invalid job id"))
-		states = xstrdup("");
-	if (states)
-		error_clear(error);
-	return states;
+	AUTO_FREE char *listing = tool_output(
+		(const char *[]){ "squeue", "--noheader", "--array", "--all", "--states=all",
+				  "--format=%T %r", "--jobs", job, NULL },
+		NULL, error);
+	if (!listing && !strstr(error->message, "Invalid job id"))
+		return NULL;
+	error_clear(error);
+	AUTO_STRLIST struct strlist tasks = { 0 };
+	strlist_add_split(&tasks, listing ? listing : "", '\n');
+	struct text states = { 0 };
+	for (size_t i = 0; i < tasks.count; i++)
+		if (!has_ended(tasks.items[i]))
+			text_addf(&states, "%s\n", tasks.items[i]);
+	return text_take(&states);
 }
 
 static void report_progress(struct array *array, const char *job, const char *states)
 {
-	static const char pending[] = "PENDING ";
 	AUTO_STRLIST struct strlist tasks = { 0 };
 	strlist_add_split(&tasks, states, '\n');
 	size_t waiting = 0;
 	const char *reason = "None";
-	for (size_t i = 0; i < tasks.count; i++)
-		if (str_starts(tasks.items[i], pending) && !waiting++)
-			reason = tasks.items[i] + strlen(pending);
+	for (size_t i = 0; i < tasks.count; i++) {
+		const char *task = tasks.items[i], *space = strchr(task, ' ');
+		bool runs = str_starts(task, "RUNNING ") || str_starts(task, "COMPLETING ");
+		if (!runs && !waiting++ && space)
+			reason = space + 1;
+	}
 	count_new_records(array);
 	AUTO_TEXT struct text activity = { 0 };
 	text_addf(&activity, "Slurm job %s: %zu running, %zu waiting", job, tasks.count - waiting,

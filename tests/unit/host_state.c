@@ -83,6 +83,25 @@ TEST(the_workload_itself_does_not_make_a_host_busy)
 	assert_caveats(window, "");
 }
 
+TEST(a_quota_on_a_parent_group_counts)
+{
+	put("v2", "proc/self/cgroup", "0::/pod/job\n");
+	put("v2", "sys/fs/cgroup/pod/job/cpu.stat", "usage_usec 5\n");
+	put("v2", "sys/fs/cgroup/pod/cpu.stat", "usage_usec 5\nthrottled_usec 70\n");
+	CU_ASSERT(read_at("v2", 1).quota_throttled_us == 70);
+
+	put("v1", "proc/self/cgroup", "3:cpuset:/other\n2:cpu,cpuacct:/pod/job\n0::/unit\n");
+	put("v1", "sys/fs/cgroup/cpu/pod/job/cpu.stat", "throttled_time 2000\n");
+	put("v1", "sys/fs/cgroup/cpu/pod/cpu.stat", "throttled_time 70000\n");
+	put("v1", "sys/fs/cgroup/cpu/cpu.stat", "throttled_time 0\n");
+	CU_ASSERT(read_at("v1", 1).quota_throttled_us == 72);
+
+	put("hidden", "proc/self/cgroup", "0::/\n");
+	put("hidden", "sys/fs/cgroup/cpu.stat", "throttled_usec 0\n");
+	put("hidden", "sys/fs/cgroup/cpu.stat.local", "throttled_usec 70\n");
+	CU_ASSERT(read_at("hidden", 1).quota_throttled_us == 70);
+}
+
 TEST(one_reading_gives_no_differences)
 {
 	put("once", "proc/loadavg", "0.5 0 0 1/9 7\n");

@@ -13,12 +13,13 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/process/keeper/footprint.h"
 #include "core/process/keeper/protocol.h"
-#include "core/process/keeper/tree.h"
+#include "core/process/tree.h"
 #include "lib/base/clock.h"
 
 #define NEVER INT64_MAX
@@ -40,6 +41,8 @@ static volatile struct launch_report {
 
 static int signal_fd;
 static bool abandoned; /* the runner has gone, or we were told to end */
+static bool keeps_leftovers, was_paused; /* of the running command */
+static int64_t paused_ns; /* in all */
 
 static bool receive(void *bytes, size_t size)
 {
@@ -81,78 +84,138 @@ static int64_t timeval_ns(struct timeval time)
 	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
 }
 
-/* Reaps what has ended, notes the figures of the first process, and says if any child is left. */
+static void add_usage(struct keeper_reply *reply, const struct rusage *usage)
+{
+	reply->user_ns += timeval_ns(usage->ru_utime);
+	reply->system_ns += timeval_ns(usage->ru_stime);
+	if (usage->ru_maxrss * INT64_C(1024) > reply->max_rss_bytes)
+		reply->max_rss_bytes = usage->ru_maxrss * INT64_C(1024);
+}
+
+/* A zombie's usage takes in the children that it waited for, and its CPU clock does not. */
+static bool had_children(int zombie, const struct rusage *usage)
+{
+	int64_t own_ns = process_cpu_ns(zombie);
+	return own_ns >= 0 && timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime) > own_ns;
+}
+
+/* Reaps what has ended, adds up its figures, and says if any child is left. */
 static bool reap(struct keeper_reply *reply)
 {
 	for (;;) {
-		int status;
+		siginfo_t ended = { 0 };
 		struct rusage usage;
-		int pid = wait4(-1, &status, WNOHANG | __WALL, &usage);
-		if (pid <= 0)
-			return pid == 0;
-		if (pid != reply->pid || reply->wall_ns)
-			continue;
-		reply->wall_ns = clock_monotonic_ns() - report->started_ns;
-		reply->wait_status = status;
-		reply->user_ns = timeval_ns(usage.ru_utime);
-		reply->system_ns = timeval_ns(usage.ru_stime);
-		reply->max_rss_bytes = usage.ru_maxrss * INT64_C(1024);
+		/* Only the system call gives the usage of a child that stays a zombie. */
+		if (syscall(SYS_waitid, P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL,
+			    &usage) != 0)
+			return false;
+		if (!ended.si_pid)
+			return true;
+		bool is_first = ended.si_pid == reply->pid && !reply->wall_ns;
+		if (is_first)
+			reply->wall_ns = clock_monotonic_ns() - report->started_ns;
+		reply->several_processes |= !is_first || had_children(ended.si_pid, &usage);
+		wait4(ended.si_pid, is_first ? &reply->wait_status : NULL, __WALL, &usage);
+		/* A hook is not charged for the end of what an earlier one left running. */
+		if (is_first || !keeps_leftovers)
+			add_usage(reply, &usage);
 	}
 }
 
-enum event { EVENT_CHILD, EVENT_DEADLINE, EVENT_CANCEL };
+/* The clock of the time limits, which stands still during a pause. */
+static int64_t unpaused_ns(void)
+{
+	return clock_monotonic_ns() - paused_ns;
+}
+
+enum event { EVENT_CHILD, EVENT_DEADLINE, EVENT_CANCEL, EVENT_STOP };
+
+static int next_signal(void)
+{
+	struct signalfd_siginfo info;
+	int number = read(signal_fd, &info, sizeof info) > 0 ? (int)info.ssi_signo : 0;
+	was_paused |= number == SIGTSTP || number == SIGCONT;
+	abandoned |= number == SIGTERM || number == SIGINT || number == SIGHUP;
+	return number;
+}
+
+static void pause_tree(void)
+{
+	int64_t began = clock_monotonic_ns();
+	/* Until no process has forked meanwhile. */
+	for (int before = -1, now; (now = tree_signal(getpid(), SIGSTOP, NULL)) > before;)
+		before = now;
+	struct pollfd watched[] = { { signal_fd, POLLIN }, { KEEPER_SOCKET_FD, POLLRDHUP } };
+	while (!abandoned && poll(watched, 2, -1) >= 0 && next_signal() != SIGCONT)
+		abandoned |= watched[1].revents != 0;
+	tree_signal(getpid(), SIGCONT, NULL);
+	paused_ns += clock_monotonic_ns() - began;
+	footprint_has_grown();
+}
 
 static enum event read_signal(void)
 {
-	struct signalfd_siginfo signal_info;
-	if (read(signal_fd, &signal_info, sizeof signal_info) <= 0 ||
-	    signal_info.ssi_signo == SIGCHLD)
-		return EVENT_CHILD;
-	abandoned = true;
-	return EVENT_CANCEL;
+	bool was_abandoned = abandoned;
+	int number = next_signal();
+	if (number == SIGTSTP)
+		pause_tree();
+	return abandoned && !was_abandoned ? EVENT_CANCEL : EVENT_CHILD;
 }
 
 static enum event await_event(int64_t deadline)
 {
 	struct pollfd watched[] = { { signal_fd, POLLIN },
 				    { abandoned ? -1 : KEEPER_SOCKET_FD, POLLIN } };
-	int64_t left = deadline - clock_monotonic_ns();
-	struct timespec timeout = clock_timespec(left);
-	if (left <= 0 || ppoll(watched, 2, deadline == NEVER ? NULL : &timeout, NULL) == 0)
-		return EVENT_DEADLINE;
-	if (!watched[1].revents)
-		return read_signal();
-	struct keeper_request request;
-	abandoned = !receive(&request, sizeof request);
-	return EVENT_CANCEL;
+	int64_t left = deadline - unpaused_ns();
+	struct timespec timeout = clock_timespec(left > 0 ? left : 0);
+	ppoll(watched, 2, deadline == NEVER ? NULL : &timeout, NULL);
+	if (watched[1].revents) {
+		struct keeper_request request;
+		abandoned = !receive(&request, sizeof request);
+		return !abandoned && request.order == KEEPER_STOP ? EVENT_STOP : EVENT_CANCEL;
+	}
+	enum event event = watched[0].revents ? read_signal() : EVENT_CHILD;
+	return event == EVENT_CHILD && unpaused_ns() >= deadline ? EVENT_DEADLINE : event;
 }
 
 /* A process may fork while the tree is being read, so this goes on until no child is left. One
  * stuck in the kernel is given up on. */
 static void kill_tree(struct keeper_reply *reply)
 {
-	int64_t give_up = clock_monotonic_ns() + KILL_PATIENCE_NS;
-	while (reap(reply) && clock_monotonic_ns() < give_up) {
-		tree_signal(SIGKILL, NULL);
-		await_event(clock_monotonic_ns() + 10 * NS_PER_MS);
+	int64_t give_up = unpaused_ns() + KILL_PATIENCE_NS;
+	while (reap(reply) && unpaused_ns() < give_up) {
+		tree_signal(getpid(), SIGKILL, NULL);
+		await_event(unpaused_ns() + 10 * NS_PER_MS);
 	}
 }
 
 /* False if something outlived the grace period. */
 static bool end_tree(int signal_number, int64_t grace_ns, struct keeper_reply *reply)
 {
-	int64_t deadline = clock_monotonic_ns() + grace_ns;
-	tree_signal(signal_number, NULL);
-	tree_signal(SIGCONT, NULL);
+	int64_t deadline = unpaused_ns() + grace_ns;
+	tree_signal(getpid(), signal_number, NULL);
+	tree_signal(getpid(), SIGCONT, NULL);
 	enum event event = EVENT_CHILD;
-	while (event == EVENT_CHILD && reap(reply))
+	while ((event == EVENT_CHILD || event == EVENT_STOP) && reap(reply))
 		event = await_event(deadline);
 	reply->cancelled |= event == EVENT_CANCEL;
 	bool first_ended = reply->wall_ns != 0;
 	if (reply->stopped && first_ended && event == EVENT_DEADLINE)
-		reply->left_behind = tree_signal(0, reply->left_behind_name);
+		reply->left_behind = tree_signal(getpid(), 0, reply->left_behind_name);
 	kill_tree(reply);
 	return first_ended;
+}
+
+/* By several looks, since a lane's supervisor may wake now and then. */
+static bool is_idle(void)
+{
+	enum { LOOKS = 10 };
+	int busy = 0;
+	for (int look = 0; look < LOOKS; look++) {
+		busy += tree_is_busy(getpid());
+		poll(NULL, 0, 5);
+	}
+	return busy <= LOOKS / 2;
 }
 
 static void supervise(const struct keeper_request *request, struct keeper_reply *reply)
@@ -160,7 +223,7 @@ static void supervise(const struct keeper_request *request, struct keeper_reply 
 	bool stops = request->stop_after_ns &&
 		     (!request->timeout_ns || request->stop_after_ns < request->timeout_ns);
 	int64_t limit = stops ? request->stop_after_ns : request->timeout_ns;
-	int64_t now = clock_monotonic_ns();
+	int64_t now = unpaused_ns();
 	int64_t deadline = limit && limit < NEVER - now ? now + limit : NEVER;
 	enum event event;
 	bool children_left;
@@ -173,15 +236,17 @@ static void supervise(const struct keeper_request *request, struct keeper_reply 
 		if (children_left && !request->keep_leftovers) {
 			/* No TERM first: a tool inside a daemon would write over the real output.
 			 */
-			reply->left_behind = tree_signal(SIGKILL, reply->left_behind_name);
+			reply->left_behind =
+				tree_signal(getpid(), SIGKILL, reply->left_behind_name);
 			kill_tree(reply);
 		}
-	} else if (event == EVENT_DEADLINE && stops) {
+	} else if (event == EVENT_STOP || (event == EVENT_DEADLINE && stops)) {
 		reply->stopped = true;
 		reply->timed_out = !end_tree(request->stop_signal, request->grace_ns, reply);
 	} else {
 		reply->cancelled = event == EVENT_CANCEL;
 		reply->timed_out = event == EVENT_DEADLINE;
+		reply->was_idle = reply->timed_out && request->diagnose_timeout && is_idle();
 		end_tree(SIGTERM, abandoned ? SWEEP_GRACE_NS : request->grace_ns, reply);
 	}
 }
@@ -220,6 +285,8 @@ static void launch(struct command *command, struct keeper_reply *reply)
 	fcntl(KEEPER_STDERR_FD, F_SETFL, 0);
 	report->started_ns = clock_monotonic_ns();
 	report->failed_step = STEP_NONE;
+	keeps_leftovers = command->request->keep_leftovers;
+	was_paused = false;
 	reply->pid =
 		clone(start_child, child_stack + sizeof child_stack, clone_flags(command), command);
 	if (reply->pid < 0) {
@@ -228,6 +295,7 @@ static void launch(struct command *command, struct keeper_reply *reply)
 	} else {
 		supervise(command->request, reply);
 	}
+	reply->paused = was_paused;
 	reply->failed_step = report->failed_step;
 	reply->launch_errno = report->error_number;
 	if (reply->left_behind || reply->timed_out || reply->stopped || reply->cancelled)
@@ -258,7 +326,7 @@ static bool run(const struct keeper_request *request, struct keeper_reply *reply
 static void sweep(struct keeper_reply *reply)
 {
 	if (reap(reply)) {
-		reply->left_behind = tree_signal(0, reply->left_behind_name);
+		reply->left_behind = tree_signal(getpid(), 0, reply->left_behind_name);
 		end_tree(SIGTERM, SWEEP_GRACE_NS, reply);
 	}
 }
@@ -268,11 +336,11 @@ static bool await_request(struct keeper_request *request)
 	while (!abandoned) {
 		struct pollfd watched[] = { { signal_fd, POLLIN }, { KEEPER_SOCKET_FD, POLLIN } };
 		poll(watched, 2, -1);
-		if (watched[1].revents)
+		if (!watched[0].revents && watched[1].revents)
 			return receive(request, sizeof *request);
-		if (read_signal() == EVENT_CHILD)
-			reap(&(struct keeper_reply){
-				0 }); /* a hook may wait for its server to go */
+		read_signal();
+		/* A hook may wait for its server to go. */
+		reap(&(struct keeper_reply){ 0 });
 	}
 	return false;
 }
@@ -288,6 +356,8 @@ static bool set_up(void)
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGHUP);
+	sigaddset(&signals, SIGTSTP);
+	sigaddset(&signals, SIGCONT);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	report = mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
@@ -303,7 +373,7 @@ int main(void)
 	}
 	for (struct keeper_request request; await_request(&request);) {
 		struct keeper_reply reply = { 0 };
-		if (request.order == KEEPER_CANCEL)
+		if (request.order == KEEPER_CANCEL || request.order == KEEPER_STOP)
 			continue;
 		if (request.order == KEEPER_SWEEP)
 			sweep(&reply);

@@ -3,7 +3,9 @@
  * It exists because ru_maxrss starts at the size of the process that forked, because a subreaper
  * sees every descendant however it detaches, and because it can still end them all when the runner
  * is killed: it does so as soon as its socket closes. The runner drains the output pipes, so a
- * flood never delays the reading of the clock. */
+ * flood never delays the reading of the clock.
+ *
+ * SIGTSTP makes it stop all its processes and its time limits, until SIGCONT. */
 #ifndef CORE_PROCESS_KEEPER_PROTOCOL_H
 #define CORE_PROCESS_KEEPER_PROTOCOL_H
 
@@ -12,11 +14,13 @@
 #include <stdint.h>
 
 enum { KEEPER_SOCKET_FD = 3, KEEPER_STDOUT_FD, KEEPER_STDERR_FD };
+enum { KEEPER_PIPE_SIZE = 1 << 20 }; /* fewer waits for a workload that prints a lot */
 
 enum keeper_order {
 	KEEPER_RUN, /* answered by a reply */
 	KEEPER_SWEEP, /* ends what earlier commands left running; answered by a reply */
 	KEEPER_CANCEL, /* ends the running command, if any; a second one cuts the grace short */
+	KEEPER_STOP, /* as if the running command's stop_after_ns had passed */
 };
 
 /* For KEEPER_RUN, NUL-ended strings follow: program, cwd, stdin, the arguments, the environment. */
@@ -27,6 +31,7 @@ struct keeper_request {
 	int64_t grace_ns; /* from TERM or the stop signal to KILL */
 	int stop_signal;
 	bool keep_leftovers, no_aslr, pin;
+	bool diagnose_timeout; /* asks for `was_idle` */
 	cpu_set_t cpus;
 };
 
@@ -34,8 +39,12 @@ enum launch_step { STEP_NONE, STEP_FORK, STEP_CWD, STEP_STDIN, STEP_PIN, STEP_AS
 
 struct keeper_reply {
 	int pid, wait_status;
-	int64_t wall_ns, user_ns, system_ns, max_rss_bytes;
+	int64_t wall_ns; /* of the first process */
+	int64_t user_ns, system_ns, max_rss_bytes; /* of all that anyone waited for, orphans too */
+	bool several_processes;
 	bool timed_out, stopped, cancelled;
+	bool was_idle; /* when it timed out, all its threads were waiting */
+	bool paused; /* so its times are wrong */
 	enum launch_step failed_step; /* with launch_errno, if the program never started */
 	int launch_errno;
 	int left_behind;

@@ -1,0 +1,211 @@
+#include "core/process/survey.h"
+
+#include <linux/kcmp.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <uthash.h>
+
+#include "core/process/tree.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+
+#define SHORTEST_PAUSE_NS (2 * NS_PER_MS)
+#define LONGEST_PAUSE_NS NS_PER_S
+enum { PAUSE_PER_COST = 3, PROC_FILE_LIMIT = 1 << 16 };
+
+struct seen_process {
+	int pid;
+	int64_t cpu_ns;
+	UT_hash_handle hh;
+};
+
+/* Proportional sizes: a page that N processes map counts 1/N in each. */
+struct memory {
+	int64_t anonymous, files;
+	int64_t whole_files; /* not proportional */
+};
+
+static int64_t larger(int64_t a, int64_t b)
+{
+	return a > b ? a : b;
+}
+
+static const struct process *parent_of(const struct tree *tree, size_t child)
+{
+	for (size_t i = 0; i < child; i++)
+		if (tree->processes[i].pid == tree->processes[child].parent)
+			return &tree->processes[i];
+	return NULL;
+}
+
+static void note_cpu(struct survey *survey, int pid)
+{
+	struct seen_process *seen;
+	HASH_FIND_INT(survey->seen, &pid, seen);
+	if (!seen) {
+		seen = xcalloc(1, sizeof *seen);
+		seen->pid = pid;
+		HASH_ADD_INT(survey->seen, pid, seen);
+	}
+	int64_t more = larger(process_cpu_ns(pid) - seen->cpu_ns, 0);
+	seen->cpu_ns += more;
+	survey->seen_cpu_ns += more;
+}
+
+static void note_processes(struct survey *survey, const struct tree *tree)
+{
+	int64_t pages = 0, largest = 0;
+	for (size_t i = 0; i < tree->count; i++) {
+		const struct process *process = &tree->processes[i], *parent = parent_of(tree, i);
+		note_cpu(survey, process->pid);
+		survey->ignored_child |= parent && parent->ignores_sigchld;
+		pages += process->resident_pages;
+		largest = larger(largest, process->resident_pages);
+	}
+	survey->several_processes = HASH_COUNT(survey->seen) > 1;
+	survey->beside_largest_bytes =
+		larger(survey->beside_largest_bytes, (pages - largest) * getpagesize());
+}
+
+/* As after vfork or posix_spawn. Containers may forbid kcmp. */
+static bool borrows_memory(const struct process *process, const struct process *parent)
+{
+	if (!parent || process->has_execed)
+		return false;
+	long order = syscall(SYS_kcmp, parent->pid, process->pid, KCMP_VM, 0, 0);
+	return order >= 0 ? order == 0
+			  : process->virtual_bytes == parent->virtual_bytes &&
+				    process->resident_pages == parent->resident_pages;
+}
+
+static bool read_proc(int pid, const char *name, struct text *content)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
+	return file_read(path, PROC_FILE_LIMIT, content, NULL);
+}
+
+static int64_t bytes_after(const struct text *content, const char *label)
+{
+	const char *found = strstr(text_string(content), label);
+	return found ? strtoll(found + strlen(label), NULL, 10) * 1024 : 0;
+}
+
+static bool read_memory(int pid, struct memory *memory)
+{
+	AUTO_TEXT struct text content = { 0 };
+	if (!read_proc(pid, "smaps_rollup", &content))
+		return false;
+	memory->files = bytes_after(&content, "\nPss_File:"); /* since Linux 5.3 */
+	memory->anonymous = bytes_after(&content, "\nPss:") - memory->files;
+	if (memory->files && read_proc(pid, "status", &content))
+		memory->whole_files = bytes_after(&content, "\nRssFile:");
+	return true;
+}
+
+/* One that ended or called exec during the look has passed its share of pages on to the others. */
+static bool is_unchanged(const struct process *process)
+{
+	struct process now;
+	return process_read(process->pid, &now) && !now.exiting &&
+	       now.has_execed == process->has_execed;
+}
+
+/* Programs outside the tree map the same libraries, and would take a share of them. So files count
+ * at least as much as any one process has of them. */
+static void note_memory(struct survey *survey, const struct tree *tree)
+{
+	AUTO_FREE struct memory *each = xcalloc(tree->count, sizeof *each);
+	for (size_t i = 0; i < tree->count; i++) {
+		const struct process *process = &tree->processes[i];
+		if (!borrows_memory(process, parent_of(tree, i)) &&
+		    !read_memory(process->pid, &each[i]))
+			survey->memory_hidden |= is_unchanged(process);
+	}
+	struct memory all = { 0 };
+	for (size_t i = 0; i < tree->count; i++) {
+		if (!is_unchanged(&tree->processes[i]))
+			continue;
+		all.anonymous += each[i].anonymous;
+		all.files += each[i].files;
+		all.whole_files = larger(all.whole_files, each[i].whole_files);
+	}
+	survey->peak_bytes =
+		larger(survey->peak_bytes, all.anonymous + larger(all.files, all.whole_files));
+}
+
+static int64_t resident_bytes(const struct tree *tree)
+{
+	int64_t pages = 0;
+	for (size_t i = 0; i < tree->count; i++)
+		pages += tree->processes[i].resident_pages;
+	return pages * getpagesize();
+}
+
+void survey_look(struct survey *survey, int root)
+{
+	int64_t now = clock_monotonic_ns();
+	if (!survey->started_ns) {
+		survey->started_ns = now;
+		survey->next_look_ns = now + SHORTEST_PAUSE_NS;
+	}
+	if (now < survey->next_look_ns)
+		return;
+	int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	AUTO_TREE struct tree tree = tree_list(root);
+	note_processes(survey, &tree);
+	/* The kernel knows the peak of a process that is alone. */
+	if (survey->with_memory && survey->several_processes &&
+	    resident_bytes(&tree) > survey->peak_bytes)
+		note_memory(survey, &tree);
+	cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cost_ns;
+
+	int64_t age = now - survey->started_ns;
+	int64_t pause = survey->with_memory ? larger(SHORTEST_PAUSE_NS, PAUSE_PER_COST * cost_ns)
+			: age < LONGEST_PAUSE_NS ? 2 * age
+						 : larger(LONGEST_PAUSE_NS, 1000 * cost_ns);
+	survey->next_look_ns = clock_monotonic_ns() + pause;
+}
+
+bool survey_saw_more(const struct survey *survey, int64_t reaped_cpu_ns)
+{
+	/* wait4 rounds each process down to a microsecond, and may come just before its very end.
+	 */
+	int64_t slack_ns = 2 * NS_PER_MS + reaped_cpu_ns / 100;
+	return survey->ignored_child ||
+	       (survey->several_processes && survey->seen_cpu_ns > reaped_cpu_ns + slack_ns);
+}
+
+void survey_free(struct survey *survey)
+{
+	struct seen_process *seen = survey->seen;
+	HASH_CLEAR(hh, survey->seen);
+	for (struct seen_process *next; seen; seen = next) {
+		next = seen->hh.next;
+		free(seen);
+	}
+}
+
+static void add_reaped(struct tree_cpu *cpu, const struct process *process)
+{
+	cpu->user_ticks += process->children_user_ticks;
+	cpu->system_ticks += process->children_system_ticks;
+	cpu->total_ns += (process->children_user_ticks + process->children_system_ticks) *
+			 (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
+struct tree_cpu survey_cpu(int root, bool with_those_reaped_by_root)
+{
+	struct tree_cpu cpu = { 0 };
+	struct process own;
+	if (with_those_reaped_by_root && process_read(root, &own))
+		add_reaped(&cpu, &own);
+	AUTO_TREE struct tree tree = tree_list(root);
+	for (size_t i = 0; i < tree.count; i++) {
+		const struct process *process = &tree.processes[i];
+		cpu.total_ns += larger(process_cpu_ns(process->pid), 0);
+		cpu.user_ticks += process->user_ticks;
+		cpu.system_ticks += process->system_ticks;
+		add_reaped(&cpu, process);
+	}
+	return cpu;
+}

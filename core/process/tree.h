@@ -1,0 +1,44 @@
+/* The descendants of a process, as /proc shows them. The keeper links this too, so it uses libc
+ * alone. */
+#ifndef CORE_PROCESS_TREE_H
+#define CORE_PROCESS_TREE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct process {
+	int pid, parent, session;
+	char name[16];
+	char state; /* of its first thread: 'R', 'S', 'Z', ... */
+	bool exiting, has_execed, ignores_sigchld;
+	int64_t start_ticks;
+	int64_t user_ticks, system_ticks;
+	int64_t children_user_ticks, children_system_ticks; /* of those that it has waited for */
+	int64_t virtual_bytes, resident_pages;
+};
+
+bool process_read(int pid, struct process *process);
+/* What all its threads have used, and none of its children; -1 if it has gone. */
+int64_t process_cpu_ns(int pid);
+
+/* Parents come before their children. */
+struct tree {
+	struct process *processes;
+	size_t count;
+};
+
+/* Quick, but it may miss a process whose sibling is just ending. */
+struct tree tree_list(int root);
+/* Reads every process of the host, and so misses none that was there throughout. */
+struct tree tree_scan(int root);
+void tree_free(struct tree *tree);
+#define AUTO_TREE __attribute__((cleanup(tree_free)))
+
+/* Sends a signal (0 for none) to every descendant, and counts the living ones. If `name` is not
+ * NULL it receives the name of one. */
+int tree_signal(int root, int signal_number, char name[16]);
+/* Whether any thread is running, or waiting for a CPU or a disk. */
+bool tree_is_busy(int root);
+
+#endif
