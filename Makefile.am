@@ -7,7 +7,8 @@
 lanedir = $(pkglibdir)/lanes
 
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir) -I$(srcdir)/include \
-	$(JSON_CFLAGS) $(YAML_CFLAGS) $(DW_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(CUNIT_CFLAGS)
+	$(JSON_CFLAGS) $(YAML_CFLAGS) $(DW_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(CUNIT_CFLAGS) \
+	$(DEFLATE_CFLAGS) $(LZMA_CFLAGS)
 # For code that runs inside or right beside a workload, where a sanitizer would change the figures.
 PLAIN_CFLAGS = -std=gnu11 -fPIC -fvisibility=hidden $(WARNING_CFLAGS)
 AM_CFLAGS = $(PLAIN_CFLAGS) $(SANITIZER_CFLAGS)
@@ -16,7 +17,7 @@ AM_LDFLAGS = -Wl,--as-needed
 LINK_AS_MODULE = $(AM_LDFLAGS) -shared $(NO_UNDEFINED) -Wl,--exclude-libs,ALL
 
 BASE_LIBS = lib/libbase.a $(JSON_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) -lm
-SYMBOL_LIBS = lib/libsymbol.a $(DW_LIBS) $(IBERTY_LIBS)
+SYMBOL_LIBS = lib/libsymbol.a $(DW_LIBS) $(DEFLATE_LIBS) $(LZMA_LIBS) $(IBERTY_LIBS)
 CORE_LIBS = core/libcore.a $(SYMBOL_LIBS) $(BASE_LIBS) $(YAML_LIBS)
 UNIT_LIBS = tests/libunit.a $(CUNIT_LIBS)
 FUZZ_LIBS = tests/libfuzz.a $(LIBFUZZER_FLAGS)

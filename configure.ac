@@ -27,6 +27,11 @@ PKG_CHECK_MODULES([JSON], [json-c >= 0.15], [], [PROFRUN_MISSING([json-c], [libj
 PKG_CHECK_MODULES([DW], [libdw libelf], [], [PROFRUN_MISSING([libdw], [libdw-dev])])
 PKG_CHECK_MODULES([ZLIB], [zlib], [], [PROFRUN_MISSING([zlib], [zlib1g-dev])])
 PKG_CHECK_MODULES([ZSTD], [libzstd], [], [PROFRUN_MISSING([libzstd], [libzstd-dev])])
+dnl Before 1.9, libdeflate has no file for pkg-config.
+PKG_CHECK_MODULES([DEFLATE], [libdeflate], [],
+	[AC_CHECK_LIB([deflate], [libdeflate_crc32], [DEFLATE_LIBS=-ldeflate],
+		      [PROFRUN_MISSING([libdeflate], [libdeflate-dev])])])
+PKG_CHECK_MODULES([LZMA], [liblzma], [], [PROFRUN_MISSING([liblzma], [liblzma-dev])])
 AC_CHECK_HEADER([uthash.h], [], [PROFRUN_MISSING([uthash], [uthash-dev])])
 AC_SEARCH_LIBS([dlopen], [dl], [], [PROFRUN_MISSING([libdl], [libc6-dev])])
 
@@ -36,9 +41,13 @@ AS_IF([test "$enable_tests" != no],
                          [PROFRUN_MISSING([CUnit], [libcunit1-dev, or pass --disable-tests])])])
 AM_CONDITIONAL([UNIT_TESTS], [test "$enable_tests" != no])
 
-AC_CHECK_HEADER([libiberty/demangle.h], [AC_CHECK_LIB([iberty], [cplus_demangle],
+dnl Debian has the header in a folder of its own, and Fedora, Arch and Alpine may not.
+AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [iberty_header=$ac_header; break], [],
+	[@%:@define HAVE_DECL_BASENAME 1])
+AS_IF([test -n "$iberty_header"], [AC_CHECK_LIB([iberty], [cplus_demangle],
 	[IBERTY_LIBS=-liberty
-	 AC_DEFINE([HAVE_LIBIBERTY], [1], [Define to demangle C++ and Rust names.])])])
+	 AC_DEFINE_UNQUOTED([LIBIBERTY_HEADER], [<$iberty_header>],
+			    [Define to libiberty's header, to demangle C++ and Rust names.])])])
 AC_SUBST([IBERTY_LIBS])
 AS_IF([test -n "$IBERTY_LIBS"], [PROFRUN_REPORT([demangling], [yes])],
       [PROFRUN_REPORT([demangling], [no: install libiberty-dev])])

@@ -36,12 +36,15 @@ struct frames {
 	size_t site_count;
 	struct symbolizer *symbolizer;
 	struct strlist unreadable, replaced;
+	struct pairs debug_problems;
+	const char *mangled_name;
 };
 
-struct frames *frames_new(void)
+struct frames *frames_new(const char *store_folder)
 {
 	struct frames *frames = xcalloc(1, sizeof *frames);
 	*ARRAY_ADD(frames->strings, frames->string_count) = NULL;
+	frames->symbolizer = symbolizer_new(store_folder);
 	return frames;
 }
 
@@ -133,15 +136,17 @@ static void note_module(struct frames *frames, const char *path, enum symbol_mod
 
 static void symbolize(struct frames *frames, const struct profrun_frame *given, struct site *site)
 {
-	if (!frames->symbolizer)
-		frames->symbolizer = symbolizer_new();
 	struct symbol_module *module =
 		symbolizer_module(frames->symbolizer, given->module, given->build_id);
 	struct symbol_place place;
 	symbol_lookup(module, given->offset, &place);
 	note_module(frames, given->module, symbol_module_state(module));
+	const char *problem = symbol_module_problem(module);
+	if (problem && !pairs_get(&frames->debug_problems, given->module))
+		pairs_set(&frames->debug_problems, given->module, problem);
 
-	site->stripped = !place.named && symbol_module_state(module) == SYMBOL_MODULE_READ;
+	site->stripped =
+		!place.named && !problem && symbol_module_state(module) == SYMBOL_MODULE_READ;
 	site->count = (uint32_t)place.count;
 	site->frames = xcalloc(place.count, sizeof *site->frames);
 	for (size_t i = 0; i < place.count; i++) {
@@ -181,11 +186,14 @@ const struct site *frames_name(struct frames *frames, uint32_t number)
 				       .flags = key->flags };
 	if (!given.function && given.module && given.module[0] != '[') {
 		symbolize(frames, &given, site);
-		return site;
+	} else {
+		given.function = given_name(&given);
+		site->frames = xmalloc(sizeof given);
+		site->frames[site->count++] = given;
 	}
-	given.function = given_name(&given);
-	site->frames = xmalloc(sizeof given);
-	site->frames[site->count++] = given;
+	for (uint32_t i = 0; i < site->count && !frames->mangled_name; i++)
+		if (symbol_lacks_demangler(site->frames[i].function))
+			frames->mangled_name = site->frames[i].function;
 	return site;
 }
 
@@ -197,4 +205,14 @@ const struct strlist *frames_unreadable_modules(const struct frames *frames)
 const struct strlist *frames_replaced_modules(const struct frames *frames)
 {
 	return &frames->replaced;
+}
+
+const struct pairs *frames_debug_problems(const struct frames *frames)
+{
+	return &frames->debug_problems;
+}
+
+const char *frames_mangled_name(const struct frames *frames)
+{
+	return frames->mangled_name;
 }

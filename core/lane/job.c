@@ -10,6 +10,7 @@
 #include "core/lane/results.h"
 #include "core/record/layout.h"
 #include "lib/base/file.h"
+#include "lib/symbol/module_store.h"
 
 enum { CAVEAT_LIMIT = 100, CAVEAT_CALL_LIMIT = 100000, CAVEAT_BYTES = 4096, KIND_BYTES = 64 };
 
@@ -222,6 +223,7 @@ static enum profrun_state call_lane(struct job *job, const char *const *argv)
 
 void job_run(const struct job_order *order)
 {
+	const struct artifact *modules = ledger_artifact(order->capture, MODULE_STORE_ARTIFACT);
 	struct job job = {
 		.calls = { .option = host_option,
 			   .number = host_number,
@@ -234,7 +236,7 @@ void job_run(const struct job_order *order)
 			   .tool = host_tool },
 		.capture = order->capture,
 		.operation = order->operation,
-		.frames = frames_new(),
+		.frames = frames_new(modules ? modules->path : NULL),
 		.results = results_new(),
 	};
 	plan_add_calls(&job.calls);

@@ -307,6 +307,27 @@ static void caveat_on_modules(struct job *job, const char *kind, const struct st
 	job_record(job, LEDGER_CAVEAT, kind, message, 0);
 }
 
+static void caveat_on_names(struct job *job)
+{
+	const struct pairs *problems = frames_debug_problems(job->frames);
+	if (problems->count) {
+		AUTO_FREE char *others = xasprintf(" (and of %zu more)", problems->count - 1);
+		AUTO_FREE char *message = xasprintf(
+			"lines or inlined functions are missing, because the debug information of "
+			"%s%s cannot be read: %s",
+			problems->items[0].name, problems->count > 1 ? others : "",
+			problems->items[0].value);
+		job_record(job, LEDGER_CAVEAT, "debug_info_unreadable", message, 0);
+	}
+	if (frames_mangled_name(job->frames)) {
+		AUTO_FREE char *message = xasprintf(
+			"C++ and Rust names such as %.60s stay mangled, and so are not "
+			"recognised as the standard library's: build profrun with libiberty",
+			frames_mangled_name(job->frames));
+		job_record(job, LEDGER_CAVEAT, "names_mangled", message, 0);
+	}
+}
+
 static bool store_profiles(struct job *job, struct error *error)
 {
 	AUTO_STRLIST struct strlist stripped = { 0 };
@@ -336,6 +357,7 @@ static bool store_profiles(struct job *job, struct error *error)
 	caveat_on_modules(job, "no_symbols", &stripped,
 			  "the file is stripped. Build it with -g, install its debug symbols, or "
 			  "set PROFRUN_DEBUGINFOD=1");
+	caveat_on_names(job);
 	return true;
 }
 

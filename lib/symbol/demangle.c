@@ -1,16 +1,34 @@
 #include "lib/base/text.h"
 #include "lib/symbol/symbol.h"
 
-#ifdef HAVE_LIBIBERTY
+#ifdef LIBIBERTY_HEADER
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares its own */
-#include <libiberty/demangle.h>
+#include LIBIBERTY_HEADER
 #endif
 
+static bool is_mangled(const char *name)
+{
+	return str_starts(name, "_Z") || str_starts(name, "_R");
+}
+
+#ifdef LIBIBERTY_HEADER
 char *symbol_demangle(const char *name)
 {
-#ifdef HAVE_LIBIBERTY
-	if (str_starts(name, "_Z") || str_starts(name, "_R"))
-		return cplus_demangle(name, DMGL_AUTO | DMGL_ANSI);
-#endif
+	return is_mangled(name) ? cplus_demangle(name, DMGL_AUTO | DMGL_ANSI) : NULL;
+}
+
+bool symbol_lacks_demangler(const char *name)
+{
+	return false;
+}
+#else
+char *symbol_demangle(const char *name)
+{
 	return NULL;
 }
+
+bool symbol_lacks_demangler(const char *name)
+{
+	return is_mangled(name);
+}
+#endif

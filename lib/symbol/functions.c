@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "lib/base/text.h"
+#include "lib/base/file.h"
 
 enum { NAME_NUMBER_BITS = 32 };
 
@@ -18,6 +18,14 @@ static uint64_t preference(const GElf_Sym *symbol, const char *name)
 	       (UINT16_MAX - (length < UINT16_MAX ? length : UINT16_MAX));
 }
 
+/* Hidden functions are local too, and so are the copies that are made of a C++ template. */
+static bool is_static(const GElf_Sym *symbol, const char *name)
+{
+	return GELF_ST_BIND(symbol->st_info) == STB_LOCAL &&
+	       GELF_ST_VISIBILITY(symbol->st_other) == STV_DEFAULT && !str_starts(name, "_R") &&
+	       (!str_starts(name, "_Z") || str_starts(name, "_ZL") || strstr(name, "_GLOBAL__N_"));
+}
+
 static bool read_table(struct functions *functions, const struct elf_file *file, const char *table)
 {
 	Elf_Scn *section = elf_file_section(file, table);
@@ -26,8 +34,14 @@ static bool read_table(struct functions *functions, const struct elf_file *file,
 		return false;
 	Elf_Data *symbols = elf_getdata(section, NULL);
 	GElf_Sym symbol;
+	const char *source = NULL;
+	uint32_t source_number = 0;
 	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
 		int type = GELF_ST_TYPE(symbol.st_info);
+		if (type == STT_FILE) {
+			source = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+			source_number++;
+		}
 		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF)
 			continue;
 		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
@@ -37,8 +51,11 @@ static bool read_table(struct functions *functions, const struct elf_file *file,
 		uint64_t rank = symbol.st_size ? preference(&symbol, name) : 0;
 		spans_add(&functions->spans, symbol.st_value,
 			  symbol.st_value + (symbol.st_size ? symbol.st_size : 1),
-			  rank << NAME_NUMBER_BITS | functions->name_count);
-		*ARRAY_ADD(functions->names, functions->name_count) = name;
+			  rank << NAME_NUMBER_BITS | functions->count);
+		bool has_file = source && source[0] && is_static(&symbol, name);
+		*ARRAY_ADD(functions->symbols, functions->count) = (struct function_symbol){
+			name, symbol.st_value, has_file ? path_base(source) : NULL, source_number
+		};
 	}
 	return true;
 }
@@ -46,21 +63,106 @@ static bool read_table(struct functions *functions, const struct elf_file *file,
 void functions_read(struct functions *functions, const struct elf_file *file,
 		    const struct elf_file *debug)
 {
-	if (!read_table(functions, debug, ".symtab") && !read_table(functions, file, ".symtab"))
+	bool has_debug_table = read_table(functions, debug, ".symtab");
+	if (has_debug_table ? !elf_file_has_dwarf(debug) : !read_table(functions, file, ".symtab"))
 		read_table(functions, file, ".dynsym");
 	spans_sort(&functions->spans);
 }
 
-const char *functions_name(const struct functions *functions, uint64_t address)
+const struct function_symbol *functions_find(const struct functions *functions, uint64_t address)
 {
 	const struct span *span = spans_find(&functions->spans, address);
-	return span ? functions->names[(uint32_t)span->value] : NULL;
+	return span ? &functions->symbols[(uint32_t)span->value] : NULL;
+}
+
+/* The length of the suffix that ends at `end`, or 0. */
+static size_t suffix_length(const char *name, size_t end)
+{
+	static const char *const suffixes[] = { ".cold", ".constprop", ".isra",	      ".part",
+						".llvm", ".lto_priv",  ".localalias", ".__uniq" };
+	size_t word_end = end;
+	while (word_end > 0 && name[word_end - 1] >= '0' && name[word_end - 1] <= '9')
+		word_end--;
+	word_end = word_end < end && word_end > 0 && name[word_end - 1] == '.' ? word_end - 1 : end;
+	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+		size_t length = strlen(suffixes[i]);
+		if (length < word_end && memcmp(name + word_end - length, suffixes[i], length) == 0)
+			return end - word_end + length;
+	}
+	return 0;
+}
+
+size_t functions_base_length(const char *name)
+{
+	size_t end = name[0] ? 1 + strcspn(name + 1, "@") : 0;
+	for (size_t suffix; memchr(name, '.', end) && (suffix = suffix_length(name, end));)
+		end -= suffix;
+	return end;
+}
+
+/* Up to the first dot or version, which is enough to keep a function beside its copies. */
+static int compare_stems(const char *a, const char *b)
+{
+	while (*a == *b && *a && *a != '.' && *a != '@')
+		a++, b++;
+	return (*a == '.' || *a == '@' ? 0 : *a) - (*b == '.' || *b == '@' ? 0 : *b);
+}
+
+static int compare_by_name(const void *left, const void *right)
+{
+	const struct function_symbol *const *a = left, *const *b = right;
+	int order = compare_stems((*a)->name, (*b)->name);
+	return order ? order : (*a > *b) - (*a < *b);
+}
+
+static const struct function_symbol **first_namesake(struct functions *functions,
+						     const struct function_symbol *symbol)
+{
+	if (!functions->by_name) {
+		functions->by_name = xcalloc(functions->count + 1, sizeof(void *));
+		for (size_t i = 0; i < functions->count; i++)
+			functions->by_name[i] = &functions->symbols[i];
+		qsort(functions->by_name, functions->count, sizeof(void *), compare_by_name);
+	}
+	const struct function_symbol **first = bsearch(
+		&symbol, functions->by_name, functions->count, sizeof(void *), compare_by_name);
+	while (first > functions->by_name && compare_stems(first[-1]->name, symbol->name) == 0)
+		first--;
+	return first;
+}
+
+char *functions_static_file(struct functions *functions, const struct function_symbol *symbol)
+{
+	if (!symbol->file)
+		return NULL;
+	bool has_global = false, has_other_static = false, is_whole = false;
+	uint32_t earlier_files = 0, last_file = 0; /* of the same name, from other folders */
+	for (const struct function_symbol **at = first_namesake(functions, symbol);
+	     *at && compare_stems((*at)->name, symbol->name) == 0; at++) {
+		const struct function_symbol *other = *at;
+		if (!other->file) {
+			has_global |= other->address != symbol->address;
+		} else if (other->file_number == symbol->file_number) {
+			is_whole |= !strchr(other->name, '.');
+		} else {
+			has_other_static = true;
+			earlier_files += other < symbol && other->file_number != last_file &&
+					 str_equal(other->file, symbol->file);
+			last_file = other->file_number;
+		}
+	}
+	/* The parts that a compiler splits off a global function are local. */
+	if (has_global ? !is_whole : !has_other_static)
+		return NULL;
+	return earlier_files ? xasprintf("%s #%u", symbol->file, earlier_files + 1)
+			     : xstrdup(symbol->file);
 }
 
 void functions_free(struct functions *functions)
 {
 	spans_free(&functions->spans);
-	free(functions->names);
+	free(functions->symbols);
+	free(functions->by_name);
 }
 
 /* The 32 bits that are loaded at an address. */

@@ -21,32 +21,52 @@ struct made_text {
 struct symbol_module {
 	char *path, *wanted_build_id;
 	enum symbol_module_state state;
-	struct elf_file file, debug;
+	const struct elf_file *file; /* `opened`, or its caller's */
+	struct elf_file opened, debug;
 	bool loaded;
 	struct functions functions;
+	bool is_go;
 	struct debug_info *info;
-	struct made_text *names, *paths, *addresses;
+	struct error problem;
+	struct made_text *names, *static_names, *paths, *addresses;
 };
 
 struct symbolizer {
+	char *store_folder;
 	struct symbol_module **modules;
 	size_t module_count;
 };
 
-struct symbolizer *symbolizer_new(void)
+struct symbolizer *symbolizer_new(const char *store_folder)
 {
-	return xcalloc(1, sizeof(struct symbolizer));
+	struct symbolizer *symbolizer = xcalloc(1, sizeof *symbolizer);
+	symbolizer->store_folder = xstrdup(store_folder);
+	return symbolizer;
 }
 
-static enum symbol_module_state open_module(struct symbol_module *module)
+static enum symbol_module_state open_file(struct symbol_module *module, const char *path)
 {
-	if (!elf_file_open(&module->file, module->path))
+	if (!elf_file_open(&module->opened, path))
 		return SYMBOL_MODULE_UNREADABLE;
-	const char *wanted = module->wanted_build_id, *found = module->file.build_id;
-	if (!wanted || (found && strcasecmp(wanted, found) == 0))
+	AUTO_FREE char *found = module->wanted_build_id ? elf_file_id(&module->opened) : NULL;
+	if (!found || strcasecmp(module->wanted_build_id, found) == 0)
 		return SYMBOL_MODULE_READ;
-	elf_file_close(&module->file);
+	elf_file_close(&module->opened);
 	return SYMBOL_MODULE_REPLACED;
+}
+
+static enum symbol_module_state open_module(struct symbol_module *module, const char *store_folder)
+{
+	enum symbol_module_state state = open_file(module, module->path);
+	if (state == SYMBOL_MODULE_READ || !store_folder || !module->wanted_build_id)
+		return state;
+	AUTO_FREE char *copy = path_join(store_folder, module->wanted_build_id);
+	if (open_file(module, copy) != SYMBOL_MODULE_READ)
+		return state;
+	/* Its debug file is still to be looked for beside the original. */
+	free(module->opened.path);
+	module->opened.path = xstrdup(module->path);
+	return SYMBOL_MODULE_READ;
 }
 
 struct symbol_module *symbolizer_module(struct symbolizer *symbolizer, const char *path,
@@ -62,7 +82,19 @@ struct symbol_module *symbolizer_module(struct symbolizer *symbolizer, const cha
 	struct symbol_module *module = xcalloc(1, sizeof *module);
 	module->path = xstrdup(path);
 	module->wanted_build_id = xstrdup(build_id);
-	module->state = open_module(module);
+	module->file = &module->opened;
+	module->state = open_module(module, symbolizer->store_folder);
+	*ARRAY_ADD(symbolizer->modules, symbolizer->module_count) = module;
+	return module;
+}
+
+struct symbol_module *symbolizer_add_file(struct symbolizer *symbolizer,
+					  const struct elf_file *file)
+{
+	struct symbol_module *module = xcalloc(1, sizeof *module);
+	module->path = xstrdup(file->path);
+	module->wanted_build_id = elf_file_id(file);
+	module->file = file;
 	*ARRAY_ADD(symbolizer->modules, symbolizer->module_count) = module;
 	return module;
 }
@@ -72,12 +104,22 @@ enum symbol_module_state symbol_module_state(const struct symbol_module *module)
 	return module->state;
 }
 
+const char *symbol_module_problem(const struct symbol_module *module)
+{
+	return module->problem.message;
+}
+
 static void load(struct symbol_module *module)
 {
-	if (!elf_file_has_dwarf(&module->file))
-		elf_file_open_debug(&module->debug, &module->file);
-	functions_read(&module->functions, &module->file, &module->debug);
-	module->info = debug_info_new(module->debug.elf ? &module->debug : &module->file);
+	const struct elf_file *file = module->file;
+	if (!elf_file_has_dwarf(file) && !elf_file_open_debug(&module->debug, file) &&
+	    !elf_file_section(file, ".symtab") && elf_file_section(file, ".gnu_debugdata") &&
+	    !elf_file_open_mini_debug(&module->debug, file))
+		error_format(&module->problem, "its section .gnu_debugdata is damaged. Install its "
+					       "debug symbols, or set PROFRUN_DEBUGINFOD=1");
+	functions_read(&module->functions, file, &module->debug);
+	module->info = debug_info_new(module->debug.elf ? &module->debug : file, &module->problem);
+	module->is_go = elf_file_is_go(file);
 	module->loaded = true;
 }
 
@@ -98,29 +140,39 @@ static char **text_slot(struct made_text **table, uint64_t source, uint64_t dire
 	return &entry->text;
 }
 
-/* Without a symbol's version, or the suffix of a compiler's copy or part of the function. */
-static char *plain_name(const char *raw)
-{
-	static const char *const suffixes[] = { "@",	  ".cold",  ".constprop.", ".isra.",
-						".part.", ".llvm.", ".lto_priv.",  ".localalias" };
-	char *name = xstrdup(raw);
-	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-		char *suffix = strstr(name, suffixes[i]);
-		if (suffix && suffix > name && suffix[-1] != '.')
-			*suffix = '\0';
-	}
-	char *demangled = symbol_demangle(name);
-	if (!demangled)
-		return name;
-	free(name);
-	return demangled;
-}
-
+/* Go's names have dots of their own: main.cold is a function of the package main. */
 static const char *shown_name(struct symbol_module *module, const char *raw)
 {
 	char **slot = text_slot(&module->names, (uintptr_t)raw, 0);
-	if (!*slot)
-		*slot = plain_name(raw);
+	if (*slot)
+		return *slot;
+	AUTO_FREE char *name =
+		xstrndup(raw, module->is_go ? strlen(raw) : functions_base_length(raw));
+	char *demangled = symbol_demangle(name);
+	return *slot = demangled ? demangled : STEAL(name);
+}
+
+/* Either `symbol` or the frame's function may be absent. Views group frames by name, so static
+ * functions of one name get their files in it, as in "helper (parse.c)". */
+static const char *distinct_name(struct symbol_module *module, const struct function_symbol *symbol,
+				 struct debug_frame *frame)
+{
+	const char *raw = symbol ? symbol->name : frame->function, *name = shown_name(module, raw);
+	bool is_described = frame->function != NULL;
+	if (module->is_go || (!is_described && !symbol->file))
+		return name;
+	char **slot = text_slot(&module->static_names, (uintptr_t)raw,
+				is_described ? (uintptr_t)frame->entry.addr : (uintptr_t)symbol);
+	if (!*slot) {
+		char *file = symbol ? functions_static_file(&module->functions, symbol) : NULL;
+		if (is_described) {
+			bool is_shared = file != NULL;
+			free(file);
+			file = debug_info_static_file(module->info, frame, is_shared);
+		}
+		*slot = file ? xasprintf("%s (%s)", name, file) : (char *)name;
+		free(file);
+	}
 	return *slot;
 }
 
@@ -148,22 +200,20 @@ static const char *address_name(struct symbol_module *module, uint64_t address)
 /* The symbol goes before DWARF's name: it is the public one of several aliases, and it has the
  * scopes of a C++ function with internal linkage. So debug files also change no name. */
 static void name_outermost(struct symbol_module *module, uint64_t address, uint64_t offset,
-			   struct symbol_place *place)
+			   struct debug_frame *described, struct symbol_place *place)
 {
-	struct symbol_frame *frame = &place->frames[place->count - 1];
-	const char *symbol = functions_name(&module->functions, address);
+	const struct function_symbol *symbol = functions_find(&module->functions, address);
 	uint64_t start = offset;
-	if (!symbol && !frame->function) {
-		if (functions_unwind_start(&module->file, address, &start))
-			symbol = functions_name(&module->functions, start);
+	if (!symbol && !described->function) {
+		if (functions_unwind_start(module->file, address, &start))
+			symbol = functions_find(&module->functions, start);
 		else
 			start = offset;
 	}
-	if (symbol)
-		frame->function = shown_name(module, symbol);
-	place->named = frame->function != NULL;
-	if (!place->named)
-		frame->function = address_name(module, start);
+	place->named = symbol || described->function;
+	place->frames[place->count - 1].function =
+		place->named ? distinct_name(module, symbol, described)
+			     : address_name(module, start);
 }
 
 void symbol_lookup(struct symbol_module *module, uint64_t offset, struct symbol_place *place)
@@ -173,7 +223,7 @@ void symbol_lookup(struct symbol_module *module, uint64_t offset, struct symbol_
 	place->frames[0] = (struct symbol_frame){ 0 };
 	uint64_t address;
 	if (module->state != SYMBOL_MODULE_READ ||
-	    !elf_file_address(&module->file, offset, &address)) {
+	    !elf_file_address(module->file, offset, &address)) {
 		place->frames[0].function = address_name(module, offset);
 		return;
 	}
@@ -181,16 +231,17 @@ void symbol_lookup(struct symbol_module *module, uint64_t offset, struct symbol_
 		load(module);
 
 	struct debug_frame found[SYMBOL_DEPTH_LIMIT];
+	found[0] = (struct debug_frame){ 0 };
 	size_t count = module->info ? debug_info_lookup(module->info, address, found) : 0;
 	for (size_t i = 0; i < count; i++) {
-		const char *unnamed = i + 1 < count ? "[inlined]" : NULL;
+		bool has_own_name = i + 1 < count && found[i].function;
 		place->frames[i] = (struct symbol_frame){
 			.function =
-				found[i].function ? shown_name(module, found[i].function) : unnamed,
+				has_own_name ? distinct_name(module, NULL, &found[i]) : "[inlined]",
 			.file = shown_path(module, &found[i]),
 			.line = found[i].line,
 		};
 		place->count = i + 1;
 	}
-	name_outermost(module, address, offset, place);
+	name_outermost(module, address, offset, &found[place->count - 1], place);
 }

@@ -200,7 +200,7 @@ struct resolver *resolver_new(struct board *board, const struct settings *settin
 	struct resolver *resolver = xcalloc(1, sizeof *resolver);
 	resolver->board = board;
 	resolver->settings = settings;
-	resolver->symbolizer = symbolizer_new();
+	resolver->symbolizer = symbolizer_new(NULL);
 	resolver->location_limit = 1;
 	load_atlas(resolver);
 	return resolver;
