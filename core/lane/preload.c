@@ -1,5 +1,6 @@
 #include "core/lane/preload.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -7,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "core/lane/intern.h"
+#include "core/record/layout.h"
 #include "lib/base/file.h"
 
 static bool is_safe(const char *path)
@@ -70,4 +72,25 @@ char *preload_name(const char *library, struct error *error)
 		"made. Set TMPDIR to a writable folder with no space or colon in its path",
 		path);
 	return NULL;
+}
+
+/* glibc expands $LIB to the folder of its libraries, from which this leads back to the root. musl
+ * expands nothing, and silently passes over a library that it cannot find. */
+#define GLIBC_ROOT "/$LIB/../../.."
+
+/* Whether a library that is already loaded can be found that way. */
+static bool loader_knows_glibc_root(void)
+{
+	Dl_info libc;
+	if (!dladdr(dlsym(RTLD_NEXT, "getpid"), &libc))
+		return false;
+	AUTO_FREE char *path = xasprintf(GLIBC_ROOT "%s", libc.dli_fname);
+	return dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+char *preload_hide_from_musl(const char *library, const char *name)
+{
+	AUTO_FREE char *folder = path_directory(library);
+	bool hides = str_equal(folder, layout_libexec_directory()) && loader_knows_glibc_root();
+	return xasprintf("%s%s", hides ? GLIBC_ROOT : "", name);
 }

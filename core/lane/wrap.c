@@ -61,26 +61,42 @@ static void host_preload(profrun_job *calls, const char *library)
 	strlist_add(&job->preloads, library);
 }
 
+/* As the lane has set it, or else as the workload would get it. */
+static const char *variable(struct job *job, const char *name)
+{
+	AUTO_FREE char *key = xasprintf("env.%s", name);
+	const char *set = pairs_get(&job->capture->command.env, name);
+	return set ? set : job->calls.fact(&job->calls, key);
+}
+
+/* A sanitized program would refuse to start behind another library. Later options win. */
+static void allow_sanitized_programs(struct job *job)
+{
+	const char *given = variable(job, "ASAN_OPTIONS");
+	AUTO_FREE char *value =
+		xasprintf("verify_asan_link_order=0%s%s", given ? ":" : "", given ? given : "");
+	job_record(job, LEDGER_ENV, "ASAN_OPTIONS", value, 0);
+}
+
 static void set_preloads(struct job *job)
 {
 	AUTO_STRLIST struct strlist libraries = { 0 };
 	for (size_t i = job->preloads.count; i-- > 0;) {
 		AUTO_ERROR struct error error = { 0 };
-		char *name = preload_name(job->preloads.items[i], &error);
+		AUTO_FREE char *name = preload_name(job->preloads.items[i], &error);
 		if (!name) {
 			job_record(job, LEDGER_FAILURE, "tool_unavailable", error.message,
 				   PROFRUN_TOOL_MISSING);
 			return;
 		}
-		strlist_add_owned(&libraries, name);
+		strlist_add_owned(&libraries, preload_hide_from_musl(job->preloads.items[i], name));
 	}
-	const char *others = pairs_get(&job->capture->command.env, "LD_PRELOAD");
-	if (!others)
-		others = job->calls.fact(&job->calls, "env.LD_PRELOAD");
+	const char *others = variable(job, "LD_PRELOAD");
 	if (others && others[0])
 		strlist_add(&libraries, others);
 	AUTO_FREE char *value = strlist_join(&libraries, ":");
 	job_record(job, LEDGER_ENV, "LD_PRELOAD", value, 0);
+	allow_sanitized_programs(job);
 }
 
 void wrap_finish(struct job *job)

@@ -1,10 +1,10 @@
 #include "core/run/facts.h"
 
-#include <fcntl.h>
-#include <gelf.h>
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#include "lib/proc/program.h"
 
 static void set_number(struct pairs *facts, const char *key, double value)
 {
@@ -18,33 +18,6 @@ static void set_flag(struct pairs *facts, const char *key, bool set)
 {
 	if (set)
 		pairs_set(facts, key, "1");
-}
-
-static bool has_soname(Elf *elf, const GElf_Phdr *dynamic)
-{
-	Elf_Data *data =
-		elf_getdata_rawchunk(elf, (int64_t)dynamic->p_offset, dynamic->p_filesz, ELF_T_DYN);
-	GElf_Dyn entry;
-	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
-		if (entry.d_tag == DT_SONAME)
-			return true;
-	return false;
-}
-
-/* It has no interpreter, and is not the dynamic loader itself. */
-static bool is_static(const char *program)
-{
-	AUTO_CLOSE int fd = open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	elf_version(EV_CURRENT);
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	size_t count = 0;
-	bool alone = elf && elf_getphdrnum(elf, &count) == 0 && count > 0;
-	GElf_Phdr header;
-	for (int i = 0; alone && gelf_getphdr(elf, i, &header); i++)
-		alone = header.p_type != PT_INTERP &&
-			!(header.p_type == PT_DYNAMIC && has_soname(elf, &header));
-	elf_end(elf);
-	return alone;
 }
 
 static bool changes_identity(const char *program)
@@ -74,7 +47,10 @@ void facts_of_launch(struct pairs *facts, const struct workload *workload,
 	}
 	if (program) {
 		pairs_set(facts, "program", program);
-		set_flag(facts, "static_binary", is_static(program));
+		set_flag(facts, "static_binary", program_is_static(program));
+		AUTO_FREE char *foreign = program_why_foreign(program);
+		if (foreign)
+			pairs_set(facts, "foreign_binary", foreign);
 		set_flag(facts, "setuid_binary", changes_identity(program));
 	}
 }

@@ -123,7 +123,8 @@ struct profrun_job {
 	const char *(*find)(profrun_job *, const char *file);
 	/* What the core knows, as text. NULL if unknown; a flag is "1" when set and else NULL.
 	 *   the job:    "offline", "executions" (so far), "seed", "scope", "cwd", "env.NAME"
-	 *   its program: "program" (the path), "static_binary", "setuid_binary"
+	 *   its program: "program" (the path), "static_binary", "setuid_binary", "foreign_binary"
+	 *     (why it cannot load this host's libraries, as in "is a 32-bit program")
 	 *   the latest execution, or an earlier one as "execution.N.KEY", counting from 0:
 	 *     "pid", "exit_code", "signal", "timed_out", "stopped" (by stop_after), "failed" (it
 	 *     did not end as the catalog expects), "wall_ns", "user_ns", "system_ns",
@@ -161,7 +162,8 @@ struct profrun_job {
 	void (*env_clear)(profrun_job *); /* keeps PATH and the catalog's variables */
 	/* The command built in this call is the last; if it has no words, nothing more runs. */
 	void (*done)(profrun_job *);
-	/* Puts a library first in LD_PRELOAD. Its path may hold spaces and colons. */
+	/* Puts a library first in LD_PRELOAD. Its path may hold spaces and colons. ASAN_OPTIONS is
+	 * set so that a sanitized program accepts it. */
 	void (*preload)(profrun_job *, const char *library);
 
 	/* summarize. Views, compare and exporters know only these shapes. A NaN is left out. */

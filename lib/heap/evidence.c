@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "lib/base/units.h"
-#include "lib/heap/program.h"
+#include "lib/proc/program.h"
 
 #define MIB (1024.0 * 1024.0)
 /* Below these, libc's own buffers and the program's code explain any gap. */

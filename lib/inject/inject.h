@@ -24,16 +24,4 @@ static inline bool inject_is_readable(uintptr_t address)
 	return readable;
 }
 
-/* The action, changed in `copy` so that a sampler's signal can interrupt its handler, whose time
- * would otherwise go to the code that it returns to. An alternate stack may lack room for that. */
-static inline const struct sigaction *
-inject_admit(int signal_number, const struct sigaction *action, struct sigaction *copy)
-{
-	if (!action || action->sa_flags & SA_ONSTACK)
-		return action;
-	*copy = *action;
-	sigdelset(&copy->sa_mask, signal_number);
-	return copy;
-}
-
 #endif

@@ -147,10 +147,6 @@ static bool open_channel(struct source *source, int fd)
 	source->channel->shape = source->shape;
 	AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", getpid(), fd);
 	setenv(CHANNEL_VARIABLE, path, 1);
-	/* A program built with AddressSanitizer would refuse to start behind another library. */
-	const char *given = getenv("ASAN_OPTIONS");
-	AUTO_FREE char *options = xasprintf("verify_asan_link_order=0:%s", given ? given : "");
-	setenv("ASAN_OPTIONS", options, 1);
 	return true;
 }
 

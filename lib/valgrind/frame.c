@@ -6,7 +6,7 @@
 
 #include "lib/base/file.h"
 #include "lib/heap/allocator.h"
-#include "lib/heap/program.h"
+#include "lib/proc/program.h"
 
 /* The " (" that the final ')' closes. C++ names and paths both hold brackets. */
 static char *find_place(char *text)

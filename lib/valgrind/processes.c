@@ -5,7 +5,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/units.h"
-#include "lib/heap/program.h"
+#include "lib/proc/program.h"
 
 #define NOTABLE_SHARE 0.05
 /* A shell starts and runs a few commands in fewer instructions than this, and in fewer bytes. */

@@ -6,7 +6,7 @@
 #include "lib/base/file.h"
 #include "lib/base/lines.h"
 #include "lib/base/units.h"
-#include "lib/heap/program.h"
+#include "lib/proc/program.h"
 #include "lib/valgrind/launch.h"
 #include "lib/valgrind/run.h"
 #include "plugins/callgrind/functions.h"

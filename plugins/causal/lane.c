@@ -5,6 +5,7 @@
 #include "lib/base/file.h"
 #include "lib/base/list.h"
 #include "lib/base/text.h"
+#include "lib/inject/preloading.h"
 #include "lib/perfevent/denial.h"
 #include "lib/perfevent/event.h"
 #include "plugins/causal/evidence.h"
@@ -36,6 +37,8 @@ static enum profrun_state plan(profrun_job *job)
 			    "%s", why);
 		return PROFRUN_TOOL_MISSING;
 	}
+	if (preloading_is_refused(job, "use the perf lane"))
+		return PROFRUN_TOOL_MISSING;
 	job->artifact(job, "atlas", "causal.atlas", PROFRUN_TEMPORARY);
 	job->require(job, SUPERVISOR, REINSTALL);
 	job->require(job, RUNTIME, REINSTALL);
@@ -91,11 +94,6 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 		return PROFRUN_OK;
 	}
 	job->preload(job, job->find(job, RUNTIME));
-	/* A sanitized program, the supervisor included, would refuse to start behind the runtime.
-	 */
-	const char *asan = job->fact(job, "env.ASAN_OPTIONS");
-	job->env(job, "ASAN_OPTIONS", "%s%sverify_asan_link_order=0", asan ? asan : "",
-		 asan ? ":" : "");
 	job->arg(job, "%s", job->find(job, SUPERVISOR));
 	job->arg(job, "--profile=%s", job->path(job, "profile"));
 	job->arg(job, "--atlas=%s", job->path(job, "atlas"));

@@ -1,7 +1,8 @@
 /* The heaptrack lane: exact figures from heaptrack's data file. */
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/heap/program.h"
+#include "lib/inject/preloading.h"
+#include "lib/proc/program.h"
 #include "plugins/heaptrack/record.h"
 #include "plugins/heaptrack/stacks.h"
 
@@ -13,6 +14,8 @@ static enum profrun_state plan(profrun_job *job)
 	job->artifact(job, HEAPTRACK_RAW, "heaptrack.raw", PROFRUN_TEMPORARY);
 	job->artifact(job, HEAPTRACK_WITNESS, "heaptrack.witness", PROFRUN_TEMPORARY);
 	job->untimed(job);
+	if (preloading_is_refused(job, "use the massif lane with pages_as_heap"))
+		return PROFRUN_TOOL_MISSING;
 	return job->fact(job, "offline") ? PROFRUN_OK : heaptrack_check_host(job);
 }
 

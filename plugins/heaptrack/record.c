@@ -11,7 +11,7 @@
 #include "lib/base/file.h"
 #include "lib/base/lines.h"
 #include "lib/heap/evidence.h"
-#include "lib/heap/program.h"
+#include "lib/proc/program.h"
 #include "plugins/heaptrack/preload/witness.h"
 
 #define LIBRARY "libheaptrack_preload.so"

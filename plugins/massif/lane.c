@@ -10,7 +10,7 @@
 #include "lib/base/file.h"
 #include "lib/base/units.h"
 #include "lib/heap/evidence.h"
-#include "lib/heap/program.h"
+#include "lib/proc/program.h"
 #include "lib/valgrind/launch.h"
 #include "lib/valgrind/run.h"
 #include "plugins/massif/reader.h"

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "lib/base/file.h"
+#include "lib/inject/preloading.h"
 #include "lib/trace/jsonl_reader.h"
 #include "plugins/memory/analysis_arguments.h"
 #include "plugins/memory/report/naming.h"
@@ -74,6 +75,8 @@ static enum profrun_state plan(profrun_job *job)
 			    "does not use; leave one of them out");
 		return PROFRUN_BAD_OPTION;
 	}
+	if (is_traced(job) && preloading_is_refused(job, "use `source: workload`"))
+		return PROFRUN_TOOL_MISSING;
 	if (is_traced(job) && (!job->find(job, SUPERVISOR) || !job->find(job, PRELOAD))) {
 		job->caveat(job, "tool_unavailable",
 			    SUPERVISOR " or " PRELOAD " is not in profrun's libexec folder; "

@@ -10,6 +10,8 @@ enum { PROGRAM_SIZE_LIMIT = 1 << 30 };
 
 void marked_preload(profrun_job *job)
 {
+	if (job->fact(job, "foreign_binary"))
+		return;
 	job->preload(job, job->find(job, MARKED_LIBRARY));
 	job->env(job, PROFRUN_MARK_VARIABLE, "1");
 	if (job->option(job, "region"))

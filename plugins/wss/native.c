@@ -66,10 +66,9 @@ enum profrun_state native_wrap(profrun_job *job, const char *const *argv)
 	job->arg(job, "%s", job->number(job, "huge_pages") ? "huge" : "small");
 	job->args(job, argv);
 	marked_preload(job);
-	/* AddressSanitizer would refuse the preloaded library, and its leak check the tracer. */
+	/* AddressSanitizer's leak check would refuse the tracer. */
 	const char *own_options = job->fact(job, "env.ASAN_OPTIONS");
-	job->env(job, "ASAN_OPTIONS", "verify_asan_link_order=0:detect_leaks=0:%s",
-		 own_options ? own_options : "");
+	job->env(job, "ASAN_OPTIONS", "detect_leaks=0:%s", own_options ? own_options : "");
 	return PROFRUN_OK;
 }
 

@@ -52,8 +52,9 @@ static int run_iso(void *launch)
 	return function(begin(launch));
 }
 
-INJECT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-				 void *(*function)(void *), void *argument)
+WRAP(int, pthread_create,
+     (pthread_t * thread, const pthread_attr_t *attributes, void *(*function)(void *),
+      void *argument))
 {
 	__typeof__(pthread_create) *create = NEXT(pthread_create);
 	if (!timer_start_process())
@@ -66,7 +67,7 @@ INJECT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attrib
 	return failure;
 }
 
-INJECT_EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
+WRAP(int, thrd_create, (thrd_t * thread, thrd_start_t function, void *argument))
 {
 	__typeof__(thrd_create) *create = NEXT(thrd_create);
 	if (!timer_start_process())

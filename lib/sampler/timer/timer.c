@@ -13,7 +13,7 @@ static pthread_key_t at_thread_exit;
 
 static INJECT_THREAD_LOCAL struct {
 	int timer;
-	bool sampled;
+	bool has_timer, sampled;
 	int64_t counted_ns; /* the CPU clock at the last sample */
 } self;
 
@@ -30,15 +30,14 @@ static uint64_t take_weight(void)
 	return weight;
 }
 
-static void on_signal(int signal_number, siginfo_t *info, void *context)
+static bool take_sample(const siginfo_t *info, const void *context)
 {
-	if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &period_ns) {
-		signals_pass_on(info, context);
-		return;
-	}
+	if (!sampling_timer_periods(info))
+		return false;
 	int saved = errno;
 	report_sample(context, take_weight());
 	errno = saved;
+	return true;
 }
 
 /* Anywhere in the period, so that a short thread has its fair chance of a sample. */
@@ -48,28 +47,27 @@ static int64_t first_expiry_ns(void)
 	return 1 + (period_ns > tick_ns ? scattered % (period_ns - tick_ns) : 0);
 }
 
+static void pause_thread(bool paused)
+{
+	if (self.has_timer)
+		sampling_timer_stop(self.timer);
+	self.counted_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	self.has_timer = !paused && sampling_timer_start(&self.timer, first_expiry_ns(), period_ns);
+}
+
 void timer_start_thread(void)
 {
 	int saved = errno;
-	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
-				  .sigev_signo = TIMER_SIGNAL,
-				  .sigev_value.sival_ptr = &period_ns,
-				  ._sigev_un._tid = syscall(SYS_gettid) };
-	struct itimerspec times = { clock_timespec(period_ns), clock_timespec(first_expiry_ns()) };
-	self.sampled = false;
-	self.counted_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-	bool made = syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &self.timer) == 0;
-	pthread_setspecific(at_thread_exit, made ? &self : NULL);
-	if (made) {
-		signals_unblock();
-		syscall(SYS_timer_settime, self.timer, 0, &times, NULL);
-	}
+	self.has_timer = self.sampled = false;
+	pthread_setspecific(at_thread_exit, &self);
+	pause_thread(false);
+	sampling_signal_adopt_thread();
 	errno = saved;
 }
 
 static void stop_thread(void *unused)
 {
-	syscall(SYS_timer_delete, self.timer);
+	pause_thread(true);
 }
 
 static void start_image(void)
@@ -80,14 +78,17 @@ static void start_image(void)
 
 static void connect_to_sampler(void)
 {
+	static const struct sampling_calls calls = { take_sample, pause_thread,
+						     .on_alternate_stack = true };
 	int saved = errno;
+	wrap_find_all();
 	int64_t period = report_connect();
 	struct timespec tick = { 0 };
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	if (period > 0 && pthread_key_create(&at_thread_exit, stop_thread) == 0) {
 		period_ns = period;
 		tick_ns = tick.tv_nsec;
-		signals_take_over(on_signal);
+		sampling_signal_install(&calls);
 		pthread_atfork(NULL, NULL, start_image);
 		start_image();
 	}
@@ -107,9 +108,22 @@ __attribute__((constructor)) static void on_load(void)
 }
 
 /* Another library of the same size may take this one's place before the next sample. */
-INJECT_EXPORT int dlclose(void *handle)
+WRAP(int, dlclose, (void *handle))
 {
 	int result = NEXT(dlclose)(handle);
 	report_code_unmapped();
 	return result;
 }
+
+#define WRAP_SIGNAL_WAIT(name, parameters, arguments) \
+	WRAP(int, name, parameters) \
+	{ \
+		int result = NEXT(name) arguments; \
+		sampling_signal_resume(); \
+		return result; \
+	}
+
+WRAP_SIGNAL_WAIT(sigwait, (const sigset_t *set, int *number), (set, number))
+WRAP_SIGNAL_WAIT(sigwaitinfo, (const sigset_t *set, siginfo_t *info), (set, info))
+WRAP_SIGNAL_WAIT(sigtimedwait, (const sigset_t *set, siginfo_t *info, const struct timespec *limit),
+		 (set, info, limit))

@@ -2,10 +2,10 @@
  * may hold. */
 #include "plugins/causal/preload/mappings.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+
+#include "lib/proc/maps.h"
 
 enum { MAPPING_LIMIT = 1024, NO_MODULE = 0 };
 /* An address that is in no mapping may cost this share of the time, at most. */
@@ -40,46 +40,27 @@ static uint64_t module_number(struct board *board, const char *path, uint64_t in
 	return NO_MODULE;
 }
 
-/* START-END PERMISSIONS OFFSET DEVICE INODE PATH */
-static void add_line(struct board *board, char *line)
+static void add_mapping(struct board *board, const struct proc_mapping *listed)
 {
-	uintptr_t start = strtoull(line, &line, 16);
-	uintptr_t end = *line == '-' ? strtoull(line + 1, &line, 16) : 0;
-	if (strnlen(line, 6) < 6 || line[3] != 'x' || mapping_count == MAPPING_LIMIT)
-		return;
-	uint64_t offset = strtoull(line + 5, &line, 16);
-	line = *line ? strchr(line + 1, ' ') : NULL;
-	if (!line)
-		return;
-	uint64_t inode = strtoull(line, &line, 10);
 	uintptr_t entry = getauxval(AT_ENTRY);
-	uint64_t module = module_number(board, line + strspn(line, " "), inode,
-					start <= entry && entry < end);
-	mappings[mapping_count] =
-		(struct mapping){ start, end, module << SITE_OFFSET_BITS | offset };
+	uint64_t module = module_number(board, listed->path, listed->inode,
+					listed->start <= entry && entry < listed->end);
+	mappings[mapping_count] = (struct mapping){ listed->start, listed->end,
+						    module << SITE_OFFSET_BITS | listed->offset };
 	mapping_count += module != NO_MODULE;
 }
 
-/* Bare system calls: libc's are cancellation points. */
 static void read_table(struct board *board)
 {
-	static char buffer[8192];
-	long fd = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
+	static char buffer[2 * PROC_MAPS_LINE_BYTES];
+	struct proc_maps maps;
+	if (!proc_maps_open(&maps, PROC_OWN_MAPS, buffer, sizeof buffer))
 		return;
 	mapping_count = 0;
-	size_t held = 0;
-	for (long got; (got = syscall(SYS_read, fd, buffer + held, sizeof buffer - held)) > 0;) {
-		char *line = buffer, *limit = buffer + held + got;
-		for (char *end; (end = memchr(line, '\n', (size_t)(limit - line)));
-		     line = end + 1) {
-			*end = '\0';
-			add_line(board, line);
-		}
-		held = (size_t)(limit - line);
-		memmove(buffer, line, held);
-	}
-	syscall(SYS_close, fd);
+	for (struct proc_mapping listed; proc_maps_next(&maps, &listed);)
+		if (listed.executable && mapping_count < MAPPING_LIMIT)
+			add_mapping(board, &listed);
+	proc_maps_close(&maps);
 }
 
 static uint64_t find(uintptr_t address)

@@ -13,7 +13,6 @@
 #include "plugins/causal/preload/mappings.h"
 #include "plugins/causal/preload/peers.h"
 #include "plugins/causal/preload/sampler.h"
-#include "plugins/causal/preload/signals.h"
 #include "plugins/causal/preload/walk.h"
 #include "plugins/causal/preload/wrap.h"
 
@@ -132,7 +131,7 @@ static void stop_sampler(void)
 
 static const struct pacer_calls calls = { collect, pause_thread, stop_sampler };
 
-bool runtime_take_signal(const siginfo_t *info, const void *context)
+static bool take_signal(const siginfo_t *info, const void *context)
 {
 	struct signal_sample sample = { sampler_periods(info), context };
 	if (!sample.periods)
@@ -143,6 +142,15 @@ bool runtime_take_signal(const siginfo_t *info, const void *context)
 	errno = saved_errno;
 	return true;
 }
+
+static void pause_sampler(bool paused)
+{
+	sampler_stop(&self.sampler);
+	if (!paused && runtime_pacer.board)
+		sampler_start(&self.sampler, runtime_board);
+}
+
+static const struct sampling_calls signal_calls = { take_signal, pause_sampler };
 
 static void excuse_unfinished_wait(void)
 {
@@ -231,6 +239,7 @@ bool runtime_was_signalled(int64_t since_ns, int error_number)
 
 void runtime_after_block(int64_t since_ns, bool woken_from_inside)
 {
+	sampling_signal_resume();
 	if (!since_ns)
 		return;
 	int64_t waited_ns = clock_monotonic_ns() - since_ns;
@@ -249,6 +258,7 @@ static void start_sampling(int64_t inherited_ns)
 	sampler_start(&self.sampler, runtime_board);
 	audit_start(&self.audit);
 	pacer_open(&runtime_pacer, runtime_board, &calls, inherited_ns);
+	sampling_signal_adopt_thread();
 }
 
 void runtime_adopt_thread(int64_t inherited_ns)
@@ -262,7 +272,6 @@ void runtime_adopt_thread(int64_t inherited_ns)
 		pthread_attr_destroy(&attributes);
 	}
 	pthread_setspecific(exit_key, &self);
-	signals_unblock();
 	start_sampling(inherited_ns);
 }
 
@@ -312,7 +321,7 @@ __attribute__((constructor)) void runtime_start(void)
 		runtime_board = board;
 		board->tally.processes++;
 		peers_add_process();
-		signals_install();
+		sampling_signal_install(&signal_calls);
 		pthread_atfork(runtime_settle, NULL, restart_in_child);
 		runtime_adopt_thread(board->delay_ns);
 	}

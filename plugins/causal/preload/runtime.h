@@ -12,8 +12,6 @@ extern INJECT_THREAD_LOCAL struct pacer runtime_pacer;
 /* For calls that can come before the runtime's constructor, from that of another library. */
 void runtime_start(void);
 void runtime_adopt_thread(int64_t inherited_ns);
-/* Whether the signal was a sample. */
-bool runtime_take_signal(const siginfo_t *info, const void *context);
 
 /* Before a call that may wake another thread. */
 void runtime_settle(void);

@@ -2,12 +2,8 @@
 #ifndef PLUGINS_CAUSAL_PRELOAD_SAMPLER_H
 #define PLUGINS_CAUSAL_PRELOAD_SAMPLER_H
 
-#include <signal.h>
-
+#include "lib/inject/sampling_signal.h"
 #include "plugins/causal/board.h"
-
-/* Few programs use it, and one that is still pending after an exec is ignored. */
-#define SAMPLER_SIGNAL SIGURG
 
 struct sampler {
 	void *event_page;

@@ -1,40 +1,13 @@
-/* Defines functions that stand in front of libc's. */
+/* Wrappers that tell the runtime of the calls that wait, and of those that end a wait. */
 #ifndef PLUGINS_CAUSAL_PRELOAD_WRAP_H
 #define PLUGINS_CAUSAL_PRELOAD_WRAP_H
 
-#include <errno.h>
-
+#include "lib/inject/wrap.h"
 #include "plugins/causal/preload/runtime.h"
-
-struct wrapped {
-	const char *name;
-	void *_Atomic next;
-};
-
-/* Looks up every wrapped function now, because dlsym is not safe in a signal handler. */
-void wrap_find_all(void);
-void *wrap_find(struct wrapped *wrapped);
-/* Before glibc 2.34 dlsym allocates, and an allocator may lock a mutex that is not yet found. */
-extern INJECT_THREAD_LOCAL bool wrap_is_finding;
 
 /* For the runtime's own use, since syscall() would count it as the program's wait. */
 void wrap_bare_futex(_Atomic uint32_t *word, int operation, uint32_t value,
 		     const struct timespec *limit);
-
-static inline void *wrap_next(struct wrapped *wrapped)
-{
-	void *next = wrapped->next;
-	return next ? next : wrap_find(wrapped);
-}
-
-/* The C name differs from the symbol's, to stay clear of the fortified forms in libc's headers. */
-#define WRAP(type, name, parameters) \
-	static struct wrapped wrapped_##name \
-		__attribute__((used, section("wrapped"))) = { #name }; \
-	INJECT_EXPORT type wrapper_##name parameters __asm__(#name); \
-	type wrapper_##name parameters
-
-#define NEXT(name) ((__typeof__(wrapper_##name) *)wrap_next(&wrapped_##name))
 
 #define WRAP_WAKING(type, name, parameters, arguments) \
 	WRAP(type, name, parameters) \

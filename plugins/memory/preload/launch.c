@@ -166,7 +166,7 @@ static void before_shell(const char *command)
 	const struct link_map *tracer = module_map_at((uintptr_t)&real);
 	const char *preloaded = getenv("LD_PRELOAD");
 	if (command && tracer &&
-	    !(getenv(RING_VARIABLE) && preloaded && strstr(preloaded, tracer->l_name)))
+	    !(getenv(RING_VARIABLE) && preloaded && strstr(preloaded, basename(tracer->l_name))))
 		post(0, ring_now(&session.settings), "/bin/sh", false);
 }
 

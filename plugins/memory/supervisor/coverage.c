@@ -6,7 +6,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/heap/program.h"
+#include "lib/proc/program.h"
 
 #define OWN_TRACE "have it write its own trace, with source: workload"
 
@@ -200,7 +200,7 @@ static void note_unseen(const struct coverage *coverage, const struct feed *feed
 	     unseen->count > 1 ? others : "", explanation);
 }
 
-enum obstacle { STATIC_BINARY, SETUID_BINARY, NOT_PRELOADED, OBSTACLES };
+enum obstacle { STATIC_BINARY, FOREIGN_BINARY, SETUID_BINARY, NOT_PRELOADED, OBSTACLES };
 
 static enum obstacle find_obstacle(const char *program)
 {
@@ -208,6 +208,9 @@ static enum obstacle find_obstacle(const char *program)
 	struct stat status;
 	if (path && program_is_static(path))
 		return STATIC_BINARY;
+	AUTO_FREE char *foreign = path ? program_why_foreign(path) : NULL;
+	if (foreign)
+		return FOREIGN_BINARY;
 	if (path && stat(path, &status) == 0 && status.st_mode & (S_ISUID | S_ISGID))
 		return SETUID_BINARY;
 	return NOT_PRELOADED;
@@ -217,6 +220,8 @@ static void note_untraced(const struct coverage *coverage, const struct feed *fe
 {
 	static const char *const notes[OBSTACLES][2] = {
 		{ "static_binary", "it is linked statically; link it dynamically, or " OWN_TRACE },
+		{ "foreign_binary", "it is built for another C library or machine; build it with "
+				    "this host's usual compiler, or " OWN_TRACE },
 		{ "setuid_binary", "it is setuid or setgid, so the loader preloads nothing; "
 				   "profile a copy without those bits" },
 		{ "untraced_program",

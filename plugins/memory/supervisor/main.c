@@ -30,13 +30,6 @@ struct live_analysis {
 	struct error error;
 };
 
-/* When this program is itself built with AddressSanitizer, the tracer is loaded ahead of that. */
-const char *__asan_default_options(void);
-__attribute__((visibility("default"))) const char *__asan_default_options(void)
-{
-	return "verify_asan_link_order=0";
-}
-
 static _Noreturn void fail(const char *message)
 {
 	fprintf(stderr, "memory-supervisor: %s\n", message);
@@ -104,12 +97,8 @@ static struct options parse_options(int argc, char **argv)
 static void prepare_child(void *context)
 {
 	const struct segment *segment = context;
-	const char *sanitizer = getenv("ASAN_OPTIONS");
 	setenv(RING_VARIABLE, xasprintf("%d", segment->id), 1);
 	setenv(PROFRUN_MARK_VARIABLE, "1", 1);
-	/* Without this, a sanitizer build would refuse to start. */
-	setenv("ASAN_OPTIONS",
-	       xasprintf("%s:%s", __asan_default_options(), sanitizer ? sanitizer : ""), 1);
 }
 
 static void analyse(void *context, const struct trace_chunk *chunk, const void *payload)

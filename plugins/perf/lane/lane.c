@@ -3,6 +3,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/inject/preloading.h"
 #include "lib/perfevent/denial.h"
 #include "lib/perfevent/event.h"
 #include "lib/sampler/timer/channel.h"
@@ -34,6 +35,8 @@ static enum profrun_state check_timer(profrun_job *job, const struct event *even
 			    "A static or setuid program cannot load the timer library. %s", why);
 		return PROFRUN_TOOL_MISSING;
 	}
+	if (preloading_is_refused(job, "sample it with perf events"))
+		return PROFRUN_TOOL_MISSING;
 	job->require(job, TIMER_LIBRARY, REINSTALL);
 	if (!is_chosen)
 		job->caveat(job, "timer_fallback",

@@ -15,13 +15,6 @@ struct order {
 	char **command;
 };
 
-/* The timer library is preloaded into this program as well, ahead of a sanitizer's runtime. */
-__attribute__((visibility("default"), used)) const char *__asan_default_options(void);
-const char *__asan_default_options(void)
-{
-	return "verify_asan_link_order=0";
-}
-
 static bool read_option(struct order *order, int letter, const char *value)
 {
 	struct sampler_settings *settings = &order->settings;

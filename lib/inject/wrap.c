@@ -1,4 +1,4 @@
-#include "plugins/causal/preload/wrap.h"
+#include "lib/inject/wrap.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -15,7 +15,7 @@ void *wrap_find(struct wrapped *wrapped)
 	bool was_finding = wrap_is_finding;
 	wrap_is_finding = true;
 	void *next = NULL;
-#ifdef __x86_64__
+#if defined(__x86_64__) && defined(__GLIBC__)
 	/* dlsym may give the version for condition variables of an older layout. */
 	if (strncmp(wrapped->name, "pthread_cond_", 13) == 0 && !strstr(wrapped->name, "clock"))
 		next = dlvsym(RTLD_NEXT, wrapped->name, "GLIBC_2.3.2");
