@@ -73,6 +73,7 @@ AC_SUBST([LIBFUZZER_FLAGS])
 
 dnl LLVM's libunwind has a header of the same name, but no unw_backtrace.
 AC_CHECK_DECL([unw_backtrace], [needs_unwind=], [needs_unwind=libunwind-dev], [#include <libunwind.h>])
+AM_CONDITIONAL([HAVE_LIBUNWIND], [test -z "$needs_unwind"])
 
 PROFRUN_LANE([dhat])
 AC_COMPILE_IFELSE([AC_LANG_PROGRAM([#include <stdlib.h>], [char glibc[[__GLIBC__]], wide[[sizeof(void *) == 8 ? 1 : -1]];])],
@@ -82,7 +83,7 @@ PROFRUN_LANE([counters])
 AS_CASE([$host_cpu], [x86_64 | aarch64], [],
         [lane_perf_unsupported="it cannot unwind on $host_cpu"
          lane_causal_unsupported=$lane_perf_unsupported])
-PROFRUN_LANE([perf], [lane_needs=$needs_unwind])
+PROFRUN_LANE([perf])
 PROFRUN_LANE([causal])
 PROFRUN_LANE([wss])
 m4_include([plugins/wss/checks.m4])

@@ -66,6 +66,9 @@ enum profrun_state heaptrack_wrap(profrun_job *job, const char *const *argv)
 	}
 	job->preload(job, witness);
 	job->preload(job, library);
+	/* Behind heaptrack a sanitized program crashes, so it had better refuse to start. */
+	const char *sanitizer = job->fact(job, "env.ASAN_OPTIONS");
+	job->env(job, "ASAN_OPTIONS", "verify_asan_link_order=1:%s", sanitizer ? sanitizer : "");
 	job->env(job, "DUMP_HEAPTRACK_OUTPUT", "%s", job->path(job, HEAPTRACK_RAW));
 	job->env(job, WITNESS_VARIABLE, "%s", job->path(job, HEAPTRACK_WITNESS));
 	job->args(job, argv);
