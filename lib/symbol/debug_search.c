@@ -109,28 +109,21 @@ static bool try_common_file(struct elf_file *common, const char *id, char *path)
 	AUTO_FREE char *owned = path;
 	if (!owned || !elf_file_open(common, owned))
 		return false;
-	const char *unused;
-	AUTO_FREE char *own_id = elf_file_common_link(common, &unused);
-	if (str_equal(id, common->build_id) || str_equal(id, own_id))
+	if (str_equal(id, common->build_id))
 		return true;
 	elf_file_close(common);
 	return false;
 }
 
-/* .gnu_debugaltlink is the name and then the id. DWARF 5's .debug_sup has three bytes before the
- * name and the id's length after it, and the common file has one too. */
+/* The section is the name, and then the id. */
 char *elf_file_common_link(const struct elf_file *debug, const char **name)
 {
-	Elf_Scn *standard = elf_file_section(debug, ".debug_sup");
-	const Elf_Data *data = elf_getdata(
-		standard ? standard : elf_file_section(debug, ".gnu_debugaltlink"), NULL);
-	size_t start = standard ? 3 : 0;
-	if (!data || !data->d_buf || data->d_size <= start)
+	const Elf_Data *data = elf_getdata(elf_file_section(debug, ".gnu_debugaltlink"), NULL);
+	if (!data || !data->d_buf)
 		return NULL;
-	*name = (const char *)data->d_buf + start;
-	size_t id = start + strnlen(*name, data->d_size - start) + (standard ? 2 : 1);
-	return id < data->d_size ? elf_file_hex((const char *)data->d_buf + id, data->d_size - id)
-				 : NULL;
+	*name = data->d_buf;
+	size_t id = strnlen(*name, data->d_size) + 1;
+	return id < data->d_size ? elf_file_hex(*name + id, data->d_size - id) : NULL;
 }
 
 bool elf_file_open_common(struct elf_file *common, const struct elf_file *debug, const char *name,

@@ -89,7 +89,8 @@ static bool build_image(struct elf_file *image, const struct elf_file *file,
 	text_add_bytes(&names, "", 1);
 	for (size_t i = 0; i < sections->count; i++) {
 		sections->items[i].name_offset = (uint32_t)names.length;
-		text_addf(&names, ".debug_%s%c", sections->items[i].name, '\0');
+		text_addf(&names, ".debug_%s", sections->items[i].name);
+		text_add_bytes(&names, "", 1);
 	}
 	uint64_t size = names_at + names.length;
 	for (size_t i = 0; i < sections->count; i++) {
