@@ -55,6 +55,7 @@ include core/compare/Makemodule.am
 include core/git/Makemodule.am
 include core/host/Makemodule.am
 include core/init/Makemodule.am
+include core/install/Makemodule.am
 include core/lane/Makemodule.am
 include core/process/Makemodule.am
 include core/record/Makemodule.am

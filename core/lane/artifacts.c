@@ -88,7 +88,7 @@ char *output_last_words(const char *bytes, size_t length)
 
 static char *stderr_last_words(const struct capture *capture)
 {
-	const char *path = ledger_execution_fact(capture, "stderr_path");
+	const char *path = capture_data_fact(capture, "stderr_path");
 	AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 	if (fd < 0)
 		return NULL;
@@ -101,8 +101,8 @@ static char *stderr_last_words(const struct capture *capture)
 static char *cause_of_absence(const struct capture *capture)
 {
 	AUTO_FREE char *last_words = stderr_last_words(capture);
-	const char *signal_number = ledger_execution_fact(capture, "signal");
-	const char *exit_code = ledger_execution_fact(capture, "exit_code");
+	const char *signal_number = capture_data_fact(capture, "signal");
+	const char *exit_code = capture_data_fact(capture, "exit_code");
 	int killer = signal_number ? (int)strtol(signal_number, NULL, 10) : 0;
 	if (last_words)
 		return xasprintf("its stderr ends with \"%s\"", last_words);
@@ -125,7 +125,7 @@ void artifacts_check_required(struct capture *capture)
 			"the profiled command did not write %s: %s. To try it by hand, --dry-run "
 			"prints the command",
 			artifact->filename, cause);
-		ledger_fail(capture, PROFRUN_TOOL_FAILED, "capture_missing", message);
+		capture_data_fail(capture, PROFRUN_TOOL_FAILED, "capture_missing", message);
 		return;
 	}
 }

@@ -2,7 +2,7 @@
 #ifndef CORE_LANE_ARTIFACTS_H
 #define CORE_LANE_ARTIFACTS_H
 
-#include "core/lane/ledger.h"
+#include "core/lane/capture_data.h"
 
 /* Whether a lane may give an artifact this file name. */
 bool artifacts_check_filename(const char *lane, const char *filename, struct error *error);

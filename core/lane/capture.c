@@ -1,9 +1,10 @@
-/* The runner's side of a capture. The worker's side starts in job.c. */
+/* The runner's side of a capture. The worker's side starts in operation.c. */
 #include "core/lane/capture.h"
 
 #include "core/lane/artifacts.h"
-#include "core/lane/job.h"
+#include "core/lane/operation.h"
 #include "core/lane/option.h"
+#include "core/record/codec.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 
@@ -66,23 +67,23 @@ static void record_fault(struct capture *capture, enum operation operation, enum
 		operation_timeout_ns(capture, operation) == QUICK_OPERATION_TIMEOUT_NS;
 	text_addf(&message, ". %s", limit_is_fixed ? report : faults[end].remedy);
 	capture->faulty = true;
-	ledger_fail(capture, PROFRUN_TOOL_FAILED, faults[end].kind, message.data);
+	capture_data_fail(capture, PROFRUN_TOOL_FAILED, faults[end].kind, message.data);
 }
 
 static void run_in_worker(void *order)
 {
-	job_run(order);
+	operation_run(order);
 }
 
 static void receive(void *order, const struct worker_message *message)
 {
-	ledger_apply(((struct job_order *)order)->capture, message);
+	capture_data_apply(((struct operation_order *)order)->capture, message);
 }
 
 static void run_operation(struct capture *capture, enum operation operation,
 			  const char *const *argv)
 {
-	struct job_order order = { capture, operation, argv };
+	struct operation_order order = { capture, operation, argv };
 	AUTO_TEXT struct text log = { 0 };
 	struct worker_task task = { .run = run_in_worker,
 				    .receive = receive,
@@ -102,7 +103,7 @@ static void run_operation(struct capture *capture, enum operation operation,
 static void refuse_use(struct capture *capture, const char *why)
 {
 	AUTO_FREE char *message = xasprintf("the %s lane %s", capture->request.lane->name, why);
-	ledger_fail(capture, PROFRUN_BAD_OPTION, "unsupported_use", message);
+	capture_data_fail(capture, PROFRUN_BAD_OPTION, "unsupported_use", message);
 }
 
 static bool has_input(const struct capture *capture)
@@ -121,8 +122,6 @@ struct capture *capture_new(const struct capture_request *request)
 		capture->request.artifact_root = "";
 	capture->directory = path_join(request->run_directory ? request->run_directory : "/",
 				       capture->request.artifact_root);
-	capture->executions = json_object_new_array();
-	capture->metrics = json_object_new_object();
 	options_resolve(request->lane, request->options, &capture->options);
 
 	if (request->lane->offline_only && !request->input)
@@ -151,13 +150,13 @@ void capture_free(struct capture *capture)
 	free(capture->tool.name);
 	free(capture->tool.value);
 	pairs_free(&capture->options);
-	pairs_free(&capture->caveats);
+	caveat_list_free(&capture->caveats);
 	text_free(&capture->log);
 	error_clear(&capture->store_error);
 	wrapped_command_free(&capture->command);
-	json_object_put(capture->argv);
-	json_object_put(capture->executions);
-	json_object_put(capture->metrics);
+	strlist_free(&capture->argv);
+	execution_list_free(&capture->executions);
+	number_map_free(&capture->metrics);
 	free(capture);
 }
 
@@ -168,12 +167,12 @@ enum profrun_state capture_state(const struct capture *capture)
 
 const char *capture_reason(const struct capture *capture)
 {
-	return capture->caveats.count ? capture->caveats.items[0].value : NULL;
+	return capture->caveats.count ? capture->caveats.items[0].message : NULL;
 }
 
 const char *capture_reason_kind(const struct capture *capture)
 {
-	return capture->caveats.count ? capture->caveats.items[0].name : NULL;
+	return capture->caveats.count ? capture->caveats.items[0].kind : NULL;
 }
 
 bool capture_is_faulty(const struct capture *capture)
@@ -194,15 +193,15 @@ bool capture_is_untimed(const struct capture *capture)
 void capture_fail(struct capture *capture, const char *kind, const char *message)
 {
 	capture->state = PROFRUN_OK; /* so that this reason goes before any other */
-	ledger_fail(capture, PROFRUN_TOOL_FAILED, kind, message);
+	capture_data_fail(capture, PROFRUN_TOOL_FAILED, kind, message);
 }
 
 static bool prepare(struct capture *capture)
 {
 	if (!capture->prepared && !capture->request.dry_run &&
 	    !artifacts_prepare(capture, &capture->store_error))
-		ledger_fail(capture, PROFRUN_TOOL_FAILED, "not_stored",
-			    capture->store_error.message);
+		capture_data_fail(capture, PROFRUN_TOOL_FAILED, "not_stored",
+				  capture->store_error.message);
 	capture->prepared = true;
 	return capture->state == PROFRUN_OK;
 }
@@ -213,7 +212,7 @@ static bool execution_is_due(const struct capture *capture)
 		return false;
 	if (capture->command_count == 0)
 		return true;
-	return !capture->request.dry_run && !ledger_execution_fact(capture, "failed") &&
+	return !capture->request.dry_run && !capture_data_fact(capture, "failed") &&
 	       clock_monotonic_ns() - capture->first_command_ns < capture->repeat_ns;
 }
 
@@ -229,7 +228,7 @@ bool capture_next(struct capture *capture, const char *const *argv, struct wrapp
 	}
 	if (capture->command_count++ == 0) {
 		capture->first_command_ns = clock_monotonic_ns();
-		capture->argv = json_strings(strlist_words(&capture->command.argv));
+		strlist_add_all(&capture->argv, strlist_words(&capture->command.argv));
 	}
 	*command = capture->command;
 	capture->command = (struct wrapped_command){ 0 };
@@ -243,38 +242,54 @@ void wrapped_command_free(struct wrapped_command *command)
 	command->clear_env = false;
 }
 
+void capture_add_execution(struct capture *capture, const struct pairs *facts,
+			   const struct record_execution *execution)
+{
+	pairs_set_all(ARRAY_ADD(capture->execution_facts, capture->execution_count), facts);
+	codec_copy(&execution_codec, execution_list_add(&capture->executions), execution);
+}
+
 void capture_executed(struct capture *capture, const struct pairs *facts, json_object *execution)
 {
 	pairs_set_all(ARRAY_ADD(capture->execution_facts, capture->execution_count), facts);
-	json_push(capture->executions, execution);
+	codec_read(&execution_codec, execution_list_add(&capture->executions), execution);
+	json_object_put(execution);
 }
 
-static json_object *describe(const struct capture *capture)
+static void describe_options(const struct capture *capture, struct record_capture *described)
+{
+	EACH(given, capture->options) {
+		const struct lane_option *option =
+			option_find(capture->request.lane, given->name, NULL);
+		struct option_number number = option_number(
+			option, option_is_numeric(option->type) ? given->value : NULL);
+		record_capture_add_option(described, given, option->type, number.whole,
+					  number.real);
+	}
+}
+
+static struct record_capture *describe(struct capture *capture)
 {
 	const struct lane *lane = capture->request.lane;
-	AUTO_FREE char *capture_path = artifacts_capture_path(capture);
-	AUTO_FREE char *summary_path = ledger_relative_path(capture, "summary.json");
-	AUTO_FREE char *log_path = ledger_relative_path(capture, "log");
-	json_object *object = json_object_new_object();
-	json_set_string(object, "kind", lane->name);
-	json_set_string(object, "tool", capture->tool.name ? capture->tool.name : lane->name);
-	json_set_string(object, "state", ledger_state_name(capture));
-	json_set_string(object, "caveat_kind", capture_reason_kind(capture));
-	json_set_string(object, "caveat_message", capture_reason(capture));
-	json_set(object, "caveats", ledger_caveats(capture));
-	json_set_string(object, "lane_version", lane->version);
-	json_set_string(object, "tool_version", capture->tool.value);
-	json_set(object, "options", options_json(lane, &capture->options));
-	json_set_string(object, "capture_path", capture_path);
-	json_set_string(object, "summary_path", summary_path);
-	json_set_string(object, "log_path", capture->log.length ? log_path : NULL);
-	json_set(object, "argv",
-		 capture->argv ? json_object_get(capture->argv) : json_strings(NULL));
-	json_set(object, "executions", json_object_get(capture->executions));
-	json_set(object, "metrics",
-		 capture->state == PROFRUN_OK ? json_object_get(capture->metrics)
-					      : json_object_new_object());
-	return object;
+	struct record_capture *described = record_capture_new();
+	described->lane = xstrdup(lane->name);
+	described->lane_version = xstrdup(lane->version);
+	described->tool = xstrdup(capture->tool.name ? capture->tool.name : lane->name);
+	described->tool_version = xstrdup(capture->tool.value);
+	described->state = capture_data_stored_state(capture);
+	caveat_add_all(&described->caveats, &capture->caveats);
+	describe_options(capture, described);
+	described->capture_path = artifacts_capture_path(capture);
+	described->summary_path = capture_data_relative_path(capture, "summary.json");
+	if (capture->log.length)
+		described->log_path = capture_data_relative_path(capture, "log");
+	strlist_add_all(&described->argv, strlist_words(&capture->argv));
+	execution_list_take(&described->executions, &capture->executions);
+	if (capture->state == PROFRUN_OK) {
+		described->metrics = capture->metrics;
+		capture->metrics = (struct number_map){ 0 };
+	}
+	return described;
 }
 
 static bool store(const struct capture *capture, struct error *error)
@@ -283,17 +298,17 @@ static bool store(const struct capture *capture, struct error *error)
 		return error_set(error, "%s", capture->store_error.message);
 	if (!directory_make(capture->directory, error))
 		return false;
-	AUTO_FREE char *log_path = ledger_path(capture, "log");
+	AUTO_FREE char *log_path = capture_data_path(capture, "log");
 	if (capture->log.length &&
 	    !file_write(log_path, capture->log.data, capture->log.length, error))
 		return false;
 	if (capture->summary_stored)
 		return true;
-	AUTO_JSON json_object *summary = ledger_summary(capture);
-	return ledger_store_summary(capture, summary, error);
+	AUTO_LANE_SUMMARY struct lane_summary *summary = lane_summary_new();
+	return capture_data_store_summary(capture, summary, error);
 }
 
-json_object *capture_finish(struct capture *capture, struct error *error)
+struct record_capture *capture_result(struct capture *capture, struct error *error)
 {
 	if (capture->request.dry_run)
 		return describe(capture);
@@ -304,4 +319,10 @@ json_object *capture_finish(struct capture *capture, struct error *error)
 	if (capture->prepared)
 		artifacts_remove_temporary(capture);
 	return store(capture, error) ? describe(capture) : NULL;
+}
+
+json_object *capture_finish(struct capture *capture, struct error *error)
+{
+	AUTO_RECORD_CAPTURE struct record_capture *result = capture_result(capture, error);
+	return result ? codec_write(&capture_codec, result) : NULL;
 }

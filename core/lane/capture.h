@@ -1,9 +1,17 @@
-/* One use of one lane on one workload: plan, a wrapArgv before each execution, then summarize. A
- * fault in the lane never fails a call here; it becomes the capture's state. */
+/* One use of one lane on one workload: plan, a wrapArgv before each execution, then summarize.
+ *
+ * A lane is a stranger's code, so the runner never loads it. Each operation runs in a forked worker
+ * (worker.h, operation.h), where the lane's host calls (host_calls.h) become messages that change
+ * the capture (capture_data.h). The runner applies them only if the operation returned, so a lane
+ * that crashes or hangs leaves nothing half done. A fault in the lane never fails a call here: it
+ * becomes the capture's state, with the reason as the first caveat.
+ *
+ * Results are written by the worker that summarized (results.h); only the metrics come back. */
 #ifndef CORE_LANE_CAPTURE_H
 #define CORE_LANE_CAPTURE_H
 
 #include "core/lane/registry.h"
+#include "core/record/capture.h"
 #include "lib/base/json.h"
 
 /* Borrowed, and must outlive the capture. */
@@ -53,7 +61,9 @@ bool capture_next(struct capture *capture, const char *const *argv,
 		  struct wrapped_command *command);
 void wrapped_command_free(struct wrapped_command *command);
 /* Reports the execution of that command: its facts as lane.h lists them, and its entry for the
- * record, whose reference is taken over. */
+ * record, which is copied. */
+void capture_add_execution(struct capture *capture, const struct pairs *facts,
+			   const struct record_execution *execution);
 void capture_executed(struct capture *capture, const struct pairs *facts, json_object *execution);
 /* A caveat from the core, such as workload_failed. */
 void capture_caveat(struct capture *capture, const char *kind, const char *message);
@@ -62,6 +72,7 @@ void capture_fail(struct capture *capture, const char *kind, const char *message
 
 /* Runs summarize if the state allows, writes LANE.summary.json whatever the state, and gives the
  * record's capture object, without `perturbation`. NULL only if files could not be stored. */
+struct record_capture *capture_result(struct capture *capture, struct error *error);
 json_object *capture_finish(struct capture *capture, struct error *error);
 
 #endif

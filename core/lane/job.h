@@ -3,15 +3,9 @@
 #ifndef CORE_LANE_JOB_H
 #define CORE_LANE_JOB_H
 
-#include "core/lane/ledger.h"
+#include "core/lane/capture_data.h"
 
 enum operation { OPERATION_PLAN, OPERATION_WRAP, OPERATION_SUMMARIZE };
-
-struct job_order {
-	struct capture *capture;
-	enum operation operation;
-	const char *const *argv; /* for wrapArgv */
-};
 
 struct job {
 	profrun_job calls; /* first, so that the lane's pointer is the job's */
@@ -26,9 +20,6 @@ struct job {
 };
 
 const char *operation_name(enum operation operation);
-void job_run(const struct job_order *order);
-
-/* The rest is for the files that hold the host calls. */
 
 #define MISUSE(...) worker_quit(WORKER_MISUSED, __VA_ARGS__)
 
@@ -37,11 +28,7 @@ struct job *job_during(profrun_job *calls, enum operation operation, const char 
 /* Ends the worker if a text is NULL or empty. */
 void job_need(const char *text, const char *call, const char *what);
 /* Changes the capture, here and in the runner. */
-void job_record(struct job *job, enum ledger_tag tag, const char *name, const char *value,
+void job_record(struct job *job, enum capture_change tag, const char *name, const char *value,
 		int64_t number);
-
-void plan_add_calls(profrun_job *calls);
-void wrap_add_calls(profrun_job *calls);
-void wrap_finish(struct job *job);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/base/file.h"
+#include "lib/base/text.h"
 #include "lib/base/units.h"
 
 static const char *const type_names[] = {
@@ -218,33 +219,4 @@ void options_resolve(const struct lane *lane, const struct pairs *given, struct 
 		else if (option->fallback)
 			lane_set_option(lane, resolved, option->name, option->fallback, NULL, NULL);
 	}
-}
-
-static json_object *value_json(const struct lane_option *option, const char *value)
-{
-	if (option->type == PROFRUN_LIST) {
-		AUTO_STRLIST struct strlist items = { 0 };
-		strlist_add_split(&items, value, '\n');
-		return json_strings(strlist_words(&items));
-	}
-	if (!option_is_numeric(option->type))
-		return json_string(value);
-	struct option_number number = option_number(option, value);
-	if (option->type == PROFRUN_BOOL)
-		return json_object_new_boolean(number.whole != 0);
-	if (option->type == PROFRUN_REAL)
-		return json_number(number.real);
-	return json_object_new_int64(number.whole);
-}
-
-json_object *options_json(const struct lane *lane, const struct pairs *resolved)
-{
-	json_object *object = json_object_new_object();
-	for (size_t i = 0; i < lane->option_count; i++) {
-		const char *value = pairs_get(resolved, lane->options[i].name);
-		if (value)
-			json_set(object, lane->options[i].name,
-				 value_json(&lane->options[i], value));
-	}
-	return object;
 }

@@ -3,7 +3,6 @@
 #define CORE_LANE_OPTION_H
 
 #include "core/lane/registry.h"
-#include "lib/base/json.h"
 
 #define OPTION_TIMEOUT "timeout"
 
@@ -25,7 +24,5 @@ struct option_number option_number(const struct lane_option *option, const char 
 
 /* What was given, and the fallbacks of the rest, in the order of declaration. */
 void options_resolve(const struct lane *lane, const struct pairs *given, struct pairs *resolved);
-/* With JSON's types: sizes in bytes, durations in ns, lists as arrays. */
-json_object *options_json(const struct lane *lane, const struct pairs *resolved);
 
 #endif

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "core/install/paths.h"
 #include "core/lane/intern.h"
-#include "core/record/layout.h"
 #include "lib/base/file.h"
 
 static bool is_safe(const char *path)
@@ -91,6 +91,6 @@ static bool loader_knows_glibc_root(void)
 char *preload_hide_from_musl(const char *library, const char *name)
 {
 	AUTO_FREE char *folder = path_directory(library);
-	bool hides = str_equal(folder, layout_libexec_directory()) && loader_knows_glibc_root();
+	bool hides = str_equal(folder, install_libexec_directory()) && loader_knows_glibc_root();
 	return xasprintf("%s%s", hides ? GLIBC_ROOT : "", name);
 }

@@ -3,8 +3,8 @@
 #include <dirent.h>
 #include <string.h>
 
+#include "core/install/paths.h"
 #include "core/lane/descriptor.h"
-#include "core/record/layout.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 
@@ -62,7 +62,7 @@ struct lane_registry *lane_registry_new(const char *const *directories)
 {
 	struct lane_registry *registry = xcalloc(1, sizeof *registry);
 	*ARRAY_ADD(registry->folders, registry->folder_count) =
-		folder_list(layout_lane_directory());
+		folder_list(install_lane_directory());
 	for (; directories && *directories; directories++)
 		lane_registry_add(registry, *directories);
 	AUTO_FREE char *variable = xstrdup(getenv("PROFRUN_LANE_PATH"));

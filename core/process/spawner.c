@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "core/install/paths.h"
 #include "core/process/interrupt.h"
-#include "core/record/layout.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 
@@ -153,7 +153,7 @@ bool spawner_start(struct spawner *spawner, const struct spawn_request *request,
 		   struct execution *execution, struct error *error)
 {
 	if (!spawner->keeper.pid) {
-		AUTO_FREE char *path = path_join(layout_libexec_directory(), "profrun-keeper");
+		AUTO_FREE char *path = path_join(install_libexec_directory(), "profrun-keeper");
 		int cause = keeper_start(&spawner->keeper, path);
 		if (cause)
 			return error_set(error, "cannot start %s: %s", path, strerror(cause));

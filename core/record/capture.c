@@ -103,6 +103,34 @@ const char *record_capture_state_name(const struct record_capture *capture)
 	return codec_word(&capture_state_codec, (int)capture->state, capture->unknown, "state");
 }
 
+static json_object *option_json(const char *text, enum profrun_type type, int64_t whole,
+				double real)
+{
+	AUTO_STRLIST struct strlist items = { 0 };
+	switch (type) {
+	case PROFRUN_LIST:
+		strlist_add_split(&items, text, '\n');
+		return json_strings(strlist_words(&items));
+	case PROFRUN_BOOL:
+		return json_object_new_boolean(whole != 0);
+	case PROFRUN_REAL:
+		return json_number(real);
+	case PROFRUN_INT:
+	case PROFRUN_SIZE:
+	case PROFRUN_DURATION:
+		return json_object_new_int64(whole);
+	default:
+		return json_string(text);
+	}
+}
+
+void record_capture_add_option(struct record_capture *capture, const struct pair *option,
+			       enum profrun_type type, int64_t whole, double real)
+{
+	AUTO_JSON json_object *json = option_json(option->value, type, whole, real);
+	pairs_set(&capture->options, option->name, json_line(json));
+}
+
 void record_capture_clear_perturbation(struct record_capture *capture)
 {
 	codec_clear(&perturbation_codec, &capture->perturbation);

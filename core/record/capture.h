@@ -58,6 +58,9 @@ static inline void cleanup_record_capture(struct record_capture **capture)
 const char *record_capture_state_name(const struct record_capture *capture) NEVER_NULL;
 const struct record_caveat *
 record_capture_reason(const struct record_capture *capture); /* or NULL */
+/* Stores an option with JSON's types. `whole` and `real` are its value, where it is a number. */
+void record_capture_add_option(struct record_capture *capture, const struct pair *option,
+			       enum profrun_type type, int64_t whole, double real);
 void record_capture_clear_perturbation(struct record_capture *capture);
 
 /* Takes the capture over, in place of any of the same lane. Gives where it is now. */

@@ -48,3 +48,11 @@ void execution_list_take(struct execution_list *list, struct execution_list *mor
 	free(more->items);
 	*more = (struct execution_list){ 0 };
 }
+
+void execution_list_free(struct execution_list *list)
+{
+	EACH(execution, *list)
+		codec_clear(&execution_codec, execution);
+	free(list->items);
+	*list = (struct execution_list){ 0 };
+}

@@ -37,5 +37,6 @@ struct record_execution *record_execution_new(void) NEVER_NULL;
 struct record_execution *execution_list_add(struct execution_list *list) NEVER_NULL;
 /* Moves all of `more` to the end of `list`. */
 void execution_list_take(struct execution_list *list, struct execution_list *more);
+void execution_list_free(struct execution_list *list);
 
 #endif

@@ -183,6 +183,14 @@ void number_map_set(struct number_map *map, const char *name, double value)
 	found->value = value;
 }
 
+void number_map_free(struct number_map *map)
+{
+	EACH(number, *map)
+		free(number->name);
+	free(map->items);
+	*map = (struct number_map){ 0 };
+}
+
 #define STRUCT struct named_numbers
 static const struct field named_numbers_fields[] = {
 	FIELD_AS(NULL, values, FIELD_ARRAY, number_codec, ALWAYS),

@@ -60,10 +60,18 @@ struct number_list_map {
 
 double number_map_get(const struct number_map *map, const char *name); /* NaN if it has none */
 void number_map_set(struct number_map *map, const char *name, double value);
+void number_map_free(struct number_map *map);
 const struct number_list *number_list_map_find(const struct number_list_map *map, const char *name);
 /* The list of that name, which is added if it is not there. */
 struct number_list *number_list_map_ensure(struct number_list_map *map, const char *name)
 	NEVER_NULL;
+
+/* What is left of a lane's `better` without its flags. */
+static inline enum profrun_better better_direction(uint32_t better)
+{
+	return better &
+	       ~(uint32_t)(PROFRUN_EXACT | PROFRUN_GATED | PROFRUN_PARTIAL | PROFRUN_UPPER_BOUND);
+}
 
 /* "neutral", "lower" or "higher". Any other word reads as neutral. */
 const char *better_name(enum profrun_better better) NEVER_NULL;

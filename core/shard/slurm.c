@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/install/paths.h"
 #include "core/process/interrupt.h"
 #include "core/process/tool.h"
-#include "core/record/layout.h"
 #include "core/record/stored_run.h"
 #include "core/run/run_info.h"
 #include "core/shard/merge.h"
@@ -38,7 +38,7 @@ static char *task_script(const struct slurm_plan *plan, const char *folder, uint
 	text_add(&script, "cd ");
 	shell_quote(&script, cwd);
 	text_add(&script, " && exec ");
-	shell_quote(&script, layout_program());
+	shell_quote(&script, install_program());
 	text_addf(&script,
 		  " run %s --seed %" PRIu64 " --shard \"$SLURM_ARRAY_TASK_ID\"/%" PRId64
 		  " --resume -o ",

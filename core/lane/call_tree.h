@@ -1,7 +1,7 @@
 /* The stacks of one profile as a tree. A large profile has tens of frames in each stack and few
  * that are new, so the work and the memory go only to those. */
-#ifndef CORE_LANE_CALLS_H
-#define CORE_LANE_CALLS_H
+#ifndef CORE_LANE_CALL_TREE_H
+#define CORE_LANE_CALL_TREE_H
 
 #include "core/lane/frames.h"
 #include "core/lane/intern.h"
@@ -13,7 +13,7 @@ struct call {
 	uint32_t first_stack; /* for the owner of the tree; it starts as 0 */
 };
 
-struct calls {
+struct call_tree {
 	struct frames *frames;
 	struct call *items;
 	size_t count, capacity;
@@ -25,9 +25,9 @@ struct calls {
 	size_t last_depth, last_capacity;
 };
 
-void calls_init(struct calls *calls, struct frames *frames);
+void call_tree_init(struct call_tree *tree, struct frames *frames);
 /* Gives the call of the leaf, which is the stack's first frame. */
-uint32_t calls_add(struct calls *calls, const struct profrun_frame *stack, size_t depth);
-size_t calls_memory_used(const struct calls *calls);
+uint32_t call_tree_add(struct call_tree *tree, const struct profrun_frame *stack, size_t depth);
+size_t call_tree_memory_used(const struct call_tree *tree);
 
 #endif

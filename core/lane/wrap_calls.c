@@ -1,7 +1,7 @@
 /* The host calls of wrapArgv. */
 #include <string.h>
 
-#include "core/lane/job.h"
+#include "core/lane/host_calls.h"
 #include "core/lane/preload.h"
 
 enum { VARIABLE_LIMIT = 4096, PRELOAD_LIMIT = 64 };
@@ -12,7 +12,7 @@ static void host_args(profrun_job *calls, const char *const *words)
 	if (!words)
 		MISUSE("called args() with no words");
 	for (; *words; words++)
-		job_record(job, LEDGER_ARG, NULL, *words, 0);
+		job_record(job, CHANGE_ARG, NULL, *words, 0);
 }
 
 PRINTF_LIKE(2) static void host_arg(profrun_job *calls, const char *format, ...)
@@ -24,7 +24,7 @@ PRINTF_LIKE(2) static void host_arg(profrun_job *calls, const char *format, ...)
 	va_start(args, format);
 	AUTO_FREE char *word = xvasprintf(format, args);
 	va_end(args);
-	job_record(job, LEDGER_ARG, NULL, word, 0);
+	job_record(job, CHANGE_ARG, NULL, word, 0);
 }
 
 PRINTF_LIKE(3) static void host_env(profrun_job *calls, const char *name, const char *format, ...)
@@ -39,17 +39,17 @@ PRINTF_LIKE(3) static void host_env(profrun_job *calls, const char *name, const 
 	va_start(args, format);
 	AUTO_FREE char *value = xvasprintf(format, args);
 	va_end(args);
-	job_record(job, LEDGER_ENV, name, value, 0);
+	job_record(job, CHANGE_ENV, name, value, 0);
 }
 
 static void host_env_clear(profrun_job *calls)
 {
-	job_record(job_during(calls, OPERATION_WRAP, "env_clear"), LEDGER_ENV_CLEAR, NULL, NULL, 0);
+	job_record(job_during(calls, OPERATION_WRAP, "env_clear"), CHANGE_ENV_CLEAR, NULL, NULL, 0);
 }
 
 static void host_done(profrun_job *calls)
 {
-	job_record(job_during(calls, OPERATION_WRAP, "done"), LEDGER_DONE, NULL, NULL, 0);
+	job_record(job_during(calls, OPERATION_WRAP, "done"), CHANGE_DONE, NULL, NULL, 0);
 }
 
 static void host_preload(profrun_job *calls, const char *library)
@@ -75,7 +75,7 @@ static void allow_sanitized_programs(struct job *job)
 	const char *given = variable(job, "ASAN_OPTIONS");
 	AUTO_FREE char *value =
 		xasprintf("verify_asan_link_order=0%s%s", given ? ":" : "", given ? given : "");
-	job_record(job, LEDGER_ENV, "ASAN_OPTIONS", value, 0);
+	job_record(job, CHANGE_ENV, "ASAN_OPTIONS", value, 0);
 }
 
 static void set_preloads(struct job *job)
@@ -85,7 +85,7 @@ static void set_preloads(struct job *job)
 		AUTO_ERROR struct error error = { 0 };
 		AUTO_FREE char *name = preload_name(job->preloads.items[i], &error);
 		if (!name) {
-			job_record(job, LEDGER_FAILURE, "tool_unavailable", error.message,
+			job_record(job, CHANGE_FAILURE, "tool_unavailable", error.message,
 				   PROFRUN_TOOL_MISSING);
 			return;
 		}
@@ -95,7 +95,7 @@ static void set_preloads(struct job *job)
 	if (others && others[0])
 		strlist_add(&libraries, others);
 	AUTO_FREE char *value = strlist_join(&libraries, ":");
-	job_record(job, LEDGER_ENV, "LD_PRELOAD", value, 0);
+	job_record(job, CHANGE_ENV, "LD_PRELOAD", value, 0);
 	allow_sanitized_programs(job);
 }
 

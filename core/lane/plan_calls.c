@@ -1,6 +1,6 @@
 /* The host calls of plan. */
 #include "core/lane/artifacts.h"
-#include "core/lane/job.h"
+#include "core/lane/host_calls.h"
 
 enum {
 	ARTIFACT_LIMIT = 256,
@@ -19,11 +19,11 @@ static void host_artifact(profrun_job *calls, const char *name, const char *file
 		MISUSE("declared the artifact '%.300s', but %s", filename, error.message);
 	if (flags & ~(unsigned)ARTIFACT_FLAGS)
 		MISUSE("declared the artifact '%s' with the unknown flags %#x", filename, flags);
-	if (ledger_artifact(capture, name))
+	if (capture_data_artifact(capture, name))
 		MISUSE("declared the artifact '%s' twice", name);
 	if (capture->artifact_count == ARTIFACT_LIMIT)
 		worker_quit(WORKER_FLOODED, "declared more than %d artifacts", ARTIFACT_LIMIT);
-	job_record(job, LEDGER_ARTIFACT, name, filename, flags);
+	job_record(job, CHANGE_ARTIFACT, name, filename, flags);
 }
 
 static void host_require(profrun_job *calls, const char *tool, const char *remedy)
@@ -33,24 +33,24 @@ static void host_require(profrun_job *calls, const char *tool, const char *remed
 	if (job->capture->request.input)
 		return;
 	if (!job->capture->tool.name)
-		job_record(job, LEDGER_TOOL, tool, NULL, 0);
+		job_record(job, CHANGE_TOOL, tool, NULL, 0);
 	if (calls->find(calls, tool))
 		return;
 	char *message = xasprintf("%s was not found: %s", tool,
 				  remedy ? remedy : "install it, or add its folder to PATH");
-	job_record(job, LEDGER_CAVEAT, "tool_unavailable", message, 0);
+	job_record(job, CHANGE_CAVEAT, "tool_unavailable", message, 0);
 	if (!job->missing_tool.name)
 		job->missing_tool = (struct pair){ xstrdup(tool), message };
 }
 
 static void host_untimed(profrun_job *calls)
 {
-	job_record(job_during(calls, OPERATION_PLAN, "untimed"), LEDGER_UNTIMED, NULL, NULL, 0);
+	job_record(job_during(calls, OPERATION_PLAN, "untimed"), CHANGE_UNTIMED, NULL, NULL, 0);
 }
 
 static void host_repeat(profrun_job *calls, int64_t ns)
 {
-	job_record(job_during(calls, OPERATION_PLAN, "repeat"), LEDGER_REPEAT, NULL, NULL, ns);
+	job_record(job_during(calls, OPERATION_PLAN, "repeat"), CHANGE_REPEAT, NULL, NULL, ns);
 }
 
 void plan_add_calls(profrun_job *calls)

@@ -1,12 +1,12 @@
-#include "core/lane/stacks.h"
+#include "core/lane/profile_builder.h"
 
 #include <fcntl.h>
 #include <math.h>
 #include <string.h>
 
-#include "core/lane/calls.h"
+#include "core/lane/call_tree.h"
 #include "core/lane/worker.h"
-#include "core/record/record.h"
+#include "core/record/codec.h"
 #include "core/record/source_file.h"
 #include "lib/base/file.h"
 
@@ -19,8 +19,8 @@ struct stack_key {
 	uint32_t call, labels, truncated;
 };
 
-struct stacks {
-	struct calls calls;
+struct profile_builder {
+	struct call_tree calls;
 	size_t column_count;
 	struct stack_key *keys;
 	size_t count;
@@ -34,13 +34,13 @@ struct stacks {
 	bool labels_changed;
 };
 
-struct stacks *stacks_new(struct frames *frames, size_t column_count)
+struct profile_builder *profile_builder_new(struct frames *frames, size_t column_count)
 {
-	struct stacks *stacks = xcalloc(1, sizeof *stacks);
-	calls_init(&stacks->calls, frames);
-	stacks->column_count = column_count;
-	stacks->labels_changed = true;
-	return stacks;
+	struct profile_builder *builder = xcalloc(1, sizeof *builder);
+	call_tree_init(&builder->calls, frames);
+	builder->column_count = column_count;
+	builder->labels_changed = true;
+	return builder;
 }
 
 static void put_number(struct text *out, uint64_t number)
@@ -72,22 +72,22 @@ static int compare_labels(const void *a, const void *b)
 	return strcmp(((const struct pair *)a)->name, ((const struct pair *)b)->name);
 }
 
-void stacks_label(struct stacks *stacks, const char *key, const char *value)
+void profile_builder_label(struct profile_builder *builder, const char *key, const char *value)
 {
-	if (str_equal(pairs_get(&stacks->labels, key), value))
+	if (str_equal(pairs_get(&builder->labels, key), value))
 		return;
-	pairs_set(&stacks->labels, key, value);
-	if (stacks->labels.count > LABEL_LIMIT)
+	pairs_set(&builder->labels, key, value);
+	if (builder->labels.count > LABEL_LIMIT)
 		worker_quit(WORKER_FLOODED, "used more than %d label keys", LABEL_LIMIT);
-	qsort(stacks->labels.items, stacks->labels.count, sizeof(struct pair), compare_labels);
-	stacks->labels_changed = true;
+	qsort(builder->labels.items, builder->labels.count, sizeof(struct pair), compare_labels);
+	builder->labels_changed = true;
 }
 
-static void number_labels(struct stacks *stacks)
+static void number_labels(struct profile_builder *builder)
 {
 	AUTO_TEXT struct text text = { 0 };
-	for (size_t i = 0; i < stacks->labels.count; i++) {
-		const struct pair *label = &stacks->labels.items[i];
+	for (size_t i = 0; i < builder->labels.count; i++) {
+		const struct pair *label = &builder->labels.items[i];
 		if (!label->value)
 			continue;
 		text_add(&text, text.length ? "," : ",\"labels\":{");
@@ -97,61 +97,62 @@ static void number_labels(struct stacks *stacks)
 	}
 	if (text.length)
 		text_add(&text, "}");
-	stacks->label_number = intern_add(&stacks->label_texts, text_string(&text), text.length);
-	stacks->labels_changed = false;
+	builder->label_number = intern_add(&builder->label_texts, text_string(&text), text.length);
+	builder->labels_changed = false;
 }
 
-static size_t memory_used(const struct stacks *stacks)
+static size_t memory_used(const struct profile_builder *builder)
 {
-	return calls_memory_used(&stacks->calls) + stacks->later_keys.length +
-	       stacks->label_texts.length +
-	       stacks->count * (BYTES_PER_ENTRY + stacks->column_count * sizeof(int64_t));
+	return call_tree_memory_used(&builder->calls) + builder->later_keys.length +
+	       builder->label_texts.length +
+	       builder->count * (BYTES_PER_ENTRY + builder->column_count * sizeof(int64_t));
 }
 
-static uint32_t new_stack(struct stacks *stacks, struct stack_key key)
+static uint32_t new_stack(struct profile_builder *builder, struct stack_key key)
 {
-	stacks->values =
-		array_grow(stacks->values, stacks->count, stacks->column_count * sizeof(int64_t));
-	*ARRAY_ADD(stacks->keys, stacks->count) = key;
-	return (uint32_t)stacks->count - 1;
+	builder->values = array_grow(builder->values, builder->count,
+				     builder->column_count * sizeof(int64_t));
+	*ARRAY_ADD(builder->keys, builder->count) = key;
+	return (uint32_t)builder->count - 1;
 }
 
 /* A call seldom has two stacks, which takes labels or a cut. It holds its first one, plus one. */
-static uint32_t find_stack(struct stacks *stacks, struct stack_key key)
+static uint32_t find_stack(struct profile_builder *builder, struct stack_key key)
 {
-	uint32_t *first = &stacks->calls.items[key.call].first_stack;
+	uint32_t *first = &builder->calls.items[key.call].first_stack;
 	if (!*first)
-		*first = new_stack(stacks, key) + 1;
-	if (memcmp(&stacks->keys[*first - 1], &key, sizeof key) == 0)
+		*first = new_stack(builder, key) + 1;
+	if (memcmp(&builder->keys[*first - 1], &key, sizeof key) == 0)
 		return *first - 1;
-	size_t known = stacks->later_keys.count;
-	uint32_t later = intern_add(&stacks->later_keys, &key, sizeof key);
+	size_t known = builder->later_keys.count;
+	uint32_t later = intern_add(&builder->later_keys, &key, sizeof key);
 	if (later == known)
-		*ARRAY_ADD(stacks->later_numbers, known) = new_stack(stacks, key);
-	return stacks->later_numbers[later];
+		*ARRAY_ADD(builder->later_numbers, known) = new_stack(builder, key);
+	return builder->later_numbers[later];
 }
 
-size_t stacks_add(struct stacks *stacks, const struct profrun_frame *stack, size_t depth,
-		  const int64_t *values)
+size_t profile_builder_add(struct profile_builder *builder, const struct profrun_frame *stack,
+			   size_t depth, const int64_t *values)
 {
 	static const struct profrun_frame unknown = { 0 };
 	if (depth == 0) {
 		stack = &unknown;
 		depth = 1;
 	}
-	size_t used_before = memory_used(stacks);
-	if (stacks->labels_changed)
-		number_labels(stacks);
-	struct stack_key key = { calls_add(&stacks->calls, stack, depth), stacks->label_number,
+	size_t used_before = memory_used(builder);
+	if (builder->labels_changed)
+		number_labels(builder);
+	struct stack_key key = { call_tree_add(&builder->calls, stack, depth),
+				 builder->label_number,
 				 stack[depth - 1].flags & PROFRUN_TRUNCATED };
 
-	size_t number = find_stack(stacks, key), columns = stacks->column_count;
-	int64_t *sums = &stacks->values[number * columns];
+	size_t number = find_stack(builder, key), columns = builder->column_count;
+	int64_t *sums = &builder->values[number * columns];
 	for (size_t i = 0; i < columns; i++)
 		if (__builtin_add_overflow(sums[i], values[i], &sums[i]))
 			worker_quit(WORKER_MISUSED,
 				    "gave samples whose sum does not fit in 64 bits");
-	return memory_used(stacks) - used_before;
+	return memory_used(builder) - used_before;
 }
 
 /* The numbers of a site's frames in this file, as in "7,8,". */
@@ -166,7 +167,7 @@ struct level {
 };
 
 struct writer {
-	struct stacks *stacks;
+	struct profile_builder *builder;
 	struct text out;
 	struct site_text *sites; /* a length of 0 until the site's frames are written */
 	struct text site_texts;
@@ -222,7 +223,7 @@ static void put_frame(struct writer *writer, const struct profrun_frame *frame)
 
 static void put_site(struct writer *writer, uint32_t number)
 {
-	const struct site *site = frames_name(writer->stacks->calls.frames, number);
+	const struct site *site = frames_name(writer->builder->calls.frames, number);
 	size_t start = writer->site_texts.length;
 	for (size_t i = 0; i < site->count; i++) {
 		put_frame(writer, &site->frames[i]);
@@ -248,7 +249,7 @@ static void put_values(struct text *out, const int64_t *values, size_t count)
  * the depth down to which it shares the stack before, which is never that of its leaf. */
 static uint32_t move_to_stack(struct writer *writer, uint32_t number)
 {
-	const struct call *calls = writer->stacks->calls.items;
+	const struct call *calls = writer->builder->calls.items;
 	uint32_t depth = calls[number].depth, shared = depth;
 	if (depth >= writer->level_capacity) {
 		writer->level_capacity = 2 * depth;
@@ -272,14 +273,14 @@ static uint32_t move_to_stack(struct writer *writer, uint32_t number)
 
 static void put_stack(struct writer *writer, uint32_t number)
 {
-	const struct stacks *stacks = writer->stacks;
+	const struct profile_builder *builder = writer->builder;
 	struct text *out = &writer->out;
-	const struct stack_key *key = &stacks->keys[number];
+	const struct stack_key *key = &builder->keys[number];
 	uint32_t shared = move_to_stack(writer, key->call);
 	text_add(out, "{\"stack\":[");
 	for (uint32_t i = writer->depth; i > shared; i--) {
 		struct site_text site =
-			writer->sites[stacks->calls.items[writer->levels[i].call].site];
+			writer->sites[builder->calls.items[writer->levels[i].call].site];
 		text_add_bytes(out, writer->site_texts.data + site.start, site.length);
 	}
 	text_truncate(out, out->length - 1);
@@ -287,21 +288,24 @@ static void put_stack(struct writer *writer, uint32_t number)
 	if (shared)
 		put_number(out, writer->levels[shared].frame_count);
 	text_add(out, ",\"values\":[");
-	put_values(out, &stacks->values[number * stacks->column_count], stacks->column_count);
+	put_values(out, &builder->values[number * builder->column_count], builder->column_count);
 	size_t length;
-	const char *labels = intern_key(&stacks->label_texts, key->labels, &length);
+	const char *labels = intern_key(&builder->label_texts, key->labels, &length);
 	text_add_bytes(out, labels, length);
 	text_add(out, key->truncated ? ",\"truncated\":true}\n" : "}\n");
 }
 
-static bool write_lines(struct stacks *stacks, json_object *columns, int fd)
+static bool write_lines(struct profile_builder *builder, const struct column_list *columns, int fd)
 {
-	struct writer writer = { .stacks = stacks };
-	writer.sites = xcalloc(frames_count(stacks->calls.frames), sizeof *writer.sites);
+	struct writer writer = { .builder = builder };
+	writer.sites = xcalloc(frames_count(builder->calls.frames), sizeof *writer.sites);
+	AUTO_JSON json_object *described = json_object_new_array();
+	EACH(column, *columns)
+		json_push(described, codec_write(&summary_column_codec, column));
 	text_addf(&writer.out, "{\"schema\":\"" SCHEMA_PROFILE "\",\"columns\":%s}\n",
-		  json_line(columns));
+		  json_line(described));
 	bool written = true;
-	for (uint32_t i = 0; written && i < stacks->count; i++) {
+	for (uint32_t i = 0; written && i < builder->count; i++) {
 		put_stack(&writer, i);
 		if (writer.out.length >= WRITE_CHUNK_BYTES) {
 			written = fd_write_all(fd, writer.out.data, writer.out.length);
@@ -317,13 +321,13 @@ static bool write_lines(struct stacks *stacks, json_object *columns, int fd)
 	return written;
 }
 
-bool stacks_write(struct stacks *stacks, json_object *columns, const char *path,
-		  struct error *error)
+bool profile_builder_write(struct profile_builder *builder, const struct column_list *columns,
+			   const char *path, struct error *error)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 	if (fd < 0)
 		return error_errno(error, "cannot write %s", path);
-	if (!write_lines(stacks, columns, fd)) {
+	if (!write_lines(builder, columns, fd)) {
 		error_format_errno(error, "cannot write %s", path);
 		close(fd);
 		unlink(path);
@@ -332,7 +336,7 @@ bool stacks_write(struct stacks *stacks, json_object *columns, const char *path,
 	return close(fd) == 0 || error_errno(error, "cannot write %s", path);
 }
 
-void stacks_find_stripped(struct stacks *stacks, struct strlist *modules)
+void profile_builder_find_stripped(struct profile_builder *builder, struct strlist *modules)
 {
 	struct module_weight {
 		const char *module; /* equal paths are one pointer */
@@ -340,11 +344,11 @@ void stacks_find_stripped(struct stacks *stacks, struct strlist *modules)
 	} *weights = NULL;
 	size_t count = 0;
 	double total = 0;
-	for (uint32_t i = 0; i < stacks->count; i++) {
-		const struct stack_key *key = &stacks->keys[i];
+	for (uint32_t i = 0; i < builder->count; i++) {
+		const struct stack_key *key = &builder->keys[i];
 		const struct site *leaf =
-			frames_name(stacks->calls.frames, stacks->calls.items[key->call].site);
-		double weight = fabs((double)stacks->values[i * stacks->column_count]);
+			frames_name(builder->calls.frames, builder->calls.items[key->call].site);
+		double weight = fabs((double)builder->values[i * builder->column_count]);
 		total += weight;
 		if (!leaf->stripped)
 			continue;

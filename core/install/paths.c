@@ -1,9 +1,9 @@
-#include "core/record/layout.h"
+#include "core/install/paths.h"
 
 #include "lib/base/file.h"
 #include "relative_dirs.h"
 
-const char *layout_program(void)
+const char *install_program(void)
 {
 	static char *program;
 	if (!program)
@@ -14,7 +14,7 @@ const char *layout_program(void)
 /* The build tree has the default layout, whatever was configured. */
 static char *beside_program(const char *configured, const char *in_build_tree)
 {
-	AUTO_FREE char *bin = path_directory(layout_program());
+	AUTO_FREE char *bin = path_directory(install_program());
 	AUTO_FREE char *installed = path_join(bin, configured);
 	AUTO_FREE char *built = path_join(bin, in_build_tree);
 	char *found = realpath(installed, NULL);
@@ -23,7 +23,7 @@ static char *beside_program(const char *configured, const char *in_build_tree)
 	return found ? found : STEAL(installed);
 }
 
-const char *layout_lane_directory(void)
+const char *install_lane_directory(void)
 {
 	static char *directory;
 	if (!directory)
@@ -31,7 +31,7 @@ const char *layout_lane_directory(void)
 	return directory;
 }
 
-const char *layout_libexec_directory(void)
+const char *install_libexec_directory(void)
 {
 	static char *directory;
 	if (!directory)
