@@ -6,14 +6,18 @@
  * before it uses it and shares none with other writers, so only events need merging by time.
  *
  * A reader passes over kinds of chunk and record that it does not know, and over what follows the
- * fields that it knows. Any other change needs a new version. */
+ * fields that it knows. Any other change needs a new version.
+ *
+ * Version 1 has no MERGE chunk, and its ends are late, so it does not tell what its processes held
+ * at the same time. */
 #ifndef PLUGINS_MEMORY_TRACE_FORMAT_H
 #define PLUGINS_MEMORY_TRACE_FORMAT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define TRACE_MAGIC "\x89PRFMEM\n"
-enum { TRACE_VERSION = 1, TRACE_MAX_PAYLOAD = 1 << 20, TRACE_MAX_TEXT = 4096 };
+enum { TRACE_VERSION = 2, TRACE_MAX_PAYLOAD = 1 << 20, TRACE_MAX_TEXT = 4096 };
 
 /* Times are in ticks. In ns since the trace began: (ticks - origin) * ns_per_tick_q32 >> 32. */
 struct trace_header {
@@ -23,13 +27,15 @@ struct trace_header {
 };
 
 enum trace_chunk_kind {
-	/* A trace_process. The first chunk of its process; `time` is when it began. */
+	/* A trace_process. The first chunk of its process; `time` is when it began, and
+	 * `writer` the number of the fork that made it, or 0. */
 	TRACE_CHUNK_PROCESS = 1,
 	/* Whole records, which go on from that writer's last chunk. */
 	TRACE_CHUNK_RECORDS,
 	/* No payload. Every event of the process up to `time` has been given. */
 	TRACE_CHUNK_WATERMARK,
-	/* A trace_end. The last chunk of its process; `time` is not before any of its events. */
+	/* A trace_end. The last chunk of its process; It lived until `time` or until its last
+	 * event, whichever is later. */
 	TRACE_CHUNK_END,
 	/* A trace_note: a limit on the evidence. Of no process. */
 	TRACE_CHUNK_NOTE,
@@ -38,7 +44,10 @@ enum trace_chunk_kind {
 	/* A trace_figure that the tracer measured about itself. Of no process. */
 	TRACE_CHUNK_FIGURE,
 	/* No payload. The last chunk of a trace that was not cut short. */
-	TRACE_CHUNK_FINISH
+	TRACE_CHUNK_FINISH,
+	/* No payload, and of no process. Every start and end up to `time` has been given, and so
+	 * has every event but those past a process's own watermark. */
+	TRACE_CHUNK_MERGE
 };
 
 struct trace_chunk {
@@ -49,7 +58,8 @@ struct trace_chunk {
 };
 
 enum trace_process_flag {
-	TRACE_FORKED = 1 << 0 /* it may free blocks that it inherited */
+	TRACE_FORKED = 1 << 0, /* it may free blocks that it inherited */
+	TRACE_LAUNCHER = 1 << 1 /* a shell, or another program whose job is to start others */
 };
 
 struct trace_process {
@@ -64,7 +74,8 @@ enum trace_ending {
 };
 
 struct trace_end {
-	uint32_t ending, unused;
+	uint32_t ending;
+	uint32_t threaded; /* 1 if it is known to have started a thread */
 };
 
 struct trace_note {
@@ -114,7 +125,12 @@ enum trace_long_kind {
 	TRACE_WIDE_FREE,
 	TRACE_RESET, /* frees every block of the heap */
 	/* One word: how many events a flight recorder left out here. */
-	TRACE_LOST
+	TRACE_LOST,
+	/* The kinds from here on happen at the writer's clock, but are not counted as events. The
+	 * value of these two numbers the fork, from 1. */
+	TRACE_FORK,
+	TRACE_FORK_FAILED,
+	TRACE_LONG_KINDS
 };
 
 /* The stacks with no frame: above the outermost one, and where the callers were cut off. */
@@ -148,6 +164,16 @@ static inline uint64_t trace_address(uint64_t word)
 static inline enum trace_long_kind trace_long_kind(uint64_t word)
 {
 	return (enum trace_long_kind)(word >> 2 & 63);
+}
+
+static inline bool trace_is_long_event(enum trace_long_kind kind)
+{
+	return kind >= TRACE_WIDE_ALLOC && kind <= TRACE_RESET;
+}
+
+static inline bool trace_is_timed(enum trace_long_kind kind)
+{
+	return trace_is_long_event(kind) || (kind >= TRACE_FORK && kind < TRACE_LONG_KINDS);
 }
 
 static inline uint32_t trace_long_words(uint64_t word)

@@ -82,10 +82,11 @@ class Rules(Analysing):
             self.assertEqual(found.rows, model.report(**options), f"seed {seed}")
             self.assertEqual(found.metrics["temporary_allocations"], model.temporary, seed)
             statuses.add(found.totals["capture_integrity"]["status"])
-            if "heap" in found.summary["profiles"] and "peak_bytes" in found.metrics:
+            if "heap" in found.summary["profiles"] and "peak_bytes" in found.metrics and \
+                    not found.summary["metrics"]["peak_bytes"].get("partial"):
                 self.assertEqual(
                     {stack[0]: values[2] for stack, values in found.stacks().items() if values[2]},
-                    {pool[0]: size for pool, size in model.peak(False)[2].items() if size}, seed)
+                    {pool[0]: size for pool, size in model.tree_peak.items() if size}, seed)
         self.assertEqual(statuses, set(STATUSES))
 
     def test_text_form(self):

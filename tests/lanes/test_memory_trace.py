@@ -60,9 +60,9 @@ class Decoding(Analysing):
 
     def test_a_newer_format_is_refused_by_name(self):
         stored = subprocess.check_output([need("zstd"), "-dc", STORED])
-        newer = stored[:8] + b"\2" + stored[9:]
+        newer = stored[:8] + b"\3" + stored[9:]
         for trace in newer, subprocess.check_output([need("zstd")], input=newer):
-            self.assert_refused(trace, "format 2", "newer profrun")
+            self.assert_refused(trace, "format 3", "newer profrun")
 
     def test_damage_is_refused_with_its_place(self):
         causes = [(records(alloc(1, 16, 5, stack=9)), "never defined"),
@@ -116,6 +116,7 @@ class Keeping(Analysing):
         self.check_pools(found)
         self.assertEqual(found.rows, load_lines(DATA / "memory/pools-v1.expected.jsonl"))
         self.assertEqual(found.stderr, "")
+        self.assertTrue(found.summary["metrics"]["peak_bytes"]["partial"])
         self.assertIn(("site_leak", "main"), [stack[:2] for stack in found.stacks()])
 
     def test_its_events_as_json_lines_give_the_same_report(self):

@@ -5,64 +5,16 @@ import shutil
 import subprocess
 import unittest
 
-from support import PROFRUN, WORKLOADS, awkward, build, caveat_kinds, load_lines, load_stacks, need
-from support.heap import FLAGS, SAMPLE, LaneScenario, by_leaf, sample, sites
+from support import PROFRUN, WORKLOADS, awkward, build, caveat_kinds, load_stacks, need
+from support.heap import FLAGS, SAMPLE, sample, sites
+from support.memory_tracer import Tracer, library, program, scene
 
-ANOMALIES = ("unmatched_frees", "duplicate_allocations", "size_mismatches",
-             "timestamp_regressions", "untracked_allocations")
 CXX_SITES = {"site_sized": (10, 400), "site_aligned": (10, 2560), "site_nothrow": (10, 1000),
              "site_unwound": (10, 5000)}
 CORNERS = {"site_posix_memalign": (1, 100), "site_aligned_alloc": (1, 256),
            "site_memalign": (1, 300), "site_valloc": (1, 400), "site_calloc": (1, 500),
            "site_realloc": (4, 3160), "site_zero": (1, 0)}
 x86_only = unittest.skipUnless(platform.machine() == "x86_64", "the fast path is for x86-64")
-
-
-def program(name, *flags):
-    return build(f"memory/{name}", *FLAGS, "-pthread", *flags)
-
-
-def scene(*words):
-    return (program("scenes.c", "-ldl"), *words)
-
-
-def library(*names):
-    for name in names:
-        path = subprocess.check_output(["gcc", f"-print-file-name={name}"], text=True).strip()
-        if os.path.isabs(path):
-            return path
-    raise unittest.SkipTest(f"{names[0]} is not installed")
-
-
-class Tracer(LaneScenario):
-    lane = "memory"
-
-    def expect(self, run, state, *kinds):
-        """Whether the system's programs have symbols depends on the host."""
-        stripped = [kind for kind in caveat_kinds(run.capture("memory")) if kind == "no_symbols"]
-        return super().expect(run, state, *kinds, *stripped)
-
-    def exact(self, run, expected, *caveats, leaks=None):
-        """The sites and their leaks are these, and no event is out of order."""
-        metrics = self.expect(run, "summary_written", *caveats)["metrics"]
-        stacks = run.stacks("memory")
-        self.assertEqual(sites(stacks), expected)
-        leaked = by_leaf(stacks, "leaked_bytes")
-        self.assertEqual({name: leaked[name] for name in leaked if name.startswith("site_")},
-                         leaks or {})
-        self.assertEqual([name for name in ANOMALIES if metrics[name]], [])
-        return metrics
-
-    def check(self, command, expected, *caveats, leaks=None, **options):
-        run = self.live(*command, **options)
-        self.exact(run, expected, *caveats, leaks=leaks)
-        return run
-
-    def output(self, run):
-        return (run.path / run.record["stdout_path"]).read_text()
-
-    def report(self, run):
-        return load_lines(next(run.path.glob("workloads/*/memory.report.jsonl")))
 
 
 class Awkward(Tracer):

@@ -52,7 +52,10 @@ class Model:
         self.live, self.lifetimes, self.forked = {}, [], {}
         self.marks = defaultdict(lambda: [(0, 0, {})])  # (-bytes, time, bytes by pool)
         self.fresh, self.temporary = {}, 0
-        for event in self.events:
+        self.stopped, self.tree_peak = set(), Counter()
+        for before, event in zip([None, *self.events], self.events):
+            if before and before["kind"] == "stop" and before["process"] != event["process"]:
+                self.stopped.add(before["process"])
             getattr(self, "on_" + event["kind"], lambda _: None)(event)
         times = [event["time_ns"] for event in self.events if event["time_ns"]] or [0]
         starts = [event["time_ns"] for event in self.events if event["kind"] == "start"]
@@ -79,6 +82,15 @@ class Model:
         else:
             self.live[key] = event
             self.note_high_water(event)
+            self.note_tree_peak()
+
+    def note_tree_peak(self):
+        held = Counter()
+        for block in self.live.values():
+            if not block["heap"] and block["process"] not in self.stopped:
+                held[pool_of(block)] += block["size"]
+        if held.total() > self.tree_peak.total():
+            self.tree_peak = held
 
     def note_high_water(self, event):
         held = Counter()

@@ -42,6 +42,7 @@ void process_free(struct process *process)
 	for (size_t i = 0; i < CLASS_COUNT; i++)
 		store_free(process->gauges[i].curve.closed.items);
 	store_free((void *)process->heaps.items);
+	store_free(process->holding.bits.items);
 	store_free(process->sites.items);
 	store_free(process->pools.items);
 	store_free(process->threads.items);
@@ -68,6 +69,7 @@ void analyser_free(struct analyser *analyser)
 	index_free(&analyser->pool_numbers);
 	index_free(&analyser->site_numbers);
 	index_free(&analyser->process_numbers);
+	inheritance_free(&analyser->inheritance);
 	findings_free(&analyser->findings);
 	if (analyser->spill.file)
 		fclose(analyser->spill.file);
@@ -112,6 +114,7 @@ struct process *analyser_process(struct analyser *analyser, uint64_t number)
 		return NULL;
 	process->analyser = analyser;
 	process->number = number;
+	process->levels = analyser->findings.levels;
 	process->program = NO_NUMBER;
 	place = (uint32_t)analyser->processes.count++;
 	analyser->processes.items[place] = process;
@@ -132,6 +135,7 @@ struct heap *process_heap(struct process *process, uint64_t number)
 	heap->process = process;
 	heap->class = number ? CLASS_MARKED : CLASS_MALLOC;
 	heap->gauge = &process->gauges[heap->class];
+	heap->level = &process->levels[heap->class];
 	heap->number = number;
 	place = (uint32_t)process->heaps.count++;
 	process->heaps.items[place] = heap;

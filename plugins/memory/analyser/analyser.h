@@ -2,7 +2,9 @@
  * keeps the live blocks and the sites, and spills the lifetimes.
  *
  * Pools and sites belong to the whole trace. A process has its own copies, which hold what does not
- * add up over processes, and which are folded into the findings when it ends.
+ * add up over processes, and which are added to the findings when it ends. There are two kinds of
+ * high water: a *gauge* has one process's, for the report, and a *level* has that of all processes
+ * together, which is peak_bytes.
  *
  * A call that fails gives false, NULL or NO_NUMBER and sets errno, which analyser_explain puts into
  * words. After that the analyser can only be freed. */
@@ -11,6 +13,7 @@
 
 #include "plugins/memory/analyser/blocks.h"
 #include "plugins/memory/analyser/findings.h"
+#include "plugins/memory/analyser/inheritance.h"
 
 struct analyser_settings {
 	const char *spill_path; /* borrowed; NULL if no percentile will be wanted */
@@ -22,7 +25,7 @@ struct analyser_settings {
 struct gauge {
 	uint64_t live_bytes, high_water_bytes, high_water_ns;
 	uint64_t dropped_bytes; /* by process_drop_blocks, which is no fall of the curve */
-	uint64_t peaks; /* how often the high water has risen */
+
 	struct curve_builder curve;
 };
 
@@ -31,9 +34,8 @@ struct process_pool {
 	uint32_t pool;
 };
 
-/* A new peak visits no site. Each site saves its live bytes when it first changes after one. */
 struct process_site {
-	uint64_t live_bytes, saved_bytes, saved_at_peak;
+	struct peak_share bytes;
 	uint64_t allocations, allocated_bytes, temporary_allocations;
 	uint32_t pool, process_pool, site;
 };
@@ -47,6 +49,8 @@ struct heap {
 	struct blocks blocks;
 	struct process *process;
 	struct gauge *gauge;
+	struct level *level;
+	uint64_t shared_until_ns; /* blocks up to this time may be shared with a child; or 0 */
 	struct analyser *analyser;
 	enum heap_class class;
 	uint64_t number;
@@ -58,6 +62,9 @@ struct process {
 	VECTOR(struct thread) threads;
 	VECTOR(struct heap *) heaps;
 	struct gauge gauges[CLASS_COUNT];
+	struct level *levels; /* the findings', or else `own_levels` */
+	struct level own_levels[CLASS_COUNT];
+	struct holding holding;
 	struct index site_numbers, pool_numbers, thread_numbers, heap_numbers;
 	struct sequence sequence;
 	struct analyser *analyser;
@@ -79,7 +86,7 @@ struct analyser {
 	struct index pool_numbers, site_numbers, process_numbers;
 	struct ranking_rule longest, largest;
 	uint64_t free_count;
-	uint32_t peak_generations[CLASS_COUNT]; /* how many processes have held the record */
+	struct inheritance inheritance;
 	bool started;
 	struct spill spill;
 	const char *spill_path;
@@ -105,6 +112,9 @@ void process_note_event(struct process *process, enum event_kind kind, uint64_t 
 /* The same for a run of allocations and frees that leaves no number out. */
 void process_note_run(struct process *process, uint64_t first_number, uint64_t count,
 		      uint64_t time_ns);
+/* From now on its bytes are not added to those of the others: it has stopped, or the trace does not
+ * tell when it ran. */
+void process_set_apart(struct process *process);
 /* At an exec: the blocks are gone, and were neither freed nor leaked. */
 bool process_drop_blocks(struct process *process);
 /* Frees a process that has no more events, so that a long build's do not pile up. */

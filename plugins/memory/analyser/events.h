@@ -30,13 +30,23 @@ void heap_refuse_alloc(struct heap *heap, uint32_t pool, uint32_t holder);
 void heap_unmatched_free(struct heap *heap, uint32_t pool, struct event event);
 bool heap_rank_lifetime(struct heap *heap, const struct block *block, struct event event);
 
-HOT void site_change(struct process_site *site, const struct gauge *gauge, uint64_t bytes)
+HOT void share_change(struct peak_share *share, const struct level *level, uint64_t bytes)
 {
 	/* As a branch this would be mispredicted all the while that a heap grows. */
-	uint64_t stale = -(uint64_t)(site->saved_at_peak != gauge->peaks);
-	site->saved_bytes ^= (site->saved_bytes ^ site->live_bytes) & stale;
-	site->saved_at_peak = gauge->peaks;
-	site->live_bytes += bytes;
+	uint64_t stale = -(uint64_t)(share->saved_at_peak != level->peaks);
+	share->saved_bytes ^= (share->saved_bytes ^ share->live_bytes) & stale;
+	share->saved_at_peak = level->peaks;
+	share->live_bytes += bytes;
+}
+
+HOT void level_raise(struct level *level, uint64_t bytes)
+{
+	uint64_t live = add_saturating(level->live_bytes, bytes);
+	level->live_bytes += bytes;
+	if (live > level->peak_bytes) {
+		level->peak_bytes = live;
+		level->peaks++;
+	}
 }
 
 HOT bool gauge_reach(struct gauge *gauge, uint64_t time_ns)
@@ -60,7 +70,6 @@ HOT void gauge_raise(struct gauge *gauge, struct event event)
 	if (live > gauge->high_water_bytes) {
 		gauge->high_water_bytes = live;
 		gauge->high_water_ns = event.time_ns;
-		gauge->peaks++;
 	}
 }
 
@@ -80,6 +89,7 @@ HOT void process_pool_raise(struct process_pool *pool, struct event event)
 struct accounts {
 	struct analyser *analyser;
 	struct gauge *gauge;
+	struct level *level;
 	struct process_site *site;
 	struct process_pool *process_pool;
 	struct figures *pool;
@@ -92,6 +102,7 @@ HOT struct accounts accounts_of(const struct heap *heap, uint32_t site_number)
 	struct process_site *site = &heap->process->sites.items[site_number];
 	return (struct accounts){ .analyser = analyser,
 				  .gauge = heap->gauge,
+				  .level = heap->level,
 				  .site = site,
 				  .process_pool = &heap->process->pools.items[site->process_pool],
 				  .pool = &analyser->findings.pools.items[site->pool].figures,
@@ -135,7 +146,8 @@ HOT bool heap_alloc(struct heap *heap, uint32_t site, struct event event)
 		return false;
 	count_alloc(to, class, event);
 	event.thread->fresh_address[class] = event.address;
-	site_change(to.site, to.gauge, event.size);
+	share_change(&to.site->bytes, to.level, event.size);
+	level_raise(to.level, event.size);
 	process_pool_raise(to.process_pool, event);
 	gauge_raise(to.gauge, event);
 	return true;
@@ -167,6 +179,7 @@ HOT enum free_outcome heap_free(struct heap *heap, struct event event)
 	uint32_t *link = blocks_find(&heap->blocks, event.address);
 	if (UNLIKELY(!*link)) {
 		*fresh_address = 0;
+		inheritance_free_inherited(heap, event.address);
 		return heap->process->forked ? FREE_DONE : FREE_UNMATCHED;
 	}
 	const struct block *block = &heap->blocks.slots[*link];
@@ -175,13 +188,16 @@ HOT enum free_outcome heap_free(struct heap *heap, struct event event)
 	bool temporary = (*fresh_address == event.address) & (block->thread == event.thread->id);
 	if (!gauge_reach(to.gauge, event.time_ns) || !end_lifetime(heap, to, block, event))
 		return FREE_FAILED;
+	if (UNLIKELY(block->time_ns <= heap->shared_until_ns))
+		inheritance_free_own(heap, event.address);
 	blocks_remove(&heap->blocks, link);
 	*fresh_address = 0;
 	to.pool->completed_lifetimes++;
 	to.pool->freed_bytes = add_saturating(to.pool->freed_bytes, size);
 	to.pool->last_event_ns = event.time_ns;
 	to.site->temporary_allocations += temporary;
-	site_change(to.site, to.gauge, -size);
+	share_change(&to.site->bytes, to.level, -size);
+	to.level->live_bytes -= size;
 	to.process_pool->live_bytes -= size;
 	to.gauge->live_bytes -= size;
 	return FREE_DONE;

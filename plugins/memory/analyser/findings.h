@@ -38,12 +38,25 @@ struct pool {
 	enum heap_class class;
 };
 
+/* The live bytes of one class of heaps, in all processes together. */
+struct level {
+	uint64_t live_bytes, peak_bytes;
+	uint64_t peaks; /* how often the peak has risen */
+};
+
+/* A part of a level. A new peak visits no part: each saves its live bytes when it first changes
+ * after one. */
+struct peak_share {
+	uint64_t live_bytes, saved_bytes, saved_at_peak;
+};
+
 /* One stack that allocates for one pool. */
 struct stack_totals {
 	uint64_t allocations, allocated_bytes, peak_bytes, live_bytes, temporary_allocations;
+	uint64_t peak_number; /* of the peak that `peak_bytes` is from */
+	struct peak_share inherited; /* blocks that only forked children still hold */
 	uint32_t pool;
 	uint32_t stack; /* NO_NUMBER in a trace without stacks */
-	uint32_t peak_generation;
 };
 
 /* A stack is a frame, and the stack that called it. These two have no frame. */
@@ -95,13 +108,16 @@ struct size_class {
 
 struct findings {
 	struct figures totals[CLASS_COUNT];
+	struct level levels[CLASS_COUNT];
 	struct size_class sizes[CLASS_COUNT][SIZE_CLASS_COUNT];
 	struct integrity integrity;
 	uint64_t start_ns, end_ns, processes;
 	uint64_t processes_left_running;
 	uint32_t flight_report; /* text, or NO_NUMBER */
 	bool is_binary;
-	bool threaded; /* several threads of one process use its heaps */
+	/* Threads, or processes that ran side by side, may make these differ from run to run. */
+	bool counts_may_vary, peak_may_vary;
+	bool overlap_unknown; /* the trace does not tell what its processes held at the same time */
 
 	struct texts texts;
 	VECTOR(struct pool) pools;

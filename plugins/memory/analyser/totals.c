@@ -1,14 +1,66 @@
-/* Folds processes that have ended into the findings, and pools into the totals. */
+/* Adds processes that have ended to the findings, and pools to the totals. */
 #include "plugins/memory/analyser/events.h"
 
 enum { CURVE_LIMIT = 8 };
 
+static enum heap_class class_of(const struct process *process, const struct process_site *site)
+{
+	return process->analyser->findings.pools.items[site->pool].class;
+}
+
+/* Adds what its sites held at the level's latest peak to the findings' sites. */
+static void add_peak_shares(struct process *process, enum heap_class class)
+{
+	struct findings *findings = &process->analyser->findings;
+	VECTOR_EACH(own, process->sites) {
+		if (class_of(process, own) != class)
+			continue;
+		struct stack_totals *site = &findings->sites.items[own->site];
+		share_change(&own->bytes, &process->levels[class], 0);
+		if (site->peak_number != findings->levels[class].peaks)
+			site->peak_bytes = 0;
+		site->peak_number = findings->levels[class].peaks;
+		site->peak_bytes += own->bytes.saved_bytes;
+	}
+}
+
+void process_set_apart(struct process *process)
+{
+	if (process->levels == process->own_levels)
+		return;
+	for (enum heap_class class = 0; class < CLASS_COUNT; class ++) {
+		struct level *level = &process->levels[class];
+		add_peak_shares(process, class);
+		level->live_bytes -= process->gauges[class].live_bytes;
+		process->own_levels[class] =
+			(struct level){ process->gauges[class].live_bytes, 0, level->peaks };
+	}
+	process->levels = process->own_levels;
+	VECTOR_EACH(heap, process->heaps)
+		(*heap)->level = &process->levels[(*heap)->class];
+}
+
+/* A process that is apart gives the peak only if it alone held more than any before. */
+static void add_own_peaks(struct process *process)
+{
+	for (enum heap_class class = 0; class < CLASS_COUNT; class ++) {
+		struct level *level = &process->analyser->findings.levels[class];
+		if (process->own_levels[class].peak_bytes <= level->peak_bytes)
+			continue;
+		level->peak_bytes = process->own_levels[class].peak_bytes;
+		level->peaks++;
+		add_peak_shares(process, class);
+	}
+}
+
 bool process_drop_blocks(struct process *process)
 {
-	VECTOR_EACH(site, process->sites) {
-		enum heap_class class = process->analyser->findings.pools.items[site->pool].class;
-		site_change(site, &process->gauges[class], -site->live_bytes);
-	}
+	inheritance_leave(process);
+	VECTOR_EACH(site, process->sites)
+		share_change(&site->bytes, &process->levels[class_of(process, site)],
+			     -site->bytes.live_bytes);
+	for (enum heap_class class = 0; class < CLASS_COUNT; class ++)
+		process->levels[class].live_bytes -= process->gauges[class].live_bytes;
 	VECTOR_EACH(pool, process->pools)
 		pool->live_bytes = 0;
 	for (struct gauge *gauge = process->gauges; gauge < process->gauges + CLASS_COUNT;
@@ -24,7 +76,7 @@ bool process_drop_blocks(struct process *process)
 	return true;
 }
 
-static bool fold_live_blocks(const struct heap *heap)
+static bool add_live_blocks(const struct heap *heap)
 {
 	struct analyser *analyser = heap->analyser;
 	struct findings *findings = &analyser->findings;
@@ -48,39 +100,26 @@ static bool fold_live_blocks(const struct heap *heap)
 }
 
 /* Of equal high waters, the earliest stands. */
-static bool take_high_water(struct figures *figures, uint64_t bytes, uint64_t time_ns)
+static void take_high_water(struct figures *figures, uint64_t bytes, uint64_t time_ns)
 {
 	if (bytes < figures->high_water_bytes ||
 	    (bytes == figures->high_water_bytes && time_ns >= figures->high_water_ns))
-		return false;
+		return;
 	figures->high_water_bytes = bytes;
 	figures->high_water_ns = time_ns;
-	return true;
 }
 
-/* The bytes at the peak are those of the process that holds the record, and of no other. */
-static void fold_sites(const struct process *process)
+static void add_sites(const struct process *process)
 {
-	struct analyser *analyser = process->analyser;
-	struct findings *findings = &analyser->findings;
-	bool holds_record[CLASS_COUNT];
-	for (size_t i = 0; i < CLASS_COUNT; i++) {
-		const struct gauge *gauge = &process->gauges[i];
-		holds_record[i] = take_high_water(&findings->totals[i], gauge->high_water_bytes,
-						  gauge->high_water_ns);
-		analyser->peak_generations[i] += holds_record[i];
-	}
+	struct findings *findings = &process->analyser->findings;
+	for (size_t i = 0; i < CLASS_COUNT; i++)
+		take_high_water(&findings->totals[i], process->gauges[i].high_water_bytes,
+				process->gauges[i].high_water_ns);
 	VECTOR_EACH(own, process->sites) {
 		struct stack_totals *site = &findings->sites.items[own->site];
 		site->allocations += own->allocations;
 		site->allocated_bytes = add_saturating(site->allocated_bytes, own->allocated_bytes);
 		site->temporary_allocations += own->temporary_allocations;
-		enum heap_class class = findings->pools.items[own->pool].class;
-		if (!holds_record[class])
-			continue;
-		site_change(own, &process->gauges[class], 0);
-		site->peak_bytes = own->saved_bytes;
-		site->peak_generation = analyser->peak_generations[class];
 	}
 	VECTOR_EACH(own, process->pools)
 		take_high_water(&findings->pools.items[own->pool].figures, own->high_water_bytes,
@@ -104,7 +143,7 @@ static void drop_lowest_curve(struct findings *findings)
 	}
 }
 
-static bool fold_curve(struct process *process, enum heap_class class)
+static bool add_curve(struct process *process, enum heap_class class)
 {
 	struct findings *findings = &process->analyser->findings;
 	struct gauge *gauge = &process->gauges[class];
@@ -133,15 +172,19 @@ bool process_end(struct process *process)
 {
 	struct analyser *analyser = process->analyser;
 	VECTOR_EACH(heap, process->heaps)
-		if (!fold_live_blocks(*heap))
+		if (!add_live_blocks(*heap))
 			return false;
-	if (!fold_curve(process, CLASS_MALLOC) || !fold_curve(process, CLASS_MARKED))
+	if (!add_curve(process, CLASS_MALLOC) || !add_curve(process, CLASS_MARKED))
 		return false;
-	fold_sites(process);
+	inheritance_leave(process);
+	process_set_apart(process);
+	add_own_peaks(process);
+	add_sites(process);
 	integrity_add(&analyser->findings.integrity, &process->sequence);
 	analyser->findings.processes++;
 	/* A binary trace has a thread 0, for events of writers that have named none. */
-	analyser->findings.threaded |= process->threads.count > 1U + analyser->findings.is_binary;
+	analyser->findings.counts_may_vary |=
+		process->threads.count > 1U + analyser->findings.is_binary;
 	analyser->processes.items[index_find(&analyser->process_numbers, process->number)] = NULL;
 	process_free(process);
 	return true;
@@ -152,8 +195,11 @@ static void add_sites_to_pools(struct analyser *analyser)
 	VECTOR_EACH(site, analyser->findings.sites) {
 		struct pool *pool = &analyser->findings.pools.items[site->pool];
 		struct figures *sums = &pool->figures;
-		if (site->peak_generation != analyser->peak_generations[pool->class])
+		const struct level *level = &analyser->findings.levels[pool->class];
+		if (site->peak_number != level->peaks)
 			site->peak_bytes = 0;
+		share_change(&site->inherited, level, 0);
+		site->peak_bytes += site->inherited.saved_bytes;
 		sums->allocations += site->allocations;
 		sums->allocated_bytes =
 			add_saturating(sums->allocated_bytes, site->allocated_bytes);

@@ -63,8 +63,8 @@ __attribute__((constructor)) static void decide_mode(void)
 	session_start();
 	int saved = errno;
 	struct writer *before = writer_call_out();
-	bool direct =
-		session.ring && !(session.image_flags & (RING_SANITIZED | RING_OWN_ALLOCATOR));
+	bool direct = session.shared &&
+		      !(ring_link.image_flags & (IMAGE_SANITIZED | IMAGE_OWN_ALLOCATOR));
 	for (size_t i = 0; i < OPERATOR_COUNT; i++) {
 		next_operators[i] = i && !next_operators[0] ? NULL : next_symbol(operator_names[i]);
 		direct = direct && !next_is_replaced(operator_names[i]) &&

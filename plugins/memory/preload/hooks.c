@@ -63,15 +63,15 @@ HOT_INLINE void *resize(struct caller caller, void *old, size_t size)
 
 	writer_set_state(WRITER_RECORDING);
 	uint32_t stack = stack_cache_identify(writer, writer->stacks, caller);
-	uint64_t time = writer_begin(writer);
+	uint64_t time = ring_begin(&writer->ring);
 	writer_set_state(WRITER_IN_ALLOCATOR);
 	void *block = next.realloc(old, size);
 	writer_set_state(WRITER_RECORDING);
 	if (block || !size)
 		writer_put(writer, time, TRACE_FREE, old, 0, 0);
 	if (block)
-		writer_put(writer, block == old ? time : writer_time(writer), TRACE_ALLOC, block,
-			   size, stack);
+		writer_put(writer, block == old ? time : ring_time(&writer->ring), TRACE_ALLOC,
+			   block, size, stack);
 	writer_end(writer);
 	return block;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plugins/memory/preload/lifecycle.h"
 #include "plugins/memory/preload/module.h"
 #include "plugins/memory/preload/next.h"
 #include "plugins/memory/preload/writer.h"
@@ -35,16 +36,16 @@ __attribute__((constructor)) static void find_real(void)
 	FIND(posix_spawnp);
 }
 
-static struct ring_launch *claim_launch(void)
+static struct posted_launch *claim_launch(void)
 {
-	while (session_is_open()) {
-		for (size_t i = 0; i < RING_LAUNCHES; i++) {
-			struct ring_launch *launch = &session.ring->launches[i];
+	while (ring_is_open()) {
+		for (size_t i = 0; i < TRACER_LAUNCHES; i++) {
+			struct posted_launch *launch = &session.shared->launches[i];
 			if (atomic_compare_exchange_strong(&launch->state, &(uint32_t){ RING_FREE },
 							   RING_CLAIMED))
 				return launch;
 		}
-		session_wait();
+		ring_wait();
 	}
 	return NULL;
 }
@@ -53,7 +54,7 @@ static struct ring_launch *claim_launch(void)
 static void post(pid_t pid, uint64_t time, const char *program, bool failed)
 {
 	int saved = errno;
-	struct ring_launch *launch = claim_launch();
+	struct posted_launch *launch = claim_launch();
 	if (launch) {
 		size_t length = inject_is_readable((uintptr_t)program & -(uintptr_t)8)
 					? strnlen(program, RING_PATH - 1)
@@ -64,7 +65,7 @@ static void post(pid_t pid, uint64_t time, const char *program, bool failed)
 		launch->time = time;
 		launch->failed = failed;
 		launch->state = RING_READY;
-		session.ring->launches_posted++;
+		session.shared->launches_posted++;
 	}
 	errno = saved;
 }
@@ -72,13 +73,15 @@ static void post(pid_t pid, uint64_t time, const char *program, bool failed)
 static uint64_t before_exec(const char *program)
 {
 	find_real();
-	uint64_t time = ring_now(&session.settings);
+	uint64_t time = ring_now(&ring_link.settings);
 	post(getpid(), time, program, false);
+	lifecycle_before_exec();
 	return time;
 }
 
 static int after_exec(uint64_t time, int result)
 {
+	ring_note_failed_exec();
 	post(getpid(), time, "", true);
 	return result;
 }
@@ -149,7 +152,7 @@ DEFINE_EXEC_LIST(execlp, execvpe, false)
 	{ \
 		find_real(); \
 		pid_t unwanted, *child = pid ? pid : &unwanted; \
-		uint64_t time = ring_now(&session.settings); \
+		uint64_t time = ring_now(&ring_link.settings); \
 		int error = real.name(child, program, actions, attributes, argv, envp); \
 		if (!error) \
 			post(*child, time, program, false); \
@@ -167,7 +170,7 @@ static void before_shell(const char *command)
 	const char *preloaded = getenv("LD_PRELOAD");
 	if (command && tracer &&
 	    !(getenv(RING_VARIABLE) && preloaded && strstr(preloaded, basename(tracer->l_name))))
-		post(0, ring_now(&session.settings), "/bin/sh", false);
+		post(0, ring_now(&ring_link.settings), "/bin/sh", false);
 }
 
 INJECT_EXPORT int system(const char *command)

@@ -25,6 +25,6 @@ INJECT_EXPORT void profrun_mark_v1(unsigned kind, const char *name, const void *
 		stack = stack_cache_identify(writer, writer->stacks, CALLER);
 		event.name = stack_cache_name(writer, name);
 	}
-	writer_put_wide(writer, writer_begin(writer), records[kind], stack, &event);
+	writer_put_wide(writer, ring_begin(&writer->ring), records[kind], stack, &event);
 	writer_end(writer);
 }

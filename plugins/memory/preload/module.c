@@ -1,12 +1,12 @@
 #include "plugins/memory/preload/module.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <stdlib.h>
+
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "lib/inject/inject.h"
+#include "lib/proc/maps.h"
+#include "lib/ring/writer.h"
 
 static const Elf64_Phdr *segment_at(const struct module *module, uintptr_t base, uintptr_t address)
 {
@@ -97,38 +97,18 @@ uintptr_t module_end(const struct module *module)
 	return module->map->l_addr + end;
 }
 
-/* Leaves in `line` the line of /proc/self/maps that covers the address. The calls are raw because
- * libc's are cancellation points. */
-static bool find_mapping(int maps, uintptr_t address, char *line, size_t capacity)
-{
-	char buffer[512];
-	size_t length = 0;
-	for (long count; (count = syscall(SYS_read, maps, buffer, sizeof buffer)) > 0;) {
-		for (long i = 0; i < count; i++) {
-			if (buffer[i] != '\n') {
-				line[length] = buffer[i];
-				length += length + 1 < capacity;
-				continue;
-			}
-			line[length] = '\0';
-			length = 0;
-			const char *dash = strchr(line, '-');
-			if (dash && address < strtoul(dash + 1, NULL, 16))
-				return true;
-		}
-	}
-	return false;
-}
-
 /* A relative name may be from before a chdir, and the program itself has none. */
 static const char *mapped_path(uintptr_t address, char *line, size_t capacity)
 {
-	int maps = (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
-	if (maps < 0)
+	struct proc_maps maps;
+	struct proc_mapping mapping;
+	if (!proc_maps_open(&maps, PROC_OWN_MAPS, line, capacity))
 		return NULL;
-	bool found = find_mapping(maps, address, line, capacity);
-	syscall(SYS_close, maps);
-	return found ? strchr(line, '/') : NULL;
+	bool found = false;
+	while (!found && proc_maps_next(&maps, &mapping))
+		found = address < mapping.end;
+	proc_maps_close(&maps);
+	return found && mapping.path[0] == '/' ? mapping.path : NULL;
 }
 
 static size_t copy_text(char *to, size_t capacity, const char *text)
@@ -139,17 +119,6 @@ static size_t copy_text(char *to, size_t capacity, const char *text)
 	return length;
 }
 
-size_t module_program_path(char *path, size_t capacity)
-{
-	ssize_t length = readlink("/proc/self/exe", path, capacity - 1);
-	if (length > 0) {
-		path[length] = '\0';
-		return (size_t)length;
-	}
-	const char *started_as = (const char *)getauxval(AT_EXECFN);
-	return copy_text(path, capacity, started_as ? started_as : "");
-}
-
 size_t module_path(const struct module *module, char *path, size_t capacity)
 {
 	const char *name = module->map->l_name;
@@ -158,7 +127,7 @@ size_t module_path(const struct module *module, char *path, size_t capacity)
 				     ? NULL
 				     : mapped_path((uintptr_t)module->map->l_ld, path, capacity);
 	if (!mapped && !name[0])
-		return module_program_path(path, capacity);
+		return ring_program_path(path, capacity);
 	return copy_text(path, capacity, mapped ? mapped : name);
 }
 

@@ -23,6 +23,5 @@ uintptr_t module_end(const struct module *module);
 /* Both write a text with its NUL and give its length. The path is absolute if that can be found. */
 size_t module_path(const struct module *module, char *path, size_t capacity);
 size_t module_build_id(const struct module *module, char *hex, size_t capacity);
-size_t module_program_path(char *path, size_t capacity);
 
 #endif

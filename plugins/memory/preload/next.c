@@ -70,4 +70,6 @@ void next_find(void)
 	FIND(posix_memalign);
 	FIND(valloc);
 	FIND(pvalloc);
+	FIND(fork);
+	FIND(_exit);
 }

@@ -1,11 +1,12 @@
-/* The allocator that the program would have used, and an arena for what libc and libunwind allocate
- * on the tracer's behalf. */
+/* The functions that the program would have called, and an arena for what libc and libunwind
+ * allocate on the tracer's behalf. */
 #ifndef PLUGINS_MEMORY_PRELOAD_NEXT_H
 #define PLUGINS_MEMORY_PRELOAD_NEXT_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #pragma GCC visibility push(hidden)
 
@@ -19,6 +20,8 @@ extern struct next {
 	int (*posix_memalign)(void **, size_t, size_t);
 	void *(*valloc)(size_t);
 	void *(*pvalloc)(size_t);
+	pid_t (*fork)(void);
+	void (*_exit)(int);
 } next;
 
 void next_find(void);

@@ -55,10 +55,10 @@ void stack_cache_forget(struct writer *writer)
 	table_clear(&stacks->walk.rules);
 	for (struct check_block *block; (block = stacks->blocks);) {
 		stacks->blocks = block->next;
-		pages_unmap(block, block->size);
+		ring_unmap_private(block, block->size);
 	}
 	stack_cache_init(stacks);
-	*writer_reserve(writer, 1) = trace_long(TRACE_FORGET, 0, 0);
+	*ring_reserve(&writer->ring, 1) = trace_long(TRACE_FORGET, 0, 0);
 }
 
 static bool is_over_budget(const struct stack_cache *stacks)
@@ -66,7 +66,7 @@ static bool is_over_budget(const struct stack_cache *stacks)
 	size_t bytes = stacks->block_bytes + table_bytes(&stacks->trie) +
 		       table_bytes(&stacks->numbers) + table_bytes(&stacks->digests) +
 		       table_bytes(&stacks->walk.rules);
-	return (bytes > LEAST_BUDGET && bytes * session.image->writer_count > PROCESS_BUDGET) ||
+	return (bytes > LEAST_BUDGET && bytes * ring_link.process->writer_count > PROCESS_BUDGET) ||
 	       stacks->last_module > TRACE_MAX_MODULES - WALK_CAPACITY ||
 	       stacks->last_stack > PROCESS_BUDGET / sizeof(struct check);
 }
@@ -76,7 +76,7 @@ static void put_text(struct writer *writer, enum trace_long_kind kind, const cha
 		     size_t size)
 {
 	uint32_t words = (uint32_t)(size + 7) / 8;
-	uint64_t *record = writer_reserve(writer, 1 + words);
+	uint64_t *record = ring_reserve(&writer->ring, 1 + words);
 	record[0] = trace_long(kind, words, 0);
 	record[words] = 0;
 	memcpy(record + 1, text, size - 1);
@@ -144,7 +144,7 @@ static uint32_t define_stack(struct writer *writer, struct frames *frames)
 		frames->addresses[i] = frame_word(writer, frames->addresses[i]);
 	}
 	stacks->defined_depth = shared;
-	uint64_t *record = writer_reserve(writer, 1 + fresh);
+	uint64_t *record = ring_reserve(&writer->ring, 1 + fresh);
 	*record++ = trace_long(TRACE_FRAMES, fresh, stack);
 	while (fresh--)
 		*record++ = frames->addresses[fresh];
@@ -216,7 +216,7 @@ static struct check *allocate_checks(struct stack_cache *stacks, size_t count)
 	if (!block || sizeof *block + (block->used + count) * sizeof(struct check) > block->size) {
 		size_t size =
 			!block ? FIRST_BLOCK : block->size * (block->size < LARGEST_BLOCK ? 4 : 1);
-		if (!(block = pages_map(size)))
+		if (!(block = ring_map_private(size)))
 			return NULL;
 		*block = (struct check_block){ stacks->blocks, size };
 		stacks->blocks = block;
@@ -276,10 +276,10 @@ static void verify(struct stack_cache *stacks, struct caller caller, uint32_t st
 {
 	if (!walk_by_libunwind(&stacks->walk, caller))
 		return;
-	session_count(RING_VERIFIED_STACKS);
+	session_count(TRACER_VERIFIED_STACKS);
 	if (stack != known_number(stacks, digest_of(&stacks->walk.frames, false)) &&
 	    stack != known_number(stacks, digest_of(&stacks->walk.frames, true)))
-		session_count(RING_MISMATCHED_STACKS);
+		session_count(TRACER_MISMATCHED_STACKS);
 }
 
 uint32_t stack_cache_learn(struct writer *writer, struct caller caller, uint32_t listed)

@@ -1,30 +1,11 @@
 #include "plugins/memory/preload/table.h"
 
-#include <sys/mman.h>
+#include "lib/ring/writer.h"
 
-enum { FIRST_CAPACITY = 512, HUGE_PAGE = 2 << 20 };
+enum { FIRST_CAPACITY = 512 };
 
 /* Lets an empty table be searched like any other. */
 static struct table_entry no_entry;
-
-void *pages_map(size_t size)
-{
-	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (pages == MAP_FAILED)
-		return NULL;
-	if (madvise(pages, size, MADV_WIPEONFORK) != 0) {
-		munmap(pages, size);
-		return NULL;
-	}
-	if (size >= HUGE_PAGE)
-		madvise(pages, size, MADV_HUGEPAGE);
-	return pages;
-}
-
-void pages_unmap(void *pages, size_t size)
-{
-	munmap(pages, size);
-}
 
 void table_init(struct table *table)
 {
@@ -34,14 +15,14 @@ void table_init(struct table *table)
 void table_clear(struct table *table)
 {
 	if (table->mask)
-		pages_unmap(table->entries, table_bytes(table));
+		ring_unmap_private(table->entries, table_bytes(table));
 	table_init(table);
 }
 
 static bool grow(struct table *table)
 {
 	size_t capacity = table->mask ? (table->mask + 1) * 4 : FIRST_CAPACITY;
-	struct table larger = { pages_map(capacity * sizeof *table->entries), capacity - 1,
+	struct table larger = { ring_map_private(capacity * sizeof *table->entries), capacity - 1,
 				table->count };
 	if (!larger.entries)
 		return false;

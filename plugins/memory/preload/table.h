@@ -1,13 +1,10 @@
-/* The tracer's own memory, none of it from malloc. A forked child finds all of it zeroed. */
+/* The tracer's hash table, which takes no memory from malloc. A forked child finds it zeroed. */
 #ifndef PLUGINS_MEMORY_PRELOAD_TABLE_H
 #define PLUGINS_MEMORY_PRELOAD_TABLE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-void *pages_map(size_t size); /* NULL if there is no room */
-void pages_unmap(void *pages, size_t size);
 
 struct table_entry {
 	uint64_t first, second, value;

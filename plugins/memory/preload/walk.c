@@ -161,7 +161,7 @@ static void take_frames(struct walk *walk, const uintptr_t *found, size_t count)
 
 bool walk_by_rules(struct walk *walk, struct caller caller, const struct last_unwind *last)
 {
-	(void)trail;
+	(void)last;
 	walk->check_count = 0;
 	walk->frames.depth = 1;
 	walk->frames.addresses[0] = caller.return_address - 1;

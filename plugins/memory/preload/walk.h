@@ -3,7 +3,7 @@
 #define PLUGINS_MEMORY_PRELOAD_WALK_H
 
 #include "plugins/memory/preload/table.h"
-#include "plugins/memory/ring.h"
+#include "plugins/memory/shared.h"
 
 /* Where a hook was called from. Asking for the frame's address makes the compiler save the caller's
  * frame pointer there, with the return address above it. */
@@ -20,7 +20,7 @@ struct check {
 	uintptr_t value;
 };
 
-enum { WALK_OWN_FRAMES = 16, WALK_CAPACITY = RING_MAX_DEPTH + WALK_OWN_FRAMES };
+enum { WALK_OWN_FRAMES = 16, WALK_CAPACITY = TRACER_MAX_DEPTH + WALK_OWN_FRAMES };
 
 struct frames {
 	uint32_t depth;

@@ -13,19 +13,8 @@
 #define HOT_INLINE static inline __attribute__((always_inline))
 
 struct writer {
-	/* While the cursor is under the limit, the records of one call fit. A limit of 0 makes the
-	 * next call take the slow path: after a fork, an unload, or in a stand-in. */
-	uint64_t *cursor;
-	_Atomic uintptr_t limit;
-	struct ring_chunk *chunk;
-	uint64_t clock;
-	_Atomic(struct writer *) *sole_writer;
+	struct ring_writer ring; /* a stand-in's is always full */
 	struct stack_cache *stacks;
-
-	struct ring_writer *slot;
-	struct writer *next;
-	uint32_t chunks_taken, unloads_seen;
-	bool detached; /* the supervisor has gone */
 };
 
 /* Stand-ins for the thread's writer, which say why a call is not to be recorded. */
@@ -43,9 +32,9 @@ extern INJECT_THREAD_LOCAL struct writer *writer_current;
 extern INJECT_THREAD_LOCAL struct caller writer_caller; /* of the call in progress */
 
 struct writer *writer_prepare(struct caller caller);
-/* Room for a record of that many words, which the caller must fill. */
-uint64_t *writer_reserve(struct writer *writer, size_t words);
-uint64_t writer_ordered_time(struct writer *writer);
+/* A record that takes its place among the events by its time. Gives the room for its words. */
+uint64_t *writer_put_timed(struct writer *writer, uint64_t time, enum trace_long_kind kind,
+			   uint32_t value, size_t words);
 void writer_put_wide(struct writer *writer, uint64_t time, enum trace_long_kind kind,
 		     uint32_t stack, const struct trace_wide *event);
 void writer_put_far(struct writer *writer, uint64_t time, enum trace_tag tag, uint64_t address,
@@ -58,9 +47,7 @@ void writer_note_loader_free(const void *block);
 HOT_INLINE struct writer *writer_enter(struct caller caller)
 {
 	struct writer *writer = writer_current;
-	if (UNLIKELY((uintptr_t)writer->cursor >=
-		     atomic_load_explicit(&writer->limit, memory_order_relaxed)) &&
-	    !(writer = writer_prepare(caller)))
+	if (UNLIKELY(ring_is_full(&writer->ring)) && !(writer = writer_prepare(caller)))
 		return NULL;
 	writer_caller = caller;
 	return writer;
@@ -86,41 +73,18 @@ static inline struct writer *writer_call_out(void)
 	return before;
 }
 
-/* An unfenced read of the counter may run early, and so put an event before the other thread's
- * event that caused it. The sole_writer does without the fence until another thread has an event.
- */
-HOT_INLINE uint64_t writer_time(struct writer *writer)
-{
-#ifdef __x86_64__
-	if (LIKELY(atomic_load_explicit(writer->sole_writer, memory_order_acquire) == writer)) {
-		uint64_t time = __builtin_ia32_rdtsc();
-		if (LIKELY(atomic_load_explicit(writer->sole_writer, memory_order_acquire) ==
-			   writer))
-			return time;
-	}
-#endif
-	return writer_ordered_time(writer);
-}
-
-/* Tells the supervisor that an event is on its way, and gives its time. */
-HOT_INLINE uint64_t writer_begin(struct writer *writer)
-{
-	atomic_store_explicit(&writer->chunk->end, (uintptr_t)writer->cursor + RING_BUSY,
-			      memory_order_release);
-	return writer_time(writer);
-}
-
 /* Publishes the records, and leaves the tracer. */
 HOT_INLINE void writer_end(struct writer *writer)
 {
-	atomic_store_explicit(&writer->chunk->end, (uintptr_t)writer->cursor, memory_order_release);
+	ring_publish(&writer->ring);
 	writer_set_current(writer);
 }
 
 HOT_INLINE void writer_put(struct writer *writer, uint64_t time, enum trace_tag tag,
 			   const void *block, uint64_t size, uint32_t stack)
 {
-	uint64_t address = (uintptr_t)block, delta = time - writer->clock, *at = writer->cursor;
+	uint64_t address = (uintptr_t)block, delta = time - writer->ring.clock,
+		 *at = writer->ring.cursor;
 	if (UNLIKELY(delta >> TRACE_DELTA_BITS | (address & ~TRACE_SHORT_ADDRESSES) | size >> 32)) {
 		writer_put_far(writer, time, tag, address, size, stack);
 		return;
@@ -130,8 +94,8 @@ HOT_INLINE void writer_put(struct writer *writer, uint64_t time, enum trace_tag 
 	*at++ = trace_short(tag, address, delta);
 	if (tag == TRACE_ALLOC)
 		*at++ = (uint64_t)stack << 32 | size;
-	writer->cursor = at;
-	writer->clock = time;
+	writer->ring.cursor = at;
+	writer->ring.clock = time;
 }
 
 /* These record one event, unless the block is NULL, and leave the tracer. An allocation is timed
@@ -142,7 +106,7 @@ HOT_INLINE void writer_record_alloc(struct writer *writer, struct caller caller,
 	writer_set_state(WRITER_RECORDING);
 	if (LIKELY(block)) {
 		uint32_t stack = stack_cache_identify(writer, writer->stacks, caller);
-		writer_put(writer, writer_begin(writer), TRACE_ALLOC, block, size, stack);
+		writer_put(writer, ring_begin(&writer->ring), TRACE_ALLOC, block, size, stack);
 	}
 	writer_end(writer);
 }
@@ -150,7 +114,7 @@ HOT_INLINE void writer_record_alloc(struct writer *writer, struct caller caller,
 HOT_INLINE void writer_record_free(struct writer *writer, const void *block)
 {
 	writer_set_state(WRITER_RECORDING);
-	writer_put(writer, writer_begin(writer), TRACE_FREE, block, 0, 0);
+	writer_put(writer, ring_begin(&writer->ring), TRACE_FREE, block, 0, 0);
 	writer_end(writer);
 }
 

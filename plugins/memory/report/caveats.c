@@ -47,6 +47,39 @@ size_t results_known_columns(const struct findings *findings)
 	return results_events_lost(findings) ? HEAP_PEAK : HEAP_COLUMN_COUNT;
 }
 
+static bool is_partial(const struct findings *findings)
+{
+	static const char *const kinds[] = { "static_binary",	 "setuid_binary",
+					     "untraced_program", "built_in_allocator",
+					     "sanitizer_build",	 "missed_calls" };
+	VECTOR_EACH(note, findings->notes)
+		for (size_t i = 0; i < COUNT_OF(kinds); i++)
+			if (str_equal(findings_text(findings, note->kind), kinds[i]))
+				return true;
+	return findings->processes_left_running || results_events_lost(findings);
+}
+
+uint32_t results_count_flags(profrun_job *job, const struct findings *findings)
+{
+	if (is_partial(findings))
+		return PROFRUN_PARTIAL;
+	bool is_server = job->fact(job, "stopped") || job->fact(job, "load");
+	return findings->counts_may_vary || is_server ? 0 : PROFRUN_EXACT;
+}
+
+uint32_t results_peak_flags(profrun_job *job, const struct findings *findings)
+{
+	if (findings->overlap_unknown)
+		return PROFRUN_PARTIAL;
+	return results_count_flags(job, findings) & ~(findings->peak_may_vary ? PROFRUN_EXACT : 0U);
+}
+
+uint32_t results_better(profrun_job *job, const struct findings *findings, size_t column)
+{
+	return PROFRUN_LOWER | PROFRUN_GATED |
+	       (column == HEAP_PEAK ? results_peak_flags : results_count_flags)(job, findings);
+}
+
 bool results_have_times(const struct findings *findings)
 {
 	return findings->end_ns != 0;
@@ -82,6 +115,12 @@ static void check_integrity(profrun_job *job, const struct findings *findings)
 	if (findings->integrity.unfinished && status != INTEGRITY_MISSING_STOP && !lost)
 		job->caveat(job, integrity_name(INTEGRITY_MISSING_STOP), "%s",
 			    integrity_message(INTEGRITY_MISSING_STOP));
+	if (findings->overlap_unknown && !findings->is_binary &&
+	    results_known_columns(findings) > HEAP_PEAK)
+		job->caveat(job, "overlap_unknown",
+			    "the trace does not tell what its processes held at the same time, so "
+			    "peak_bytes may be too low; write the events of all processes in the "
+			    "order of their times");
 	if (!flight_report_adds_up(findings_flight_report(findings)))
 		job->caveat(job, "inconsistent_flight_report", FLIGHT_REPORT_ADVICE);
 	/* The core reports those that it killed, but it waits longer for a slow shutdown. */
@@ -182,7 +221,7 @@ static enum profrun_state cross_check(profrun_job *job, const struct findings *f
 								(double)findings->stacks.count };
 	for (size_t i = 0; i < CLASS_COUNT; i++) {
 		seen.allocated_bytes += (double)findings->totals[i].allocated_bytes;
-		seen.peak_bytes += (double)findings->totals[i].high_water_bytes;
+		seen.peak_bytes += (double)findings->levels[i].peak_bytes;
 	}
 	return heap_check_evidence(job, &seen);
 }

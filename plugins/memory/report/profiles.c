@@ -6,7 +6,7 @@
 enum { FRAME_LIMIT = 16384, FRAME_ROOM = FRAME_LIMIT + INLINE_DEPTH_LIMIT };
 
 /* One of the callers that are built: `depth` counts its frames, and those of its own callers. */
-struct level {
+struct built_caller {
 	uint32_t stack, depth;
 };
 
@@ -16,7 +16,7 @@ struct builder {
 	profrun_job *job;
 	const struct findings *findings;
 	struct profrun_frame frames[FRAME_ROOM];
-	struct level levels[FRAME_LIMIT]; /* outermost first */
+	struct built_caller levels[FRAME_LIMIT]; /* outermost first */
 	size_t level_count, depth;
 	uint32_t root; /* the caller of the first level */
 	uint32_t fresh[FRAME_LIMIT]; /* the callers that are yet to be built, innermost first */
@@ -62,7 +62,7 @@ static size_t find_fresh(struct builder *builder, uint32_t stack)
 		while (builder->level_count &&
 		       builder->levels[builder->level_count - 1].stack > stack)
 			builder->level_count--;
-		const struct level *kept =
+		const struct built_caller *kept =
 			builder->level_count ? &builder->levels[builder->level_count - 1] : NULL;
 		if (kept && kept->stack == stack && builder->root < STACK_FIRST &&
 		    depth + kept->depth <= FRAME_LIMIT) {
@@ -83,7 +83,7 @@ static void build_callers(struct builder *builder, uint32_t stack)
 		stack = builder->fresh[count];
 		push_frame(builder, builder->findings->stacks.items[stack].frame, false);
 		builder->levels[builder->level_count++] =
-			(struct level){ stack, (uint32_t)builder->depth };
+			(struct built_caller){ stack, (uint32_t)builder->depth };
 	}
 }
 
@@ -118,8 +118,7 @@ static void write_heap(struct builder *builder, const char *name, enum heap_clas
 	size_t count = results_known_columns(findings);
 	for (size_t i = 0; i < count; i++) {
 		columns[i] = heap_columns[i];
-		if (count < HEAP_COLUMN_COUNT || (i == HEAP_PEAK && findings->threaded))
-			columns[i].better = PROFRUN_LOWER;
+		columns[i].better = results_better(job, findings, i) & ~(uint32_t)PROFRUN_GATED;
 	}
 	profrun_set *profile = job->profile(job, name, columns);
 	VECTOR_EACH(site, findings->sites) {

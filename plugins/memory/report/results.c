@@ -7,11 +7,9 @@
 #include "lib/base/list.h"
 #include "lib/heap/evidence.h"
 
-#define EXACT_LOWER (PROFRUN_LOWER | PROFRUN_EXACT)
-
 struct metrics {
 	profrun_job *job;
-	uint32_t allowed; /* of the bits of profrun_better */
+
 	struct strlist given;
 };
 
@@ -22,17 +20,16 @@ static void put(struct metrics *metrics, const char *name, uint64_t value, const
 	if (strlist_contains(&metrics->given, name) || metrics->given.count == 1000)
 		return;
 	strlist_add(&metrics->given, name);
-	metrics->job->metric(metrics->job, name, (double)value, unit, better & metrics->allowed);
+	metrics->job->metric(metrics->job, name, (double)value, unit, better);
 }
 
-static void put_summary_row(struct metrics *metrics, const struct report *report,
-			    uint32_t peak_better)
+static void put_summary_row(struct metrics *metrics, const struct report *report)
 {
 	const struct findings *findings = report->findings;
 	const struct figures *totals = &findings->totals[CLASS_MALLOC];
 	/* The four common metrics already judge what these would, fewer frees is no gain, and
 	 * anomalies have a caveat. */
-	uint32_t exact = PROFRUN_EXACT;
+	uint32_t exact = results_count_flags(metrics->job, findings);
 	put(metrics, "frees", totals->frees, "count", exact);
 	put(metrics, "names", report->names, "count", exact);
 	put(metrics, "completed_lifetimes", totals->completed_lifetimes, "count", exact);
@@ -42,8 +39,7 @@ static void put_summary_row(struct metrics *metrics, const struct report *report
 		put(metrics, "right_censored_allocations", totals->live_blocks, "count", exact);
 	if (known > HEAP_PEAK) {
 		put(metrics, "live_bytes", totals->live_bytes, "bytes", exact);
-		put(metrics, "high_water_live_bytes", totals->high_water_bytes, "bytes",
-		    peak_better & exact);
+		put(metrics, "high_water_live_bytes", totals->high_water_bytes, "bytes", exact);
 	}
 	if (known > HEAP_PEAK && results_have_times(findings))
 		put(metrics, "high_water_time_ns", totals->high_water_ns, "ns", PROFRUN_NEUTRAL);
@@ -58,37 +54,33 @@ static void put_summary_row(struct metrics *metrics, const struct report *report
 	put(metrics, "processes", findings->processes, "count", PROFRUN_NEUTRAL);
 }
 
-static void put_common(struct metrics *metrics, const char *prefix, const struct figures *totals,
-		       size_t known, uint32_t peak_better)
+static void put_common(struct metrics *metrics, const struct findings *findings,
+		       enum heap_class class)
 {
+	const struct figures *totals = &findings->totals[class];
 	const uint64_t values[] = { [HEAP_ALLOCATIONS] = totals->allocations,
 				    [HEAP_ALLOCATED] = totals->allocated_bytes,
-				    [HEAP_PEAK] = totals->high_water_bytes,
+				    [HEAP_PEAK] = findings->levels[class].peak_bytes,
 				    [HEAP_LEAKED] = totals->live_bytes };
-	for (size_t i = 0; i < known; i++) {
-		AUTO_FREE char *name = xasprintf("%s%s", prefix, heap_columns[i].name);
+	for (size_t i = 0; i < results_known_columns(findings); i++) {
+		AUTO_FREE char *name = xasprintf("%s%s", class == CLASS_MARKED ? "marked_" : "",
+						 heap_columns[i].name);
 		put(metrics, name, values[i], heap_columns[i].unit,
-		    i == HEAP_PEAK ? peak_better : heap_columns[i].better);
+		    results_better(metrics->job, findings, i));
 	}
 }
 
 void results_write_metrics(profrun_job *job, const struct report *report)
 {
 	const struct findings *findings = report->findings;
-	bool lost = results_events_lost(findings);
-	size_t known = results_known_columns(findings);
-	/* What a recorder happened to keep says nothing about which build is better. */
-	struct metrics metrics = { .job = job, .allowed = lost ? PROFRUN_NEUTRAL : UINT32_MAX };
-	/* A peak depends on how threads take turns. */
-	uint32_t peak_better = findings->threaded ? PROFRUN_LOWER : EXACT_LOWER;
-	put_common(&metrics, "", &findings->totals[CLASS_MALLOC], known, peak_better);
+	struct metrics metrics = { .job = job };
+	put_common(&metrics, findings, CLASS_MALLOC);
 	/* Fewer allocations can make more of them temporary, so this one judges nothing. */
 	put(&metrics, "temporary_allocations", findings->totals[CLASS_MALLOC].temporary_allocations,
-	    "count", PROFRUN_EXACT);
-	put_summary_row(&metrics, report, peak_better);
+	    "count", results_count_flags(job, findings));
+	put_summary_row(&metrics, report);
 	if (findings->totals[CLASS_MARKED].allocations)
-		put_common(&metrics, "marked_", &findings->totals[CLASS_MARKED], known,
-			   peak_better);
+		put_common(&metrics, findings, CLASS_MARKED);
 	VECTOR_EACH(figure, findings->tracer_figures)
 		put(&metrics, findings_text(findings, figure->name), figure->count, "count",
 		    PROFRUN_NEUTRAL);

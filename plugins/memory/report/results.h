@@ -10,6 +10,11 @@
 bool results_events_lost(const struct findings *findings);
 /* How many of heap_columns, from the first, the trace can tell. */
 size_t results_known_columns(const struct findings *findings);
+/* The flags of profrun_better that go with a count, and with a peak: EXACT, PARTIAL or neither. */
+uint32_t results_count_flags(profrun_job *job, const struct findings *findings);
+uint32_t results_peak_flags(profrun_job *job, const struct findings *findings);
+/* For one of heap_columns. */
+uint32_t results_better(profrun_job *job, const struct findings *findings, size_t column);
 /* False for JSON Lines in which no event has a time. */
 bool results_have_times(const struct findings *findings);
 

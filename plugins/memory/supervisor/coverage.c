@@ -34,6 +34,7 @@ struct unseen {
 
 struct coverage {
 	const struct segment *segment;
+	struct tracer_shared *shared;
 	struct ring_pid workload;
 	struct history *histories;
 	uint32_t launches_seen;
@@ -59,7 +60,7 @@ static struct history *history_of(struct coverage *coverage, struct ring_pid pid
 	return history;
 }
 
-static void add_launch(struct coverage *coverage, const struct ring_launch *posted)
+static void add_launch(struct coverage *coverage, const struct posted_launch *posted)
 {
 	struct history *history = history_of(coverage, posted->pid);
 	struct launch *launch = NULL;
@@ -80,8 +81,10 @@ static void add_launch(struct coverage *coverage, const struct ring_launch *post
 struct coverage *coverage_new(const struct segment *segment, int workload_pid, const char *program)
 {
 	struct coverage *coverage = xmalloc(sizeof *coverage);
-	*coverage = (struct coverage){ segment, { ring_pid_space(), (uint64_t)workload_pid } };
-	struct ring_launch first = { .pid = coverage->workload, .time = segment->created.ticks };
+	*coverage = (struct coverage){ segment,
+				       ring_lane_bytes(segment->ring, &segment->settings),
+				       { ring_pid_space(), (uint64_t)workload_pid } };
+	struct posted_launch first = { .pid = coverage->workload, .time = segment->created.ticks };
 	snprintf(first.program, sizeof first.program, "%s", program);
 	add_launch(coverage, &first);
 	return coverage;
@@ -121,9 +124,9 @@ void coverage_image(struct coverage *coverage, const struct ring_image *image)
 	struct history *history = history_of(coverage, image->pid);
 	if (image->began > history->last_image)
 		history->last_image = image->began;
-	if (image->flags & RING_SANITIZED)
+	if (image->flags & IMAGE_SANITIZED)
 		add_unseen(coverage, &coverage->sanitized, image->pid, image->program);
-	else if (image->flags & RING_OWN_ALLOCATOR)
+	else if (image->flags & IMAGE_OWN_ALLOCATOR)
 		add_unseen(coverage, &coverage->own_allocator, image->pid, image->program);
 	else if (!coverage->saw_real_program)
 		coverage->saw_real_program = !program_is_launcher(image->program);
@@ -131,15 +134,15 @@ void coverage_image(struct coverage *coverage, const struct ring_image *image)
 
 void coverage_launches(struct coverage *coverage, bool last)
 {
-	struct ring *ring = coverage->segment->ring;
-	uint32_t posted = ring->launches_posted;
+	struct tracer_shared *shared = coverage->shared;
+	uint32_t posted = shared->launches_posted;
 	if (posted == coverage->launches_seen && !last)
 		return;
 	coverage->launches_seen = posted;
-	for (size_t i = 0; i < RING_LAUNCHES; i++) {
-		if (ring->launches[i].state == RING_READY) {
-			add_launch(coverage, &ring->launches[i]);
-			ring->launches[i].state = RING_FREE;
+	for (size_t i = 0; i < TRACER_LAUNCHES; i++) {
+		if (shared->launches[i].state == RING_READY) {
+			add_launch(coverage, &shared->launches[i]);
+			shared->launches[i].state = RING_FREE;
 		}
 	}
 }
@@ -151,11 +154,6 @@ static const struct launch *launch_after(const struct history *history, uint64_t
 			return &history->launches[i];
 	}
 	return NULL;
-}
-
-bool coverage_was_replaced(const struct coverage *coverage, struct ring_pid pid, uint64_t began)
-{
-	return launch_after(find_history(coverage, pid), began);
 }
 
 void coverage_damage(struct coverage *coverage)
@@ -242,10 +240,10 @@ static void note_untraced(const struct coverage *coverage, const struct feed *fe
 	}
 }
 
-static void note_verification(const struct ring *ring, const struct feed *feed)
+static void note_verification(const struct tracer_shared *shared, const struct feed *feed)
 {
-	uint64_t verified = ring->counters[RING_VERIFIED_STACKS];
-	uint64_t mismatched = ring->counters[RING_MISMATCHED_STACKS];
+	uint64_t verified = shared->counters[TRACER_VERIFIED_STACKS];
+	uint64_t mismatched = shared->counters[TRACER_MISMATCHED_STACKS];
 	figure(feed, "verified_stacks", verified);
 	if (!verified) {
 		note(feed, false, "nothing_verified",
@@ -261,19 +259,20 @@ static void note_verification(const struct ring *ring, const struct feed *feed)
 		     mismatched, verified);
 }
 
-void coverage_report(const struct coverage *coverage, const struct feed *feed)
+void coverage_report(const struct coverage *coverage, const struct tracer_settings *settings,
+		     const struct feed *feed)
 {
-	const struct ring *ring = coverage->segment->ring;
-	uint64_t missed = ring->counters[RING_MISSED_CALLS];
-	uint64_t threads = ring->counters[RING_UNTRACED_THREADS];
+	const struct tracer_shared *shared = coverage->shared;
+	uint64_t missed = shared->counters[TRACER_MISSED_CALLS];
+	uint64_t threads = coverage->segment->ring->untraced_threads;
 	note_untraced(coverage, feed);
 	note_unseen(coverage, feed, &coverage->own_allocator, "built_in_allocator",
 		    "it has a malloc of its own; link the allocator as a shared library, or report "
 		    "its blocks with <profrun/mark.h>");
 	note_unseen(coverage, feed, &coverage->sanitized, "sanitizer_build",
 		    "a sanitizer has replaced its allocator; profile a build without -fsanitize");
-	if (coverage->segment->settings.verify)
-		note_verification(ring, feed);
+	if (settings->verify)
+		note_verification(shared, feed);
 	if (missed)
 		note(feed, false, "missed_calls",
 		     "%" PRIu64 " calls were not recorded, because a signal handler made or left "

@@ -64,7 +64,7 @@ struct flight *flight_new(size_t capacity, enum flight_policy policy, struct fee
 
 struct record {
 	size_t words;
-	bool is_event, is_time;
+	bool is_event, is_time, needs_time;
 };
 
 /* Measures a record and moves the clock past it. One that overruns is left for the analyser. */
@@ -74,7 +74,8 @@ static struct record scan(const uint64_t *words, size_t available, uint64_t *clo
 	struct record record = { trace_tag(words[0]) == TRACE_ALLOC ? 2 : 1, true };
 	if (trace_tag(words[0]) == TRACE_LONG) {
 		record.words += trace_long_words(words[0]);
-		record.is_event = kind >= TRACE_WIDE_ALLOC && kind <= TRACE_RESET;
+		record.is_event = trace_is_long_event(kind);
+		record.needs_time = !record.is_event && trace_is_timed(kind);
 		record.is_time = kind == TRACE_TIME && record.words == 2;
 	} else {
 		*clock += trace_delta(words[0]);
@@ -109,7 +110,7 @@ static size_t add_gap(struct track *track, uint64_t *words)
 /* Passes on the definitions of a piece, and those of its events that are kept. */
 static void pass_on(struct flight *flight, struct track *track, const struct piece *piece)
 {
-	AUTO_FREE uint64_t *kept = xmalloc((piece->count + GAP_WORDS) * sizeof *kept);
+	AUTO_FREE uint64_t *kept = xmalloc((3 * piece->count + GAP_WORDS) * sizeof *kept);
 	size_t count = 0;
 	uint64_t clock = piece->clock;
 	bool resumed = false;
@@ -124,6 +125,10 @@ static void pass_on(struct flight *flight, struct track *track, const struct pie
 			kept[count++] = trace_long(TRACE_TIME, 1, 0);
 			kept[count++] = before;
 			resumed = true;
+		}
+		if (record.needs_time && !resumed) {
+			kept[count++] = trace_long(TRACE_TIME, 1, 0);
+			kept[count++] = clock;
 		}
 		if (keep) {
 			memcpy(&kept[count], &piece->words[i], record.words * 8);
@@ -236,7 +241,7 @@ static void put(void *context, const struct trace_chunk *chunk, const void *payl
 	else if (chunk->kind == TRACE_CHUNK_END)
 		*ARRAY_ADD(flight->endings, flight->ending_count) =
 			(struct ending){ *chunk, *(const struct trace_end *)payload };
-	else if (chunk->kind != TRACE_CHUNK_WATERMARK)
+	else if (chunk->kind != TRACE_CHUNK_WATERMARK && chunk->kind != TRACE_CHUNK_MERGE)
 		feed_put(&flight->output, *chunk, payload);
 }
 

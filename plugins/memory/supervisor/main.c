@@ -9,16 +9,14 @@
 #include "lib/base/units.h"
 #include "lib/supervise/supervise.h"
 #include "plugins/memory/supervisor/analysis.h"
-#include "plugins/memory/supervisor/drain.h"
+#include "plugins/memory/supervisor/chunks.h"
 #include "plugins/memory/supervisor/flight.h"
 
-/* The longest pause is shorter than the time in which a writer can fill its backlog. */
-#define SHORTEST_PAUSE_NS NS_PER_MS
-#define LONGEST_PAUSE_NS (4 * NS_PER_MS)
-enum { QUIET_ROUND_BYTES = 32 << 10, BUSY_ROUND_BYTES = 512 << 10, OWN_FAILURE = 125 };
+enum { OWN_FAILURE = 125 };
 
 struct options {
-	struct ring_settings settings;
+	struct ring_settings ring;
+	struct tracer_settings settings;
 	size_t flight_capacity; /* 0 for no flight recorder */
 	enum flight_policy flight_policy;
 	struct strlist analysis;
@@ -64,7 +62,8 @@ static struct options parse_options(int argc, char **argv)
 					       { "portable", no_argument, NULL, 'p' },
 					       { "verify", no_argument, NULL, 'v' },
 					       { NULL } };
-	struct options options = { { .writers = 4096, .max_depth = 256 } };
+	struct options options = { { .writers = 4096, .lane_bytes = sizeof(struct tracer_shared) },
+				   { .max_depth = 256 } };
 	for (int letter, i = 0; (letter = getopt_long(argc, argv, "+", known, &i)) != -1;) {
 		if (letter == 'a')
 			strlist_add(&options.analysis, optarg);
@@ -75,9 +74,9 @@ static struct options parse_options(int argc, char **argv)
 			options.flight_policy = policy_argument();
 		else if (letter == 'd')
 			options.settings.max_depth =
-				number_argument(known[i].name, 8, RING_MAX_DEPTH);
+				number_argument(known[i].name, 8, TRACER_MAX_DEPTH);
 		else if (letter == 't')
-			options.settings.writers = number_argument(known[i].name, 1, 65536);
+			options.ring.writers = number_argument(known[i].name, 1, RING_MAX_WRITERS);
 		else if (letter == 'p')
 			options.settings.portable = true;
 		else if (letter == 'v')
@@ -91,6 +90,7 @@ static struct options parse_options(int argc, char **argv)
 #ifndef __x86_64__
 	options.settings.portable = true;
 #endif
+	options.ring.use_tsc = !options.settings.portable;
 	return options;
 }
 
@@ -108,23 +108,10 @@ static void analyse(void *context, const struct trace_chunk *chunk, const void *
 		analysis_feed(live->analysis, chunk, payload, &live->error);
 }
 
-static void follow(struct supervised *child, struct drain *drain, const struct live_analysis *live)
-{
-	for (int64_t pause = 0; !live->error.message && !supervise_wait(child, pause);) {
-		size_t bytes = drain_round(drain);
-		if (bytes >= BUSY_ROUND_BYTES)
-			pause = 0;
-		else if (bytes >= QUIET_ROUND_BYTES || !pause)
-			pause = SHORTEST_PAUSE_NS;
-		else if (pause < LONGEST_PAUSE_NS)
-			pause *= 2;
-	}
-}
-
 static void trace(const struct options *options, const struct segment *segment,
 		  struct supervised *child, struct live_analysis *live)
 {
-	struct trace_header header = segment_header(segment);
+	struct trace_header header = chunks_header(segment);
 	live->analysis = analysis_open(strlist_words(&options->analysis), &header, &live->error);
 	if (!live->analysis)
 		return;
@@ -133,13 +120,18 @@ static void trace(const struct options *options, const struct segment *segment,
 								      options->flight_policy, feed)
 							 : NULL;
 	struct coverage *coverage = coverage_new(segment, child->pid, options->command[0]);
-	struct drain *drain =
-		drain_new(segment, &header, flight ? flight_input(flight) : feed, coverage);
-	follow(child, drain, live);
-	drain_finish(drain);
+	struct chunk_maker maker = { flight ? flight_input(flight) : feed, coverage };
+	struct drain *drain = drain_new(segment, chunks_client(&maker));
+	for (int64_t pause = 0; !live->error.message && !supervise_wait(child, pause);) {
+		pause = drain_pause_ns(drain_round(drain), pause);
+		coverage_launches(coverage, false);
+	}
+	if (!drain_finish(drain))
+		coverage_damage(coverage);
+	coverage_launches(coverage, true);
 	if (flight)
 		flight_finish(flight);
-	coverage_report(coverage, &feed);
+	coverage_report(coverage, &options->settings, &feed);
 	feed_put(&feed, (struct trace_chunk){ TRACE_CHUNK_FINISH }, NULL);
 	if (!live->error.message)
 		analysis_finish(live->analysis, &live->error);
@@ -154,10 +146,13 @@ int main(int argc, char **argv)
 	struct segment segment;
 	struct supervised child;
 	struct live_analysis live = { 0 };
-	if (!segment_create(&segment, options.settings, &live.error) ||
+	if (!segment_create(&segment, options.ring, &live.error) ||
 	    !supervise_start(&child, options.command, prepare_child, &segment, &live.error))
 		fail(live.error.message);
+	struct tracer_shared *shared = ring_lane_bytes(segment.ring, &segment.settings);
+	shared->settings = options.settings;
 	supervise_release(&child);
+	segment_calibrate(&segment);
 
 	trace(&options, &segment, &child, &live);
 	segment_close(&segment);

@@ -46,6 +46,11 @@ static bool is_word(const char *field, size_t size)
 	       !field[strspn(field, "abcdefghijklmnopqrstuvwxyz0123456789_")];
 }
 
+static bool has_merges(const struct decoder *decoder)
+{
+	return decoder->header.version > 1;
+}
+
 static bool take_process(struct decoder *decoder, const struct trace_chunk *chunk,
 			 struct payload *payload)
 {
@@ -60,7 +65,17 @@ static bool take_process(struct decoder *decoder, const struct trace_chunk *chun
 	if (!process || !VECTOR_PUSH(decoder->streams, stream_new(decoder, process)) ||
 	    !decoder->streams.items[chunk->process])
 		return false;
+	struct stream *stream = decoder->streams.items[chunk->process];
+	if (!VECTOR_PUSH(decoder->running, stream))
+		return false;
+	stream->began = chunk->time;
+	stream->fork_number = chunk->writer;
+	stream->is_launcher = facts.flags & TRACE_LAUNCHER;
 	process->forked = facts.flags & TRACE_FORKED;
+	if (!has_merges(decoder)) {
+		process_set_apart(process);
+		decoder->analyser->findings.overlap_unknown = chunk->process > 0;
+	}
 	process->program = texts_add_string(&decoder->analyser->findings.texts, program);
 
 	/* A trace runs from its last start event, so each carries the time of the first. */
@@ -72,42 +87,34 @@ static bool take_process(struct decoder *decoder, const struct trace_chunk *chun
 	return process->program != NO_NUMBER;
 }
 
-static bool take_end(struct decoder *decoder, const struct trace_chunk *chunk,
-		     struct payload *payload)
+static bool take_end(struct stream *stream, uint64_t time, struct payload *payload)
 {
-	struct stream *stream = decoder->streams.items[chunk->process];
-	struct process *process = stream->process;
 	struct trace_end end;
 	if (!take_bytes(payload, &end, sizeof end))
-		return decoder_refuse(decoder, SHORT_CHUNK);
-	if (!stream_advance(stream, UINT64_MAX))
-		return false;
-	decoder->latest_ns = larger(decoder->latest_ns, decoder_ns(decoder, chunk->time));
-	uint64_t sequence = add_saturating(stream->sequence, 1);
-	process_note_event(process, EVENT_STOP, sequence, decoder->latest_ns);
-	const char *ending = end.ending == TRACE_REPLACED	? "exec"
-			     : end.ending == TRACE_LEFT_RUNNING ? "left_running"
-								: NULL;
-	decoder->analyser->findings.processes_left_running += end.ending == TRACE_LEFT_RUNNING;
-	if (decoder->copy)
-		jsonl_write_stop(decoder->copy, process, sequence, decoder->latest_ns, ending);
-	stream_free(stream);
-	decoder->streams.items[chunk->process] = NULL;
-	return (!ending || process_drop_blocks(process)) && process_end(process);
+		return decoder_refuse(stream->decoder, SHORT_CHUNK);
+	stream->has_end = true;
+	stream->ending = end.ending;
+	stream->ended = larger(time, stream_last_time(stream));
+	stream->watermark = UINT64_MAX;
+	stream->decoder->analyser->findings.counts_may_vary |= end.threaded != 0;
+	return true;
 }
 
 static bool take_process_chunk(struct decoder *decoder, const struct trace_chunk *chunk,
 			       struct payload *payload)
 {
-	if (chunk->process >= decoder->streams.count || !decoder->streams.items[chunk->process])
+	if (chunk->process >= decoder->streams.count || !decoder->streams.items[chunk->process] ||
+	    decoder->streams.items[chunk->process]->has_end)
 		return decoder_refuse(decoder, "a chunk is of no running process");
 	struct stream *stream = decoder->streams.items[chunk->process];
 	if (chunk->kind == TRACE_CHUNK_RECORDS)
 		return stream_add(stream, chunk->writer, payload->at,
 				  chunk->size / sizeof(uint64_t));
 	if (chunk->kind == TRACE_CHUNK_WATERMARK)
-		return stream_advance(stream, chunk->time);
-	return take_end(decoder, chunk, payload);
+		stream->watermark = chunk->time;
+	else if (!take_end(stream, chunk->time, payload))
+		return false;
+	return has_merges(decoder) || streams_merge(decoder, UINT64_MAX);
 }
 
 static bool take_note(struct decoder *decoder, struct payload *payload)
@@ -185,6 +192,8 @@ static bool take_chunk(struct decoder *decoder, const struct trace_chunk *chunk,
 	case TRACE_CHUNK_WATERMARK:
 	case TRACE_CHUNK_END:
 		return take_process_chunk(decoder, chunk, payload);
+	case TRACE_CHUNK_MERGE:
+		return streams_merge(decoder, chunk->time);
 	case TRACE_CHUNK_NOTE:
 		return take_note(decoder, payload);
 	case TRACE_CHUNK_FIGURE:
@@ -223,6 +232,8 @@ bool decoder_feed(struct decoder *decoder, const struct trace_chunk *chunk, cons
 
 bool decoder_finish(struct decoder *decoder, bool cut, struct error *error)
 {
+	if (!streams_merge(decoder, UINT64_MAX))
+		return explain(decoder, error);
 	return (decoder->finished && !cut) ||
 	       findings_add_note(&decoder->analyser->findings, "capture_truncated",
 				 "the trace is cut short, so its last events or its names are "
@@ -237,5 +248,7 @@ void decoder_free(struct decoder *decoder)
 	VECTOR_EACH(stream, decoder->streams)
 		stream_free(*stream);
 	store_free((void *)decoder->streams.items);
+	store_free((void *)decoder->running.items);
+	store_free(decoder->turns.items);
 	stack_table_free(&decoder->stacks);
 }

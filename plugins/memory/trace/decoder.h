@@ -7,6 +7,8 @@
 #include "plugins/memory/trace/stack_table.h"
 #include "plugins/memory/trace_format.h"
 
+struct turn;
+
 /* The caller sets the first three, and may set the hook in `stacks`; the rest starts zeroed. */
 struct decoder {
 	struct analyser *analyser;
@@ -14,6 +16,8 @@ struct decoder {
 	struct jsonl_writer *copy; /* or NULL */
 	struct stack_table stacks;
 	VECTOR(struct stream *) streams; /* by process; NULL once ended */
+	VECTOR(struct stream *) running; /* the others, in no order */
+	VECTOR(struct turn) turns; /* a binary heap, during a merge */
 	const char *damage; /* why a chunk was refused; with none, errno tells */
 	uint64_t start_ns, latest_ns;
 	bool finished;

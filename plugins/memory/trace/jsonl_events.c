@@ -7,6 +7,7 @@ struct reader {
 	struct jsonl_reader lines;
 	struct analyser *analyser;
 	struct process *process; /* of the latest event */
+	uint64_t last_stop_ns; /* of any process before that one */
 	VECTOR(char) unescaped;
 };
 
@@ -46,6 +47,9 @@ static bool take_block_event(struct reader *reader, const struct jsonl_line *lin
 			       .size = line->numbers[JSONL_SIZE],
 			       .thread = &process->threads.items[thread] };
 	if (kind == EVENT_ALLOC) {
+		reader->analyser->findings.overlap_unknown |=
+			process->levels == process->own_levels ||
+			(event.time_ns && event.time_ns < reader->last_stop_ns);
 		uint32_t site =
 			process_site(process, find_pool(reader, line, heap->class), NO_NUMBER);
 		return site != NO_NUMBER && heap_alloc(heap, site, event);
@@ -70,12 +74,26 @@ static bool take_stop(struct reader *reader, const struct jsonl_line *line)
 	       JSONL_REFUSE(&reader->lines, "\"ending\" must be exit, exec or left_running");
 }
 
+/* The order of the lines is taken for that of the events. It is not, if one process's lines follow
+ * the stop of another that they came before. */
+static bool switch_process(struct reader *reader, uint64_t number)
+{
+	struct findings *findings = &reader->analyser->findings;
+	if (reader->process && reader->process->sequence.stop_is_last) {
+		process_set_apart(reader->process);
+		reader->last_stop_ns = findings->end_ns;
+	}
+	findings->counts_may_vary |= reader->process != NULL;
+	reader->process = analyser_process(reader->analyser, number);
+	return reader->process != NULL;
+}
+
 static bool take_event(void *context, const struct jsonl_line *line, enum event_kind kind)
 {
 	struct reader *reader = context;
 	uint64_t number = line->numbers[JSONL_PROCESS];
 	if ((!reader->process || reader->process->number != number) &&
-	    !(reader->process = analyser_process(reader->analyser, number)))
+	    !switch_process(reader, number))
 		return explain(reader);
 	process_note_event(reader->process, kind, line->numbers[JSONL_SEQ],
 			   line->numbers[JSONL_TIME_NS]);

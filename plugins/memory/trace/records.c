@@ -162,6 +162,13 @@ bool writer_take_long(struct stream *stream, struct writer_queue *writer, const 
 				   (const char *)(words + count));
 	case TRACE_FRAMES:
 		return define_frames(decoder, writer, trace_long_value(*record), words, count);
+	case TRACE_FORK:
+		stream->forked_ns = decoder_ns(decoder, writer->clock);
+		return inheritance_fork(stream->malloc_heap, trace_long_value(*record),
+					stream->forked_ns);
+	case TRACE_FORK_FAILED:
+		inheritance_cancel(decoder->analyser, trace_long_value(*record), 0);
+		return true;
 	case TRACE_FORGET:
 		return writer_forget(writer);
 	case TRACE_WIDE_ALLOC:

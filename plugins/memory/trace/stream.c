@@ -24,7 +24,7 @@ void stream_free(struct stream *stream)
 		store_free(writer->names.items);
 	}
 	store_free(stream->writers.items);
-	store_free(stream->turns.items);
+
 	index_free(&stream->writer_numbers);
 	store_free(stream);
 }
@@ -75,7 +75,7 @@ HOT uint64_t rank_of(const struct writer_queue *writer, uint64_t word)
 		return event_rank(writer->clock + trace_delta(word),
 				  trace_tag(word) == TRACE_ALLOC);
 	enum trace_long_kind kind = trace_long_kind(word);
-	if (kind != TRACE_WIDE_ALLOC && kind != TRACE_WIDE_FREE && kind != TRACE_RESET)
+	if (!trace_is_timed(kind))
 		return 0;
 	return event_rank(writer->clock, kind == TRACE_WIDE_ALLOC);
 }
@@ -135,8 +135,10 @@ HOT void look_ahead(const struct blocks *blocks, const uint64_t *at, const uint6
 }
 
 /* Takes the writer's records until one ranks above `limit`. */
-HOT bool take_turn(struct stream *stream, struct turn *turn, uint64_t limit)
+HOT bool take_turn(struct turn *turn, uint64_t limit)
 {
+	struct stream *stream = turn->stream;
+	uint64_t sequence = stream->sequence;
 	struct writer_queue *writer = turn->writer;
 	const uint64_t *at = writer->words.items + writer->next;
 	const uint64_t *end = writer->words.items + writer->words.count;
@@ -148,6 +150,8 @@ HOT bool take_turn(struct stream *stream, struct turn *turn, uint64_t limit)
 	}
 	writer->next = (size_t)(at - writer->words.items);
 	turn->rank = rank;
+	if (stream->sequence != sequence)
+		stream_note_activity(stream);
 	return true;
 }
 
@@ -168,36 +172,71 @@ static inline void sift_down(struct turn *turns, size_t count)
 	turns[at] = moved;
 }
 
-/* Until a writer names its thread, that is thread 0. */
-static bool list_turns(struct stream *stream)
+static uint64_t last_rank_at(uint64_t time)
 {
-	stream->turns.count = 0;
+	return time >> 63 ? UINT64_MAX : event_rank(time, true);
+}
+
+/* Until a writer names its thread, that is thread 0. */
+static bool list_turns(struct stream *stream, uint64_t time)
+{
+	uint64_t last_rank = last_rank_at(smaller(time, stream->watermark));
 	VECTOR_EACH(writer, stream->writers) {
 		if (writer->next == writer->words.count)
 			continue;
 		if (writer->thread == NO_NUMBER &&
 		    (writer->thread = process_thread(stream->process, 0)) == NO_NUMBER)
 			return false;
-		if (!VECTOR_PUSH(stream->turns, (struct turn){ 0, writer }))
+		if (!VECTOR_PUSH(stream->decoder->turns,
+				 (struct turn){ 0, last_rank, stream, writer }))
 			return false;
 	}
 	return true;
 }
 
-bool stream_advance(struct stream *stream, uint64_t watermark)
+bool streams_advance(struct decoder *decoder, uint64_t time)
 {
-	if (!list_turns(stream))
-		return false;
-	uint64_t last_rank = watermark >> 63 ? UINT64_MAX : event_rank(watermark, true);
-	struct turn *turns = stream->turns.items;
-	for (size_t count = stream->turns.count; count && turns[0].rank <= last_rank;) {
-		uint64_t limit = count > 1 ? turns[earlier_child(turns, count, 0)].rank : last_rank;
-		if (!take_turn(stream, turns, smaller(limit, last_rank)))
+	decoder->turns.count = 0;
+	VECTOR_EACH(stream, decoder->running)
+		if (!list_turns(*stream, time))
 			return false;
-		if (turns[0].writer->next == turns[0].writer->words.count)
+	struct turn *turns = decoder->turns.items;
+	for (size_t count = decoder->turns.count; count;) {
+		uint64_t limit =
+			count > 1 ? turns[earlier_child(turns, count, 0)].rank : UINT64_MAX;
+		if (!take_turn(turns, smaller(limit, turns->last_rank)))
+			return false;
+		if (turns->writer->next == turns->writer->words.count ||
+		    turns->rank > turns->last_rank)
 			turns[0] = turns[--count];
 		sift_down(turns, count);
 	}
-	stream_note_events(stream);
+	VECTOR_EACH(stream, decoder->running)
+		stream_note_events(*stream);
 	return true;
+}
+
+static uint64_t writer_last_time(const struct writer_queue *writer)
+{
+	uint64_t clock = writer->clock;
+	for (size_t at = writer->next; at < writer->words.count;) {
+		uint64_t word = writer->words.items[at++];
+		if (trace_tag(word) != TRACE_LONG) {
+			clock += trace_delta(word);
+			at += trace_tag(word) == TRACE_ALLOC;
+			continue;
+		}
+		if (trace_long_kind(word) == TRACE_TIME && at < writer->words.count)
+			clock = writer->words.items[at];
+		at += trace_long_words(word);
+	}
+	return clock;
+}
+
+uint64_t stream_last_time(const struct stream *stream)
+{
+	uint64_t time = 0;
+	VECTOR_EACH(writer, stream->writers)
+		time = larger(time, writer_last_time(writer));
+	return time;
 }

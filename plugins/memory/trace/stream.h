@@ -1,4 +1,4 @@
-/* The records of one process: what each of its writers has sent, and their merge by time. */
+/* The records that each writer of a process has sent, and the merge of all of them by time. */
 #ifndef PLUGINS_MEMORY_TRACE_STREAM_H
 #define PLUGINS_MEMORY_TRACE_STREAM_H
 
@@ -22,6 +22,8 @@ struct writer_queue {
 /* A writer with words left. Its next event's rank is at least this. */
 struct turn {
 	uint64_t rank;
+	uint64_t last_rank; /* that its process's watermark allows */
+	struct stream *stream;
 	struct writer_queue *writer;
 };
 
@@ -31,7 +33,12 @@ struct stream {
 	struct heap *malloc_heap;
 	VECTOR(struct writer_queue) writers;
 	struct index writer_numbers;
-	VECTOR(struct turn) turns; /* a binary heap */
+	uint64_t watermark, began, ended; /* in ticks */
+	uint32_t fork_number;
+	enum trace_ending ending;
+	uint64_t forked_ns; /* when it last forked, or 0 */
+	bool is_launcher;
+	bool has_begun, has_end; /* the merge has come to its start; its END chunk has come */
 	uint64_t sequence; /* of the latest event, lost ones counted too */
 	uint64_t noted_sequence; /* the analyser has been told of those up to this */
 	uint64_t time_ns; /* of the latest event */
@@ -39,8 +46,14 @@ struct stream {
 
 struct stream *stream_new(struct decoder *decoder, struct process *process);
 bool stream_add(struct stream *stream, uint32_t writer, const void *words, size_t count);
-/* Analyses the events up to that tick. */
-bool stream_advance(struct stream *stream, uint64_t watermark);
+/* The time of the last record that it has been sent. */
+uint64_t stream_last_time(const struct stream *stream);
+/* Analyses the events of all processes up to that tick, as far as their watermarks allow. */
+bool streams_advance(struct decoder *decoder, uint64_t time);
+/* The same, with the starts and ends of the processes in their places. In merge.c. */
+bool streams_merge(struct decoder *decoder, uint64_t time);
+/* Notes that the process did something now, while others may have been running. */
+void stream_note_activity(const struct stream *stream);
 void stream_free(struct stream *stream); /* accepts NULL */
 
 /* For records.c and stream.c. */

@@ -1,4 +1,4 @@
-#include "plugins/memory/supervisor/segment.h"
+#include "lib/ring/segment.h"
 
 #include <limits.h>
 #include <string.h>
@@ -30,7 +30,7 @@ static struct clock_pair read_both_clocks(const struct ring_settings *settings)
 	uint64_t tightest = UINT64_MAX;
 	for (int i = 0; i < 16; i++) {
 		uint64_t before = ring_now(settings);
-		int64_t ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
+		int64_t ns = clock_read_ns(CLOCK_MONOTONIC);
 		uint64_t gap = ring_now(settings) - before;
 		if (gap < tightest) {
 			tightest = gap;
@@ -40,44 +40,60 @@ static struct clock_pair read_both_clocks(const struct ring_settings *settings)
 	return best;
 }
 
-bool segment_create(struct segment *segment, struct ring_settings settings, struct error *error)
+static void *create_memory(size_t size, int *id, struct error *error)
 {
-	settings.use_tsc = !settings.portable && tsc_is_reliable();
-	int id = shmget(IPC_PRIVATE, ring_size(&settings), IPC_CREAT | SHM_NORESERVE | 0600);
-	struct ring *ring = id < 0 ? (void *)-1 : shmat(id, NULL, 0);
-	if (ring == (void *)-1)
+	*id = shmget(IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
+	void *memory = *id < 0 ? (void *)-1 : shmat(*id, NULL, 0);
+	if (memory == (void *)-1)
 		error_format_errno(error,
 				   "cannot get %zu bytes of System V shared memory (lower "
 				   "max_threads, or see kernel.shmmax)",
-				   ring_size(&settings));
-	shmctl(id, IPC_RMID, NULL);
-	if (ring == (void *)-1)
+				   size);
+	shmctl(*id, IPC_RMID, NULL);
+	return memory == (void *)-1 ? NULL : memory;
+}
+
+bool segment_create(struct segment *segment, struct ring_settings settings, struct error *error)
+{
+	settings.use_tsc = settings.use_tsc && tsc_is_reliable();
+	*segment = (struct segment){ .settings = settings, .ns_per_tick_q32 = UINT64_C(1) << 32 };
+	struct ring *ring = segment->ring =
+		create_memory(ring_size(&settings), &segment->id, error);
+	size_t overflow_bytes =
+		(ring_window_count(&settings) - 1) * RING_WINDOW_BYTES + (size_t)getpagesize();
+	if (!ring ||
+	    !(segment->overflow = create_memory(overflow_bytes, &ring->overflow_id, error)))
 		return false;
 	ring->magic = RING_MAGIC;
 	ring->settings = settings;
-	ring_hold(&ring->supervisor);
-	*segment = (struct segment){ ring, settings, id, read_both_clocks(&settings) };
+	ring_lock_for_life(&ring->supervisor);
+	segment->created = read_both_clocks(&settings);
 	return true;
 }
 
-struct trace_header segment_header(const struct segment *segment)
+void segment_calibrate(struct segment *segment)
 {
-	const double one = 0x1p32;
-	struct trace_header header = { .version = TRACE_VERSION,
-				       .size = sizeof header,
-				       .origin = segment->created.ticks,
-				       .ns_per_tick_q32 = (uint64_t)one };
-	memcpy(header.magic, TRACE_MAGIC, sizeof header.magic);
 	if (!segment->settings.use_tsc)
-		return header;
-
-	int64_t left = segment->created.ns + CALIBRATION_NS - clock_read_ns(CLOCK_MONOTONIC_RAW);
+		return;
+	int64_t left = segment->created.ns + CALIBRATION_NS - clock_monotonic_ns();
 	if (left > 0)
 		nanosleep(&(struct timespec){ .tv_nsec = left }, NULL);
 	struct clock_pair now = read_both_clocks(&segment->settings);
-	header.ns_per_tick_q32 = (uint64_t)(one * (double)(now.ns - segment->created.ns) /
-					    (double)(now.ticks - segment->created.ticks));
-	return header;
+	segment->ns_per_tick_q32 = (uint64_t)(0x1p32 * (double)(now.ns - segment->created.ns) /
+					      (double)(now.ticks - segment->created.ticks));
+}
+
+uint64_t segment_ticks(const struct segment *segment, int64_t duration_ns)
+{
+	return (uint64_t)(0x1p32 * (double)duration_ns / (double)segment->ns_per_tick_q32);
+}
+
+void segment_sleep(const struct segment *segment, int64_t ns)
+{
+	struct timespec timeout = clock_timespec(ns);
+	if (ns > 0)
+		syscall(SYS_futex, &segment->ring->wanted, FUTEX_WAIT, false, &timeout, NULL, 0);
+	segment->ring->wanted = false;
 }
 
 void segment_wake_writers(const struct segment *segment)

@@ -1,0 +1,163 @@
+/* Trees of processes whose peak is known.        tree SCENE
+ * Pipes put every step in order, so the answers hold under any load. */
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MIB = 1 << 20 };
+
+static int up[2], down[2];
+static void *volatile kept;
+
+static void post(const int *channel)
+{
+	if (write(channel[1], "", 1) != 1)
+		abort();
+}
+
+static void await(const int *channel)
+{
+	if (read(channel[0], &(char){ 0 }, 1) != 1)
+		abort();
+}
+
+static void wait_for_all(void)
+{
+	while (wait(NULL) > 0)
+		continue;
+}
+
+__attribute__((noinline)) static void *site_parent(size_t mib)
+{
+	return kept = malloc(mib * MIB);
+}
+
+__attribute__((noinline)) static void *site_child(size_t mib)
+{
+	return kept = malloc(mib * MIB);
+}
+
+/* 10 MiB that all share, and 4 times 50 at once. */
+static void workers(void)
+{
+	site_parent(10);
+	for (int i = 0; i < 4; i++) {
+		if (fork() == 0) {
+			site_child(50);
+			post(up);
+			await(down);
+			_exit(0);
+		}
+		await(up);
+	}
+	for (int i = 0; i < 4; i++)
+		post(down);
+	wait_for_all();
+}
+
+/* 10 MiB, and 50 in each of 20 children, none of which frees it. */
+static void in_turn(void)
+{
+	site_parent(10);
+	for (int i = 0; i < 20; i++) {
+		if (fork() == 0) {
+			site_child(50);
+			exit(0);
+		}
+		wait_for_all();
+	}
+}
+
+/* The same, but each child is killed. */
+static void killed(void)
+{
+	site_parent(10);
+	for (int i = 0; i < 20; i++) {
+		if (fork() == 0) {
+			site_child(50);
+			raise(SIGKILL);
+		}
+		wait_for_all();
+	}
+}
+
+/* The child still holds the 30 MiB that its parent has freed, when it adds 50. */
+static void parent_frees(void)
+{
+	void *block = site_parent(30);
+	if (fork() == 0) {
+		await(down);
+		site_child(50);
+		_exit(0);
+	}
+	free(block);
+	post(down);
+	wait_for_all();
+}
+
+/* The 30 MiB are gone from both by then. */
+static void both_free(void)
+{
+	void *block = site_parent(30);
+	if (fork() == 0) {
+		await(down);
+		free(block);
+		site_child(50);
+		_exit(0);
+	}
+	free(block);
+	post(down);
+	wait_for_all();
+}
+
+/* An orphan adds 50 MiB to the 30 that its parent left it. */
+static void orphan(void)
+{
+	if (fork() == 0) {
+		site_parent(30);
+		if (fork() == 0) {
+			await(down);
+			site_child(50);
+		}
+		_exit(0);
+	}
+	wait_for_all();
+	post(down);
+	close(up[1]);
+	if (read(up[0], &(char){ 0 }, 1) != 0)
+		abort();
+}
+
+/* 50 MiB, which the exec frees before the next program takes 50. */
+static void exec(void)
+{
+	site_parent(50);
+	execl("/proc/self/exe", "tree", "alone", NULL);
+}
+
+static void alone(void)
+{
+	site_child(50);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} scenes[] = { { "workers", workers },	   { "in_turn", in_turn },
+		       { "killed", killed },	   { "parent_frees", parent_frees },
+		       { "both_free", both_free }, { "orphan", orphan },
+		       { "exec", exec },	   { "alone", alone } };
+	if (argc != 2 || pipe(up) != 0 || pipe(down) != 0)
+		return 2;
+	for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {
+		if (strcmp(argv[1], scenes[i].name) == 0) {
+			scenes[i].run();
+			return 0;
+		}
+	}
+	return 2;
+}
