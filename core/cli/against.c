@@ -8,19 +8,15 @@
 #include "core/process/interrupt.h"
 #include "core/record/record.h"
 
-static json_object *describe_trees(const struct worktree *tree, const char *revision)
+static void describe_trees(const struct worktree *tree, const char *revision, struct run_info *info)
 {
-	json_object *info = json_object_new_object();
-	json_object *against = json_ensure_object(info, "against");
-	json_set_string(against, "revision", revision);
-	json_set_string(against, "commit", tree->commit);
+	info->against = xmalloc(sizeof *info->against);
+	*info->against = (struct run_against){ xstrdup(revision), xstrdup(tree->commit) };
 	if (worktree_equals_working_tree(tree))
-		record_add_caveat(
-			info, "same_on_both_sides",
-			"No tracked file differs from %s, so both sides run the very same "
-			"code. Name the revision before your change, such as HEAD~1.",
-			revision);
-	return info;
+		caveat_add(&info->caveats, "same_on_both_sides",
+			   "No tracked file differs from %s, so both sides run the very same "
+			   "code. Name the revision before your change, such as HEAD~1.",
+			   revision);
 }
 
 static int run_in_trees(const struct cli_args *args, struct catalog *catalog, struct worktree *tree)
@@ -32,8 +28,9 @@ static int run_in_trees(const struct cli_args *args, struct catalog *catalog, st
 		if (!worktree_check_out(tree, &error) && !interrupt_pending())
 			return cli_fail(EXIT_FAILED, "--against: %s", error.message);
 	}
-	AUTO_JSON json_object *info = describe_trees(tree, revision);
-	return interrupt_pending() ? EXIT_FAILED : run_catalog(args, catalog, info);
+	CLEANUP(run_info_clear) struct run_info info = { 0 };
+	describe_trees(tree, revision, &info);
+	return interrupt_pending() ? EXIT_FAILED : run_catalog(args, catalog, &info);
 }
 
 static int load_and_run(const struct cli_args *args, struct worktree *tree, const char *folder)

@@ -74,33 +74,38 @@ static void on_command(const char *const *argv)
 	cli_log(LOG_LEVEL_DEBUG, "+ %s", command);
 }
 
-static void on_recorded(json_object *record)
+static void on_recorded(const struct record *record)
 {
 	progress.done++;
 	progress.partial = 0;
-	if (progress.bar && record_is_ok(record))
+	if (progress.bar && record->status == RECORD_OK)
 		return;
-	AUTO_FREE char *label = record_label(record);
+	AUTO_FREE char *label = label_of_record(record);
 	AUTO_FREE char *shown = str_printable(label);
-	double wall = json_get_number(json_get(json_get(record, "metrics"), "wall_ns"), "median");
-	const char *status = json_get_string_or(record, "status", "");
-	const char *detail = json_get_string_or(json_get(record, "failure"), "message", "");
+	double wall = metric_list_median(&record->metrics, "wall_ns");
+	const char *status = record_status_name(record);
+	const char *detail = record->failure ? record->failure->message : "";
 	struct human time = units_format(wall, "ns");
-	if (record_is_ok(record) && !isnan(wall))
+	if (record->status == RECORD_OK && !isnan(wall))
 		detail = time.text;
 	erase_bar();
 	cli_log(LOG_LEVEL_INFO, "[%zu/%zu] %s: %s%s%s", progress.done, progress.total, shown,
 		status, *detail ? ", " : "", detail);
 }
 
-struct session_events progress_begin(size_t done, size_t total, bool allow_bar)
+static void on_began(size_t done, size_t total)
 {
-	progress.bar = allow_bar && cli_logs(LOG_LEVEL_INFO) && isatty(STDERR_FILENO) &&
-		       !str_equal(getenv("TERM"), "dumb");
 	progress.first = progress.done = done;
 	progress.total = total;
 	progress.started_ns = clock_monotonic_ns();
+}
+
+struct session_events progress_events(bool allow_bar)
+{
+	progress.bar = allow_bar && cli_logs(LOG_LEVEL_INFO) && isatty(STDERR_FILENO) &&
+		       !str_equal(getenv("TERM"), "dumb");
 	return (struct session_events){
+		.began = on_began,
 		.step = on_step,
 		.command = cli_logs(LOG_LEVEL_DEBUG) ? on_command : NULL,
 		.tick = draw_bar,

@@ -4,8 +4,7 @@
 
 #include "core/run/session.h"
 
-/* `done` of `total` records were stored before this process began. */
-struct session_events progress_begin(size_t done, size_t total, bool allow_bar);
+struct session_events progress_events(bool allow_bar);
 /* For work that goes on elsewhere: only the number of records is known. */
 void progress_set(size_t done, const char *activity);
 void progress_end(void);

@@ -7,11 +7,9 @@
 #include "core/cli/progress.h"
 #include "core/process/interrupt.h"
 #include "core/run/dry_run.h"
-#include "core/run/resume.h"
-#include "core/run/run_info.h"
+#include "core/run/run.h"
 #include "core/shard/shard.h"
 #include "core/shard/slurm.h"
-#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/units.h"
 
@@ -36,19 +34,15 @@ const struct cli_flag run_flags[] = {
 
 struct run {
 	const struct cli_args *args;
-	struct store store;
-	struct session session;
+	struct run_request request;
 	struct slurm_plan slurm; /* its shard_count is 0 for a local run */
-	json_object *info; /* what the command line adds to run.json */
 };
 
 static void run_free(struct run *run)
 {
-	store_close(&run->store);
-	json_object_put(run->session.other_host);
+	run_info_clear(&run->request.info);
 	strlist_free(&run->slurm.task_flags);
 	strlist_free(&run->slurm.sbatch_flags);
-	json_object_put(run->info);
 }
 
 static bool read_number(const struct cli_args *args, const char *flag, int64_t low, int64_t high,
@@ -98,93 +92,51 @@ static bool plan_slurm(struct run *run, struct error *error)
 static bool read_settings(struct run *run, struct catalog *catalog, struct error *error)
 {
 	const struct cli_args *args = run->args;
-	int64_t seed = clock_unix_ns() % INT32_MAX, jobs = 1;
+	int64_t seed = 0, jobs = 1;
 	if (!read_number(args, "seed", 0, LARGEST_SEED, &seed, error) ||
 	    !read_number(args, "jobs", 1, MOST_JOBS, &jobs, error) ||
 	    !read_number(args, "slurm", 1, SHARD_LIMIT, &run->slurm.shard_count, error) ||
 	    !plan_slurm(run, error))
 		return false;
-	run->session = (struct session){ .catalog = catalog,
-					 .store = &run->store,
-					 .seed = (uint64_t)seed,
-					 .show_output = cli_has(args, "show-output"),
-					 .jobs = (int)jobs };
+	struct run_request *request = &run->request;
+	request->catalog = catalog;
+	request->output = cli_value(args, "output");
+	request->resume = cli_has(args, "resume");
+	request->has_seed = cli_has(args, "seed");
+	request->seed = (uint64_t)seed;
+	request->jobs = (int)jobs;
+	request->show_output = cli_has(args, "show-output");
 	/* An empty shard would wait for a whole node, to do nothing. */
 	int64_t most = run->slurm.shard_count ? shard_most_useful(catalog) : 0;
 	if (run->slurm.shard_count > most)
 		run->slurm.shard_count = most;
 	const char *shard = cli_value(args, "shard");
-	json_set(run->info, "shard", shard ? shard_select(catalog, shard, error) : NULL);
-	json_set(run->info, "slurm_shards",
-		 run->slurm.shard_count ? json_object_new_int64(run->slurm.shard_count) : NULL);
-	return !error->message;
-}
-
-static void copy_members(json_object *to, json_object *from)
-{
-	JSON_EACH_MEMBER(member, from)
-		json_set(to, JSON_KEY(member), json_object_get(JSON_VALUE(member)));
-}
-
-/* With --resume, a folder in which no run began starts one, so a batch job can always ask for it.
- */
-static enum store_outcome take_folder(struct run *run, struct error *error)
-{
-	const char *output = cli_value(run->args, "output");
-	const char *earlier = output ? output : "profrun-out/latest";
-	AUTO_FREE char *marker = path_join(earlier, "run.json");
-	bool resume = cli_has(run->args, "resume");
-	if (resume && file_exists(marker)) {
-		enum store_outcome outcome = resume_open(&run->session, earlier, run->info,
-							 cli_has(run->args, "seed"), error);
-		return outcome != STORE_OK || run->slurm.shard_count
-			       ? outcome
-			       : resume_skip_finished(&run->session, error);
-	}
-	if (resume && !output && !file_exists(earlier)) {
-		error_format(error, "--resume: there is no %s; name the run's folder with -o",
-			     earlier);
-		return STORE_REFUSED;
-	}
-	enum store_outcome outcome = store_create(&run->store, resume ? earlier : output, error);
-	if (outcome == STORE_OK) {
-		run_info_begin(&run->session);
-		copy_members(run->store.info, run->info);
-	}
-	return outcome;
-}
-
-static bool run_here(struct session *session, struct error *error)
-{
-	if (run_info_store(session, "running", &session->error))
-		session_run(session);
-	error->message = STEAL(session->error.message);
-	const char *status = error->message	   ? "failed"
-			     : interrupt_pending() ? "interrupted"
-						   : "complete";
-	run_info_store(session, status, error->message ? NULL : error);
+	request->info.shard = shard ? shard_select(catalog, shard, error) : NULL;
+	request->info.slurm_shards = run->slurm.shard_count;
 	return !error->message;
 }
 
 static int print_dry_run(const struct run *run)
 {
-	const char *output = cli_value(run->args, "output");
+	const char *output = run->request.output;
+	uint64_t seed = run_seed(&run->request);
 	AUTO_FREE char *directory = path_absolute(output ? output : "profrun-out/dry-run");
 	if (run->slurm.shard_count) {
-		AUTO_FREE char *command = slurm_describe(&run->slurm, directory, run->session.seed);
+		AUTO_FREE char *command = slurm_describe(&run->slurm, directory, seed);
 		puts(command);
 	} else {
-		dry_run_print(stdout, run->session.catalog, directory, run->session.seed);
+		dry_run_print(stdout, run->request.catalog, directory, seed);
 	}
 	return EXIT_OK;
 }
 
-int run_catalog(const struct cli_args *args, struct catalog *catalog, json_object *extra_info)
+int run_catalog(const struct cli_args *args, struct catalog *catalog,
+		const struct run_info *extra_info)
 {
 	AUTO_ERROR struct error error = { 0 };
-	CLEANUP(run_free) struct run run = { .args = args, .info = json_object_new_object() };
-	struct session *session = &run.session;
-	copy_members(run.info, extra_info);
+	CLEANUP(run_free) struct run run = { .args = args };
+	if (extra_info)
+		run_info_copy(&run.request.info, extra_info);
 	if (!preflight_check(catalog, false)) /* on the whole catalog, before a shard is chosen */
 		return EXIT_USAGE;
 	if (!read_settings(&run, catalog, &error))
@@ -193,17 +145,16 @@ int run_catalog(const struct cli_args *args, struct catalog *catalog, json_objec
 		return print_dry_run(&run);
 
 	interrupt_catch();
-	enum store_outcome outcome = take_folder(&run, &error);
-	if (outcome != STORE_OK)
-		return cli_fail(outcome == STORE_REFUSED ? EXIT_USAGE : EXIT_FAILED, "%s",
-				error.message);
-	session->events =
-		progress_begin(session->position, catalog->workload_count, !session->show_output);
-	bool stored = run.slurm.shard_count ? slurm_run(&run.slurm, session, &error)
-					    : run_here(session, &error);
+	run.request.events = progress_events(!run.request.show_output);
+	AUTO_RUN_RESULT struct run_result result = { 0 };
+	enum store_outcome outcome = run.slurm.shard_count
+					     ? slurm_run(&run.slurm, &run.request, &result, &error)
+					     : run_execute(&run.request, &result, &error);
 	progress_end();
-	int status = stored ? conclude_run(args, run.store.shown)
-			    : cli_fail(EXIT_FAILED, "%s", error.message);
+	int status = outcome == STORE_OK
+			     ? conclude_run(args, result.directory)
+			     : cli_fail(outcome == STORE_REFUSED ? EXIT_USAGE : EXIT_FAILED, "%s",
+					error.message);
 	return interrupt_pending() ? 128 + interrupt_signal() : status;
 }
 

@@ -4,11 +4,13 @@
 
 #include "core/catalog/catalog.h"
 #include "core/cli/cli.h"
+#include "core/record/run.h"
 
 extern const struct cli_flag run_flags[];
 
-/* From the checks before a run to its exit status. `extra_info`, if not NULL, has keys to add to
- * run.json; its `caveats` join the run's. */
-int run_catalog(const struct cli_args *args, struct catalog *catalog, json_object *extra_info);
+/* From the checks before a run to its exit status. `extra_info`, if not NULL, has the `against` and
+ * the `caveats` for run.json. */
+int run_catalog(const struct cli_args *args, struct catalog *catalog,
+		const struct run_info *extra_info);
 
 #endif

@@ -63,11 +63,10 @@ static bool check_presence(const struct tree_side *baseline, const struct tree_s
 {
 	if (file_exists(before) == file_exists(after))
 		return true;
-	record_add_caveat(candidate->record, "input_on_one_side",
-			  "%s exists only in '%s', so the two sides may not do the same work. Make "
-			  "it in `setup`, or name one copy for both by its absolute path.",
-			  name,
-			  (file_exists(before) ? baseline : candidate)->workload->variant->name);
+	caveat_add(&candidate->record->caveats, "input_on_one_side",
+		   "%s exists only in '%s', so the two sides may not do the same work. Make "
+		   "it in `setup`, or name one copy for both by its absolute path.",
+		   name, (file_exists(before) ? baseline : candidate)->workload->variant->name);
 	return false;
 }
 
@@ -93,10 +92,9 @@ void two_trees_check(const struct tree_side *baseline, const struct tree_side *c
 				alike && are_alike(before, after);
 	}
 	if (alike)
-		record_add_caveat(
-			candidate->record, "same_on_both_sides",
-			"Both sides ran the very same thing: the program and every file "
-			"that the workload names are identical. Unless it reads others "
-			"from its tree, no change can show. Build it in `setup`, and name "
-			"it by a relative path.");
+		caveat_add(&candidate->record->caveats, "same_on_both_sides",
+			   "Both sides ran the very same thing: the program and every file "
+			   "that the workload names are identical. Unless it reads others "
+			   "from its tree, no change can show. Build it in `setup`, and name "
+			   "it by a relative path.");
 }

@@ -3,13 +3,14 @@
 #define CORE_GIT_TWO_TREES_H
 
 #include "core/catalog/catalog.h"
+#include "core/record/record.h"
 
 /* A workload as it ran in one of the trees. */
 struct tree_side {
 	const struct workload *workload;
 	const struct launch *launch;
 	const char *program; /* NULL if it failed, or was not found */
-	json_object *record;
+	struct record *record;
 };
 
 /* Adds caveats to the candidate's record. Call it after the workload has run on both sides, so

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/record/record.h"
 #include "lib/base/clock.h"
 #include "lib/base/list.h"
 #include "lib/base/text.h"
@@ -13,13 +12,7 @@
 /* CPU time is counted in ticks of 10 ms, so a shorter window says nothing about it. */
 #define SHORTEST_TICKED_NS (200 * NS_PER_MS)
 
-static const struct {
-	const char *path, *key;
-} pressures[PRESSURE_COUNT] = {
-	{ "/proc/pressure/cpu", "cpu_pressure_ratio" },
-	{ "/proc/pressure/io", "io_pressure_ratio" },
-	{ "/proc/pressure/memory", "memory_pressure_ratio" },
-};
+static const char *const pressures[PRESSURE_COUNT] = { "cpu", "io", "memory" };
 
 struct reader {
 	const char *root;
@@ -151,102 +144,99 @@ void host_state_read(const char *root, int cpu, struct host_state *state)
 	read_ticks(reader, state);
 	state->load = number_after(read_start(reader, "/proc/loadavg"), "");
 	for (size_t i = 0; i < PRESSURE_COUNT; i++)
-		state->pressure_us[i] =
-			number_after(read_start(reader, "%s", pressures[i].path), "total=");
+		state->pressure_us[i] = number_after(
+			read_start(reader, "/proc/pressure/%s", pressures[i]), "total=");
 	state->swapped_in_pages = number_after(read_start(reader, "/proc/vmstat"), "pswpin ");
 	state->swapped_out_pages = number_after(reader->text, "pswpout ");
 	state->quota_throttled_us = read_quota_throttling(reader);
 	read_frequency(reader, cpu, state);
 }
 
-static void set_rounded(json_object *window, const char *key, double value)
+static double rounded(double value)
 {
-	if (isfinite(value))
-		json_set_number(window, key, round(fmax(value, 0) * 1000) / 1000);
+	return isfinite(value) ? round(fmax(value, 0) * 1000) / 1000 : NAN;
 }
 
-static void add_differences(json_object *window, const struct host_state *start,
+static void add_differences(struct host_window *window, const struct host_state *start,
 			    const struct host_state *end, double own_cpu_ns)
 {
 	double ns = (double)(end->monotonic_ns - start->monotonic_ns);
 	double ticks = ns < SHORTEST_TICKED_NS ? NAN : end->total_ticks - start->total_ticks;
 	double busy_cpus = (end->busy_ticks - start->busy_ticks) / ticks * end->cpu_count;
-	set_rounded(window, "other_busy_cpus", busy_cpus - own_cpu_ns / ns);
-	set_rounded(window, "steal_ratio", (end->steal_ticks - start->steal_ticks) / ticks);
+	window->other_busy_cpus = rounded(busy_cpus - own_cpu_ns / ns);
+	window->steal_ratio = rounded((end->steal_ticks - start->steal_ticks) / ticks);
+	double *ratios[] = { &window->cpu_pressure_ratio, &window->io_pressure_ratio,
+			     &window->memory_pressure_ratio };
 	for (size_t i = 0; i < PRESSURE_COUNT; i++)
-		set_rounded(window, pressures[i].key,
-			    (end->pressure_us[i] - start->pressure_us[i]) * NS_PER_US / ns);
-	set_rounded(window, "swapped_in_pages", end->swapped_in_pages - start->swapped_in_pages);
-	set_rounded(window, "swapped_out_pages", end->swapped_out_pages - start->swapped_out_pages);
-	set_rounded(window, "quota_throttled_ns",
-		    (end->quota_throttled_us - start->quota_throttled_us) * NS_PER_US);
-	set_rounded(window, "thermal_throttles", end->thermal_throttles - start->thermal_throttles);
+		*ratios[i] =
+			rounded((end->pressure_us[i] - start->pressure_us[i]) * NS_PER_US / ns);
+	window->swapped_in_pages = rounded(end->swapped_in_pages - start->swapped_in_pages);
+	window->swapped_out_pages = rounded(end->swapped_out_pages - start->swapped_out_pages);
+	window->quota_throttled_ns =
+		rounded((end->quota_throttled_us - start->quota_throttled_us) * NS_PER_US);
+	window->thermal_throttles = rounded(end->thermal_throttles - start->thermal_throttles);
 }
 
-json_object *host_state_window(const struct host_state *start, const struct host_state *end,
-			       double own_cpu_ns)
+struct host_window host_state_window(const struct host_state *start, const struct host_state *end,
+				     double own_cpu_ns)
 {
 	const struct host_state *last = end ? end : start;
-	json_object *window = json_object_new_object();
-	json_set_int(window, "started_unix_ns", start->unix_ns);
-	json_set_int(window, "finished_unix_ns", end ? end->unix_ns : clock_unix_ns());
-	json_set_number(window, "load", last->load);
-	json_set_number(window, "cpu_count", last->cpu_count);
+	struct host_window window;
+	host_window_init(&window);
+	window.started_unix_ns = start->unix_ns;
+	window.finished_unix_ns = end ? end->unix_ns : clock_unix_ns();
+	window.load = last->load;
+	window.cpu_count = last->cpu_count;
 	if (end)
-		add_differences(window, start, end, own_cpu_ns);
-	json_set_number(window, "frequency_hz", last->frequency_hz);
-	if (*last->governor)
-		json_set_string(window, "governor", last->governor);
-	if (*last->energy_preference)
-		json_set_string(window, "energy_preference", last->energy_preference);
+		add_differences(&window, start, end, own_cpu_ns);
+	window.frequency_hz = last->frequency_hz;
+	window.governor = xstrdup(*last->governor ? last->governor : NULL);
+	window.energy_preference =
+		xstrdup(*last->energy_preference ? last->energy_preference : NULL);
 	return window;
 }
 
 /* Where the CPU picks its own speed, "powersave" is the usual governor and the preference decides.
  */
-static bool saves_power(const json_object *window)
+static bool saves_power(const struct host_window *window)
 {
-	const char *governor = json_get_string(window, "governor");
-	const char *preference = json_get_string(window, "energy_preference");
+	const char *governor = window->governor;
+	const char *preference = window->energy_preference;
 	if (preference && !str_equal(governor, "performance"))
 		return str_ends(preference, "power");
 	return str_equal(governor, "powersave") || str_equal(governor, "conservative");
 }
 
 /* The messages hold no figures, so that a run tells each once. The windows have them. */
-void host_state_add_caveats(json_object *record, const json_object *window)
+void host_state_add_caveats(struct caveat_list *caveats, const struct host_window *window)
 {
-	double ns = (double)(json_get_int(window, "finished_unix_ns", 0) -
-			     json_get_int(window, "started_unix_ns", 0));
-	double others = json_get_number(window, "other_busy_cpus");
-	double swapped = json_get_number(window, "swapped_in_pages") +
-			 json_get_number(window, "swapped_out_pages");
-	if (others >= fmax(0.5, json_get_number(window, "cpu_count") / 4))
-		record_add_caveat(
-			record, "host_busy",
-			"Other programs kept a quarter or more of the host's CPUs busy, so "
-			"times may be long and noisy. Stop them, or rely on paired ratios "
-			"and exact counts.");
-	if (json_get_number(window, "steal_ratio") >= 0.05)
-		record_add_caveat(record, "steal_time",
-				  "The hypervisor gave 5%% or more of this machine's CPU time to "
-				  "other guests, which lengthens times. Use a dedicated host, or "
-				  "rely on paired ratios and exact counts.");
+	double ns = (double)(window->finished_unix_ns - window->started_unix_ns);
+	double others = window->other_busy_cpus;
+	double swapped = window->swapped_in_pages + window->swapped_out_pages;
+	if (others >= fmax(0.5, window->cpu_count / 4))
+		caveat_add(caveats, "host_busy",
+			   "Other programs kept a quarter or more of the host's CPUs busy, so "
+			   "times may be long and noisy. Stop them, or rely on paired ratios "
+			   "and exact counts.");
+	if (window->steal_ratio >= 0.05)
+		caveat_add(caveats, "steal_time",
+			   "The hypervisor gave 5%% or more of this machine's CPU time to "
+			   "other guests, which lengthens times. Use a dedicated host, or "
+			   "rely on paired ratios and exact counts.");
 	if (swapped >= 256)
-		record_add_caveat(record, "host_swapping",
-				  "The host was swapping, so times may include waits for the disk. "
-				  "Free some memory, or use a smaller input.");
-	if (ns >= SHORTEST_TICKED_NS && json_get_number(window, "quota_throttled_ns") >= ns / 100)
-		record_add_caveat(
-			record, "cpu_throttled",
-			"A CPU quota paused this container or control group, and the "
-			"pauses are in the times. Raise the quota, or use fewer threads.");
-	if (json_get_number(window, "thermal_throttles") > 0)
-		record_add_caveat(record, "cpu_throttled",
-				  "The CPU slowed down because it was too hot, which lengthens "
-				  "times. Let it cool, and run again.");
+		caveat_add(caveats, "host_swapping",
+			   "The host was swapping, so times may include waits for the disk. "
+			   "Free some memory, or use a smaller input.");
+	if (ns >= SHORTEST_TICKED_NS && window->quota_throttled_ns >= ns / 100)
+		caveat_add(caveats, "cpu_throttled",
+			   "A CPU quota paused this container or control group, and the "
+			   "pauses are in the times. Raise the quota, or use fewer threads.");
+	if (window->thermal_throttles > 0)
+		caveat_add(caveats, "cpu_throttled",
+			   "The CPU slowed down because it was too hot, which lengthens "
+			   "times. Let it cool, and run again.");
 	if (saves_power(window))
-		record_add_caveat(record, "power_saving",
-				  "The CPU's governor is set to save power, so its speed varies. "
-				  "Plug the machine in, and choose the performance governor.");
+		caveat_add(caveats, "power_saving",
+			   "The CPU's governor is set to save power, so its speed varies. "
+			   "Plug the machine in, and choose the performance governor.");
 }

@@ -3,7 +3,7 @@
 #ifndef CORE_HOST_HOST_STATE_H
 #define CORE_HOST_HOST_STATE_H
 
-#include "lib/base/json.h"
+#include "core/record/record.h"
 
 enum { PRESSURE_COUNT = 3 };
 
@@ -22,9 +22,9 @@ struct host_state {
 void host_state_read(const char *root, int cpu, struct host_state *state);
 /* An item of `host_state_windows`. `own_cpu_ns` is what profrun and its commands used in it.
  * With no reading at the `end`, it ends now, and has no figure that needs two. */
-json_object *host_state_window(const struct host_state *start, const struct host_state *end,
-			       double own_cpu_ns);
-/* Adds to the record's caveats what the window shows. */
-void host_state_add_caveats(json_object *record, const json_object *window);
+struct host_window host_state_window(const struct host_state *start, const struct host_state *end,
+				     double own_cpu_ns);
+/* Adds as caveats what the window shows. */
+void host_state_add_caveats(struct caveat_list *caveats, const struct host_window *window);
 
 #endif

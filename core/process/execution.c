@@ -12,22 +12,19 @@ void execution_free(struct execution *execution)
 	*execution = (struct execution){ 0 };
 }
 
-json_object *execution_to_json(const struct execution *execution)
+void execution_to_record(const struct execution *execution, struct record_execution *entry)
 {
 	const struct keeper_reply *figures = &execution->figures;
-	json_object *entry = json_object_new_object();
 	if (!execution->launch_error && figures->wall_ns) {
-		json_set_int(entry, "wall_ns", figures->wall_ns);
-		json_set_int(entry, "user_ns", figures->user_ns);
-		json_set_int(entry, "system_ns", figures->system_ns);
-		json_set_int(entry, "max_rss_bytes", figures->max_rss_bytes);
+		entry->wall_ns = (double)figures->wall_ns;
+		entry->user_ns = (double)figures->user_ns;
+		entry->system_ns = (double)figures->system_ns;
+		entry->max_rss_bytes = (double)figures->max_rss_bytes;
 	}
-	json_set(entry, "exit_code", execution->signal ? NULL : json_number(execution->exit_code));
-	json_set(entry, "signal", execution->signal ? json_number(execution->signal) : NULL);
-	json_set_bool(entry, "timed_out", figures->timed_out);
-	if (figures->stopped)
-		json_set_bool(entry, "stopped", true);
-	return entry;
+	entry->exit_code = execution->signal ? NO_INTEGER : execution->exit_code;
+	entry->signal = execution->signal;
+	entry->timed_out = figures->timed_out;
+	entry->stopped = figures->stopped;
 }
 
 char *execution_describe(const struct execution *execution)

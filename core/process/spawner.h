@@ -10,7 +10,7 @@
 #include "core/process/keepers.h"
 #include "core/process/output.h"
 #include "core/process/survey.h"
-#include "lib/base/json.h"
+#include "core/record/execution.h"
 
 struct spawn_request {
 	const char *program; /* a path; NULL if argv[0] was not found */
@@ -33,7 +33,8 @@ struct execution {
 
 void execution_free(struct execution *execution);
 #define AUTO_EXECUTION CLEANUP(execution_free)
-json_object *execution_to_json(const struct execution *execution);
+/* Fills in an entry that has no figures yet. */
+void execution_to_record(const struct execution *execution, struct record_execution *entry);
 /* "exited with status 3", "was killed by SIGSEGV", ... */
 char *execution_describe(const struct execution *execution) NEVER_NULL;
 

@@ -21,45 +21,6 @@ struct reader {
 	struct series *series;
 };
 
-struct key_meaning {
-	const char *unit, *better;
-};
-
-static bool has_word(const char *key, const char *words)
-{
-	AUTO_STRLIST struct strlist parts = { 0 }, wanted = { 0 };
-	strlist_add_split(&parts, key, '_');
-	strlist_add_split(&wanted, words, ' ');
-	for (size_t i = 0; i < parts.count; i++)
-		if (strlist_contains(&wanted, parts.items[i]))
-			return true;
-	return false;
-}
-
-static struct key_meaning key_meaning_of(const char *key)
-{
-	static const char times[] = "ns us ms s sec secs second seconds time latency duration";
-	static const char rates[] = "throughput rate speed bandwidth ops req reqs requests items "
-				    "b kb kib mb mib gb gib bytes";
-	static const struct key_meaning neutral = { "", "neutral" };
-	if (str_ends(key, "_per_sec") || str_ends(key, "_per_second"))
-		return (struct key_meaning){ "", "higher" };
-	if (str_equal(key, "real_time") || str_equal(key, "cpu_time") || str_starts(key, "ns_per_"))
-		return (struct key_meaning){ "ns", "lower" };
-	/* bytes_per_op is a cost, where bytes_per_ns and mb_s are rates. */
-	const char *per = strstr(key, "_per_");
-	if (per && has_word(per, times))
-		return neutral;
-	if ((str_ends(key, "_s") || str_ends(key, "_sec")) && has_word(key, rates) &&
-	    !has_word(key, "time latency duration"))
-		return neutral;
-	AUTO_FREE char *counted = xstrndup(key, per ? (size_t)(per - key) : strlen(key));
-	const char *unit = has_word(counted, "ns")	? "ns"
-			   : has_word(counted, "bytes") ? "bytes"
-							: "";
-	return *unit || has_word(counted, times) ? (struct key_meaning){ unit, "lower" } : neutral;
-}
-
 static void count_error(struct reader *reader, const char *message)
 {
 	if (reader->rows->error_count++ == 0)
@@ -228,14 +189,13 @@ void bench_rows_read(const char *path, struct bench_rows *rows)
 		read_lines(&reader, path);
 
 	struct series *series = reader.series;
-	rows->medians = series ? json_object_new_object() : NULL;
+
 	HASH_CLEAR(hh, reader.series);
 	for (struct series *next; series; series = next) {
 		next = series->hh.next;
-		json_set_number(json_ensure_object(rows->medians, series->id),
-				strchr(series->id, '\0') + 1,
-				stats_median(series->values, series->count));
-		free(series->id);
+		*ARRAY_ADD(rows->medians.items, rows->medians.count) =
+			(struct bench_value){ series->id,
+					      stats_median(series->values, series->count) };
 		free(series->values);
 		free(series);
 	}
@@ -243,76 +203,8 @@ void bench_rows_read(const char *path, struct bench_rows *rows)
 
 void bench_rows_free(struct bench_rows *rows)
 {
-	json_object_put(rows->medians);
+	EACH(median, rows->medians)
+		free(median->id);
+	free(rows->medians.items);
 	free(rows->first_error);
-}
-
-json_object *statistics_to_json(double *values, size_t count)
-{
-	struct description description = stats_describe(values, count);
-	json_object *entry = json_object_new_object();
-	json_set_number(entry, "median", description.median);
-	json_set_number(entry, "mean", description.mean);
-	json_set_number(entry, "stddev", description.stddev);
-	json_set_number(entry, "min", description.min);
-	json_set_number(entry, "max", description.max);
-	json_set_number(entry, "low", description.low);
-	json_set_number(entry, "high", description.high);
-	return entry;
-}
-
-static json_object *reduce_figure(json_object *executions, const char *name, const char *key)
-{
-	AUTO_FREE double *present = xcalloc(json_length(executions), sizeof *present);
-	size_t count = 0;
-	json_object *values = json_object_new_array();
-	JSON_EACH(execution, executions) {
-		double value = json_get_number(json_get(execution, name), key);
-		json_push(values, json_number(value));
-		if (!isnan(value))
-			present[count++] = value;
-	}
-	json_object *entry = statistics_to_json(present, count);
-	json_set(entry, "values", values);
-	return entry;
-}
-
-/* ROW.KEY goes before KEY. NULL if the catalog has neither. */
-static const char *chosen_direction(const struct pairs *better, const char *name, const char *key)
-{
-	AUTO_FREE char *in_row = xasprintf("%s.%s", name, key);
-	const char *chosen = pairs_get(better, in_row);
-	return chosen ? chosen : pairs_get(better, key);
-}
-
-json_object *bench_rows_reduce(json_object *executions, const struct pairs *better)
-{
-	AUTO_JSON json_object *by_name = json_object_new_object();
-	JSON_EACH(execution, executions) {
-		JSON_EACH_MEMBER(row, execution) {
-			json_object *metrics = json_ensure_object(by_name, JSON_KEY(row));
-			JSON_EACH_MEMBER(figure, JSON_VALUE(row)) {
-				const char *key = JSON_KEY(figure);
-				if (json_get(metrics, key))
-					continue;
-				json_set(metrics, key,
-					 reduce_figure(executions, JSON_KEY(row), key));
-				struct key_meaning meaning = key_meaning_of(key);
-				const char *chosen = chosen_direction(better, JSON_KEY(row), key);
-				json_set_string(json_get(metrics, key), "unit", meaning.unit);
-				json_set_string(json_get(metrics, key), "better",
-						chosen ? chosen : meaning.better);
-			}
-		}
-	}
-	json_object *benchmarks = json_object_new_object();
-	json_set_string(benchmarks, "domain", "timed_executions");
-	json_object *rows = json_ensure_array(benchmarks, "rows");
-	JSON_EACH_MEMBER(named, by_name) {
-		json_object *row = json_object_new_object();
-		json_set_string(row, "name", JSON_KEY(named));
-		json_set(row, "metrics", json_object_get(JSON_VALUE(named)));
-		json_push(rows, row);
-	}
-	return benchmarks;
 }

@@ -34,17 +34,16 @@ static void judge_without_timing(struct trial *trial, struct execution *executio
 {
 	if (trial->workload->spec->runs != 0 || trial->worked_under_a_lane)
 		return;
-	json_set(trial->record, "exit_code",
-		 execution->signal ? NULL : json_number(execution->exit_code));
-	if (!ok && trial->status == TRIAL_OK) {
-		trial_fail(trial, TRIAL_FAILED, "workload", execution);
+	trial->record->exit_code = execution->signal ? NO_INTEGER : execution->exit_code;
+	if (!ok && trial->record->status == RECORD_OK) {
+		trial_fail(trial, RECORD_FAILED, "workload", execution);
 		if (execution->figures.timed_out)
-			trial->status = TRIAL_TIMED_OUT;
+			trial->record->status = RECORD_TIMED_OUT;
 	} else if (ok) {
 		trial->worked_under_a_lane = true;
-		trial->status = TRIAL_OK;
+		trial->record->status = RECORD_OK;
 		trial->kept_failure = false;
-		json_set(trial->record, "failure", NULL);
+		record_set_failure(trial->record, NULL, NULL, NULL);
 	}
 }
 
@@ -61,10 +60,10 @@ static void execute_wrapped(struct trial *trial, struct capture *capture, const 
 	facts_of_execution(&facts, &execution, ok, &rows);
 	if (output_store(&execution.err, stderr_path, &trial->session->error))
 		pairs_set(&facts, "stderr_path", stderr_path);
-	json_object *entry = execution_to_json(&execution);
-	if (!ok)
-		json_set_bool(entry, "failed", true);
-	capture_executed(capture, &facts, entry);
+	AUTO_FREE struct record_execution *entry = record_execution_new();
+	execution_to_record(&execution, entry);
+	entry->failed = !ok;
+	capture_add_execution(capture, &facts, entry);
 
 	if (!ok)
 		report_trouble(trial, capture, lane, &execution);
@@ -77,7 +76,7 @@ static void execute_wrapped(struct trial *trial, struct capture *capture, const 
 		trial_keep_output(trial, &execution);
 }
 
-json_object *captures_run(struct trial *trial, const struct lane_use *use)
+struct record_capture *captures_run(struct trial *trial, const struct lane_use *use)
 {
 	struct session *session = trial->session;
 	AUTO_PAIRS struct pairs facts = { 0 };
@@ -102,11 +101,12 @@ json_object *captures_run(struct trial *trial, const struct lane_use *use)
 	}
 	if (!trial_can_run(trial))
 		capture_fail(capture,
-			     trial->status == TRIAL_INTERRUPTED ? "interrupted" : "hook_failed",
+			     trial->record->status == RECORD_INTERRUPTED ? "interrupted"
+									 : "hook_failed",
 			     "The capture was cut short, by an interrupt or a failed hook. Run it "
 			     "again.");
-	json_object *entry =
-		session->error.message ? NULL : capture_finish(capture, &session->error);
+	struct record_capture *entry =
+		session->error.message ? NULL : capture_result(capture, &session->error);
 	capture_free(capture);
 	trial_can_run(trial); /* an interrupt may have ended summarize */
 	return entry;

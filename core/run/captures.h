@@ -5,6 +5,6 @@
 
 /* Runs a lane once on a trial, and gives the capture for its record, without `perturbation`. NULL
  * only if results cannot be stored. */
-json_object *captures_run(struct trial *trial, const struct lane_use *use);
+struct record_capture *captures_run(struct trial *trial, const struct lane_use *use);
 
 #endif

@@ -59,10 +59,9 @@ void facts_of_trial(struct pairs *facts, struct trial *trial)
 {
 	facts_of_launch(facts, trial->workload, &trial->launch, trial_program(trial),
 			trial->session->seed);
-	json_object *metrics = json_get(trial->record, "metrics");
-	set_number(facts, "plain.wall_ns", json_get_number(json_get(metrics, "wall_ns"), "median"));
-	set_number(facts, "plain.max_rss_bytes",
-		   json_get_number(json_get(metrics, "max_rss_bytes"), "median"));
+	const struct metric_list *metrics = &trial->record->metrics;
+	set_number(facts, "plain.wall_ns", metric_list_median(metrics, "wall_ns"));
+	set_number(facts, "plain.max_rss_bytes", metric_list_median(metrics, "max_rss_bytes"));
 }
 
 void facts_of_execution(struct pairs *facts, const struct execution *execution, bool as_expected,

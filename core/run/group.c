@@ -29,19 +29,20 @@ struct random group_random(const struct group *group, size_t stage)
 double group_error_rate(const struct group *group)
 {
 	const struct session *session = group->session;
+	const struct run_shard *shard = session->store->run_info.shard;
 	int64_t records =
-		json_get_int(json_get(session->store->info, "shard"), "catalog_workload_count",
-			     (int64_t)session->catalog->workload_count);
+		shard ? shard->catalog_workload_count : (int64_t)session->catalog->workload_count;
 	return VERDICT_ERROR_RATE * (double)group->count / (double)records;
 }
 
 struct pairing group_pairing(struct group *group, size_t candidate)
 {
 	struct trial *const sides[] = { group->trials, &group->trials[candidate] };
-	for (size_t i = 0; i < COUNT_OF(sides); i++)
-		json_set_string(sides[i]->record, "status",
-				sides[i]->status == TRIAL_OK ? "ok" : "failed");
-	return pairing_of_variants(sides[0]->record, sides[1]->record,
+	for (size_t i = 0; i < COUNT_OF(sides); i++) {
+		json_object_put(sides[i]->paired);
+		sides[i]->paired = record_to_json(sides[i]->record);
+	}
+	return pairing_of_variants(sides[0]->paired, sides[1]->paired,
 				   group->session->store->directory);
 }
 
@@ -53,7 +54,7 @@ static bool compares_trees(const struct group *group)
 static struct tree_side side_of(struct trial *trial)
 {
 	return (struct tree_side){ trial->workload, &trial->launch,
-				   trial->status == TRIAL_OK ? trial_program(trial) : NULL,
+				   trial->record->status == RECORD_OK ? trial_program(trial) : NULL,
 				   trial->record };
 }
 
@@ -63,12 +64,20 @@ static void check_trees(struct trial *baseline, struct trial *candidate)
 	two_trees_check(&before, &after);
 }
 
+static bool same_variables(const struct pairs *a, const struct pairs *b)
+{
+	EACH(variable, *a)
+		if (!str_equal(variable->value, pairs_get(b, variable->name)))
+			return false;
+	return a->count == b->count;
+}
+
 static bool run_alike(const struct trial *first, const struct trial *second)
 {
 	const struct launch *a = &first->launch, *b = &second->launch;
 	return str_equal(a->command, b->command) && str_equal(a->cwd, b->cwd) &&
 	       str_equal(a->stdin_path, b->stdin_path) && str_equal(a->prepare, b->prepare) &&
-	       json_object_equal(json_get(first->record, "env"), json_get(second->record, "env"));
+	       same_variables(&a->env, &b->env);
 }
 
 /* Every setup runs before the first round, so what the last one built serves all. */
@@ -76,39 +85,42 @@ static void check_setups(struct trial *baseline, struct trial *candidate)
 {
 	if (baseline->launch.setup && !str_equal(baseline->launch.setup, candidate->launch.setup) &&
 	    run_alike(baseline, candidate))
-		record_add_caveat(
-			candidate->record, "same_on_both_sides",
-			"Only `setup` differs from the baseline's, and both ran before the "
-			"first round, so both sides ran the very same thing. Build each "
-			"into {scratch}, and run it from there.");
+		caveat_add(&candidate->record->caveats, "same_on_both_sides",
+			   "Only `setup` differs from the baseline's, and both ran before the "
+			   "first round, so both sides ran the very same thing. Build each "
+			   "into {scratch}, and run it from there.");
 }
 
 /* An earlier revision is held to no budget: the change at hand may be what mends it. */
 static void check_budgets(struct group *group)
 {
 	const struct metric_rules *budgets = &group->spec->budgets;
-	for (size_t i = compares_trees(group) ? 1 : 0; i < group->count; i++)
-		for (size_t rule = 0; rule < budgets->count; rule++)
-			budgets_check(group->trials[i].record, group->session->store->directory,
-				      budgets->items[rule].metric, budgets->items[rule].value);
+	for (size_t i = compares_trees(group) ? 1 : 0; budgets->count && i < group->count; i++) {
+		AUTO_JSON json_object *record = record_to_json(group->trials[i].record);
+		EACH(rule, *budgets)
+			budgets_check(record, group->session->store->directory, rule->metric,
+				      rule->value);
+		record_free(group->trials[i].record);
+		group->trials[i].record = record_from_json(record);
+	}
 }
 
 static void store_records(struct group *group)
 {
 	struct session *session = group->session;
-	AUTO_JSON json_object *records = json_object_new_array();
+	AUTO_RECORD_LIST struct record_list records = { 0 };
 	for (size_t i = 0; i < group->count && !session->error.message; i++) {
-		json_push(records, json_object_get(group->trials[i].record));
 		trial_store_files(&group->trials[i]);
+		*ARRAY_ADD(records.items, records.count) = STEAL(group->trials[i].record);
 	}
 	if (!session->error.message)
-		session_record(session, group->position, records);
+		session_record(session, group->position, &records);
 }
 
 bool group_was_interrupted(const struct group *group)
 {
 	for (size_t i = 0; i < group->count; i++)
-		if (group->trials[i].status == TRIAL_INTERRUPTED)
+		if (group->trials[i].record->status == RECORD_INTERRUPTED)
 			return true;
 	return false;
 }

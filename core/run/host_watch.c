@@ -28,16 +28,22 @@ static bool read_host(const struct group *group)
 	return true;
 }
 
+static double cpu_ns_of(const struct execution_list *executions)
+{
+	double ns = 0;
+	EACH(execution, *executions)
+		ns += fmax(execution->user_ns + execution->system_ns, 0);
+	return ns;
+}
+
 static double own_cpu_ns(const struct group *group)
 {
-	static const char *const lists[] = { "executions", "prepares", "resets" };
 	double ns = (double)clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
-	for (size_t i = 0; i < group->count; i++)
-		for (size_t list = 0; list < COUNT_OF(lists); list++)
-			JSON_EACH(execution, json_get(group->trials[i].record, lists[list]))
-				ns += fmax(json_get_number(execution, "user_ns") +
-						   json_get_number(execution, "system_ns"),
-					   0);
+	for (size_t i = 0; i < group->count; i++) {
+		const struct record *record = group->trials[i].record;
+		ns += cpu_ns_of(&record->executions) + cpu_ns_of(&record->prepares) +
+		      cpu_ns_of(&record->resets);
+	}
 	return ns;
 }
 
@@ -52,14 +58,15 @@ void host_watch_end(struct host_watch *watch)
 	struct group *group = watch->group;
 	bool fresh = read_host(group);
 	double used_ns = own_cpu_ns(group);
-	AUTO_JSON json_object *window = host_state_window(&watch->start, fresh ? &latest : NULL,
-							  used_ns - watch->own_cpu_ns);
+	CLEANUP(host_window_clear)
+	struct host_window window = host_state_window(&watch->start, fresh ? &latest : NULL,
+						      used_ns - watch->own_cpu_ns);
 	for (size_t i = 0; i < group->count; i++) {
-		json_object *record = group->trials[i].record;
-		if (!json_length(json_get(record, "executions")))
+		struct record *record = group->trials[i].record;
+		if (!record->executions.count)
 			continue;
-		json_push(json_get(record, "host_state_windows"), json_object_get(window));
-		host_state_add_caveats(record, window);
+		record_add_host_window(record, &window);
+		host_state_add_caveats(&record->caveats, &window);
 	}
 	*watch = (struct host_watch){ group, latest, used_ns };
 }

@@ -24,38 +24,41 @@ struct lane_rounds {
 	double progress;
 };
 
-static void add_metric_run(json_object *runs, const json_object *capture, size_t round)
+static void add_metric_run(struct number_list_map *runs, const struct number_map *metrics,
+			   size_t round)
 {
-	JSON_EACH_MEMBER(metric, json_get(capture, "metrics"))
-		json_object_array_put_idx(json_ensure_array(runs, JSON_KEY(metric)), round,
-					  json_object_get(JSON_VALUE(metric)));
-}
-
-static void carry_over(json_object *capture, json_object *earlier, size_t round)
-{
-	json_object *executions = json_ensure_array(earlier, "executions");
-	JSON_EACH(execution, json_get(capture, "executions"))
-		json_push(executions, json_object_get(execution));
-	json_set(capture, "executions", json_object_get(executions));
-	if (!record_capture_is_usable(capture))
-		return;
-	if (round == 1)
-		add_metric_run(json_ensure_object(earlier, "metric_runs"), earlier, 0);
-	add_metric_run(json_get(earlier, "metric_runs"), capture, round);
-	json_set(capture, "metric_runs", json_object_get(json_get(earlier, "metric_runs")));
-	JSON_EACH(caveat, json_get(earlier, "caveats")) {
-		const char *kind = json_get_string(caveat, "kind");
-		if (!capture_has_caveat(capture, kind))
-			json_push(json_get(capture, "caveats"), json_object_get(caveat));
+	EACH(metric, *metrics) {
+		struct number_list *values = number_list_map_ensure(runs, metric->name);
+		while (values->count < round)
+			*ARRAY_ADD(values->items, values->count) = NAN;
+		*ARRAY_ADD(values->items, values->count) = metric->value;
 	}
-	json_object *first = json_at(json_get(capture, "caveats"), 0);
-	json_set_string(capture, "caveat_kind", json_get_string(first, "kind"));
-	json_set_string(capture, "caveat_message", json_get_string(first, "message"));
 }
 
-static bool is_worth_repeating(const json_object *capture)
+static void carry_over(struct record_capture *capture, struct record_capture *earlier, size_t round)
 {
-	return record_capture_is_usable(capture) && !capture_has_failed_execution(capture);
+	execution_list_take(&earlier->executions, &capture->executions);
+	execution_list_take(&capture->executions, &earlier->executions);
+	if (capture->state != CAPTURE_SUMMARY_WRITTEN)
+		return;
+	capture->metric_runs = earlier->metric_runs;
+	earlier->metric_runs = (struct number_list_map){ 0 };
+	if (round == 1)
+		add_metric_run(&capture->metric_runs, &earlier->metrics, 0);
+	add_metric_run(&capture->metric_runs, &capture->metrics, round);
+	EACH(caveat, earlier->caveats)
+		if (!caveat_find(&capture->caveats, caveat->kind))
+			caveat_add(&capture->caveats, caveat->kind, "%s", caveat->message);
+}
+
+static bool is_worth_repeating(const struct record_capture *capture)
+{
+	if (!capture || capture->state != CAPTURE_SUMMARY_WRITTEN)
+		return false;
+	EACH(execution, capture->executions)
+		if (execution->failed)
+			return false;
+	return true;
 }
 
 static void run_trial(struct lane_rounds *rounds, size_t index, bool control_first)
@@ -63,24 +66,23 @@ static void run_trial(struct lane_rounds *rounds, size_t index, bool control_fir
 	struct trial *trial = &rounds->group->trials[index];
 	struct perturbation *perturbation = &rounds->perturbations[index];
 	const char *lane = rounds->use->lane->name;
-	json_object *earlier = record_capture(trial->record, lane);
+	struct record_capture *earlier = record_find_capture(trial->record, lane);
 	if (!trial_can_run(trial) || (rounds->done && !is_worth_repeating(earlier)))
 		return;
 	trial_announce(trial, lane, rounds->progress);
 	bool paired = rounds->done < rounds->group->spec->perturbation;
 	double control_ns =
 		paired && control_first ? perturbation_run_control(perturbation, trial) : NAN;
-	json_object *capture = captures_run(trial, rounds->use);
+	struct record_capture *capture = captures_run(trial, rounds->use);
 	if (!capture)
 		return;
 	if (paired && !control_first && is_worth_repeating(capture))
 		control_ns = perturbation_run_control(perturbation, trial);
 	perturbation_add_pair(perturbation, capture, control_ns);
 
-	json_object *captures = json_get(trial->record, "captures");
 	if (earlier)
 		carry_over(capture, earlier, (size_t)rounds->done);
-	json_object_array_put_idx(captures, json_length(captures) - (earlier != NULL), capture);
+	capture_list_put(&trial->record->captures, capture);
 }
 
 static void run_round(struct lane_rounds *rounds)
@@ -146,9 +148,9 @@ void group_run_lane(struct group *group, size_t lane)
 			run_round(&rounds);
 
 	for (size_t i = 0; i < group->count; i++) {
-		json_object *record = group->trials[i].record;
+		struct record *record = group->trials[i].record;
 		trial_can_run(&group->trials[i]); /* an interrupt may have cut the rounds short */
 		perturbation_finish(&perturbations[i], record,
-				    record_capture(record, rounds.use->lane->name));
+				    record_find_capture(record, rounds.use->lane->name));
 	}
 }

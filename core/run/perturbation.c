@@ -18,30 +18,26 @@ double perturbation_run_control(struct perturbation *perturbation, struct trial 
 	if (!ended)
 		return NAN;
 	bool ok = trial_went_as_expected(trial, &execution);
-	json_object *entry = execution_to_json(&execution);
-	if (!ok)
-		json_set_bool(entry, "failed", true);
-	if (!perturbation->controls)
-		perturbation->controls = json_object_new_array();
-	json_push(perturbation->controls, entry);
+	struct record_execution *entry = execution_list_add(&perturbation->controls);
+	execution_to_record(&execution, entry);
+	entry->failed = !ok;
 	perturbation->control_rows += rows.row_count;
 	perturbation->control_parse_errors += rows.error_count;
 	perturbation->control_failed |= !ok;
 	return ok && !execution.figures.stopped ? (double)execution.figures.wall_ns : NAN;
 }
 
-static double profiled_ns(const json_object *capture)
+static double profiled_ns(const struct record_capture *capture)
 {
-	json_object *executions = json_get(capture, "executions");
-	AUTO_FREE double *times = xcalloc(json_length(executions), sizeof *times);
+	AUTO_FREE double *times = xcalloc(capture->executions.count, sizeof *times);
 	size_t count = 0;
-	JSON_EACH(execution, executions)
-		if (!json_get_bool(execution, "failed") && !json_get_bool(execution, "stopped"))
-			times[count++] = json_get_number(execution, "wall_ns");
+	EACH(execution, capture->executions)
+		if (!execution->failed && !execution->stopped)
+			times[count++] = execution->wall_ns;
 	return stats_median(times, count);
 }
 
-void perturbation_add_pair(struct perturbation *perturbation, const json_object *capture,
+void perturbation_add_pair(struct perturbation *perturbation, const struct record_capture *capture,
 			   double control_ns)
 {
 	double log_ratio = log(profiled_ns(capture) / control_ns);
@@ -50,47 +46,46 @@ void perturbation_add_pair(struct perturbation *perturbation, const json_object 
 }
 
 /* Under six pairs even their whole range holds less than 95%, so the confidence is given too. */
-static void describe_pairs(const struct perturbation *perturbation, json_object *result)
+static void describe_pairs(const struct perturbation *perturbation,
+			   struct capture_perturbation *result)
 {
 	size_t pairs = perturbation->pairs;
 	double error_rate = fmax(VERDICT_ERROR_RATE, pow(2, 1 - (double)pairs));
 	struct shift shift = stats_signed_rank(perturbation->log_ratios, pairs, error_rate);
-	json_set_number(result, "ratio", exp(shift.estimate));
+	result->ratio = exp(shift.estimate);
 	if (pairs > 1) {
-		json_set_number(result, "low", exp(shift.low));
-		json_set_number(result, "high", exp(shift.high));
-		json_set_number(result, "confidence", 1 - error_rate);
+		result->low = exp(shift.low);
+		result->high = exp(shift.high);
+		result->confidence = 1 - error_rate;
 	}
 }
 
-static json_object *describe(struct perturbation *perturbation, const json_object *record,
-			     const json_object *capture)
+static void describe(struct perturbation *perturbation, const struct record *record,
+		     struct record_capture *capture)
 {
-	json_object *result = json_object_new_object();
-	double plain = json_get_number(json_get(json_get(record, "metrics"), "wall_ns"), "median");
+	struct capture_perturbation *result = &capture->perturbation;
 	if (perturbation->pairs)
 		describe_pairs(perturbation, result);
 	else
-		json_set_number(result, "ratio", profiled_ns(capture) / plain);
-	if (perturbation->controls) {
-		json_set_int(result, "pairs", (int64_t)perturbation->pairs);
-		json_set_int(result, "control_structured_rows", perturbation->control_rows);
-		json_set_int(result, "control_structured_parse_errors",
-			     perturbation->control_parse_errors);
-		json_set(result, "control_executions", STEAL(perturbation->controls));
+		result->ratio =
+			profiled_ns(capture) / metric_list_median(&record->metrics, "wall_ns");
+	if (perturbation->controls.count) {
+		result->pairs = (int64_t)perturbation->pairs;
+		result->control_structured_rows = perturbation->control_rows;
+		result->control_structured_parse_errors = perturbation->control_parse_errors;
+		execution_list_take(&result->control_executions, &perturbation->controls);
 	}
-	return result;
 }
 
-void perturbation_finish(struct perturbation *perturbation, json_object *record,
-			 json_object *capture)
+void perturbation_finish(struct perturbation *perturbation, struct record *record,
+			 struct record_capture *capture)
 {
 	if (capture)
-		json_set(capture, "perturbation", describe(perturbation, record, capture));
-	if (perturbation->control_failed && json_get(record, "failure") == NULL)
-		record_add_caveat(record, "control_failed",
-				  "A control execution failed, so a lane's slowdown rests on fewer "
-				  "pairs. Run with --show-output to see why.");
-	json_object_put(perturbation->controls);
+		describe(perturbation, record, capture);
+	if (perturbation->control_failed && !record->failure)
+		caveat_add(&record->caveats, "control_failed",
+			   "A control execution failed, so a lane's slowdown rests on fewer "
+			   "pairs. Run with --show-output to see why.");
+	free(perturbation->controls.items);
 	free(perturbation->log_ratios);
 }

@@ -8,7 +8,7 @@
 struct perturbation {
 	double *log_ratios; /* of each pair */
 	size_t pairs;
-	json_object *controls;
+	struct execution_list controls;
 	int64_t control_rows, control_parse_errors;
 	bool control_failed;
 };
@@ -16,10 +16,10 @@ struct perturbation {
 /* Runs the workload as it is, apart from the timed executions. Gives its wall time, or NaN. */
 double perturbation_run_control(struct perturbation *perturbation, struct trial *trial);
 /* `capture` holds one round's executions. A pair in which either failed is passed over. */
-void perturbation_add_pair(struct perturbation *perturbation, const json_object *capture,
+void perturbation_add_pair(struct perturbation *perturbation, const struct record_capture *capture,
 			   double control_ns);
 /* Sets `perturbation` in the capture, if there is one, and frees what was gathered. */
-void perturbation_finish(struct perturbation *perturbation, json_object *record,
-			 json_object *capture);
+void perturbation_finish(struct perturbation *perturbation, struct record *record,
+			 struct record_capture *capture);
 
 #endif

@@ -32,10 +32,9 @@ static void run_round(struct rounds *rounds, enum plain_kind kind, double progre
 		trial_announce(trial, kind == PLAIN_TIMED ? "timing" : "warmup",
 			       progress * (group->spec->lane_count ? 0.5 : 1));
 		trial_run_plain(trial, kind);
+		struct integer_list *places = &trial->record->acquisition.order;
 		if (group->count > 1 && kind == PLAIN_TIMED)
-			json_push(
-				json_ensure_array(json_get(trial->record, "acquisition"), "order"),
-				json_number((double)i));
+			*ARRAY_ADD(places->items, places->count) = (int64_t)i;
 	}
 }
 
@@ -50,11 +49,11 @@ static bool any_can_time(struct group *group)
 static void reduce_all(struct group *group, double share)
 {
 	for (size_t i = 0; i < group->count; i++) {
-		json_object *acquisition = json_get(group->trials[i].record, "acquisition");
+		struct record_acquisition *acquisition = &group->trials[i].record->acquisition;
 		trial_reduce(&group->trials[i]);
 		if (group->count > 1) {
-			json_set_number(acquisition, "error_rate", group_error_rate(group));
-			json_set_number(acquisition, "error_share", share);
+			acquisition->error_rate = group_error_rate(group);
+			acquisition->error_share = share;
 		}
 	}
 }
@@ -152,11 +151,11 @@ static void run_timed_rounds(struct rounds *rounds)
 	host_watch_end(&watch);
 	reduce_all(group, share);
 	for (size_t i = 0; i < group->count; i++) {
-		json_object *record = group->trials[i].record;
+		struct record *record = group->trials[i].record;
 		steadiness_add_caveats(record);
 		if (group->count > 1) {
-			json_set_int(json_get(record, "acquisition"), "rounds", rounds->done);
-			json_set_string(json_get(record, "acquisition"), "stopped_by", reason);
+			record->acquisition.rounds = rounds->done;
+			record->acquisition.stopped_by = xstrdup(reason);
 		}
 	}
 }

@@ -8,7 +8,7 @@
 #include "lib/base/file.h"
 #include "lib/base/lines.h"
 
-static void add_cpu_model(json_object *host)
+static void add_cpu_model(struct run_host *host)
 {
 	AUTO_LINES struct lines lines = { 0 };
 	bool opened = lines_open(&lines, "/proc/cpuinfo", 1 << 16, NULL);
@@ -16,25 +16,24 @@ static void add_cpu_model(json_object *host)
 		const char *value = strstr(lines.line, ": ");
 		if (value &&
 		    (str_starts(lines.line, "model name") || str_starts(lines.line, "CPU part"))) {
-			json_set_string(host, "cpu_model", value + 2);
+			host->cpu_model = xstrdup(value + 2);
 			return;
 		}
 	}
 }
 
-json_object *run_info_host(void)
+struct run_host *run_info_host(void)
 {
-	json_object *host = json_object_new_object();
+	struct run_host *host = xcalloc(1, sizeof *host);
 	struct utsname names;
 	if (uname(&names) == 0) {
-		json_set_string(host, "hostname", names.nodename);
-		json_set_string(host, "kernel", names.release);
-		json_set_string(host, "arch", names.machine);
+		host->hostname = xstrdup(names.nodename);
+		host->kernel = xstrdup(names.release);
+		host->arch = xstrdup(names.machine);
 	}
 	add_cpu_model(host);
-	json_set_int(host, "cpu_count", sysconf(_SC_NPROCESSORS_ONLN));
-	json_set_int(host, "memory_bytes",
-		     (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+	host->cpu_count = sysconf(_SC_NPROCESSORS_ONLN);
+	host->memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 	return host;
 }
 
@@ -46,7 +45,7 @@ static bool is_in_repository(const char *directory)
 	return file_exists(marker) || (!str_equal(parent, directory) && is_in_repository(parent));
 }
 
-json_object *run_info_commit(const char *directory)
+struct run_git *run_info_commit(const char *directory)
 {
 	static const char *const command[] = { "git",
 					       "--no-optional-locks",
@@ -66,44 +65,46 @@ json_object *run_info_commit(const char *directory)
 	strlist_add_split(&lines, status ? status : "", '\n');
 	if (!lines.count || !str_starts(lines.items[0], prefix) || strchr(lines.items[0], '('))
 		return NULL;
-	json_object *git = json_object_new_object();
-	json_set_string(git, "commit", lines.items[0] + strlen(prefix));
+	struct run_git *git = xcalloc(1, sizeof *git);
+	git->diff_crc32 = NO_INTEGER;
+	git->commit = xstrdup(lines.items[0] + strlen(prefix));
 	bool dirty = lines.items[lines.count - 1][0] != '#';
-	json_set_bool(git, "dirty", dirty);
+	git->dirty = dirty;
 	uint32_t checksum;
 	if (dirty && tool_checksum(list_edits, directory, &checksum))
-		json_set_int(git, "diff_crc32", checksum);
+		git->diff_crc32 = checksum;
 	return git;
 }
 
-void run_info_begin(const struct session *session)
+void run_info_begin(const struct session *session, const struct run_info *given)
 {
-	json_object *info = session->store->info;
-	json_set_string(info, "schema", SCHEMA_RUN);
-	json_set_string(info, "status", "running");
-	json_set_string(info, "version", PACKAGE_VERSION);
-	json_set_int(info, "started_unix_ns", clock_unix_ns());
-	json_set(info, "finished_unix_ns", NULL);
-	json_set_int(info, "seed", (int64_t)session->seed);
-	json_set(info, "host", run_info_host());
-	json_set(info, "git", run_info_commit(session->catalog->directory));
-	json_set_string(info, "catalog_path", session->catalog->path);
-	json_set_int(info, "workload_count", (int64_t)session->catalog->workload_count);
-	json_ensure_array(info, "caveats");
+	struct run_info *info = &session->store->run_info;
+	run_info_copy(info, given);
+	info->status = RUN_STATUS_RUNNING;
+	text_replace(&info->version, PACKAGE_VERSION);
+	info->started_unix_ns = clock_unix_ns();
+	info->seed = (int64_t)session->seed;
+	struct run_host *host = run_info_host();
+	run_host_copy(&info->host, host);
+	run_host_free(host);
+	info->git = run_info_commit(session->catalog->directory);
+	text_replace(&info->catalog_path, session->catalog->path);
+	info->workload_count = (int64_t)session->catalog->workload_count;
 }
 
-static json_object *next_workload(size_t position, void *context)
+static char *next_workload(size_t position, void *context)
 {
 	const struct catalog *catalog = context;
-	return position < catalog->workload_count ? workload_to_json(&catalog->workloads[position])
-						  : NULL;
+	AUTO_PLANNED struct planned_workload planned = { 0 };
+	if (position < catalog->workload_count)
+		workload_plan(&catalog->workloads[position], &planned);
+	return STEAL(planned.line);
 }
 
-bool run_info_store(const struct session *session, const char *status, struct error *error)
+bool run_info_store(const struct session *session, enum run_status status, struct error *error)
 {
-	json_object *info = session->store->info;
-	json_set_string(info, "status", status);
-	json_set(info, "finished_unix_ns",
-		 str_equal(status, "running") ? NULL : json_object_new_int64(clock_unix_ns()));
-	return store_write_info(session->store, next_workload, (void *)session->catalog, error);
+	struct run_info *info = &session->store->run_info;
+	info->status = status;
+	info->finished_unix_ns = status == RUN_STATUS_RUNNING ? 0 : clock_unix_ns();
+	return store_write_run(session->store, next_workload, (void *)session->catalog, error);
 }

@@ -4,11 +4,11 @@
 
 #include "core/run/session.h"
 
-json_object *run_info_host(void);
-json_object *run_info_commit(const char *directory); /* NULL outside a git checkout */
-/* Fills in a new run's version, start, seed, host and commit. */
-void run_info_begin(const struct session *session);
+struct run_host *run_info_host(void) NEVER_NULL;
+struct run_git *run_info_commit(const char *directory); /* NULL outside a git checkout */
+/* A new run's is `given`, with the version, start, seed, host and commit. */
+void run_info_begin(const struct session *session, const struct run_info *given);
 /* Stores it with this status. Any but "running" also sets the time of finishing. */
-bool run_info_store(const struct session *session, const char *status, struct error *error);
+bool run_info_store(const struct session *session, enum run_status status, struct error *error);
 
 #endif

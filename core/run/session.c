@@ -1,8 +1,6 @@
 #include "core/run/session.h"
 
 #include "core/process/interrupt.h"
-#include "core/run/side_by_side.h"
-#include "lib/base/file.h"
 
 bool session_is_ending(const struct session *session)
 {
@@ -18,12 +16,12 @@ size_t session_group_size(const struct catalog *catalog, size_t position)
 	return size;
 }
 
-static void advance(struct session *session, json_object *records)
+static void advance(struct session *session, const struct record_list *records)
 {
-	session->position += json_length(records);
-	JSON_EACH(record, records)
+	session->position += records->count;
+	EACH(record, *records)
 		if (session->events.recorded)
-			session->events.recorded(record);
+			session->events.recorded(*record);
 }
 
 bool session_has_finished(const struct session *session, size_t position)
@@ -31,50 +29,26 @@ bool session_has_finished(const struct session *session, size_t position)
 	return store_has_parked(session->store, session->catalog->workloads[position].index);
 }
 
-static void record_parked(struct session *session)
+void session_record_parked(struct session *session)
 {
 	const struct catalog *catalog = session->catalog;
 	while (session->position < catalog->workload_count && !session->error.message &&
 	       session_has_finished(session, session->position)) {
-		AUTO_JSON json_object *records = store_unpark(
-			session->store, catalog->workloads[session->position].index,
-			session_group_size(catalog, session->position), &session->error);
-		advance(session, records);
+		AUTO_RECORD_LIST struct record_list records = { 0 };
+		store_unpark_records(session->store, catalog->workloads[session->position].index,
+				     session_group_size(catalog, session->position), &records,
+				     &session->error);
+		if (!session->error.message)
+			advance(session, &records);
 	}
 }
 
-void session_record(struct session *session, size_t position, json_object *records)
+void session_record(struct session *session, size_t position, const struct record_list *records)
 {
 	if (position != session->position) {
-		store_park(session->store, records, &session->error);
-	} else if (store_append(session->store, records, &session->error)) {
+		store_park_records(session->store, records, &session->error);
+	} else if (store_append_records(session->store, records, &session->error)) {
 		advance(session, records);
-		record_parked(session);
+		session_record_parked(session);
 	}
-}
-
-static void run_group(struct session *session)
-{
-	struct group *group = group_begin(session, session->position);
-	group_run_timed(group);
-	for (size_t lane = 0; lane < group->spec->lane_count; lane++)
-		group_run_lane(group, lane);
-	group_finish(group);
-}
-
-void session_run(struct session *session)
-{
-	record_parked(session);
-	while (session->position < session->catalog->workload_count &&
-	       !session_is_ending(session)) {
-		if (session->jobs > 1)
-			side_by_side_run_batch(session);
-		else
-			run_group(session);
-	}
-	spawner_close(&session->spawner);
-	if (session->position == session->catalog->workload_count)
-		store_drop_parked(session->store);
-	AUTO_FREE char *scratch = path_join(session->store->directory, "scratch");
-	rmdir(scratch); /* it stays if a failed workload left its files there */
 }

@@ -1,4 +1,4 @@
-/* One run: its settings, its folder, and the workloads still to do. */
+/* What every part of a run shares: its settings, its folder, and how far it has come. */
 #ifndef CORE_RUN_SESSION_H
 #define CORE_RUN_SESSION_H
 
@@ -8,11 +8,13 @@
 
 /* How the command line follows a run. Any may be NULL. */
 struct session_events {
+	/* `done` of `total` records were stored by an earlier process. */
+	void (*began)(size_t done, size_t total);
 	/* `done` is the share of this workload that lies behind it. */
 	void (*step)(const char *label, const char *step, double done);
 	void (*command)(const char *const *argv);
 	void (*tick)(void);
-	void (*recorded)(json_object *record);
+	void (*recorded)(const struct record *record);
 };
 
 struct session {
@@ -21,7 +23,7 @@ struct session {
 	struct session_events events;
 	uint64_t seed;
 	bool show_output;
-	json_object *other_host; /* when resumed on another: what its records name */
+	struct run_host *other_host; /* when resumed on another: what its records name */
 	int jobs; /* how many untimed captures may run side by side */
 
 	/* The place in catalog->workloads of the next workload to record. */
@@ -31,10 +33,10 @@ struct session {
 	struct error error; /* set when results cannot be stored, which ends the run */
 };
 
-/* Runs from `position` to the end, or until an interrupt or session->error. */
-void session_run(struct session *session);
 /* Stores the records of the workload at `position`, which may lie ahead of the session's. */
-void session_record(struct session *session, size_t position, json_object *records);
+void session_record(struct session *session, size_t position, const struct record_list *records);
+/* Stores the records that were parked, as far as their turn has come. */
+void session_record_parked(struct session *session);
 /* Whether a workload at or after the session's position has already been run. */
 bool session_has_finished(const struct session *session, size_t position);
 /* Whether to start nothing more but cleanup. */

@@ -10,6 +10,7 @@
 #include "core/run/trial_transfer.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include <string.h>
 
 enum { GROUPS_PER_JOB = 4 };
 
@@ -82,13 +83,13 @@ static _Noreturn void run_in_child(const struct task *task, int parent)
 	group_run_lane(group, task->lane);
 	spawner_close(&session->spawner);
 
-	json_object *result = json_object_new_object();
-	json_set_string(result, "error", session->error.message);
+	bool sent = true;
 	for (size_t i = 0; i < group->count; i++) {
-		json_push(json_ensure_array(result, "trials"), trial_export(&group->trials[i]));
+		sent = sent && trial_export(&group->trials[i], task->result);
 		trial_free(&group->trials[i]);
 	}
-	_exit(json_object_to_fd(task->result, result, JSON_C_TO_STRING_PLAIN) != 0);
+	const char *failure = session->error.message;
+	_exit(!sent || (failure && !fd_write_all(task->result, failure, strlen(failure))));
 }
 
 static void start_task(struct batch *batch, struct task *task)
@@ -113,13 +114,14 @@ static void collect_task(struct batch *batch, struct task *task)
 {
 	struct group *group = task->group;
 	lseek(task->result, 0, SEEK_SET);
-	AUTO_JSON json_object *result = json_object_from_fd(task->result);
-	const char *failure =
-		result ? json_get_string(result, "error") : "a process that ran a lane was killed";
-	if (failure && !batch->session->error.message)
-		error_format(&batch->session->error, "%s", failure);
-	for (size_t i = 0; result && i < group->count; i++)
-		trial_import(&group->trials[i], json_at(json_get(result, "trials"), i));
+	bool whole = true;
+	for (size_t i = 0; i < group->count; i++)
+		whole = whole && trial_import(&group->trials[i], task->result);
+	char failure[4096] = "";
+	if ((!whole || read(task->result, failure, sizeof failure - 1) > 0) &&
+	    !batch->session->error.message)
+		error_format(&batch->session->error, "%s",
+			     whole ? failure : "a process that ran a lane was killed");
 	close(task->result);
 	*task = (struct task){ group, task->lane, 0, -1, true };
 	batch->running--;

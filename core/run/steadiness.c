@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/record/record.h"
 #include "lib/base/units.h"
 #include "lib/stats/describe.h"
 #include "lib/stats/rank.h"
@@ -31,29 +30,28 @@ static struct typical typical_of(const double *times, size_t count)
 				      median + OUTLIER_DEVIATIONS * stats_median(copy, count)) };
 }
 
-static void check_outliers(json_object *record, const double *times, size_t count)
+static void check_outliers(struct record *record, const double *times, size_t count)
 {
 	struct typical typical = typical_of(times, count);
 	size_t outliers = 0;
 	for (size_t i = 1; i < count; i++)
 		outliers += times[i] > typical.limit;
 	if (times[0] > typical.limit && (double)outliers < OUTLIER_SHARE * (double)count)
-		record_add_caveat(
-			record, "slow_first_run",
-			"The first timed run took %s, against a median of %s: a cache was "
-			"probably still cold. Raise `warmup`, or empty the cache in "
-			"`prepare` to measure cold runs.",
-			units_format(times[0], "ns").text, units_format(typical.median, "ns").text);
+		caveat_add(&record->caveats, "slow_first_run",
+			   "The first timed run took %s, against a median of %s: a cache was "
+			   "probably still cold. Raise `warmup`, or empty the cache in "
+			   "`prepare` to measure cold runs.",
+			   units_format(times[0], "ns").text,
+			   units_format(typical.median, "ns").text);
 	else if ((double)outliers >= OUTLIER_SHARE * (double)count)
-		record_add_caveat(
-			record, "outliers",
-			"Some runs took far longer than the rest, probably because other "
-			"work got in their way. Trust the median and not the mean, or use "
-			"a quieter host.");
+		caveat_add(&record->caveats, "outliers",
+			   "Some runs took far longer than the rest, probably because other "
+			   "work got in their way. Trust the median and not the mean, or use "
+			   "a quieter host.");
 }
 
 /* Reorders the times. */
-static void check_drift(json_object *record, double *times, size_t count)
+static void check_drift(struct record *record, double *times, size_t count)
 {
 	size_t half = count / 2;
 	for (size_t i = 0; i < count; i++)
@@ -62,24 +60,23 @@ static void check_drift(json_object *record, double *times, size_t count)
 	double change = stats_median(late, half) - stats_median(times, half);
 	if (fabs(change) > log(DRIFT_FACTOR) &&
 	    stats_rank_sum(times, half, late, half, DRIFT_ERROR_RATE).p <= DRIFT_ERROR_RATE)
-		record_add_caveat(
-			record, "drift",
-			"The later runs were more than a tenth %s than the earlier ones: "
-			"the host changed, or each run leaves something behind. Undo that "
-			"in `reset`, or raise `warmup`. Paired ratios allow for drift.",
-			change > 0 ? "slower" : "faster");
+		caveat_add(&record->caveats, "drift",
+			   "The later runs were more than a tenth %s than the earlier ones: "
+			   "the host changed, or each run leaves something behind. Undo that "
+			   "in `reset`, or raise `warmup`. Paired ratios allow for drift.",
+			   change > 0 ? "slower" : "faster");
 }
 
-void steadiness_add_caveats(json_object *record)
+void steadiness_add_caveats(struct record *record)
 {
-	json_object *executions = json_get(record, "executions");
-	if (json_length(executions) < FEWEST_TIMES)
+
+	if (record->executions.count < FEWEST_TIMES)
 		return;
-	AUTO_FREE double *times = xcalloc(json_length(executions), sizeof *times);
+	AUTO_FREE double *times = xcalloc(record->executions.count, sizeof *times);
 	size_t count = 0;
-	JSON_EACH(execution, executions) {
-		double wall = json_get_number(execution, "wall_ns");
-		if (json_get_bool(execution, "failed") || !(wall > 0))
+	EACH(execution, record->executions) {
+		double wall = execution->wall_ns;
+		if (execution->failed || !(wall > 0))
 			return;
 		times[count++] = wall;
 	}

@@ -59,9 +59,8 @@ void trial_make_bench_file(struct trial *trial)
 
 char *trial_label(const struct workload *workload)
 {
-	AUTO_JSON json_object *params = json_pairs(&workload->params);
-	return record_format_label(workload->spec->name, params,
-				   workload->variant ? workload->variant->name : NULL);
+	return label_format(workload->spec->name, &workload->params,
+			    workload->variant ? workload->variant->name : NULL);
 }
 
 /* As long for every variant, so that it cannot tell them apart. */
@@ -80,9 +79,7 @@ void trial_begin(struct trial *trial, struct session *session, const struct work
 	trial->scratch = trial_scratch_path(session->store->directory, workload);
 	workload_launch(workload, trial->scratch, &trial->launch);
 	trial->record = trial_new_record(trial, position);
-	if (session->other_host)
-		json_set(trial->record, "host", json_object_get(session->other_host));
-	trial->bench_medians = json_object_new_array();
+	trial->record->host = run_host_duplicate(session->other_host);
 	trial->oom_kills = oom_kill_count("");
 
 	/* A resumed run may find the files of the attempt that was cut short. */
@@ -100,8 +97,9 @@ void trial_free(struct trial *trial)
 	launch_free(&trial->launch);
 	execution_free(&trial->kept);
 	strlist_free(&trial->environment);
-	json_object_put(trial->record);
-	json_object_put(trial->bench_medians);
+	record_free(trial->record);
+	json_object_put(trial->paired);
+	bench_table_free(&trial->bench_table);
 	free(trial->label);
 	free(trial->artifact_root);
 	free(trial->directory);
@@ -120,14 +118,14 @@ bool trial_can_run(struct trial *trial)
 {
 	if (!trial->halted && session_is_ending(trial->session)) {
 		trial->halted = true;
-		trial->status = TRIAL_INTERRUPTED;
+		trial->record->status = RECORD_INTERRUPTED;
 	}
 	return !trial->halted;
 }
 
 bool trial_can_time(struct trial *trial)
 {
-	return trial->status == TRIAL_OK && trial_can_run(trial);
+	return trial->record->status == RECORD_OK && trial_can_run(trial);
 }
 
 const char *trial_getenv(const struct trial *trial, const char *name)
@@ -164,7 +162,7 @@ static bool spawn(struct trial *trial, struct spawner *spawner, struct spawn_req
 	if (spawner_run(spawner, request, execution, error) && !execution->figures.cancelled)
 		return true;
 	trial->halted = true;
-	trial->status = TRIAL_INTERRUPTED;
+	trial->record->status = RECORD_INTERRUPTED;
 	trial_keep_output(trial, execution);
 	return false;
 }
@@ -186,44 +184,40 @@ static bool was_out_of_memory(const struct trial *trial, const struct execution 
 	       oom_kill_count("") > trial->oom_kills;
 }
 
-void trial_fail(struct trial *trial, enum trial_status status, const char *step,
+void trial_fail(struct trial *trial, enum record_status status, const char *step,
 		struct execution *execution)
 {
-	trial->halted |= status != TRIAL_FAILED ||
+	trial->halted |= status != RECORD_FAILED ||
 			 (execution->launch_error && trial->workload->spec->runs != 0);
 	AUTO_FREE char *ending = execution_describe(execution);
-	if (trial->status != TRIAL_OK) {
-		record_add_caveat(
-			trial->record, "later_failure",
-			"The %s also went wrong: it %s. Run with --show-output to see why.", step,
-			ending);
+	if (trial->record->status != RECORD_OK) {
+		caveat_add(&trial->record->caveats, "later_failure",
+			   "The %s also went wrong: it %s. Run with --show-output to see why.",
+			   step, ending);
 		return;
 	}
-	trial->status = status;
+	trial->record->status = status;
 	AUTO_TEXT struct text message = { 0 };
 	text_addf(&message, "the %s %s", step, ending);
 	int expected = trial->workload->spec->expect_exit;
-	if (status == TRIAL_FAILED && expected && !execution->launch_error)
+	if (status == RECORD_FAILED && expected && !execution->launch_error)
 		text_addf(&message, ", where expect_exit is %d", expected);
 	if (was_out_of_memory(trial, execution)) {
 		text_add(&message, ": the kernel ran out of memory");
-		record_add_caveat(
-			trial->record, "out_of_memory",
+		caveat_add(
+			&trial->record->caveats, "out_of_memory",
 			"The kernel killed a process for want of memory while this ran, so this is "
 			"no crash. Use a smaller input, or raise the memory limit.");
 	}
 
 	AUTO_FREE char *tail = output_last_lines(&execution->err);
-	json_object *failure = json_ensure_object(trial->record, "failure");
-	json_set_string(failure, "step", step);
-	json_set_string(failure, "message", message.data);
-	json_set_string(failure, "stderr_tail", tail);
+	record_set_failure(trial->record, step, message.data, tail);
 	trial_keep_output(trial, execution);
 	trial->kept_failure = true;
 }
 
-/* `list` is the record's key for a hook that repeats, and NULL for one that runs once. */
-static bool run_hook(struct trial *trial, const char *name, const char *list, const char *script)
+static bool run_hook(struct trial *trial, const char *name, const char *script,
+		     struct record_execution *entry)
 {
 	const struct workload_spec *spec = trial->workload->spec;
 	AUTO_STRLIST struct strlist environment = { 0 };
@@ -241,15 +235,12 @@ static bool run_hook(struct trial *trial, const char *name, const char *list, co
 	};
 	AUTO_EXECUTION struct execution execution = { 0 };
 	bool ended = spawn(trial, &trial->hooks, &request, &execution);
-	if (list)
-		json_push(json_get(trial->record, list), execution_to_json(&execution));
-	else
-		json_set(trial->record, name, execution_to_json(&execution));
+	execution_to_record(&execution, entry);
 	if (!ended)
 		return false;
 	if (execution.exit_code == 0 && !execution.launch_error && !execution.figures.timed_out)
 		return true;
-	trial_fail(trial, TRIAL_HOOK_FAILED, name, &execution);
+	trial_fail(trial, RECORD_HOOK_FAILED, name, &execution);
 	return false;
 }
 
@@ -258,7 +249,8 @@ void trial_set_up(struct trial *trial)
 	trial->began = trial_can_run(trial);
 	if (trial->began && trial->launch.setup) {
 		trial_announce(trial, "setup", 0);
-		run_hook(trial, "setup", NULL, trial->launch.setup);
+		trial->record->setup = record_execution_new();
+		run_hook(trial, "setup", trial->launch.setup, trial->record->setup);
 	}
 }
 
@@ -266,28 +258,30 @@ void trial_clean_up(struct trial *trial)
 {
 	if (trial->began && trial->launch.cleanup) {
 		trial_announce(trial, "cleanup", 1);
-		run_hook(trial, "cleanup", NULL, trial->launch.cleanup);
+		trial->record->cleanup = record_execution_new();
+		run_hook(trial, "cleanup", trial->launch.cleanup, trial->record->cleanup);
 	}
 	struct keeper_reply swept = spawner_close(&trial->hooks);
 	if (swept.left_behind)
-		record_add_caveat(trial->record, "processes_left_behind",
-				  "Hooks left %d running (%s), which profrun ended after cleanup. "
-				  "Stop them in `cleanup`.",
-				  swept.left_behind, swept.left_behind_name);
-	if (trial->status == TRIAL_OK || trial->status == TRIAL_INTERRUPTED)
+		caveat_add(&trial->record->caveats, "processes_left_behind",
+			   "Hooks left %d running (%s), which profrun ended after cleanup. "
+			   "Stop them in `cleanup`.",
+			   swept.left_behind, swept.left_behind_name);
+	if (trial->record->status == RECORD_OK || trial->record->status == RECORD_INTERRUPTED)
 		tree_remove(trial->scratch, NULL);
 }
 
 bool trial_prepare(struct trial *trial)
 {
-	return !trial->launch.prepare ||
-	       run_hook(trial, "prepare", "prepares", trial->launch.prepare);
+	return !trial->launch.prepare || run_hook(trial, "prepare", trial->launch.prepare,
+						  execution_list_add(&trial->record->prepares));
 }
 
 void trial_reset(struct trial *trial)
 {
 	if (trial->launch.reset)
-		run_hook(trial, "reset", "resets", trial->launch.reset);
+		run_hook(trial, "reset", trial->launch.reset,
+			 execution_list_add(&trial->record->resets));
 }
 
 static struct keeper_request workload_limits(const struct workload_spec *spec, bool wrapped,
@@ -356,9 +350,9 @@ static void keep_bench_file(struct trial *trial)
 	AUTO_TEXT struct text content = { 0 };
 	if (!file_read(trial->bench_path, BENCH_KEPT_LIMIT - trial->bench_bytes_kept, &content,
 		       NULL)) {
-		record_add_caveat(trial->record, "bench_rows_truncated",
-				  "bench.jsonl keeps only the first 16 MiB of rows. Report fewer "
-				  "rows to keep them all.");
+		caveat_add(&trial->record->caveats, "bench_rows_truncated",
+			   "bench.jsonl keeps only the first 16 MiB of rows. Report fewer "
+			   "rows to keep them all.");
 		return;
 	}
 	trial->bench_bytes_kept += content.length;
@@ -370,24 +364,19 @@ static void keep_bench_file(struct trial *trial)
 		error_format_errno(&trial->session->error, "cannot write %s", path);
 }
 
-static void add_to_count(json_object *record, const char *key, int64_t more)
-{
-	json_set_int(record, key, json_get_int(record, key, 0) + more);
-}
-
 static void add_timed_rows(struct trial *trial, struct bench_rows *rows, bool usable)
 {
-	json_push(trial->bench_medians, usable ? STEAL(rows->medians) : NULL);
+	bench_table_add(&trial->bench_table, usable ? &rows->medians : NULL);
 	if (!rows->row_count && !rows->error_count)
 		return;
-	if (rows->error_count && !json_get_int(trial->record, "structured_parse_errors", 0))
-		record_add_caveat(trial->record, "bad_bench_rows",
-				  "What the workload wrote to PROFRUN_BENCH_JSONL could not all be "
-				  "used (%s). Write one JSON object a line, within the limits in "
-				  "profrun-results(5).",
-				  rows->first_error);
-	add_to_count(trial->record, "structured_rows", rows->row_count);
-	add_to_count(trial->record, "structured_parse_errors", rows->error_count);
+	if (rows->error_count && !trial->record->structured_parse_errors)
+		caveat_add(&trial->record->caveats, "bad_bench_rows",
+			   "What the workload wrote to PROFRUN_BENCH_JSONL could not all be "
+			   "used (%s). Write one JSON object a line, within the limits in "
+			   "profrun-results(5).",
+			   rows->first_error);
+	trial->record->structured_rows += rows->row_count;
+	trial->record->structured_parse_errors += rows->error_count;
 	keep_bench_file(trial);
 }
 
@@ -399,18 +388,17 @@ void trial_run_plain(struct trial *trial, enum plain_kind kind)
 	CLEANUP(bench_rows_free) struct bench_rows rows = { 0 };
 	if (trial_execute(trial, NULL, trial->workload->spec->timeout_ns, &execution, &rows)) {
 		bool ok = trial_went_as_expected(trial, &execution);
-		json_object *entry = execution_to_json(&execution);
-		if (!ok)
-			json_set_bool(entry, "failed", true);
-		json_set(trial->record, "exit_code", json_object_get(json_get(entry, "exit_code")));
-		json_push(json_get(trial->record,
-				   kind == PLAIN_TIMED ? "executions" : "warmup_executions"),
-			  entry);
+		struct record_execution *entry =
+			execution_list_add(kind == PLAIN_TIMED ? &trial->record->executions
+							       : &trial->record->warmup_executions);
+		execution_to_record(&execution, entry);
+		entry->failed = !ok;
+		trial->record->exit_code = entry->exit_code;
 		if (kind == PLAIN_TIMED)
 			add_timed_rows(trial, &rows, ok);
 		if (execution.figures.left_behind) {
 			AUTO_FREE char *message = trial_describe_leftovers(&execution.figures);
-			record_add_caveat(trial->record, "processes_left_behind", "%s", message);
+			caveat_add(&trial->record->caveats, "processes_left_behind", "%s", message);
 		}
 		trial->output_varies |= trial->kept.figures.pid &&
 					trial->kept.out.checksum != execution.out.checksum;
@@ -418,7 +406,7 @@ void trial_run_plain(struct trial *trial, enum plain_kind kind)
 			trial_keep_output(trial, &execution);
 		else
 			trial_fail(trial,
-				   execution.figures.timed_out ? TRIAL_TIMED_OUT : TRIAL_FAILED,
+				   execution.figures.timed_out ? RECORD_TIMED_OUT : RECORD_FAILED,
 				   kind == PLAIN_TIMED ? "workload" : "warmup", &execution);
 	}
 	trial_reset(trial);

@@ -6,18 +6,16 @@
 #include "core/run/bench_rows.h"
 #include "core/run/session.h"
 
-enum trial_status { TRIAL_OK, TRIAL_FAILED, TRIAL_TIMED_OUT, TRIAL_HOOK_FAILED, TRIAL_INTERRUPTED };
-
 struct trial {
 	struct session *session;
 	const struct workload *workload;
 	struct launch launch;
-	json_object *record;
+	struct record
+		*record; /* its status is that of the first failure, unless an interrupt came */
 	char *label;
 	char *artifact_root, *directory; /* relative to the run's folder, and absolute */
 	char *scratch;
 
-	enum trial_status status; /* that of the first failure, but an interrupt overrides it */
 	bool began; /* so cleanup is due */
 	bool halted; /* by a timeout, a failed hook or an interrupt: nothing more runs but cleanup
 		      */
@@ -30,9 +28,10 @@ struct trial {
 	char *program; /* argv[0] on the workload's PATH, once it has been found */
 	char *bench_path; /* PROFRUN_BENCH_JSONL */
 	struct strlist environment; /* of a plain execution */
-	json_object *bench_medians; /* one item for each timed execution */
+	struct bench_table bench_table;
 	size_t bench_bytes_kept;
 	int64_t oom_kills;
+	struct json_object *paired; /* the record, as a pairing reads it */
 };
 
 char *trial_label(const struct workload *workload) NEVER_NULL;
@@ -64,7 +63,7 @@ bool trial_execute(struct trial *trial, const struct wrapped_command *wrapped, i
 void trial_reset(struct trial *trial);
 bool trial_went_as_expected(const struct trial *trial, const struct execution *execution);
 /* Records the first failure, and keeps that execution's output. */
-void trial_fail(struct trial *trial, enum trial_status status, const char *step,
+void trial_fail(struct trial *trial, enum record_status status, const char *step,
 		struct execution *execution);
 void trial_keep_output(struct trial *trial, struct execution *execution);
 /* The workload's own variable of that name, or NULL. */
@@ -74,7 +73,7 @@ const char *trial_program(struct trial *trial); /* NULL if it is not on PATH */
 char *trial_describe_leftovers(const struct keeper_reply *figures) NEVER_NULL;
 
 /* In trial_record.c. */
-json_object *trial_new_record(const struct trial *trial, size_t position);
+struct record *trial_new_record(const struct trial *trial, size_t position);
 void trial_reduce(struct trial *trial); /* fills in `metrics` and `benchmarks` */
 void trial_complete_record(struct trial *trial);
 void trial_store_files(struct trial *trial);

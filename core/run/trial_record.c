@@ -8,121 +8,103 @@
 #include "lib/base/file.h"
 #include "lib/base/units.h"
 
-static const char *const status_names[] = { "ok", "failed", "timed_out", "hook_failed",
-					    "interrupted" };
-
-static void set_paths(json_object *record, const char *root)
+static void set_paths(struct record *record, const char *root)
 {
-	static const char *const files[][2] = {
-		{ "command_path", "command.txt" },     { "result_path", "result.json" },
-		{ "stdout_path", "stdout.txt" },       { "stderr_path", "stderr.txt" },
-		{ "bench_jsonl_path", "bench.jsonl" },
-	};
-	json_set_string(record, "artifact_root", root);
-	for (size_t i = 0; i < COUNT_OF(files); i++) {
-		AUTO_FREE char *path = path_join(root, files[i][1]);
-		json_set_string(record, files[i][0], path);
-	}
+	record->artifact_root = xstrdup(root);
+	record->command_path = path_join(root, "command.txt");
+	record->result_path = path_join(root, "result.json");
+	record->stdout_path = path_join(root, "stdout.txt");
+	record->stderr_path = path_join(root, "stderr.txt");
+	record->bench_jsonl_path = path_join(root, "bench.jsonl");
 }
 
-static json_object *new_acquisition(const struct trial *trial, size_t position)
+static void set_acquisition(struct record_acquisition *acquisition, const struct trial *trial,
+			    size_t position)
 {
 	const struct workload_spec *spec = trial->workload->spec;
-	json_object *acquisition = json_object_new_object();
-	json_set_string(acquisition, "method",
-			trial->workload->variant ? "random_rounds" : "sequential");
-	json_set_int(acquisition, "seed", (int64_t)trial->session->seed);
-	json_set_int(acquisition, "position", (int64_t)position);
-	json_set_bool(acquisition, "aslr", spec->aslr);
+	acquisition->method = xstrdup(trial->workload->variant ? "random_rounds" : "sequential");
+	acquisition->seed = (int64_t)trial->session->seed;
+	acquisition->position = (int64_t)position;
+	acquisition->aslr = spec->aslr;
 	for (size_t i = 0; i < spec->cpu_count; i++)
-		json_push(json_ensure_array(acquisition, "cpus"), json_number(spec->cpus[i]));
-	return acquisition;
+		*ARRAY_ADD(acquisition->cpus.items, acquisition->cpus.count) = spec->cpus[i];
 }
 
 /* What a later comparison needs of the catalog, where that is not the default. */
-static void set_rules(json_object *record, const struct workload_spec *spec)
+static void set_rules(struct record *record, const struct workload_spec *spec)
 {
-	if (spec->has_gate)
-		json_set(record, "gate", json_strings(strlist_words(&spec->gate)));
+	if (spec->has_gate) {
+		record->gate = xcalloc(1, sizeof *record->gate);
+		strlist_add_all(record->gate, strlist_words(&spec->gate));
+	}
 	if (spec->threshold != VERDICT_DEFAULT_THRESHOLD)
-		json_set_number(record, "threshold", spec->threshold);
-	for (size_t i = 0; i < spec->thresholds.count; i++)
-		json_set_number(json_ensure_object(record, "thresholds"),
-				spec->thresholds.items[i].metric, spec->thresholds.items[i].value);
+		record->threshold = spec->threshold;
+	EACH(rule, spec->thresholds)
+		number_map_set(&record->thresholds, rule->metric, rule->value);
 }
 
-json_object *trial_new_record(const struct trial *trial, size_t position)
+static void set_command(struct record *record, const struct launch *launch)
+{
+	strlist_add_all(&record->argv, strlist_words(&launch->argv));
+	record->command = xstrdup(launch->command);
+	record->cwd = xstrdup(launch->cwd);
+	pairs_set_all(&record->env, &launch->env);
+}
+
+struct record *trial_new_record(const struct trial *trial, size_t position)
 {
 	const struct workload *workload = trial->workload;
 	const struct workload_spec *spec = workload->spec;
-	json_object *record = json_object_new_object();
-	json_set_string(record, "schema", SCHEMA_WORKLOAD);
-	json_set_int(record, "index", (int64_t)workload->index);
-	json_set_string(record, "name", spec->name);
-	json_set_string(record, "variant", workload->variant ? workload->variant->name : NULL);
-	json_set(record, "params", json_pairs(&workload->params));
-	json_set(record, "tags", json_strings(strlist_words(&spec->tags)));
-	json_set(record, "status", NULL);
-	json_set(record, "exit_code", NULL);
-	json_set(record, "failure", NULL);
-	json_set(record, "argv", json_strings(strlist_words(&trial->launch.argv)));
-	json_set_string(record, "command", trial->launch.command);
-	json_set_string(record, "cwd", trial->launch.cwd);
-	json_set_string(record, "scope", spec->shell ? "shell" : "direct");
-	json_set(record, "env", json_pairs(&trial->launch.env));
-	if (trial->launch.uses_scratch)
-		json_set_string(record, "scratch", trial->scratch);
+	struct record *record = record_new();
+	record->index = (int64_t)workload->index;
+	record->name = xstrdup(spec->name);
+	record->variant = xstrdup(workload->variant ? workload->variant->name : NULL);
+	pairs_set_all(&record->params, &workload->params);
+	strlist_add_all(&record->tags, strlist_words(&spec->tags));
+	record->status = RECORD_OK;
+	set_command(record, &trial->launch);
+	record->scope = xstrdup(spec->shell ? "shell" : "direct");
+	record->scratch = xstrdup(trial->launch.uses_scratch ? trial->scratch : NULL);
 	set_paths(record, trial->artifact_root);
-	json_set_int(record, "started_unix_ns", clock_unix_ns());
-	json_set(record, "finished_unix_ns", NULL);
-	json_set(record, "bench_min_time_ns",
-		 spec->bench_min_time_ns ? json_object_new_int64(spec->bench_min_time_ns) : NULL);
-	json_set(record, "acquisition", new_acquisition(trial, position));
+	record->started_unix_ns = clock_unix_ns();
+	record->bench_min_time_ns = spec->bench_min_time_ns;
+	set_acquisition(&record->acquisition, trial, position);
 	set_rules(record, spec);
-	json_set(record, "setup", NULL);
-	json_ensure_array(record, "prepares");
-	json_ensure_array(record, "resets");
-	json_set(record, "cleanup", NULL);
-	json_ensure_array(record, "warmup_executions");
-	json_ensure_array(record, "executions");
-	json_ensure_object(record, "metrics");
-	json_ensure_array(record, "host_state_windows");
-	json_set_int(record, "structured_rows", 0);
-	json_set_int(record, "structured_parse_errors", 0);
-	json_set(record, "benchmarks", NULL);
-	json_ensure_array(record, "caveats");
-	json_ensure_array(record, "captures");
 	return record;
+}
+
+static void describe_figure(struct record *record, const struct timing_figure *figure,
+			    const struct execution_list *executions)
+{
+	AUTO_FREE double *values = xcalloc(executions->count, sizeof *values);
+	size_t count = 0;
+	EACH(execution, *executions)
+		if (!execution->failed && !isnan(execution_figure(execution, figure)))
+			values[count++] = execution_figure(execution, figure);
+	if (count)
+		record_metric_describe(metric_list_add(&record->metrics, figure->name), values,
+				       count);
 }
 
 void trial_reduce(struct trial *trial)
 {
-	json_object *executions = json_get(trial->record, "executions");
-	AUTO_FREE double *values = xcalloc(json_length(executions), sizeof *values);
-	for (size_t i = 0; i < TIMING_FIGURE_COUNT; i++) {
-		size_t count = 0;
-		JSON_EACH(execution, executions)
-			if (!json_get_bool(execution, "failed"))
-				values[count++] =
-					json_get_number(execution, timing_figures[i].name);
-		if (count)
-			json_set(json_get(trial->record, "metrics"), timing_figures[i].name,
-				 statistics_to_json(values, count));
-	}
-	json_set(trial->record, "benchmarks",
-		 bench_rows_reduce(trial->bench_medians, &trial->workload->spec->better));
-	if (json_get_bool(json_at(executions, 0), "stopped"))
-		record_add_caveat(trial->record, "stopped",
-				  "profrun stopped it after stop_after, so its wall time is that "
-				  "setting and not "
-				  "its speed. Judge it by CPU time, memory or its own rows.");
+	struct record *record = trial->record;
+	record_clear_statistics(record);
+	for (size_t i = 0; i < TIMING_FIGURE_COUNT; i++)
+		describe_figure(record, &timing_figures[i], &record->executions);
+	bench_table_describe(&trial->bench_table, &trial->workload->spec->better, record);
+	if (record->executions.count && record->executions.items->stopped)
+		caveat_add(&record->caveats, "stopped",
+			   "profrun stopped it after stop_after, so its wall time is that setting "
+			   "and not "
+			   "its speed. Judge it by CPU time, memory or its own rows.");
 }
 
 static void note_capped(struct trial *trial, const struct output *output, const char *stream)
 {
 	if (output_is_capped(output))
-		record_add_caveat(
-			trial->record, "output_truncated",
+		caveat_add(
+			&trial->record->caveats, "output_truncated",
 			"It wrote %s to %s, of which the first and last %s are kept, and writing "
 			"it is part of the time. Redirect it under `shell` to keep all or none.",
 			units_format((double)output->size, "bytes").text, stream,
@@ -131,11 +113,10 @@ static void note_capped(struct trial *trial, const struct output *output, const 
 
 void trial_complete_record(struct trial *trial)
 {
-	json_set_string(trial->record, "status", status_names[trial->status]);
-	json_set_int(trial->record, "finished_unix_ns", clock_unix_ns());
+	trial->record->finished_unix_ns = clock_unix_ns();
 	/* Only output that repeats can show that two variants do different work. */
-	if (trial->status == TRIAL_OK && !trial->output_varies)
-		json_set_int(trial->record, "stdout_crc32", trial->kept.out.checksum);
+	if (trial->record->status == RECORD_OK && !trial->output_varies)
+		trial->record->stdout_crc32 = trial->kept.out.checksum;
 	note_capped(trial, &trial->kept.out, "stdout");
 	note_capped(trial, &trial->kept.err, "stderr");
 }
@@ -153,5 +134,5 @@ void trial_store_files(struct trial *trial)
 	    output_store(&trial->kept.out, stdout_path, error) &&
 	    output_store(&trial->kept.err, stderr_path, error) &&
 	    (file_exists(bench_path) || file_write(bench_path, "", 0, error)))
-		json_write_file(result_path, trial->record, error);
+		record_write_file(result_path, trial->record, error);
 }

@@ -1,97 +1,123 @@
 #include "core/run/trial_transfer.h"
 
+#include <string.h>
+
+#include "lib/base/file.h"
+
+/* Both ends are the same program, so structs travel as they are. The texts follow this. */
+struct header {
+	bool worked_under_a_lane;
+	struct output out, err;
+	size_t record_length;
+};
+
 void trial_detach(struct trial *trial)
 {
-	json_set(trial->record, "captures", json_object_new_array());
+	capture_list_free(&trial->record->captures);
 	trial_make_bench_file(trial);
 }
 
-/* json-c carries any bytes between two of its own users. */
-static json_object *export_output(const struct output *output)
+static bool send_output(int fd, const struct output *output)
 {
-	json_object *exported = json_object_new_object();
-	json_set(exported, "head",
-		 json_object_new_string_len(text_string(&output->head), (int)output->head.length));
-	json_set(exported, "tail",
-		 json_object_new_string_len(text_string(&output->tail), (int)output->tail.length));
-	json_set_int(exported, "size", (int64_t)output->size);
-	json_set_int(exported, "checksum", output->checksum);
-	return exported;
+	return fd_write_all(fd, output->head.data, output->head.length) &&
+	       fd_write_all(fd, output->tail.data, output->tail.length);
 }
 
-static void import_text(struct text *text, json_object *bytes)
+bool trial_export(const struct trial *trial, int fd)
 {
-	text_add_bytes(text, json_as_string(bytes), (size_t)json_object_get_string_len(bytes));
+	AUTO_FREE char *line = record_to_line(trial->record);
+	struct header header;
+	memset(&header, 0, sizeof header);
+	header.worked_under_a_lane = trial->worked_under_a_lane;
+	header.out = trial->kept.out;
+	header.err = trial->kept.err;
+	header.record_length = strlen(line);
+	return fd_write_all(fd, &header, sizeof header) && fd_write_all(fd, line, strlen(line)) &&
+	       send_output(fd, &header.out) && send_output(fd, &header.err);
 }
 
-static void import_output(struct output *output, json_object *exported)
+static bool receive_text(int fd, size_t length, struct text *text)
 {
-	output_free(output);
-	import_text(&output->head, json_get(exported, "head"));
-	import_text(&output->tail, json_get(exported, "tail"));
-	output->size = (uint64_t)json_get_int(exported, "size", 0);
-	output->checksum = (uint32_t)json_get_int(exported, "checksum", 0);
+	AUTO_FREE char *bytes = xmalloc(length + 1);
+	bool whole = fd_read_all(fd, bytes, length);
+	text_add_bytes(text, bytes, whole ? length : 0);
+	return whole;
 }
 
-json_object *trial_export(const struct trial *trial)
+static bool receive_output(int fd, const struct output *sent, struct output *output)
 {
-	json_object *exported = json_object_new_object();
-	json_set(exported, "record", json_object_get(trial->record));
-	json_set_int(exported, "status", trial->status);
-	json_set_bool(exported, "worked", trial->worked_under_a_lane);
-	json_set(exported, "out", export_output(&trial->kept.out));
-	json_set(exported, "err", export_output(&trial->kept.err));
-	return exported;
+	*output = (struct output){ .size = sent->size, .checksum = sent->checksum };
+	return receive_text(fd, sent->head.length, &output->head) &&
+	       receive_text(fd, sent->tail.length, &output->tail);
 }
 
 static void sort_captures(struct trial *trial)
 {
 	const struct workload_spec *spec = trial->workload->spec;
-	json_object *sorted = json_object_new_array();
+	struct record_capture *next = trial->record->captures.items;
 	for (size_t i = 0; i < spec->lane_count; i++) {
-		json_object *capture = record_capture(trial->record, spec->lanes[i].lane->name);
-		if (capture)
-			json_push(sorted, json_object_get(capture));
+		struct record_capture *capture =
+			record_find_capture(trial->record, spec->lanes[i].lane->name);
+		if (capture) {
+			struct record_capture displaced = *next;
+			*next++ = *capture;
+			*capture = displaced;
+		}
 	}
-	json_set(trial->record, "captures", sorted);
+}
+
+static void take_captures(struct trial *trial, struct capture_list *captures)
+{
+	struct capture_list *own = &trial->record->captures;
+	EACH(capture, *captures) {
+		/* A slowdown measured beside other work would be wrong. */
+		record_capture_clear_perturbation(capture);
+		capture->side_by_side = true;
+		*ARRAY_ADD(own->items, own->count) = *capture;
+	}
+	captures->count = 0;
+	sort_captures(trial);
 }
 
 /* With no timed execution, the workload is judged by the lanes', and one that went well decides. */
-static void import_outcome(struct trial *trial, json_object *exported, enum trial_status status)
+static void take_outcome(struct trial *trial, struct record *record, bool worked,
+			 struct execution *kept)
 {
-	json_object *record = json_get(exported, "record");
 	if (trial->workload->spec->runs != 0 || trial->worked_under_a_lane)
 		return;
-	trial->worked_under_a_lane = json_get_bool(exported, "worked");
-	if (!trial->worked_under_a_lane && status == TRIAL_OK)
+	trial->worked_under_a_lane = worked;
+	if (!worked && record->status == RECORD_OK)
 		return;
-	trial->status = status;
-	trial->kept_failure = status != TRIAL_OK;
-	json_set(trial->record, "exit_code", json_object_get(json_get(record, "exit_code")));
-	json_set(trial->record, "failure", json_object_get(json_get(record, "failure")));
-	import_output(&trial->kept.out, json_get(exported, "out"));
-	import_output(&trial->kept.err, json_get(exported, "err"));
+	trial->record->status = record->status;
+	trial->record->exit_code = record->exit_code;
+	record_set_failure(trial->record, NULL, NULL, NULL);
+	trial->record->failure = STEAL(record->failure);
+	trial->kept_failure = false;
+	trial_keep_output(trial, kept);
+	trial->kept_failure = record->status != RECORD_OK;
 }
 
-void trial_import(struct trial *trial, json_object *exported)
+bool trial_import(struct trial *trial, int fd)
 {
-	json_object *record = json_get(exported, "record");
-	JSON_EACH(capture, json_get(record, "captures")) {
-		/* A slowdown measured beside other work would be wrong. */
-		json_set(capture, "perturbation", json_object_new_object());
-		json_set_bool(capture, "side_by_side", true);
-		json_push(json_get(trial->record, "captures"), json_object_get(capture));
-	}
-	sort_captures(trial);
-	JSON_EACH(caveat, json_get(record, "caveats"))
-		record_add_caveat(trial->record, json_get_string(caveat, "kind"), "%s",
-				  json_get_string(caveat, "message"));
-
-	enum trial_status status = (enum trial_status)json_get_int(exported, "status", 0);
-	if (status == TRIAL_INTERRUPTED) {
-		trial->status = status;
+	struct header header;
+	AUTO_TEXT struct text line = { 0 };
+	AUTO_EXECUTION struct execution kept = { 0 };
+	if (!fd_read_all(fd, &header, sizeof header) ||
+	    !receive_text(fd, header.record_length, &line) ||
+	    !receive_output(fd, &header.out, &kept.out) ||
+	    !receive_output(fd, &header.err, &kept.err))
+		return false;
+	AUTO_RECORD struct record *record =
+		record_from_line(line.data, line.length, trial->label, 1, NULL);
+	if (!record)
+		return false;
+	take_captures(trial, &record->captures);
+	caveat_add_all(&trial->record->caveats, &record->caveats);
+	if (record->status == RECORD_INTERRUPTED) {
+		trial->record->status = RECORD_INTERRUPTED;
 		trial->halted = true;
 	} else if (!trial->halted) {
-		import_outcome(trial, exported, status);
+		take_outcome(trial, record, header.worked_under_a_lane, &kept);
 	}
+	return true;
 }

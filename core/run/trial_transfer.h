@@ -6,7 +6,8 @@
 
 /* In the child, before the lane runs. */
 void trial_detach(struct trial *trial);
-json_object *trial_export(const struct trial *trial);
-void trial_import(struct trial *trial, json_object *exported);
+bool trial_export(const struct trial *trial, int fd);
+/* False if what was exported is not whole. */
+bool trial_import(struct trial *trial, int fd);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "core/record/planned.h"
 #include "lib/base/units.h"
 
 static bool parse_shard(const char *text, int64_t *index, int64_t *count, struct error *error)
@@ -20,9 +21,9 @@ char *shard_catalog_digest(const struct catalog *catalog)
 {
 	uLong crc = crc32(0, NULL, 0);
 	for (size_t i = 0; i < catalog->workload_count; i++) {
-		AUTO_JSON json_object *workload = workload_to_json(&catalog->workloads[i]);
-		const char *line = json_line(workload);
-		crc = crc32_z(crc, (const Bytef *)line, strlen(line));
+		AUTO_PLANNED struct planned_workload workload = { 0 };
+		workload_plan(&catalog->workloads[i], &workload);
+		crc = crc32_z(crc, (const Bytef *)workload.line, strlen(workload.line));
 	}
 	return xasprintf("%08lx", crc);
 }
@@ -35,17 +36,14 @@ int64_t shard_most_useful(const struct catalog *catalog)
 	return groups;
 }
 
-json_object *shard_select(struct catalog *catalog, const char *text, struct error *error)
+struct run_shard *shard_select(struct catalog *catalog, const char *text, struct error *error)
 {
 	int64_t index, count;
 	if (!parse_shard(text, &index, &count, error))
 		return NULL;
-	AUTO_FREE char *digest = shard_catalog_digest(catalog);
-	json_object *shard = json_object_new_object();
-	json_set_int(shard, "index", index);
-	json_set_int(shard, "count", count);
-	json_set_int(shard, "catalog_workload_count", (int64_t)catalog->workload_count);
-	json_set_string(shard, "catalog_digest", digest);
+	struct run_shard *shard = xmalloc(sizeof *shard);
+	*shard = (struct run_shard){ index, count, (int64_t)catalog->workload_count,
+				     shard_catalog_digest(catalog) };
 
 	size_t kept = 0, previous_group = SIZE_MAX;
 	int64_t ordinal = -1;

@@ -102,8 +102,7 @@ static bool shard_is_finished(const struct array *array, int64_t index)
 {
 	AUTO_FREE char *path = shard_path(array, index, "");
 	AUTO_STORED_RUN struct stored_run run = { 0 };
-	return stored_run_open(&run, path, NULL) &&
-	       str_equal(json_get_string(run.info, "status"), "complete");
+	return stored_run_open(&run, path, NULL) && run.run_info.status == RUN_STATUS_COMPLETE;
 }
 
 /* As --array takes them: "1-3,7". Empty if all have finished. */
@@ -243,8 +242,8 @@ static bool submit_and_wait(struct array *array, const char *tasks, struct error
 	job[strspn(job, "0123456789")] = '\0';
 	if (!*job)
 		return error_set(error, "sbatch gave no job number; check --sbatch-arg");
-	json_push(json_ensure_array(session->store->info, "slurm_jobs"), json_string(job));
-	run_info_store(session, "running", NULL);
+	strlist_add(&session->store->run_info.slurm_jobs, job);
+	run_info_store(session, RUN_STATUS_RUNNING, NULL);
 	return await_job(array, job, error);
 }
 
@@ -260,20 +259,20 @@ static void report_failed_task(const struct array *array, int64_t index)
 			last = xstrndup(lines.line, 300);
 		}
 	}
-	record_add_caveat(array->session->store->info, "slurm_task_failed",
-			  "Slurm task %" PRId64
-			  " did not finish in %d tries. %s%s Mend the cause, and add --resume.",
-			  index, ATTEMPTS,
-			  last ? "Its log in shards/ ends: "
-			       : "It left no log: is the run's folder shared with the nodes?",
-			  last ? last : "");
+	caveat_add(&array->session->store->run_info.caveats, "slurm_task_failed",
+		   "Slurm task %" PRId64
+		   " did not finish in %d tries. %s%s Mend the cause, and add --resume.",
+		   index, ATTEMPTS,
+		   last ? "Its log in shards/ ends: "
+			: "It left no log: is the run's folder shared with the nodes?",
+		   last ? last : "");
 }
 
 static bool merge_shards(const struct array *array, struct error *error)
 {
 	struct store *store = array->session->store;
 	AUTO_STRLIST struct strlist paths = { 0 };
-	json_set(store->info, "caveats", json_object_new_array());
+	caveat_list_free(&store->run_info.caveats);
 	for (int64_t index = 1; index <= array->plan->shard_count; index++) {
 		AUTO_FREE char *info = shard_path(array, index, "/run.json");
 		if (file_exists(info))
@@ -283,20 +282,22 @@ static bool merge_shards(const struct array *array, struct error *error)
 	}
 	if (!paths.count)
 		return run_info_store(array->session,
-				      interrupt_pending() ? "interrupted" : "incomplete", error);
+				      interrupt_pending() ? RUN_STATUS_INTERRUPTED
+							  : RUN_STATUS_INCOMPLETE,
+				      error);
 	AUTO_FREE char *digest = shard_catalog_digest(array->session->catalog);
 	struct merge *merge = merge_open(&paths, digest, error);
 	bool ok = merge && store_truncate(store, 0, error) && merge_records(merge, store, error);
 	merge_free(merge);
 	/* With the whole catalog, also that of tasks that never started, which --resume checks. */
-	AUTO_FREE char *status = xstrdup(json_get_string(store->info, "status"));
-	return ok && run_info_store(array->session, status, error);
+
+	return ok && run_info_store(array->session, store->run_info.status, error);
 }
 
 static bool run_array(struct array *array, struct error *error)
 {
-	json_object *jobs = json_get(array->session->store->info, "slurm_jobs");
-	const char *earlier = json_as_string(json_at(jobs, json_length(jobs) - 1));
+	const struct strlist *jobs = &array->session->store->run_info.slurm_jobs;
+	const char *earlier = jobs->count ? jobs->items[jobs->count - 1] : NULL;
 	if (!directory_make(array->folder, error) || (earlier && !await_job(array, earlier, error)))
 		return false;
 	for (int attempt = 0; attempt < ATTEMPTS && !interrupt_pending(); attempt++) {
@@ -334,14 +335,22 @@ static void forget_tool_defaults(void)
 		unsetenv(names.items[i]);
 }
 
-bool slurm_run(const struct slurm_plan *plan, struct session *session, struct error *error)
+static enum store_outcome run_on_cluster(struct session *session, void *context,
+					 struct error *error)
 {
+	const struct slurm_plan *plan = context;
 	AUTO_FREE char *folder = path_join(session->store->directory, "shards");
 	AUTO_FREE off_t *counted = xcalloc((size_t)plan->shard_count, sizeof *counted);
 	forget_tool_defaults();
-	if (run_info_store(session, "running", error) &&
+	if (run_info_store(session, RUN_STATUS_RUNNING, error) &&
 	    run_array(&(struct array){ plan, session, folder, counted }, error))
-		return true;
-	run_info_store(session, "failed", NULL);
-	return false;
+		return STORE_OK;
+	run_info_store(session, RUN_STATUS_FAILED, NULL);
+	return STORE_FAILED;
+}
+
+enum store_outcome slurm_run(const struct slurm_plan *plan, const struct run_request *request,
+			     struct run_result *result, struct error *error)
+{
+	return run_in_folder(request, run_on_cluster, (void *)plan, result, error);
 }

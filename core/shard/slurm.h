@@ -2,7 +2,7 @@
 #ifndef CORE_SHARD_SLURM_H
 #define CORE_SHARD_SLURM_H
 
-#include "core/run/session.h"
+#include "core/run/run.h"
 
 struct slurm_plan {
 	int64_t shard_count;
@@ -18,6 +18,7 @@ char *slurm_describe(const struct slurm_plan *plan, const char *run_directory, u
 	NEVER_NULL;
 /* Runs the shards that have not finished, waits, merges, and stores run.json. After an interrupt it
  * cancels the array and merges what there is. */
-bool slurm_run(const struct slurm_plan *plan, struct session *session, struct error *error);
+enum store_outcome slurm_run(const struct slurm_plan *plan, const struct run_request *request,
+			     struct run_result *result, struct error *error);
 
 #endif

@@ -174,7 +174,9 @@ static void run_once(struct verifier *verifier, struct capture *capture)
 	spawner_close(&spawner);
 	facts_of_execution(&facts, &execution, execution.exit_code == 0,
 			   &(struct bench_rows){ .allocated_bytes = NAN });
-	capture_executed(capture, &facts, execution_to_json(&execution));
+	AUTO_FREE struct record_execution *entry = record_execution_new();
+	execution_to_record(&execution, entry);
+	capture_add_execution(capture, &facts, entry);
 }
 
 /* Makes a capture, damages every file of it, and has the lane summarize that. */

@@ -6,7 +6,8 @@ void fuzz_one(const uint8_t *data, size_t size, const char *path)
 {
 	CLEANUP(bench_rows_free) struct bench_rows rows = { 0 };
 	bench_rows_read(path, &rows);
-	AUTO_JSON json_object *executions = json_object_new_array();
-	json_push(executions, STEAL(rows.medians));
-	json_object_put(bench_rows_reduce(executions, &(struct pairs){ 0 }));
+	CLEANUP(bench_table_free) struct bench_table table = { 0 };
+	AUTO_RECORD struct record *record = record_new();
+	bench_table_add(&table, &rows.medians);
+	bench_table_describe(&table, &(struct pairs){ 0 }, record);
 }

@@ -1,9 +1,11 @@
 #include "core/host/host_state.h"
 
+#include "core/record/codec.h"
 #include "core/run/steadiness.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "tests/unit/unit.h"
+#include <math.h>
 
 #define CPU "sys/devices/system/cpu/cpu1/"
 
@@ -23,20 +25,26 @@ static struct host_state read_at(const char *host, int64_t seconds)
 	return state;
 }
 
-static void assert_kinds(const json_object *record, const char *wanted)
+static void assert_kinds(const struct record *record, const char *wanted)
 {
 	AUTO_STRLIST struct strlist kinds = { 0 };
-	JSON_EACH(caveat, json_get(record, "caveats"))
-		strlist_add(&kinds, json_get_string(caveat, "kind"));
+	EACH(caveat, record->caveats)
+		strlist_add(&kinds, caveat->kind);
 	AUTO_FREE char *found = strlist_join(&kinds, " ");
 	ASSERT_TEXT(found, wanted);
 }
 
-static void assert_caveats(const json_object *window, const char *wanted)
+static void assert_caveats(const struct host_window *window, const char *wanted)
 {
-	AUTO_JSON json_object *record = json_object_new_object();
-	host_state_add_caveats(record, window);
+	AUTO_RECORD struct record *record = record_new();
+	host_state_add_caveats(&record->caveats, window);
 	assert_kinds(record, wanted);
+}
+
+static void assert_stored(const struct host_window *window, const char *wanted)
+{
+	AUTO_JSON json_object *stored = codec_write(&host_window_codec, window);
+	ASSERT_TEXT(json_line(stored), wanted);
 }
 
 TEST(a_troubled_host)
@@ -58,15 +66,17 @@ TEST(a_troubled_host)
 	put("bad", CPU "cpufreq/scaling_cur_freq", "800000\n");
 	struct host_state end = read_at("bad", 2);
 
-	AUTO_JSON json_object *window = host_state_window(&start, &end, 0.9e9);
-	ASSERT_TEXT(json_line(window),
-		    "{\"started_unix_ns\":1000000000,\"finished_unix_ns\":2000000000,\"load\":1.75,"
-		    "\"cpu_count\":2,\"other_busy_cpus\":0.8,\"steal_ratio\":0.1,"
-		    "\"cpu_pressure_ratio\":0.25,\"swapped_in_pages\":400,\"swapped_out_pages\":5,"
-		    "\"quota_throttled_ns\":50000000,\"thermal_throttles\":2,"
-		    "\"frequency_hz\":800000000,\"governor\":\"powersave\"}");
+	CLEANUP(host_window_clear)
+	struct host_window window = host_state_window(&start, &end, 0.9e9);
+	assert_stored(
+		&window,
+		"{\"started_unix_ns\":1000000000,\"finished_unix_ns\":2000000000,\"load\":1.75,"
+		"\"cpu_count\":2,\"other_busy_cpus\":0.8,\"steal_ratio\":0.1,"
+		"\"cpu_pressure_ratio\":0.25,\"swapped_in_pages\":400,\"swapped_out_pages\":5,"
+		"\"quota_throttled_ns\":50000000,\"thermal_throttles\":2,"
+		"\"frequency_hz\":800000000,\"governor\":\"powersave\"}");
 	assert_caveats(
-		window,
+		&window,
 		"host_busy steal_time host_swapping cpu_throttled cpu_throttled power_saving");
 }
 
@@ -78,9 +88,9 @@ TEST(the_workload_itself_does_not_make_a_host_busy)
 	struct host_state start = read_at("good", 1);
 	put("good", "proc/stat", "cpu  200 0 0 0 0 0 0 0\ncpu0 1\ncpu1 1\n");
 	struct host_state end = read_at("good", 2);
-	AUTO_JSON json_object *window = host_state_window(&start, &end, 2e9);
-	CU_ASSERT(json_get_number(window, "other_busy_cpus") == 0);
-	assert_caveats(window, "");
+	CLEANUP(host_window_clear) struct host_window window = host_state_window(&start, &end, 2e9);
+	CU_ASSERT(window.other_busy_cpus == 0);
+	assert_caveats(&window, "");
 }
 
 TEST(a_quota_on_a_parent_group_counts)
@@ -107,17 +117,16 @@ TEST(one_reading_gives_no_differences)
 	put("once", "proc/loadavg", "0.5 0 0 1/9 7\n");
 	put("once", "proc/vmstat", "pswpin 10\npswpout 20\n");
 	struct host_state start = read_at("once", 1);
-	AUTO_JSON json_object *window = host_state_window(&start, NULL, 0);
-	CU_ASSERT(json_get_number(window, "load") == 0.5 && !json_get(window, "swapped_in_pages"));
+	CLEANUP(host_window_clear) struct host_window window = host_state_window(&start, NULL, 0);
+	CU_ASSERT(window.load == 0.5 && isnan(window.swapped_in_pages));
 }
 
 TEST(what_the_host_hides_is_absent)
 {
 	struct host_state start = read_at("none", 1), end = read_at("none", 2);
-	AUTO_JSON json_object *window = host_state_window(&start, &end, 0);
-	ASSERT_TEXT(json_line(window),
-		    "{\"started_unix_ns\":1000000000,\"finished_unix_ns\":2000000000}");
-	assert_caveats(window, "");
+	CLEANUP(host_window_clear) struct host_window window = host_state_window(&start, &end, 0);
+	assert_stored(&window, "{\"started_unix_ns\":1000000000,\"finished_unix_ns\":2000000000}");
+	assert_caveats(&window, "");
 }
 
 TEST(drift_outliers_and_a_slow_first_run)
@@ -133,12 +142,9 @@ TEST(drift_outliers_and_a_slow_first_run)
 		{ { 100, 104, 108, 112, 116, 120, 124, 128, 132, 136 }, "drift" },
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		AUTO_JSON json_object *record = json_object_new_object();
-		for (size_t run = 0; run < COUNT_OF(cases[i].times); run++) {
-			json_object *execution = json_object_new_object();
-			json_set_number(execution, "wall_ns", cases[i].times[run]);
-			json_push(json_ensure_array(record, "executions"), execution);
-		}
+		AUTO_RECORD struct record *record = record_new();
+		for (size_t run = 0; run < COUNT_OF(cases[i].times); run++)
+			execution_list_add(&record->executions)->wall_ns = cases[i].times[run];
 		steadiness_add_caveats(record);
 		assert_kinds(record, cases[i].kinds);
 	}

@@ -13,6 +13,15 @@ static void put(const char *name, const char *content)
 	unit_write_file(name, content);
 }
 
+static void assert_medians(const struct bench_rows *rows, const char *wanted)
+{
+	AUTO_TEXT struct text found = { 0 };
+	EACH(median, rows->medians)
+		text_addf(&found, "%s.%s=%g ", median->id, strchr(median->id, '\0') + 1,
+			  median->value);
+	ASSERT_TEXT(text_string(&found), wanted);
+}
+
 TEST(out_of_memory_kills_come_from_the_nearest_count)
 {
 	const char *root = unit_temporary_path("host");
@@ -48,8 +57,7 @@ TEST(bad_rows_are_counted_and_the_rest_are_read)
 			&rows);
 	CU_ASSERT(rows.allocated_bytes == 9 && rows.error_count + rows.row_count == 6);
 	ASSERT_TEXT(rows.first_error, "line 3: not a JSON object");
-	ASSERT_TEXT(json_line(rows.medians),
-		    "{\"a\":{\"allocated_bytes\":4},\"default\":{\"allocated_bytes\":9}}");
+	assert_medians(&rows, "a.allocated_bytes=4 default.allocated_bytes=9 ");
 }
 
 TEST(a_row_past_a_limit_costs_only_itself)
@@ -67,7 +75,7 @@ TEST(a_row_past_a_limit_costs_only_itself)
 		CLEANUP(bench_rows_free) struct bench_rows rows = { 0 };
 		bench_rows_read(unit_write_file("rows", content.data), &rows);
 		ASSERT_TEXT(rows.first_error, cases[i][1]);
-		ASSERT_TEXT(json_line(rows.medians), "{\"default\":{\"x\":5}}");
+		assert_medians(&rows, "default.x=5 ");
 	}
 }
 
@@ -89,12 +97,6 @@ TEST(a_keys_name_says_which_way_is_better)
 		{ "ops_sec", "neutral" },	 { "item_per_ms", "neutral" },
 		{ "hits_per_bytes", "neutral" }, { "elapsed_s", "lower" },
 	};
-	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		AUTO_FREE char *text = xasprintf("[{\"row\":{\"%s\":1}}]", cases[i][0]);
-		AUTO_JSON json_object *executions = json_tokener_parse(text);
-		AUTO_JSON json_object *reduced =
-			bench_rows_reduce(executions, &(struct pairs){ 0 });
-		json_object *metrics = json_get(json_at(json_get(reduced, "rows"), 0), "metrics");
-		ASSERT_TEXT(json_get_string(json_get(metrics, cases[i][0]), "better"), cases[i][1]);
-	}
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		ASSERT_TEXT(better_name(key_meaning_of(cases[i][0]).better), cases[i][1]);
 }
