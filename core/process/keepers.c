@@ -9,9 +9,9 @@
 #include <sys/wait.h>
 
 #include "core/process/keeper/protocol.h"
-#include "core/process/tree.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
+#include "lib/proc/tree.h"
 
 #define KILL_PATIENCE_NS (5 * NS_PER_S)
 
@@ -142,7 +142,7 @@ void keeper_release(struct keeper *keeper)
 }
 
 /* A shell that ran `exec profrun` may have left it children, which are older than any keeper. */
-static bool was_left_by(const struct process *keeper, const struct process *process)
+static bool was_left_by(const struct process_stat *keeper, const struct process_stat *process)
 {
 	for (const struct keeper *other = keepers; other; other = other->next)
 		if (other->pid == process->pid)
@@ -152,7 +152,7 @@ static bool was_left_by(const struct process *keeper, const struct process *proc
 }
 
 /* Each one's children then fall to this process in turn. */
-static void kill_orphans(const struct process *keeper)
+static void kill_orphans(const struct process_stat *keeper)
 {
 	int64_t give_up = clock_monotonic_ns() + KILL_PATIENCE_NS;
 	for (bool found = true; found && clock_monotonic_ns() < give_up;) {
@@ -172,7 +172,7 @@ static void kill_orphans(const struct process *keeper)
 
 void keeper_end(struct keeper *keeper, bool has_swept)
 {
-	struct process process;
+	struct process_stat process;
 	bool left_orphans = !has_swept && process_read(keeper->pid, &process);
 	close_ends(keeper);
 	siginfo_t end;

@@ -5,9 +5,9 @@
 #include <sys/syscall.h>
 #include <uthash.h>
 
-#include "core/process/tree.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/proc/tree.h"
 
 #define SHORTEST_PAUSE_NS (2 * NS_PER_MS)
 #define LONGEST_PAUSE_NS NS_PER_S
@@ -30,7 +30,7 @@ static int64_t larger(int64_t a, int64_t b)
 	return a > b ? a : b;
 }
 
-static const struct process *parent_of(const struct tree *tree, size_t child)
+static const struct process_stat *parent_of(const struct tree *tree, size_t child)
 {
 	for (size_t i = 0; i < child; i++)
 		if (tree->processes[i].pid == tree->processes[child].parent)
@@ -56,7 +56,8 @@ static void note_processes(struct survey *survey, const struct tree *tree)
 {
 	int64_t pages = 0, largest = 0;
 	for (size_t i = 0; i < tree->count; i++) {
-		const struct process *process = &tree->processes[i], *parent = parent_of(tree, i);
+		const struct process_stat *process = &tree->processes[i],
+					  *parent = parent_of(tree, i);
 		note_cpu(survey, process->pid);
 		survey->ignored_child |= parent && parent->ignores_sigchld;
 		pages += process->resident_pages;
@@ -68,7 +69,7 @@ static void note_processes(struct survey *survey, const struct tree *tree)
 }
 
 /* As after vfork or posix_spawn. Containers may forbid kcmp. */
-static bool borrows_memory(const struct process *process, const struct process *parent)
+static bool borrows_memory(const struct process_stat *process, const struct process_stat *parent)
 {
 	if (!parent || process->has_execed)
 		return false;
@@ -103,9 +104,9 @@ static bool read_memory(int pid, struct memory *memory)
 }
 
 /* One that ended or called exec during the look has passed its share of pages on to the others. */
-static bool is_unchanged(const struct process *process)
+static bool is_unchanged(const struct process_stat *process)
 {
-	struct process now;
+	struct process_stat now;
 	return process_read(process->pid, &now) && !now.exiting &&
 	       now.has_execed == process->has_execed;
 }
@@ -116,7 +117,7 @@ static void note_memory(struct survey *survey, const struct tree *tree)
 {
 	AUTO_FREE struct memory *each = xcalloc(tree->count, sizeof *each);
 	for (size_t i = 0; i < tree->count; i++) {
-		const struct process *process = &tree->processes[i];
+		const struct process_stat *process = &tree->processes[i];
 		if (!borrows_memory(process, parent_of(tree, i)) &&
 		    !read_memory(process->pid, &each[i]))
 			survey->memory_hidden |= is_unchanged(process);
@@ -185,7 +186,7 @@ void survey_free(struct survey *survey)
 	}
 }
 
-static void add_reaped(struct tree_cpu *cpu, const struct process *process)
+static void add_reaped(struct tree_cpu *cpu, const struct process_stat *process)
 {
 	cpu->user_ticks += process->children_user_ticks;
 	cpu->system_ticks += process->children_system_ticks;
@@ -196,12 +197,12 @@ static void add_reaped(struct tree_cpu *cpu, const struct process *process)
 struct tree_cpu survey_cpu(int root, bool with_those_reaped_by_root)
 {
 	struct tree_cpu cpu = { 0 };
-	struct process own;
+	struct process_stat own;
 	if (with_those_reaped_by_root && process_read(root, &own))
 		add_reaped(&cpu, &own);
 	AUTO_TREE struct tree tree = tree_list(root);
 	for (size_t i = 0; i < tree.count; i++) {
-		const struct process *process = &tree.processes[i];
+		const struct process_stat *process = &tree.processes[i];
 		cpu.total_ns += larger(process_cpu_ns(process->pid), 0);
 		cpu.user_ticks += process->user_ticks;
 		cpu.system_ticks += process->system_ticks;

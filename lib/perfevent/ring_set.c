@@ -186,6 +186,18 @@ void ring_set_enable(struct ring_set *set, size_t kind, bool enabled)
 			      enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+void ring_set_remove(struct ring_set *set, size_t kind)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < set->event_count; i++) {
+		if (set->events[i].kind == kind)
+			close(set->events[i].fd);
+		else
+			set->events[kept++] = set->events[i];
+	}
+	set->event_count = kept;
+}
+
 int64_t ring_set_lost(const struct ring_set *set, size_t kind)
 {
 	int64_t sum = 0;

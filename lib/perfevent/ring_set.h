@@ -56,8 +56,10 @@ const struct perf_event_header *ring_set_next(struct ring_set *set);
 
 /* In every thread, present and future. */
 void ring_set_enable(struct ring_set *set, size_t kind, bool enabled);
+/* For good; a disabled event still costs a little. Not kind 0, which holds the rings. */
+void ring_set_remove(struct ring_set *set, size_t kind);
 /* The records of this kind that found their ring full. -1 before Linux 6.0, where only
- * PERF_RECORD_LOST counts them, all kinds together. */
+ * PERF_RECORD_LOST counts them, all kinds together. Ask before the kind is removed. */
 int64_t ring_set_lost(const struct ring_set *set, size_t kind);
 
 #endif

@@ -50,6 +50,12 @@ static void decode_sample(struct decoder *decoder, const struct perf_event_heade
 			(record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
 		.weight = decoder->period ? decoder->period : *word++,
 	};
+	rate_note_sample(&decoder->rates, (int64_t)sample.weight);
+	if (decoder->has_kernel_frames) {
+		sample.kernel_depth = *word++;
+		sample.kernel_frames = word;
+		word += sample.kernel_depth;
+	}
 	struct snapshot snapshot = { .stack_size = 0 };
 	uint64_t abi = *word++;
 	if (abi != PERF_SAMPLE_REGS_ABI_NONE) {
@@ -69,7 +75,8 @@ static void decode_mmap(struct decoder *decoder, const struct perf_event_header 
 {
 	const struct mmap_record *map = (const void *)(record + 1);
 	struct mapped_file file = { map->address, map->address + map->length, map->offset,
-				    .path = map->path };
+				    .path = map->path,
+				    .seen_ns = sampler_real_time(record_identity(record)->time) };
 	char hex[2 * BUILD_ID_LIMIT + 1];
 	if (!(record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)) {
 		file.inode = map->inode;
@@ -101,6 +108,38 @@ static enum thread_state state_after_switch(const struct perf_event_header *reco
 								  : THREAD_BLOCKED;
 }
 
+static bool reports_switches(const struct sampler *sampler)
+{
+	return sampler->settings.switches && !sampler->outcome.switched_often;
+}
+
+static void decode_switch(struct decoder *decoder, const struct perf_event_header *record)
+{
+	struct sampler *sampler = decoder->sampler;
+	enum thread_state state = state_after_switch(record);
+	if (state != THREAD_RUNNING)
+		rate_note_switch(&decoder->rates, (int64_t)decoder->latest);
+	if (reports_switches(sampler))
+		tasks_switch(&sampler->tasks, thread_of(decoder, record), state, decoder->latest);
+}
+
+/* The clock of the first thread is set going before its exec, and so has no such blind spot. */
+static void decode_exit(struct decoder *decoder, const struct perf_event_header *record)
+{
+	struct sampler *sampler = decoder->sampler;
+	const struct thread *thread = thread_of(decoder, record);
+	tasks_exit(&sampler->tasks, thread->tid, decoder->latest);
+	if (thread->tid == sampler->tasks.threads[0]->tid || !decoder->clock_period)
+		return;
+	rate_note_exit(&decoder->rates);
+	if (!sampler_wants(sampler, decoder->latest))
+		return;
+	int64_t ran_ns = (int64_t)thread->ns_in[THREAD_RUNNING];
+	bool ran_less = reports_switches(sampler) && ran_ns < decoder->clock_period;
+	sampler->outcome.ended_tasks++;
+	sampler->outcome.first_periods_ns += ran_less ? ran_ns : decoder->clock_period;
+}
+
 void record_decode(struct decoder *decoder, const struct perf_event_header *record)
 {
 	struct tasks *tasks = &decoder->sampler->tasks;
@@ -119,7 +158,7 @@ void record_decode(struct decoder *decoder, const struct perf_event_header *reco
 		decode_sample(decoder, record);
 		break;
 	case PERF_RECORD_SWITCH:
-		tasks_switch(tasks, thread_of(decoder, record), state_after_switch(record), time);
+		decode_switch(decoder, record);
 		break;
 	case PERF_RECORD_MMAP2:
 		decode_mmap(decoder, record);
@@ -131,7 +170,7 @@ void record_decode(struct decoder *decoder, const struct perf_event_header *reco
 		tasks_fork(tasks, thread_of(decoder, record), task->pid, task->tid, time);
 		break;
 	case PERF_RECORD_EXIT:
-		tasks_exit(tasks, task->tid, time);
+		decode_exit(decoder, record);
 		break;
 	case PERF_RECORD_THROTTLE:
 		decoder->sampler->outcome.throttles++;

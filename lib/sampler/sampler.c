@@ -1,3 +1,5 @@
+#include <linux/perf_event.h>
+
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/sampler/sources.h"
@@ -19,8 +21,13 @@ struct sampler *sampler_new(const struct sampler_settings *settings, const struc
 	if (!settings->period && event_is_clock(&settings->event))
 		sampler->settings.period = NS_PER_S / settings->frequency;
 	sampler->sink = *sink;
-	sampler->tasks = (struct tasks){ .modules = &sampler->modules, .sink = &sampler->sink };
-	sampler->modules.started = time(NULL);
+	sampler->tasks = (struct tasks){ .modules = &sampler->modules,
+					 .sink = &sampler->sink,
+					 .window = settings->window };
+	sampler->modules =
+		(struct modules){ time(NULL), settings->copies_folder, settings->kernel_map_path };
+	sampler->kernel = modules_get_named(&sampler->modules, MODULE_KERNEL, 0);
+	sampler->unknown = modules_get_named(&sampler->modules, MODULE_UNKNOWN, 0);
 	sampler->type = settings->timers ? &timer_source : &event_source;
 	sampler->source = sampler->type->create(sampler);
 	drop_failed_source(sampler);
@@ -61,10 +68,17 @@ void sampler_free(struct sampler *sampler)
 	free(sampler);
 }
 
-static void push_named(struct sampler *sampler, const char *name)
+static void push_kernel(struct sampler *sampler, const struct raw_sample *raw)
 {
-	struct module *module = modules_get(&sampler->modules, name, NULL, 0);
-	sampler->stack.sites[sampler->stack.depth++] = module_site(module, 0);
+	struct call_stack *stack = &sampler->stack;
+	for (size_t i = 0; i < raw->kernel_depth && stack->depth < UNWIND_DEPTH_LIMIT / 2; i++) {
+		if (raw->kernel_frames[i] >= (uint64_t)PERF_CONTEXT_MAX)
+			continue; /* a marker */
+		uint64_t address = raw->kernel_frames[i] - (stack->depth > 0);
+		stack->sites[stack->depth++] = module_site(sampler->kernel, address);
+	}
+	if (!stack->depth)
+		stack->sites[stack->depth++] = module_site(sampler->kernel, 0);
 }
 
 /* The timer library's wrappers are no part of the program. Time in one stays visible. */
@@ -88,9 +102,9 @@ static void build_stack(struct sampler *sampler, const struct raw_sample *raw)
 	/* Inside exec and exit a thread has no program, so the kernel is all of its stack. */
 	stack->end = raw->in_kernel && !leaf ? STACK_ROOT : STACK_NO_RULE;
 	if (raw->in_kernel)
-		push_named(sampler, MODULE_KERNEL);
+		push_kernel(sampler, raw);
 	else if (!leaf)
-		push_named(sampler, MODULE_UNKNOWN);
+		stack->sites[stack->depth++] = module_site(sampler->unknown, 0);
 	if (leaf && raw->foreign)
 		stack->sites[stack->depth++] = leaf;
 	else if (leaf)
@@ -99,10 +113,22 @@ static void build_stack(struct sampler *sampler, const struct raw_sample *raw)
 		drop_own_callers(stack);
 }
 
+bool sampler_wants(const struct sampler *sampler, uint64_t time)
+{
+	const struct load_window *window = sampler->settings.window;
+	return !window || load_window_phase(window, (int64_t)time) == LOAD_RUNNING;
+}
+
+int64_t sampler_real_time(uint64_t time)
+{
+	int64_t age_ns = clock_monotonic_ns() - (int64_t)time;
+	return clock_unix_ns() - age_ns;
+}
+
 void sampler_deliver(struct sampler *sampler, const struct raw_sample *raw)
 {
 	raw->thread->process->is_bare_fork = false;
-	if (!sampler->sink.sample)
+	if (!sampler->sink.sample || !sampler_wants(sampler, raw->time))
 		return;
 	build_stack(sampler, raw);
 	sampler->sink.sample(sampler->sink.context,

@@ -20,6 +20,7 @@
 
 #include "lib/perfevent/names.h"
 #include "lib/sampler/tasks.h"
+#include "lib/supervise/load_window.h"
 #include "lib/supervise/supervise.h"
 
 struct sampler_settings {
@@ -30,6 +31,11 @@ struct sampler_settings {
 	bool kernel; /* sample time in the kernel too, if that is allowed */
 	bool switches; /* report each thread's changes of state */
 	bool timers; /* use the preloaded library, and not perf events */
+	bool adapts; /* change a clock's rate as rate.h says; `switches` may then end early */
+	bool expects_short_tasks; /* as an earlier execution had */
+	bool kernel_stacks; /* give the kernel's frames, where they can be named */
+	const struct load_window *window; /* samples and times outside it are left out; or NULL */
+	const char *copies_folder, *kernel_map_path; /* see lib/unwind/modules.h; or NULL */
 };
 
 /* Complete after sampler_stop. */
@@ -38,6 +44,10 @@ struct sampler_outcome {
 	bool kernel; /* time in the kernel was sampled */
 	int64_t buffer_bytes, lost_samples, throttles;
 	int64_t lost_records; /* of mappings, tasks and switches */
+	bool switched_often; /* so the rate was lowered, and switches were no longer reported */
+	/* The threads and processes that ended, but for the first, and the sum of their first
+	 * periods, in which no sample could fall. Only for a clock. */
+	int64_t ended_tasks, first_periods_ns;
 };
 
 struct sampler {
@@ -49,6 +59,7 @@ struct sampler {
 
 	const struct source_type *type;
 	void *source; /* NULL after a failure */
+	struct module *kernel, *unknown;
 	struct call_stack stack;
 };
 
@@ -59,8 +70,9 @@ void sampler_watch(struct sampler *sampler, const struct supervised *target);
 /* Waits for up to that long, and less if buffers fill, and then gives the sink what has happened.
  * True once the target has ended. */
 bool sampler_poll(struct sampler *sampler, struct supervised *target, int64_t timeout_ns);
-/* Gives the sink the rest, and names generated code. */
+/* Gives the sink the rest, and names generated and kernel code. */
 void sampler_stop(struct sampler *sampler);
+/* It first copies the modules that their paths no longer give. */
 void sampler_free(struct sampler *sampler);
 
 #endif

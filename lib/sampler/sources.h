@@ -21,10 +21,16 @@ struct raw_sample {
 	struct thread *thread;
 	uint64_t time, weight;
 	const struct snapshot *snapshot; /* NULL if the thread has no user side */
+	const uint64_t *kernel_frames; /* as the kernel lists them */
+	size_t kernel_depth;
 	bool in_kernel;
 	bool foreign; /* a 32-bit process, of which only the program counter means anything */
 };
 
+/* False if the time is outside the window. */
+bool sampler_wants(const struct sampler *sampler, uint64_t time);
+/* The same moment on CLOCK_REALTIME. */
+int64_t sampler_real_time(uint64_t time);
 void sampler_deliver(struct sampler *sampler, const struct raw_sample *raw);
 
 #endif

@@ -30,7 +30,10 @@ void tasks_switch(struct tasks *tasks, struct thread *thread, enum thread_state 
 	if (tasks->sink && tasks->sink->state)
 		tasks->sink->state(tasks->sink->context, thread, state, time);
 	if (thread->state != THREAD_UNWATCHED && time > thread->since)
-		thread->ns_in[thread->state] += time - thread->since;
+		thread->ns_in[thread->state] +=
+			tasks->window
+				? (uint64_t)load_window_overlap(tasks->window, thread->since, time)
+				: time - thread->since;
 	thread->state = state;
 	thread->since = time;
 }
@@ -114,6 +117,15 @@ struct thread *tasks_thread(struct tasks *tasks, int pid, int tid, uint64_t time
 	struct process *process = find_process(tasks, pid);
 	return add_thread(tasks, process ? process : add_process(tasks, pid, "unknown", time), tid,
 			  NULL, time);
+}
+
+struct thread *tasks_adopt(struct tasks *tasks, int pid, int tid, const char *name, uint64_t time)
+{
+	if (!find_process(tasks, pid))
+		add_process(tasks, pid, name, time)->is_bare_fork = false;
+	struct thread *thread = tasks_thread(tasks, pid, tid, time);
+	tasks_rename(tasks, thread, name, time);
+	return thread;
 }
 
 void tasks_fork(struct tasks *tasks, struct thread *parent, int pid, int tid, uint64_t time)

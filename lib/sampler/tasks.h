@@ -3,6 +3,7 @@
 #define LIB_SAMPLER_TASKS_H
 
 #include "lib/sampler/sink.h"
+#include "lib/supervise/load_window.h"
 
 enum { TASK_NAME_SIZE = 16 };
 
@@ -33,6 +34,7 @@ struct thread {
 struct tasks {
 	struct modules *modules;
 	const struct sink *sink; /* told of each change; may be NULL */
+	const struct load_window *window; /* `ns_in` counts only what lies within; may be NULL */
 	struct process **processes, *by_pid;
 	struct thread **threads, *by_tid;
 	size_t process_count, thread_count;
@@ -43,6 +45,8 @@ struct thread *tasks_thread(struct tasks *tasks, int pid, int tid, uint64_t time
 void tasks_fork(struct tasks *tasks, struct thread *parent, int pid, int tid, uint64_t time);
 /* Gives the new image's main thread. */
 struct thread *tasks_exec(struct tasks *tasks, int pid, const char *name, uint64_t time);
+/* A thread that was there before the sampler. A process's first thread must come first. */
+struct thread *tasks_adopt(struct tasks *tasks, int pid, int tid, const char *name, uint64_t time);
 void tasks_exit(struct tasks *tasks, int tid, uint64_t time);
 void tasks_end_all(struct tasks *tasks, uint64_t time);
 void tasks_free(struct tasks *tasks);

@@ -67,7 +67,8 @@ static void take_maps(struct source *source, const struct slot *slot, size_t siz
 	if (text->length < SPACE_MAPS_LIMIT)
 		text_add_bytes(text, slot->data, size);
 	if (slot->flags & SLOT_LAST && text->length) {
-		space_read_maps(&thread_of(source, slot)->process->space, text->data);
+		space_read_maps(&thread_of(source, slot)->process->space, text->data,
+				sampler_real_time(source->latest));
 		text_free(text);
 	}
 }

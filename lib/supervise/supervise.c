@@ -13,9 +13,10 @@
 
 /* Half of the core's grace period; the rest is for writing the capture. */
 #define SHUTDOWN_NS (5 * NS_PER_S)
+#define ATTACHED_LOOK_NS (10 * NS_PER_MS)
 
 /* Any signal may be a catalog's stop_signal; only those of a real fault are left alone. */
-static void block_signals(sigset_t *before)
+void supervise_block_signals(sigset_t *before)
 {
 	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGTRAP };
 	sigset_t blocked;
@@ -38,7 +39,7 @@ bool supervise_start(struct supervised *child, char *const *argv, void (*in_chil
 		     void *context, struct error *error)
 {
 	sigset_t mask, children;
-	block_signals(&mask);
+	supervise_block_signals(&mask);
 	sigemptyset(&children);
 	sigaddset(&children, SIGCHLD);
 	*child = (struct supervised){ .event_fd =
@@ -93,6 +94,8 @@ void supervise_note_end(struct supervised *child, int pid, int wait_status)
 
 bool supervise_has_ended(struct supervised *child)
 {
+	if (child->is_attached && !child->ended)
+		child->ended = child->attached_has_ended(child);
 	if (child->ends_by_ns && !child->ended)
 		child->ended =
 			clock_monotonic_ns() >= child->ends_by_ns ||
@@ -103,6 +106,8 @@ bool supervise_has_ended(struct supervised *child)
 static void reap(struct supervised *child)
 {
 	struct signalfd_siginfo pending;
+	if (child->is_attached)
+		return;
 	while (read(child->event_fd, &pending, sizeof pending) > 0)
 		continue;
 	for (int pid, status; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
@@ -119,6 +124,8 @@ bool supervise_wait(struct supervised *child, int64_t timeout_ns)
 			break;
 		if (child->ends_by_ns && child->ends_by_ns - now < left)
 			left = child->ends_by_ns > now ? child->ends_by_ns - now : 0;
+		if (child->is_attached && left > ATTACHED_LOOK_NS)
+			left = ATTACHED_LOOK_NS;
 		struct timespec timeout = clock_timespec(left);
 		ppoll(&(struct pollfd){ child->event_fd, POLLIN }, 1,
 		      left == INT64_MAX ? NULL : &timeout, NULL);

@@ -1,21 +1,19 @@
 #include "lib/unwind/modules.h"
 
-#include <inttypes.h>
-#include <link.h>
-#include <sys/auxv.h>
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "lib/base/text.h"
 #include "lib/unwind/jit_map.h"
+#include "lib/unwind/kernel_map.h"
 
 /* The loader's entry code has no unwind table, and is no longer than this. */
 enum { ENTRY_CODE_BYTES = 96 };
 
-struct module *modules_get(struct modules *modules, const char *path, const char *build_id,
-			   uint64_t identity)
+static struct module *find_or_add(struct modules *modules, const char *path, const char *id)
 {
-	AUTO_FREE char *key = build_id ? xasprintf("%s %s", build_id, path)
-				       : xasprintf("#%" PRIu64 " %s", identity, path);
+	AUTO_FREE char *key = xasprintf("%s %s", id, path);
 	struct module *module;
 	HASH_FIND_STR(modules->table, key, module);
 	if (module)
@@ -23,8 +21,49 @@ struct module *modules_get(struct modules *modules, const char *path, const char
 	module = xcalloc(1, sizeof *module);
 	module->key = STEAL(key);
 	module->path = xstrdup(path);
-	module->build_id = xstrdup(build_id);
 	HASH_ADD_STR(modules->table, key, module);
+	return module;
+}
+
+static struct module_store *store_of(struct modules *modules)
+{
+	if (!modules->store)
+		modules->store = module_store_new(modules->copies_folder);
+	return modules->store;
+}
+
+static struct module *module_of(struct modules *modules, const struct stored_module *stored)
+{
+	struct module *module = find_or_add(modules, stored->path, stored->id);
+	if (!module->build_id)
+		module->build_id = xstrdup(stored->id);
+	if (!module->file.elf) {
+		module->file = stored->file;
+		module->opened = false;
+	}
+	return module;
+}
+
+struct module *modules_get_mapped(struct modules *modules, const struct mapped_module *mapped)
+{
+	return module_of(modules, module_store_get(store_of(modules), mapped));
+}
+
+struct module *modules_get_remapped(struct modules *modules, int pid, uint64_t address,
+				    uint64_t *offset)
+{
+	const struct stored_module *stored;
+	return module_store_find_remapped(store_of(modules), pid, address, &stored, offset)
+		       ? module_of(modules, stored)
+		       : NULL;
+}
+
+struct module *modules_get_named(struct modules *modules, const char *name, int pid)
+{
+	char id[16];
+	snprintf(id, sizeof id, "#%d", pid);
+	struct module *module = find_or_add(modules, name, id);
+	module->jit_pid = pid;
 	return module;
 }
 
@@ -36,11 +75,8 @@ static bool is_workloads_file(const char *path, time_t started)
 	       status.st_mtime >= started - 1 && (status.st_uid == geteuid() || geteuid() == 0);
 }
 
-static void name_generated_code(const struct module *module, time_t started)
+static void name_sites(const struct module *module, const char *path)
 {
-	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", module->jit_pid);
-	if (!is_workloads_file(path, started))
-		return;
 	AUTO_FREE struct jit_address *addresses = NULL;
 	size_t count = 0;
 	for (struct site *site = module->sites; site; site = site->hh.next)
@@ -49,11 +85,35 @@ static void name_generated_code(const struct module *module, time_t started)
 	jit_map_name(path, addresses, count);
 }
 
+static void name_generated_code(const struct module *module, time_t started)
+{
+	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", module->jit_pid);
+	if (is_workloads_file(path, started))
+		name_sites(module, path);
+}
+
+/* The addresses are a secret of the kernel's, so only this user may read the map. */
+static void name_kernel_code(const struct module *module, const char *kept_path)
+{
+	bool has_addresses = module->sites && (module->sites->offset || module->sites->hh.next);
+	if (!has_addresses)
+		return;
+	AUTO_CLOSE int fd = kept_path ? open(kept_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)
+				      : memfd_create("kernel-map", MFD_CLOEXEC);
+	if (lseek(fd, 0, SEEK_END) == 0)
+		kernel_map_write(fd);
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
+	name_sites(module, path);
+}
+
 void modules_finish(struct modules *modules)
 {
-	for (const struct module *module = modules->table; module; module = module->hh.next)
+	for (const struct module *module = modules->table; module; module = module->hh.next) {
 		if (module->jit_pid)
 			name_generated_code(module, modules->started);
+		else if (str_equal(module->path, MODULE_KERNEL))
+			name_kernel_code(module, modules->kernel_map_path);
+	}
 }
 
 static void module_free(struct module *module)
@@ -68,10 +128,9 @@ static void module_free(struct module *module)
 	}
 	if (module->eh_frame)
 		dwarf_cfi_end(module->eh_frame);
-	dwarf_end(module->dwarf);
+	dwarf_file_close(&module->dwarf);
+	functions_free(&module->go_functions);
 	elf_file_close(&module->debug_file);
-	elf_file_close(&module->file);
-	free(module->image);
 	free(module->key);
 	free(module->path);
 	free(module->build_id);
@@ -86,33 +145,19 @@ void modules_free(struct modules *modules)
 		next = module->hh.next;
 		module_free(module);
 	}
-}
-
-/* The kernel gives every process the same one, so ours will do. */
-static void open_vdso(struct module *module)
-{
-	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-	if (!header)
-		return;
-	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	module->image = memcpy(xmalloc(size), header, size);
-	elf_version(EV_CURRENT);
-	module->file.elf = elf_memory(module->image, size);
+	if (modules->store)
+		module_store_finish(STEAL(modules->store));
 }
 
 static void open_module(struct module *module)
 {
 	module->opened = true;
-	if (str_equal(module->path, MODULE_VDSO))
-		open_vdso(module);
-	else if (module->path[0] == '/')
-		elf_file_open(&module->file, module->path);
-	if (!module->build_id)
-		module->build_id = xstrdup(module->file.build_id);
-	if (!str_equal(module->build_id, module->file.build_id))
-		elf_file_close(&module->file); /* replaced since it was mapped */
-	if (module->file.elf)
-		module->eh_frame = dwarf_getcfi_elf(module->file.elf);
+	if (!module->file.elf)
+		return;
+	module->eh_frame = dwarf_getcfi_elf(module->file.elf);
+	module->is_go = elf_file_is_go(&module->file);
+	if (module->is_go)
+		functions_read(&module->go_functions, &module->file, &module->debug_file);
 }
 
 static bool has_debug_frame(const struct elf_file *file)
@@ -123,31 +168,51 @@ static bool has_debug_frame(const struct elf_file *file)
 /* Go, and C built without asynchronous unwind tables, have theirs in the debug information. */
 static Dwarf_CFI *debug_frame(struct module *module)
 {
-	if (module->tried_debug_frame || module->image)
+	if (module->tried_debug_frame || module->path[0] != '/')
 		return module->debug_frame;
 	module->tried_debug_frame = true;
 	const struct elf_file *holder = &module->file;
 	if (!has_debug_frame(holder) && elf_file_open_debug(&module->debug_file, holder))
 		holder = &module->debug_file;
-	if (has_debug_frame(holder))
-		module->dwarf = dwarf_begin_elf(holder->elf, DWARF_C_READ, NULL);
-	module->debug_frame = dwarf_getcfi(module->dwarf);
+	if (has_debug_frame(holder) &&
+	    dwarf_file_open(&module->dwarf, holder, DWARF_FOR_UNWINDING, NULL))
+		module->debug_frame = dwarf_getcfi(module->dwarf.dwarf);
 	return module->debug_frame;
 }
 
-static struct rule *find_rule(struct module *module, uint64_t offset)
+static bool is_go_function(const struct module *module, uint64_t address, const char *const *names)
 {
+	const struct function_symbol *symbol =
+		module->is_go ? functions_find(&module->go_functions, address) : NULL;
+	for (; symbol && *names; names++)
+		if (str_starts(symbol->name, *names) &&
+		    (!symbol->name[strlen(*names)] ||
+		     str_equal(symbol->name + strlen(*names), ".abi0")))
+			return true;
+	return false;
+}
+
+/* Go's tables give every function a caller, even those at which its stacks begin. */
+static void find_rule(struct site *site)
+{
+	static const char *const go_roots[] = { "runtime.goexit", "runtime.mstart", "runtime.mcall",
+						"runtime.rt0_go", NULL };
+	static const char *const go_switches[] = { "runtime.systemstack", "runtime.morestack",
+						   "runtime.asmcgocall", NULL };
+	struct module *module = site->module;
 	uint64_t address;
 	GElf_Ehdr header;
 	if (!gelf_getehdr(module->file.elf, &header) ||
-	    !elf_file_address(&module->file, offset, &address))
-		return NULL;
-	struct rule *rule = rule_compile(module->eh_frame, address);
-	if (!rule)
-		rule = rule_compile(debug_frame(module), address);
-	if (!rule && header.e_entry && address - header.e_entry < ENTRY_CODE_BYTES)
-		rule = rule_new_root();
-	return rule;
+	    !elf_file_address(&module->file, site->offset, &address))
+		return;
+	site->leaves_stack = is_go_function(module, address, go_switches);
+	site->rule = is_go_function(module, address, go_roots)
+			     ? rule_new_root()
+			     : rule_compile(module->eh_frame, address);
+	if (!site->rule)
+		site->rule = rule_compile(debug_frame(module), address);
+	if (!site->rule && header.e_entry && address - header.e_entry < ENTRY_CODE_BYTES)
+		site->rule = rule_new_root();
 }
 
 struct site *module_site(struct module *module, uint64_t offset)
@@ -162,7 +227,7 @@ struct site *module_site(struct module *module, uint64_t offset)
 	site = xcalloc(1, sizeof *site);
 	site->offset = offset;
 	site->module = module;
-	site->rule = find_rule(module, offset);
+	find_rule(site);
 	HASH_ADD_BYHASHVALUE(hh, module->sites, offset, sizeof offset, hash, site);
 	return site;
 }

@@ -5,16 +5,19 @@
 #include <time.h>
 #include <uthash.h>
 
-#include "lib/symbol/elf_file.h"
+#include "lib/symbol/dwarf_file.h"
+#include "lib/symbol/functions.h"
+#include "lib/symbol/module_store.h"
 #include "lib/unwind/rule.h"
 #include "lib/unwind/stack.h"
 
 struct site {
-	uint64_t offset; /* in the file; for generated code, the address */
+	uint64_t offset; /* in the file; for generated code and the kernel, the address */
 	struct module *module;
 	struct rule *rule; /* NULL without an unwind table */
 	char *function; /* for code that is in no file, after modules_finish; or NULL */
 	uint32_t number; /* for the lane to use; starts as 0 */
+	bool leaves_stack; /* in a function by which Go changes stacks */
 	bool frame_measured, frame_is_fixed; /* see prologue.h */
 	uint64_t frame_bytes;
 	UT_hash_handle hh;
@@ -26,28 +29,37 @@ struct module {
 	uint32_t number; /* as a site's */
 	struct site *sites;
 
-	bool opened, tried_debug_frame;
-	struct elf_file file, debug_file;
-	void *image; /* the vDSO's */
-	Dwarf *dwarf;
+	bool opened, tried_debug_frame, is_go;
+	struct elf_file file; /* borrowed from the store */
+	struct elf_file debug_file;
+	struct dwarf_file dwarf;
+	struct functions go_functions;
 	Dwarf_CFI *eh_frame, *debug_frame;
 	UT_hash_handle hh;
 };
 
+/* Starts zeroed. The three settings are optional. */
 struct modules {
-	struct module *table;
 	time_t started; /* an older JIT map is some other process's */
+	const char *copies_folder; /* see module_store.h */
+	const char *kernel_map_path; /* keeps the kernel's names for the next execution */
+
+	struct module *table;
+	struct module_store *store;
 };
 
-/* `path` may be one of stack.h's names in brackets. `build_id` is NULL if unknown; then
- * `identity`, an inode number or the like, tells apart the modules of one path. */
-struct module *modules_get(struct modules *modules, const char *path, const char *build_id,
-			   uint64_t identity);
-/* Names the sites of generated code. */
+/* Opens the file at once, while the process has it. */
+struct module *modules_get_mapped(struct modules *modules, const struct mapped_module *mapped);
+/* For an address in anonymous memory: the module whose code was moved there, or NULL. */
+struct module *modules_get_remapped(struct modules *modules, int pid, uint64_t address,
+				    uint64_t *offset);
+/* One of stack.h's names in brackets. `pid` is that of generated code, and else 0. */
+struct module *modules_get_named(struct modules *modules, const char *name, int pid);
+/* Names the sites of generated code and of the kernel. */
 void modules_finish(struct modules *modules);
+/* It first copies the files that their paths no longer give. */
 void modules_free(struct modules *modules);
 
-/* The file is read when its first site is asked for. */
 struct site *module_site(struct module *module, uint64_t offset);
 /* False if the file shows that the byte at the site is not the last of an x86-64 call. */
 bool site_may_end_call(const struct site *site);

@@ -3,6 +3,8 @@
 #include "lib/base/text.h"
 #include "lib/proc/maps.h"
 
+enum { FRUITLESS_CHECK_LIMIT = 32 };
+
 /* The first mapping that ends after the address. */
 static size_t first_after(const struct space *space, uint64_t address)
 {
@@ -56,25 +58,28 @@ void space_map(struct space *space, const struct mapped_file *file)
 	if (mapping.start >= mapping.end)
 		return;
 	if (!is_generated(file->path))
-		mapping.module =
-			modules_get(space->modules, file->path, file->build_id, file->inode);
+		mapping.module = modules_get_mapped(
+			space->modules,
+			&(struct mapped_module){ space->pid, file->start, file->end, file->path,
+						 file->build_id, file->inode, file->seen_ns });
 	insert(space, mapping);
 }
 
-static void map_if_code(struct space *space, const struct proc_mapping *listed)
+static void map_if_code(struct space *space, const struct proc_mapping *listed, int64_t seen_ns)
 {
 	if (listed->executable)
-		space_map(space, &(struct mapped_file){ listed->start, listed->end, listed->offset,
-							listed->inode, listed->path });
+		space_map(space,
+			  &(struct mapped_file){ listed->start, listed->end, listed->offset,
+						 listed->inode, listed->path, .seen_ns = seen_ns });
 }
 
-void space_read_maps(struct space *space, char *text)
+void space_read_maps(struct space *space, char *text, int64_t seen_ns)
 {
 	space_clear(space);
 	struct proc_mapping listed;
 	for (char *line; (line = strsep(&text, "\n"));)
 		if (proc_mapping_parse(line, &listed))
-			map_if_code(space, &listed);
+			map_if_code(space, &listed, seen_ns);
 }
 
 static bool overlaps_file(const struct space *space, const struct proc_mapping *listed)
@@ -95,7 +100,7 @@ static bool read_from_proc(struct space *space, int tid, bool only_generated)
 	for (struct proc_mapping listed; proc_maps_next(&maps, &listed);)
 		if (!only_generated ||
 		    (is_generated(listed.path) && !overlaps_file(space, &listed)))
-			map_if_code(space, &listed);
+			map_if_code(space, &listed, 0);
 	proc_maps_close(&maps);
 	return true;
 }
@@ -105,7 +110,7 @@ bool space_read_proc(struct space *space, int tid)
 	return read_from_proc(space, tid, false);
 }
 
-static const struct mapping *mapping_at(const struct space *space, uint64_t address)
+static struct mapping *mapping_at(const struct space *space, uint64_t address)
 {
 	size_t at = first_after(space, address);
 	return at < space->count && space->mappings[at].start <= address ? &space->mappings[at]
@@ -124,13 +129,28 @@ void space_inherit(struct space *space, const struct space *parent)
 
 void space_clear(struct space *space)
 {
+	space->fruitless_checks = 0;
 	free(STEAL(space->mappings));
 	space->count = 0;
 }
 
+static void check_for_moved_code(struct space *space, struct mapping *mapping, uint64_t address)
+{
+	uint64_t offset;
+	mapping->is_checked = true;
+	/* Each look reads /proc, and a runtime may map new code all the time. */
+	if (space->fruitless_checks < FRUITLESS_CHECK_LIMIT)
+		mapping->module =
+			modules_get_remapped(space->modules, space->pid, address, &offset);
+	if (mapping->module)
+		mapping->offset = offset - (address - mapping->start);
+	else
+		space->fruitless_checks++;
+}
+
 struct site *space_site(struct space *space, uint64_t address)
 {
-	const struct mapping *mapping = mapping_at(space, address);
+	struct mapping *mapping = mapping_at(space, address);
 	if (!mapping && space->may_lack_code) {
 		/* The process has run on since the sample, so a file's mapping is not replaced. */
 		space->may_lack_code = false;
@@ -139,11 +159,11 @@ struct site *space_site(struct space *space, uint64_t address)
 	}
 	if (!mapping)
 		return NULL;
+	if (!mapping->module && !mapping->is_checked)
+		check_for_moved_code(space, mapping, address);
 	if (mapping->module)
 		return module_site(mapping->module, address - mapping->start + mapping->offset);
-	if (!space->generated) {
-		space->generated = modules_get(space->modules, MODULE_JIT, NULL, space->pid);
-		space->generated->jit_pid = space->pid;
-	}
+	if (!space->generated)
+		space->generated = modules_get_named(space->modules, MODULE_JIT, space->pid);
 	return module_site(space->generated, address);
 }

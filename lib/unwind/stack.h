@@ -18,6 +18,7 @@ enum stack_end {
 	STACK_TOO_DEEP, /* the copy of the stack ended at its limit */
 	STACK_UNREADABLE, /* the copy ended at a page that was not in memory */
 	STACK_ALTERNATE, /* a signal handler ran on a stack of its own */
+	STACK_GO_RUNTIME, /* Go had left the goroutine's stack for one of its own */
 	STACK_NO_RULE, /* nothing says how to find the next caller */
 	STACK_END_COUNT
 };

@@ -102,10 +102,15 @@ static bool step(struct walk *walk, struct site *site, struct call_stack *stack)
 {
 	const struct rule *rule = site->rule;
 	uint64_t sp = walk->registers[REGISTER_SP];
-	if (rule && rule->is_root) {
+	/* A goroutine starts with no frame pointer, which shows its root in a stripped file too. */
+	if (rule ? rule->is_root
+		 : site->module->is_go && !walk->registers[REGISTER_FP] &&
+			    !(walk->unknown & REGISTER_BIT(REGISTER_FP))) {
 		stack->end = STACK_ROOT;
 		return false;
 	}
+	if (site->leaves_stack)
+		return false;
 	if (rule && walk->unknown && !has_needed_registers(walk, site))
 		return false;
 	if (rule ? !rule_follow(rule, walk->snapshot, walk->registers)
@@ -165,7 +170,8 @@ static struct site *current_site(const struct walk *walk)
 	return site;
 }
 
-void unwind(struct space *space, const struct snapshot *snapshot, struct call_stack *stack)
+static void walk_stack(struct space *space, const struct snapshot *snapshot,
+		       struct call_stack *stack)
 {
 	struct walk walk = { .space = space, .snapshot = snapshot, .interrupted = true };
 	memcpy(walk.registers, snapshot->registers, sizeof walk.registers);
@@ -182,4 +188,12 @@ void unwind(struct space *space, const struct snapshot *snapshot, struct call_st
 			return;
 	}
 	stack->end = STACK_TOO_DEEP;
+}
+
+void unwind(struct space *space, const struct snapshot *snapshot, struct call_stack *stack)
+{
+	walk_stack(space, snapshot, stack);
+	if ((stack->end == STACK_NO_RULE || stack->end == STACK_ALTERNATE) && stack->depth &&
+	    stack->sites[stack->depth - 1]->module->is_go && !snapshot->only_pc_and_sp)
+		stack->end = STACK_GO_RUNTIME;
 }

@@ -77,9 +77,14 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 		job->number(job, "executions") ? job->number(job, "executions") : DEFAULT_REPEATS;
 	if ((executions ? strtoll(executions, NULL, 10) : 0) + 1 >= repeats)
 		job->done(job);
-	job->args(job,
-		  (const char *[]){ job->find(job, SUPERVISOR), job->path(job, "capture"),
-				    job->number(job, "kernel") ? "all" : "user", events, NULL });
+	job->arg(job, "%s", job->find(job, SUPERVISOR));
+	job->arg(job, "--capture=%s", job->path(job, "capture"));
+	job->arg(job, "--events=%s", events);
+	if (job->number(job, "kernel"))
+		job->arg(job, "--kernel");
+	if (job->fact(job, "load_window_path"))
+		job->arg(job, "--load-window=%s", job->fact(job, "load_window_path"));
+	job->arg(job, "--");
 	job->args(job, argv);
 	return PROFRUN_OK;
 }
@@ -194,7 +199,7 @@ static void explain_estimates(profrun_job *job, const struct reads *reads)
 	for (size_t i = 0; i < reads->series_count; i++) {
 		const struct series *series = &reads->series[i];
 		least = fmin(least, series->least_share);
-		if (series->least_share < 0.99)
+		if (series->least_share < WHOLE_SHARE)
 			add_name(&scaled, series->event.name);
 		if (series->user_only)
 			add_name(&user_only, series->event.name);
@@ -203,7 +208,7 @@ static void explain_estimates(profrun_job *job, const struct reads *reads)
 		job->caveat(
 			job, "counters_multiplexed",
 			"These are estimates, scaled from as little as %s of the time: %s. Name "
-			"fewer `events`; with two kinds of core, pin the workload with `cpus`.",
+			"fewer `events`.",
 			units_format(least, "ratio").text, scaled.data);
 	if (user_only.length && job->number(job, "kernel"))
 		job->caveat(job, "user_mode_only",
@@ -242,6 +247,17 @@ static void explain_unaccounted(profrun_job *job, const struct reads *reads)
 			    names.data, units_format(unseen / counted, "ratio").text);
 }
 
+/* For an event that could be opened, and was never on a counter. */
+static const char *why_never_counted(const struct reads *reads)
+{
+	for (size_t i = 0; i < reads->series_count; i++)
+		if (event_is_hardware(&reads->series[i].event) &&
+		    describe(reads, reads->series[i].counts, NULL).count)
+			return "No counter was ever free. Name fewer `events`.";
+	return "No hardware counter ran at all. If this CPU has efficiency cores, pin the workload "
+	       "to its performance cores with `cpus`. Otherwise, end any other profiler.";
+}
+
 static void explain_absences(profrun_job *job, const struct reads *reads)
 {
 	AUTO_PAIRS struct pairs names_by_cause = { 0 };
@@ -249,9 +265,7 @@ static void explain_absences(profrun_job *job, const struct reads *reads)
 		const struct series *series = &reads->series[i];
 		if (describe(reads, series->counts, NULL).count)
 			continue;
-		const char *cause = series->missing
-					    ? series->missing
-					    : "No counter was ever free. Name fewer `events`.";
+		const char *cause = series->missing ? series->missing : why_never_counted(reads);
 		AUTO_TEXT struct text names = { 0 };
 		if (pairs_get(&names_by_cause, cause))
 			text_add(&names, pairs_get(&names_by_cause, cause));

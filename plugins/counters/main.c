@@ -1,6 +1,7 @@
-/* profrun-counters CAPTURE all|user EVENT,EVENT... COMMAND...: counts events over the command's
- * process tree, appends what it read to the capture, and ends as the command did. */
-#include <errno.h>
+/* profrun-counters OPTION... -- COMMAND...: counts events over the command's process tree, appends
+ * what it read to the capture, and ends as the command did. With --attach=PID there is no command.
+ */
+#include <getopt.h>
 #include <string.h>
 
 #include "lib/base/clock.h"
@@ -9,29 +10,19 @@
 #include "lib/perfevent/denial.h"
 #include "lib/perfevent/event.h"
 #include "lib/supervise/usage.h"
+#include "plugins/counters/counter.h"
 #include "plugins/counters/reads.h"
 
-struct counter {
-	struct event event;
-	int fd; /* or minus an errno */
-	bool user_only;
+struct counting {
+	const char *capture;
+	int attach_pid;
+	struct usage_meter meter;
+	struct core_kind kinds[CORE_KIND_LIMIT];
+	struct counter_request request;
+	struct counter counters[EVENT_LIMIT];
+	size_t count;
+	int64_t began_ns, wall_ns;
 };
-
-/* Software events are always wanted whole: the kernel's faults are the workload's too. */
-static void open_counter(struct counter *counter, int pid, bool with_kernel)
-{
-	struct perf_event_attr attr = perfevent_attr(counter->event.type, counter->event.config);
-	attr.inherit = attr.disabled = attr.enable_on_exec = 1;
-	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	attr.exclude_kernel = event_is_hardware(&counter->event) && !with_kernel;
-	counter->fd = perfevent_open(&attr, pid, -1);
-	if (perfevent_is_denial(counter->fd) && !event_needs_kernel(&counter->event)) {
-		attr.exclude_kernel = 1;
-		counter->fd = perfevent_open(&attr, pid, -1);
-	}
-	/* A clock counts time in the kernel whatever it is told. */
-	counter->user_only = attr.exclude_kernel && !event_is_clock(&counter->event);
-}
 
 /* Negative if the kernel's accounts have no such figure. */
 static int64_t count_from_usage(const struct event *event, const struct usage *usage)
@@ -64,42 +55,51 @@ static char *explain_absence(const struct counter *counter, int failure)
 	return perfevent_explain(failure, perfevent_policy());
 }
 
-static json_object *read_counter(const struct counter *counter, const struct usage *usage)
+static json_object *describe_part(const struct counter *counter, const struct counter_part *part)
 {
 	json_object *entry = json_object_new_object();
-	struct {
-		uint64_t count, enabled_ns, running_ns;
-	} got = { 0 };
-	int failure = counter->fd < 0 ? counter->fd : 0;
-	if (!failure && read(counter->fd, &got, sizeof got) != sizeof got)
-		failure = -EIO;
-	int64_t accounted = count_from_usage(&counter->event, usage);
-	if (accounted >= 0 && (failure || counter->user_only)) {
-		json_set_int(entry, "count", accounted);
-		json_set_bool(entry, "from_rusage", true);
-	} else if (failure) {
-		AUTO_FREE char *why = explain_absence(counter, failure);
+	if (part->failure) {
+		AUTO_FREE char *why = explain_absence(counter, part->failure);
 		json_set_string(entry, "missing", why);
 	} else {
-		json_set_int(entry, "count", got.count);
-		json_set_int(entry, "enabled_ns", got.enabled_ns);
-		json_set_int(entry, "running_ns", got.running_ns);
-		json_set_bool(entry, "user_only", counter->user_only);
+		json_set_int(entry, "count", part->counted.count);
+		json_set_int(entry, "enabled_ns", part->counted.enabled_ns);
+		json_set_int(entry, "running_ns", part->counted.running_ns);
 	}
 	return entry;
 }
 
-static bool append_execution(const char *path, const struct counter *counters, size_t count,
-			     int64_t wall_ns, struct error *error)
+static json_object *describe_counter(const struct counter *counter, const struct usage *usage)
 {
-	struct usage usage = watch_usage();
+	bool failed = counter_failure(counter);
+	int64_t accounted = count_from_usage(&counter->event, usage);
+	bool is_accounted = accounted >= 0 && (failed || counter->user_only);
+	json_object *entry = is_accounted || counter->parts[0].kind
+				     ? json_object_new_object()
+				     : describe_part(counter, &counter->parts[0]);
+	if (is_accounted) {
+		json_set_int(entry, "count", accounted);
+		json_set_bool(entry, "from_rusage", true);
+	} else if (!failed) {
+		json_set_bool(entry, "user_only", counter->user_only);
+	}
+	for (size_t i = 0; i < counter->part_count && counter->parts[i].kind; i++)
+		json_set(json_ensure_object(entry, "cores"), counter->parts[i].kind->name,
+			 describe_part(counter, &counter->parts[i]));
+	return entry;
+}
+
+static bool append_execution(const struct counting *counting, const struct usage *usage,
+			     struct error *error)
+{
+	const char *path = counting->capture;
 	AUTO_JSON json_object *line = json_object_new_object();
 	json_set_string(line, "schema", READS_SCHEMA);
-	json_set_int(line, "wall_ns", wall_ns);
-	json_set_int(line, "cpu_ns", usage.user_ns + usage.system_ns);
-	for (size_t i = 0; i < count; i++)
-		json_set(json_ensure_object(line, "events"), counters[i].event.name,
-			 read_counter(&counters[i], &usage));
+	json_set_int(line, "wall_ns", counting->wall_ns);
+	json_set_int(line, "cpu_ns", usage->user_ns + usage->system_ns);
+	for (size_t i = 0; i < counting->count; i++)
+		json_set(json_ensure_object(line, "events"), counting->counters[i].event.name,
+			 describe_counter(&counting->counters[i], usage));
 	int failure = perfevent_probe(NULL);
 	if (failure) {
 		AUTO_FREE char *why = perfevent_explain(failure, perfevent_policy());
@@ -112,33 +112,109 @@ static bool append_execution(const char *path, const struct counter *counters, s
 	return file_close(file, path, error);
 }
 
-static size_t name_counters(struct counter *counters, char *names)
+static bool name_counters(struct counting *counting, const char *list)
 {
-	size_t count = 0;
-	for (char *name; (name = strsep(&names, ",")); count++)
-		if (count == EVENT_LIMIT || !event_find(name, &counters[count].event, NULL))
-			return 0;
-	return count;
+	AUTO_FREE char *copy = xstrdup(list);
+	for (char *rest = copy, *name; (name = strsep(&rest, ",")); counting->count++)
+		if (counting->count == EVENT_LIMIT ||
+		    !event_find(name, &counting->counters[counting->count].event, NULL))
+			return false;
+	return true;
+}
+
+static bool read_option(struct counting *counting, int letter, const char *value)
+{
+	switch (letter) {
+	case 'o':
+		counting->capture = value;
+		return true;
+	case 'e':
+		return name_counters(counting, value);
+	case 'k':
+		counting->request.with_kernel = true;
+		return true;
+	case 'l':
+		return load_window_open(&counting->meter.window, value, NULL);
+	case 'a':
+		return (counting->attach_pid = (int)strtol(value, NULL, 10)) > 0;
+	default:
+		return false;
+	}
+}
+
+static bool read_options(struct counting *counting, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "capture", required_argument, NULL, 'o' },
+		{ "events", required_argument, NULL, 'e' },
+		{ "kernel", no_argument, NULL, 'k' },
+		{ "load-window", required_argument, NULL, 'l' },
+		{ "attach", required_argument, NULL, 'a' },
+		{ NULL },
+	};
+	for (int letter; (letter = getopt_long(argc, argv, "+", options, NULL)) != -1;)
+		if (!read_option(counting, letter, optarg))
+			return false;
+	return counting->capture && counting->count && (optind < argc) == !counting->attach_pid;
+}
+
+static int open_counters(void *context, const struct thread_id *threads, size_t count)
+{
+	struct counting *counting = context;
+	counting->request.threads = threads;
+	counting->request.thread_count = count;
+	for (size_t i = 0; i < counting->count; i++)
+		counter_open(&counting->counters[i], &counting->request);
+	return 0;
+}
+
+static void begin_counting(struct counting *counting)
+{
+	counting->began_ns = clock_monotonic_ns();
+	for (size_t i = 0; i < counting->count; i++)
+		counter_begin(&counting->counters[i]);
+}
+
+static void end_counting(struct counting *counting)
+{
+	counting->wall_ns = clock_monotonic_ns() - counting->began_ns;
+	for (size_t i = 0; i < counting->count; i++)
+		counter_end(&counting->counters[i]);
+}
+
+static void count_until_end(struct counting *counting, struct supervised *target)
+{
+	struct usage_meter *meter = &counting->meter;
+	do {
+		while (usage_meter_step(meter, target))
+			(meter->phase == LOAD_RUNNING ? begin_counting : end_counting)(counting);
+		supervise_release(target);
+		if (meter->window.times)
+			load_window_wait(&meter->window, target->event_fd);
+	} while (!supervise_wait(target, meter->window.times   ? 0
+					 : target->is_attached ? 10 * NS_PER_MS
+							       : -1));
+	if (meter->phase == LOAD_RUNNING)
+		end_counting(counting);
 }
 
 int main(int argc, char **argv)
 {
-	static struct counter counters[EVENT_LIMIT];
-	AUTO_FREE char *names = xstrdup(argc > 4 ? argv[3] : "");
-	size_t count = name_counters(counters, names);
-	if (!count) {
+	static struct counting counting;
+	if (!read_options(&counting, argc, argv)) {
 		fputs("profrun-counters is run by its lane: use `profrun -l counters`\n", stderr);
 		return 2;
 	}
-	struct supervised child;
-	watch_start(&child, argv + 4, NULL, NULL);
-	for (size_t i = 0; i < count; i++)
-		open_counter(&counters[i], child.pid, str_equal(argv[2], "all"));
-	int64_t started = clock_monotonic_ns();
-	supervise_release(&child);
-	supervise_wait(&child, -1);
+	struct supervised target;
+	counting.request.kinds = counting.kinds;
+	counting.request.kind_count = cores_list(PMU_FOLDER, counting.kinds);
+	counting.request.from_exec = !counting.attach_pid;
+	usage_meter_start(&counting.meter, &target, counting.attach_pid, argv + optind);
+	supervise_watch_threads(&target, open_counters, &counting);
+	count_until_end(&counting, &target);
+	struct usage usage = usage_meter_read(&counting.meter, &target);
 	struct error error = { 0 };
-	if (!append_execution(argv[1], counters, count, clock_monotonic_ns() - started, &error))
+	if (counting.meter.phase != LOAD_AWAITED && !append_execution(&counting, &usage, &error))
 		fprintf(stderr, "profrun: %s\n", error.message);
-	supervise_exit(&child);
+	supervise_exit(&target);
 }

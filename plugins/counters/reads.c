@@ -27,6 +27,48 @@ static struct series *find_series(struct reads *reads, const char *name, struct 
 	return series;
 }
 
+struct times {
+	double count, enabled, running;
+};
+
+/* Every kind of core is enabled throughout, and runs while the workload is on that kind. */
+static bool add_times(struct times *sum, const json_object *read, const struct series *series,
+		      struct error *error)
+{
+	bool from_usage = json_get_bool(read, "from_rusage");
+	double count = json_get_number(read, "count");
+	double enabled = from_usage ? 1 : json_get_number(read, "enabled_ns");
+	double running = from_usage ? 1 : json_get_number(read, "running_ns");
+	if (!(count >= 0 && count <= 0x1p64 && enabled >= 0 && enabled <= 0x1p64 && running >= 0))
+		return error_set(error, "%s needs count, enabled_ns and running_ns, each 0 or more",
+				 series->event.name);
+	*sum = (struct times){ sum->count + count, fmax(sum->enabled, enabled),
+			       sum->running + running };
+	return true;
+}
+
+/* Time on cores that lack the event cannot be made up for by scaling. */
+static bool add_cores(struct times *sum, const json_object *cores, struct series *series,
+		      struct error *error)
+{
+	const char *lacking = NULL;
+	JSON_EACH_MEMBER(core, cores) {
+		if (json_get_string(JSON_VALUE(core), "missing"))
+			lacking = JSON_KEY(core);
+		else if (!add_times(sum, JSON_VALUE(core), series, error))
+			return false;
+	}
+	if (lacking && sum->running < WHOLE_SHARE * sum->enabled) {
+		free(series->missing);
+		series->missing =
+			xasprintf("The cores of the kind %.40s have no such event. Pin the "
+				  "workload to the others with `cpus`.",
+				  lacking);
+		sum->running = 0;
+	}
+	return true;
+}
+
 static bool take_read(struct reads *reads, const char *name, const json_object *read,
 		      struct error *error)
 {
@@ -39,17 +81,15 @@ static bool take_read(struct reads *reads, const char *name, const json_object *
 		return true;
 	}
 	series->user_only |= json_get_bool(read, "user_only");
-	bool from_usage = json_get_bool(read, "from_rusage");
-	series->from_usage |= from_usage;
-	double count = json_get_number(read, "count");
-	double enabled = from_usage ? 1 : json_get_number(read, "enabled_ns");
-	double running = from_usage ? 1 : json_get_number(read, "running_ns");
-	if (!(count >= 0 && count <= 0x1p64 && enabled >= 0 && enabled <= 0x1p64 && running >= 0))
-		return error_set(error, "%s needs count, enabled_ns and running_ns, each 0 or more",
-				 series->event.name);
-	if (running >= 1) {
-		double share = running < enabled ? running / enabled : 1;
-		series->counts[reads->execution_count - 1] = count / share;
+	series->from_usage |= json_get_bool(read, "from_rusage");
+	struct times sum = { 0 };
+	if (json_get(read, "cores") ? !add_cores(&sum, json_get(read, "cores"), series, error)
+				    : !add_times(&sum, read, series, error))
+		return false;
+	/* An idle server's counters are never enabled, and have counted all that there was. */
+	if (sum.running >= 1 || (sum.enabled == 0 && !event_is_hardware(&series->event))) {
+		double share = sum.running < sum.enabled ? sum.running / sum.enabled : 1;
+		series->counts[reads->execution_count - 1] = sum.count / share;
 		series->least_share = fmin(series->least_share, share);
 	}
 	return true;

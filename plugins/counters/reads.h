@@ -6,6 +6,8 @@
 #include "lib/perfevent/names.h"
 
 #define READS_SCHEMA "profrun.counters/v1"
+/* An event that was on a counter for this share of the time is no estimate. */
+#define WHOLE_SHARE 0.99
 
 enum { EVENT_LIMIT = 64, READS_LINE_LIMIT = 1 << 20, EXECUTION_LIMIT = 100000 };
 

@@ -39,6 +39,7 @@ static void put_header(gzFile file, const struct capture_execution *execution)
 	put_flag(file, "timer", execution->timer);
 	put_flag(file, "kernel", execution->kernel);
 	put_flag(file, "switches", execution->switches);
+	put_flag(file, "switched_often", execution->switched_often);
 	put_fields(file, execution, execution_fields);
 	gzputs(file, "}\n");
 }

@@ -20,7 +20,7 @@ struct capture_module {
 struct capture_site {
 	int64_t module;
 	uint64_t offset;
-	char *function; /* from a JIT map, or NULL */
+	char *function; /* of generated code or the kernel, or NULL */
 };
 
 struct capture_thread {
@@ -45,6 +45,8 @@ struct capture_execution {
 	bool timer; /* sampled by CPU timers, and not by perf events */
 	bool kernel; /* time in the kernel was sampled */
 	bool switches; /* the threads' times were recorded */
+	bool switched_often; /* so the rate was lowered, and the threads' times were given up */
+	int64_t ended_tasks, first_periods_ns; /* see struct sampler_outcome */
 	int64_t stack_bytes, buffer_bytes;
 	int64_t lost_samples, lost_records, throttles;
 	int64_t user_ns, system_ns;

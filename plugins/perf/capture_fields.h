@@ -10,6 +10,7 @@
 struct capture_field {
 	const char *name;
 	size_t offset;
+	bool is_optional; /* older captures lack it */
 };
 
 #define CAPTURE_FIELD(type, member) \
@@ -25,6 +26,8 @@ static const struct capture_field execution_fields[] = {
 	CAPTURE_FIELD(capture_execution, throttles),
 	CAPTURE_FIELD(capture_execution, user_ns),
 	CAPTURE_FIELD(capture_execution, system_ns),
+	{ "ended_tasks", offsetof(struct capture_execution, ended_tasks), true },
+	{ "first_periods_ns", offsetof(struct capture_execution, first_periods_ns), true },
 	{ NULL },
 };
 
@@ -48,6 +51,7 @@ static const struct capture_field stack_fields[] = {
 static const char *const stack_end_names[] = { [STACK_TOO_DEEP] = "too_deep",
 					       [STACK_UNREADABLE] = "unreadable",
 					       [STACK_ALTERNATE] = "alternate_stack",
+					       [STACK_GO_RUNTIME] = "go_runtime",
 					       [STACK_NO_RULE] = "no_rule" };
 
 #endif

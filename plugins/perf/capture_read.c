@@ -18,6 +18,8 @@ static bool read_fields(struct reader *reader, const json_object *line, void *it
 {
 	for (; fields->name; fields++) {
 		int64_t value = json_get_int(line, fields->name, -1);
+		if (fields->is_optional && !json_get(line, fields->name))
+			continue;
 		if (value < 0)
 			return error_set(reader->error, "'%s' must be a whole number, 0 or more",
 					 fields->name);
@@ -52,6 +54,7 @@ static bool read_header(struct reader *reader, const json_object *line)
 		.timer = json_get_bool(line, "timer"),
 		.kernel = json_get_bool(line, "kernel"),
 		.switches = json_get_bool(line, "switches"),
+		.switched_often = json_get_bool(line, "switched_often"),
 	};
 	return read_fields(reader, line, reader->open, execution_fields);
 }

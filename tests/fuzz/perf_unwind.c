@@ -27,7 +27,7 @@ static void as_mappings(const uint8_t *data, size_t size)
 	struct modules modules = { 0 };
 	struct space space = { .modules = &modules };
 	AUTO_FREE char *text = xstrndup((const char *)data, size);
-	space_read_maps(&space, text);
+	space_read_maps(&space, text, 0);
 	for (size_t i = 0; i < space.count; i++)
 		if (space.mappings[i].start >= space.mappings[i].end ||
 		    (i && space.mappings[i - 1].end > space.mappings[i].start))
@@ -61,7 +61,7 @@ static void as_stack(const uint8_t *data, size_t size)
 	static struct call_stack stack;
 	AUTO_TEXT struct text maps = { 0 };
 	if (!space.count && file_read("/proc/self/maps", 1 << 24, &maps, NULL))
-		space_read_maps(&space, maps.data);
+		space_read_maps(&space, maps.data, 0);
 
 	uint64_t words[REGISTER_COUNT + WORD_LIMIT] = { 0 };
 	size_t count = 0;

@@ -36,7 +36,7 @@ TEST(a_mapping_replaces_what_it_overlaps)
 	struct space space = { .modules = &modules };
 	AUTO_TEXT struct text maps = { 0 };
 	CU_ASSERT_FATAL(file_read(unit_data_path("perf/maps.txt"), 4096, &maps, NULL));
-	space_read_maps(&space, maps.data);
+	space_read_maps(&space, maps.data, 0);
 	space_map(&space, &(struct mapped_file){ 0x3000, 0x4000, .path = "//anon" });
 	CU_ASSERT_PTR_NULL(space_site(&space, 0x1fff));
 	CU_ASSERT_EQUAL(space_site(&space, 0x2fff)->offset, 0x1fff);

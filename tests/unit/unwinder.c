@@ -125,7 +125,7 @@ TEST(the_unwinder_agrees_with_libunwind)
 	struct space space = { .modules = &modules };
 	AUTO_TEXT struct text maps = { 0 };
 	CU_ASSERT_FATAL(file_read("/proc/self/maps", 1 << 24, &maps, NULL));
-	space_read_maps(&space, maps.data);
+	space_read_maps(&space, maps.data, 0);
 	size_t rooted = 0, different = 0, through_signal = 0;
 	for (size_t i = 0; i < MOMENT_COUNT; i++) {
 		stack.depth = 0;

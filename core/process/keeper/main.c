@@ -19,8 +19,8 @@
 
 #include "core/process/keeper/footprint.h"
 #include "core/process/keeper/protocol.h"
-#include "core/process/tree.h"
 #include "lib/base/clock.h"
+#include "lib/proc/tree.h"
 
 #define NEVER INT64_MAX
 #define SWEEP_GRACE_NS NS_PER_S

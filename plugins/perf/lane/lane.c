@@ -7,6 +7,7 @@
 #include "lib/perfevent/denial.h"
 #include "lib/perfevent/event.h"
 #include "lib/sampler/timer/channel.h"
+#include "lib/symbol/module_store.h"
 #include "plugins/perf/lane/summary.h"
 
 #define SAMPLER "profrun-sampler"
@@ -87,9 +88,11 @@ static bool read_event(profrun_job *job, struct event *event)
 static enum profrun_state plan(profrun_job *job)
 {
 	job->artifact(job, "capture", "perf.capture.jsonl.gz", PROFRUN_REQUIRED | PROFRUN_INPUT);
+	job->artifact(job, MODULE_STORE_ARTIFACT, "perf.modules/", 0);
 	if (job->fact(job, "offline"))
 		return PROFRUN_OK;
 	job->artifact(job, "tally", "perf.tally", PROFRUN_TEMPORARY);
+	job->artifact(job, "kernel_map", "perf.kernel-map", PROFRUN_TEMPORARY);
 	struct event event;
 	if (!read_event(job, &event))
 		return PROFRUN_BAD_OPTION;
@@ -127,6 +130,10 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 	job->arg(job, "%s", job->find(job, SAMPLER));
 	job->arg(job, "--capture=%s", job->path(job, "capture"));
 	job->arg(job, "--tally=%s", job->path(job, "tally"));
+	job->arg(job, "--modules=%s", job->path(job, MODULE_STORE_ARTIFACT));
+	job->arg(job, "--kernel-map=%s", job->path(job, "kernel_map"));
+	if (job->fact(job, "load_window_path"))
+		job->arg(job, "--load-window=%s", job->fact(job, "load_window_path"));
 	job->arg(job, "--event=%s", event.name);
 	job->arg(job, "--frequency=%" PRId64, job->number(job, "frequency"));
 	job->arg(job, "--stack-bytes=%" PRId64, job->number(job, "stack_size"));
@@ -142,6 +149,8 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 		job->arg(job, "--kernel");
 	if (job->number(job, "off_cpu"))
 		job->arg(job, "--switches");
+	if (job->number(job, "adaptive"))
+		job->arg(job, "--adapt");
 	job->arg(job, "--");
 	job->args(job, argv);
 	return PROFRUN_OK;
@@ -174,6 +183,8 @@ static enum profrun_state summarize(profrun_job *job)
 
 static const struct profrun_option options[] = {
 	{ "frequency", PROFRUN_INT, "999", "samples for each second of CPU time", "1..100000" },
+	{ "adaptive", PROFRUN_BOOL, "yes",
+	  "sample faster while tasks are short, and slower if they switch very often" },
 	{ "event", PROFRUN_STRING, "task-clock", "what to sample, as `perf list` names it" },
 	{ "period", PROFRUN_INT, NULL, "for an event that is no clock: sample every Nth", "1.." },
 	{ "stack_size", PROFRUN_SIZE, "32KiB", "how much of the stack each sample copies",

@@ -18,6 +18,8 @@ struct gaps {
 	int64_t lost_samples, lost_records, throttles;
 	int64_t by_end[STACK_END_COUNT], guessed, unnamed_jit; /* samples */
 	int64_t cpu_ns, unsampled_kernel_ns, blocked_ns, preempted_ns;
+	int64_t ended_tasks, first_periods_ns;
+	bool switched_often;
 };
 
 void summary_start(struct summary *summary, profrun_job *job, const struct capture *capture)
@@ -45,6 +47,9 @@ static void add_gaps(struct gaps *gaps, const struct capture_execution *executio
 	gaps->lost_samples += execution->lost_samples;
 	gaps->lost_records += execution->lost_records;
 	gaps->throttles += execution->throttles;
+	gaps->ended_tasks += execution->ended_tasks;
+	gaps->first_periods_ns += execution->first_periods_ns;
+	gaps->switched_often |= execution->switched_often;
 	gaps->cpu_ns += execution->user_ns + execution->system_ns;
 	gaps->unsampled_kernel_ns += execution->kernel ? 0 : execution->system_ns;
 	for (size_t i = 0; i < execution->thread_count; i++) {
@@ -94,6 +99,12 @@ static void explain_cut_stacks(const struct summary *summary, const struct gaps 
 			  " %" PRId64 " were in a signal handler on an alternate stack: install it "
 			  "without SA_ONSTACK.",
 			  gaps->by_end[STACK_ALTERNATE]);
+	if (gaps->by_end[STACK_GO_RUNTIME])
+		text_addf(&causes,
+			  " %" PRId64 " were on a stack of Go's runtime, as for garbage collection "
+			  "or cgo, from which the goroutine is out of reach: rely on self time "
+			  "there.",
+			  gaps->by_end[STACK_GO_RUNTIME]);
 	if (gaps->by_end[STACK_NO_RULE])
 		text_addf(&causes,
 			  " %" PRId64
@@ -111,19 +122,19 @@ static void explain_stacks(const struct summary *summary, const struct gaps *gap
 	profrun_job *job = summary->job;
 	explain_cut_stacks(summary, gaps);
 	if (gaps->guessed > SHARE_GUESSED_THAT_MATTERS * summary->samples)
-		job->caveat(
-			job, "guessed_callers",
-			"%s of the stacks pass through code with no unwind table, and were "
-			"followed by frame pointers; a function that keeps none hides its "
-			"caller. Build such code with -fasynchronous-unwind-tables, or have the "
-			"runtime keep frame pointers.",
-			share(gaps->guessed, summary->samples).text);
+		job->caveat(job, "guessed_callers",
+			    "%s of the stacks pass through code with no unwind table, and were "
+			    "followed by frame pointers; a function that keeps none hides its "
+			    "caller. Build C and C++ with -fasynchronous-unwind-tables, link Go "
+			    "without -s and -w, or run java with -XX:+PreserveFramePointer.",
+			    share(gaps->guessed, summary->samples).text);
 	if (matters(summary, gaps->unnamed_jit))
 		job->caveat(
 			job, "unnamed_jit_code",
 			"%s of the samples are in generated code with no name. Have the runtime "
 			"write /tmp/perf-PID.map: node --perf-basic-prof, java "
-			"-XX:+DumpPerfMapAtExit, or DOTNET_PerfMapEnabled=1.",
+			"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or "
+			"DOTNET_PerfMapEnabled=1.",
 			share(gaps->unnamed_jit, summary->samples).text);
 }
 
@@ -145,11 +156,34 @@ static void explain_losses(const struct summary *summary, const struct gaps *gap
 			    "off-CPU time is left out and some frames may be unknown or misnamed. "
 			    "Set the option `off_cpu` to no, or raise `ulimit -l`.",
 			    gaps->lost_records);
+	if (gaps->switched_often)
+		job->caveat(
+			job, "frequent_switches",
+			"The workload switches threads so often that watching it would slow it "
+			"down. So it was sampled at a tenth of the `frequency`, and off-CPU time "
+			"is left out. To have both at that cost, set the option `adaptive` to no.");
 	if (gaps->throttles)
 		job->caveat(job, "sampling_throttled",
 			    "The kernel paused sampling %" PRId64 " times, so the figures are too "
 			    "low. Lower the option `frequency`.",
 			    gaps->throttles);
+}
+
+/* True if it did. */
+static bool explain_short_tasks(const struct summary *summary, const struct gaps *gaps)
+{
+	profrun_job *job = summary->job;
+	double all_ns = fmax(gaps->cpu_ns, summary->weight);
+	if (!gaps->ended_tasks || gaps->first_periods_ns <= SHARE_OF_TIME_THAT_MATTERS * all_ns)
+		return false;
+	job->caveat(job, "short_tasks",
+		    "%.0f threads and processes ended in an execution, and each is first sampled "
+		    "about %s in. What they do before that, up to %s of the CPU time, is credited "
+		    "to their later code or to none. Raise the option `frequency`.",
+		    gaps->ended_tasks / summary->executions,
+		    units_format((double)gaps->first_periods_ns / gaps->ended_tasks, "ns").text,
+		    share(fmin(gaps->first_periods_ns, all_ns), all_ns).text);
+	return true;
 }
 
 static void write_unsampled_time(const struct summary *summary, const struct gaps *gaps)
@@ -171,14 +205,18 @@ static void write_unsampled_time(const struct summary *summary, const struct gap
 			share(kernel, gaps->cpu_ns).text,
 			units_format(kernel / summary->executions, "ns").text);
 	double unexplained = unsampled - kernel - gaps->lost_samples * per_sample;
-	if (unexplained > that_matters && unexplained > 3 * sqrt(summary->samples) * per_sample)
-		job->caveat(job, "time_unsampled", "%s of the CPU time gave no samples. %s",
-			    share(unexplained, gaps->cpu_ns).text,
-			    summary->capture->executions[0].timer
-				    ? "Timers miss a program's start-up, and static or setuid "
-				      "programs. Sample with perf events, or use a larger input."
-				    : "Threads and processes that end within a period are missed, "
-				      "as are setuid programs. Raise the option `frequency`.");
+	if (!explain_short_tasks(summary, gaps) && unexplained > that_matters &&
+	    unexplained > 3 * sqrt(summary->samples) * per_sample)
+		job->caveat(
+			job, "time_unsampled", "%s of the CPU time gave no samples. %s",
+			share(unexplained, gaps->cpu_ns).text,
+			summary->capture->executions[0].timer
+				? "Timers miss a program's start-up; static, setuid and musl "
+				  "programs; and programs that reset their signals by raw system "
+				  "calls. Sample with perf events, or use a larger input."
+				: "Setuid programs are missed, as is the end of each process, "
+				  "where the kernel frees its memory. Profile a copy that is not "
+				  "setuid, or use a larger input.");
 }
 
 static void write_metrics(const struct summary *summary, const struct gaps *gaps)
@@ -205,7 +243,6 @@ static void write_metrics(const struct summary *summary, const struct gaps *gaps
 		    PROFRUN_NEUTRAL);
 	job->metric(job, "preempted_ns", gaps->preempted_ns / summary->executions, "ns",
 		    PROFRUN_NEUTRAL);
-	job->headline(job, "off_cpu_ns");
 }
 
 bool summary_write_totals(const struct summary *summary)

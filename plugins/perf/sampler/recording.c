@@ -1,6 +1,6 @@
 #include "plugins/perf/sampler/recording.h"
 
-#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 /* A stack's key is these words, and then its sites. */
 enum { KEY_THREAD, KEY_END, KEY_GUESSED, KEY_SITES };
@@ -20,8 +20,10 @@ static uint32_t number_site(struct capture_execution *execution, struct site *si
 		module->number = execution->module_count;
 	}
 	if (!site->number) {
+		/* Addresses in the kernel are its secret. */
+		uint64_t offset = str_equal(module->path, MODULE_KERNEL) ? 0 : site->offset;
 		*ARRAY_ADD(execution->sites, execution->site_count) =
-			(struct capture_site){ module->number - 1, site->offset };
+			(struct capture_site){ module->number - 1, offset };
 		site->number = execution->site_count;
 	}
 	return site->number - 1;
@@ -67,6 +69,7 @@ static void add_sample(void *context, const struct sample *sample)
 	sums->samples++;
 	sums->weight += sample->weight;
 	recording->samples++;
+	recording->weight += sample->weight;
 }
 
 struct recording *recording_new(const struct sampler_settings *settings)
@@ -85,7 +88,11 @@ static void describe_sampling(struct capture_execution *execution, const struct 
 	execution->failure = xstrdup(outcome->failure);
 	execution->timer = settings->timers;
 	execution->kernel = outcome->kernel;
-	execution->switches = settings->switches && !settings->timers && !outcome->lost_records;
+	execution->switches = settings->switches && !settings->timers && !outcome->lost_records &&
+			      !outcome->switched_often;
+	execution->switched_often = outcome->switched_often;
+	execution->ended_tasks = outcome->ended_tasks;
+	execution->first_periods_ns = outcome->first_periods_ns;
 	execution->stack_bytes = settings->stack_bytes;
 	execution->buffer_bytes = outcome->buffer_bytes;
 	execution->lost_samples = outcome->lost_samples;

@@ -9,7 +9,7 @@
 struct recording {
 	struct sampler *sampler;
 	struct capture_execution execution;
-	int64_t samples;
+	int64_t samples, weight;
 
 	struct known_stack *known;
 	uint32_t *key; /* of the stack being added, as `known` holds it */
