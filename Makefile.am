@@ -48,6 +48,7 @@ include lib/stats/Makemodule.am
 include lib/supervise/Makemodule.am
 include lib/symbol/Makemodule.am
 include lib/unwind/Makemodule.am
+include lib/timeline/Makemodule.am
 include lib/valgrind/Makemodule.am
 include core/catalog/Makemodule.am
 include core/cli/Makemodule.am

@@ -10,6 +10,7 @@
 #include "core/lane/option.h"
 #include "core/lane/preload.h"
 #include "core/lane/worker.h"
+#include "core/record/value.h"
 
 #define DESCRIPTOR_SYMBOL "profrun_lane_v1"
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
@@ -18,10 +19,19 @@
 enum {
 	NAME_LIMIT = 64,
 	OPTION_LIMIT = 256,
+	METRIC_LIMIT = 1000,
 	FIRST_DESCRIPTOR_SIZE = offsetof(struct profrun_lane, summarize) + sizeof(void (*)(void)),
 };
 
-enum { SENT_NAME, SENT_SUMMARY, SENT_OPTION, SENT_FALLBACK, SENT_ALLOWED };
+enum {
+	SENT_NAME,
+	SENT_SUMMARY,
+	SENT_OPTION,
+	SENT_FALLBACK,
+	SENT_ALLOWED,
+	SENT_METRICS,
+	SENT_METRIC
+};
 
 /* True also where the file has no section that would tell. */
 static bool may_export_descriptor(Elf *elf)
@@ -92,6 +102,18 @@ static void check_options(const struct profrun_option *options)
 	}
 }
 
+static void check_metrics(const struct profrun_column *metrics)
+{
+	for (const struct profrun_column *metric = metrics; metric && metric->name; metric++) {
+		if (metric - metrics == METRIC_LIMIT)
+			REFUSE("it has over %d metrics; end them with a NULL name", METRIC_LIMIT);
+		if (better_direction(metric->better) > PROFRUN_HIGHER)
+			REFUSE("its metric '%.80s' has the direction %u, which is no "
+			       "profrun_better",
+			       metric->name, metric->better);
+	}
+}
+
 struct profrun_lane descriptor_load(const char *path)
 {
 	check_before_opening(path);
@@ -128,6 +150,7 @@ struct profrun_lane descriptor_load(const char *path)
 	if (!lane.plan || !lane.summarize)
 		REFUSE("its descriptor has no %s", lane.plan ? "summarize" : "plan");
 	check_options(lane.options);
+	check_metrics(lane.metrics);
 	return lane;
 }
 
@@ -146,6 +169,10 @@ static void send_description(void *context)
 			worker_send(
 				&(struct worker_message){ SENT_ALLOWED, .value = option->allowed });
 	}
+	worker_send(&(struct worker_message){ SENT_METRICS, .number = lane.metrics != NULL });
+	for (const struct profrun_column *metric = lane.metrics; metric && metric->name; metric++)
+		worker_send(&(struct worker_message){ SENT_METRIC, metric->name, metric->unit,
+						      metric->better });
 }
 
 static void add_option(struct lane *lane, const char *name, enum profrun_type type,
@@ -172,6 +199,12 @@ static void receive_description(void *context, const struct worker_message *mess
 		last->fallback = xstrdup(message->value);
 	} else if (message->tag == SENT_ALLOWED && last) {
 		last->allowed = xstrdup(message->value);
+	} else if (message->tag == SENT_METRICS) {
+		lane->declares_metrics = message->number;
+	} else if (message->tag == SENT_METRIC) {
+		*ARRAY_ADD(lane->metrics, lane->metric_count) =
+			(struct lane_metric){ xstrdup(message->name), xstrdup(message->value),
+					      (uint32_t)message->number };
 	}
 }
 
@@ -205,6 +238,11 @@ void descriptor_free(struct lane *lane)
 		free(lane->options[i].help);
 		free(lane->options[i].allowed);
 	}
+	for (size_t i = 0; i < lane->metric_count; i++) {
+		free(lane->metrics[i].name);
+		free(lane->metrics[i].unit);
+	}
+	free(lane->metrics);
 	free(lane->options);
 	free(lane->name);
 	free(lane->version);

@@ -63,24 +63,41 @@ static void append_key(struct intern *table, const void *key, size_t length)
 	table->length += padded;
 }
 
+/* The key's slot, or the empty one where it belongs. */
+static inline struct intern_slot *find_slot(const struct intern *table, const void *key,
+					    size_t length, uint32_t hash)
+{
+	size_t mask = table->slot_count - 1, at = hash & mask;
+	for (; table->slots[at].number_plus_one; at = (at + 1) & mask) {
+		if (table->slots[at].hash != hash)
+			continue;
+		const struct intern_key *known = &table->keys[table->slots[at].number_plus_one - 1];
+		if (known->length == length &&
+		    memcmp(table->bytes + known->start, key, length) == 0)
+			break;
+	}
+	return &table->slots[at];
+}
+
 uint32_t intern_add(struct intern *table, const void *key, size_t length)
 {
 	if (table->count >= table->slot_count / 2)
 		grow_slots(table);
 	uint32_t hash = (uint32_t)intern_hash(key, length);
-	size_t mask = table->slot_count - 1, at = hash & mask;
-	for (; table->slots[at].number_plus_one; at = (at + 1) & mask) {
-		if (table->slots[at].hash != hash)
-			continue;
-		uint32_t number = table->slots[at].number_plus_one - 1;
-		const struct intern_key *known = &table->keys[number];
-		if (known->length == length &&
-		    memcmp(table->bytes + known->start, key, length) == 0)
-			return number;
+	struct intern_slot *slot = find_slot(table, key, length, hash);
+	if (!slot->number_plus_one) {
+		append_key(table, key, length);
+		*slot = (struct intern_slot){ hash, table->count };
 	}
-	append_key(table, key, length);
-	table->slots[at] = (struct intern_slot){ hash, table->count };
-	return table->count - 1;
+	return slot->number_plus_one - 1;
+}
+
+uint32_t intern_find(const struct intern *table, const void *key, size_t length)
+{
+	if (!table->count)
+		return INTERN_ABSENT;
+	return find_slot(table, key, length, (uint32_t)intern_hash(key, length))->number_plus_one -
+	       1;
 }
 
 const void *intern_key(const struct intern *table, uint32_t number, size_t *length)

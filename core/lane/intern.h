@@ -20,6 +20,8 @@ struct intern {
 uint64_t intern_hash(const void *key, size_t length);
 /* The key's number, which is the earlier `count` if the key is new. */
 uint32_t intern_add(struct intern *table, const void *key, size_t length);
+#define INTERN_ABSENT UINT32_MAX
+uint32_t intern_find(const struct intern *table, const void *key, size_t length);
 /* Aligned to 8 bytes, and valid until the next intern_add. `length` may be NULL. */
 const void *intern_key(const struct intern *table, uint32_t number, size_t *length);
 

@@ -4,6 +4,7 @@
 #define CORE_LANE_JOB_H
 
 #include "core/lane/capture_data.h"
+#include "core/lane/intern.h"
 
 enum operation { OPERATION_PLAN, OPERATION_WRAP, OPERATION_SUMMARIZE };
 
@@ -17,6 +18,9 @@ struct job {
 	struct strlist preloads; /* the last one goes first */
 	struct frames *frames;
 	struct results *results;
+	struct mapping_list *maps; /* each file that locate has read */
+	size_t maps_count;
+	struct intern maps_numbers;
 };
 
 const char *operation_name(enum operation operation);

@@ -54,7 +54,9 @@ void operation_run(const struct operation_order *order)
 	common_add_calls(&job.calls);
 	plan_add_calls(&job.calls);
 	wrap_add_calls(&job.calls);
+	program_add_calls(&job.calls);
 	result_add_calls(&job.calls);
+	timeline_add_calls(&job.calls);
 
 	enum profrun_state state = call_lane(&job, order->argv);
 	setlocale(LC_ALL, "C"); /* the lane may have changed how numbers are written */

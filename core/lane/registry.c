@@ -1,6 +1,7 @@
 #include "core/lane/registry.h"
 
 #include <dirent.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "core/install/paths.h"
@@ -194,5 +195,16 @@ const struct lane *lane_registry_find(struct lane_registry *registry, const char
 			return file->lane;
 	}
 	explain_unknown(registry, name, error);
+	return NULL;
+}
+
+const struct lane_metric *lane_find_metric(const struct lane *lane, const char *name)
+{
+	for (size_t i = 0; i < lane->metric_count; i++)
+		if (str_equal(lane->metrics[i].name, name))
+			return &lane->metrics[i];
+	for (size_t i = 0; i < lane->metric_count; i++)
+		if (fnmatch(lane->metrics[i].name, name, FNM_NOESCAPE) == 0)
+			return &lane->metrics[i];
 	return NULL;
 }

@@ -12,12 +12,24 @@ struct lane_option {
 	enum profrun_type type;
 };
 
+struct lane_metric {
+	char *name; /* '*' stands for any text */
+	char *unit;
+	uint32_t better; /* with its flags */
+};
+
 struct lane {
 	char *name, *version, *summary, *path;
 	struct lane_option *options; /* the lane's own, then `timeout`, which every lane takes */
 	size_t option_count;
 	bool offline_only;
+	bool declares_metrics; /* if not, it may give any */
+	struct lane_metric *metrics;
+	size_t metric_count;
 };
+
+/* The declaration that a metric's name matches, or NULL. A whole name goes before a pattern. */
+const struct lane_metric *lane_find_metric(const struct lane *lane, const char *name);
 
 struct lane_registry;
 

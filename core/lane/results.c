@@ -1,5 +1,6 @@
 #include "core/lane/results.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <signal.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 
 #include "core/lane/module_caveats.h"
 #include "core/lane/profile_builder.h"
+#include "core/lane/timeline_builder.h"
 
 enum {
 	NAME_BYTES = 100,
@@ -17,7 +19,7 @@ enum {
 	STACK_BYTES_LIMIT = 1 << 30,
 };
 
-static const char *const shape_names[] = { "table", "series", "profile" };
+static const char *const shape_names[] = { "table", "series", "profile", "timeline" };
 
 struct results *results_new(const struct capture *capture)
 {
@@ -98,7 +100,49 @@ static bool store_profile(const struct capture *capture, const profrun_set *set,
 	return true;
 }
 
-static bool store_set(const struct capture *capture, profrun_set *set, struct lane_summary *summary,
+static void note_events_left_out(struct job *job, const profrun_set *set)
+{
+	const struct timeline_builder *builder = set->timeline;
+	if (builder->overlapping)
+		job->calls.caveat(
+			&job->calls, "spans_overlap",
+			"the timeline '%s' leaves out %zu spans that begin inside another "
+			"and end after it. Give work that overlaps a track of its own",
+			set->name, builder->overlapping);
+	if (builder->without_track)
+		job->calls.caveat(
+			&job->calls, "too_many_tracks",
+			"the timeline '%s' has room for %d tracks, so it leaves out %" PRIu64
+			" events of later processes and threads. Profile a smaller part of "
+			"the work to see those",
+			set->name, TIMELINE_TRACK_LIMIT, builder->without_track);
+}
+
+static bool store_timeline(struct job *job, const profrun_set *set, struct summary_timeline *entry,
+			   struct error *error)
+{
+	AUTO_FREE char *suffix = xasprintf("%s.timeline.jsonl", set->name);
+	AUTO_FREE char *path = capture_data_path(job->capture, suffix);
+	const struct timeline *timeline = &set->timeline->timeline;
+	struct stat status;
+	timeline_builder_finish(set->timeline);
+	note_events_left_out(job, set);
+	if (!timeline_write(path, timeline, error))
+		return false;
+	if (stat(path, &status) != 0)
+		return error_errno(error, "%s", path);
+	*entry =
+		(struct summary_timeline){ .name = set->name,
+					   .path = capture_data_relative_path(job->capture, suffix),
+					   .size_bytes = status.st_size,
+					   .events = (int64_t)timeline->events.kept,
+					   .duration_ns = timeline->duration_ns,
+					   .left_out = timeline->left_out,
+					   .whole_from_ns = timeline->whole_from_ns };
+	return true;
+}
+
+static bool store_set(struct job *job, profrun_set *set, struct lane_summary *summary,
 		      struct error *error)
 {
 	switch (set->shape) {
@@ -111,8 +155,12 @@ static bool store_set(const struct capture *capture, profrun_set *set, struct la
 		set->series.name = set->name;
 		*ARRAY_ADD(summary->series.items, summary->series.count) = set->series;
 		return true;
+	case SHAPE_TIMELINE:
+		return store_timeline(job, set,
+				      ARRAY_ADD(summary->timelines.items, summary->timelines.count),
+				      error);
 	default:
-		return store_profile(capture, set,
+		return store_profile(job->capture, set,
 				     ARRAY_ADD(summary->profiles.items, summary->profiles.count),
 				     error);
 	}
@@ -135,7 +183,7 @@ static bool store(struct job *job, struct lane_summary *summary, struct error *e
 	const struct results *results = job->results;
 	AUTO_STRLIST struct strlist stripped = { 0 };
 	for (size_t i = 0; i < results->set_count; i++) {
-		if (!store_set(job->capture, results->sets[i], summary, error))
+		if (!store_set(job, results->sets[i], summary, error))
 			return false;
 		if (results->sets[i]->profile)
 			profile_builder_find_stripped(results->sets[i]->profile, &stripped);

@@ -5,7 +5,7 @@
 #include "core/lane/intern.h"
 #include "core/lane/job.h"
 
-enum shape { SHAPE_TABLE, SHAPE_SERIES, SHAPE_PROFILE };
+enum shape { SHAPE_TABLE, SHAPE_SERIES, SHAPE_PROFILE, SHAPE_TIMELINE };
 
 struct profrun_set {
 	struct results *results;
@@ -16,6 +16,7 @@ struct profrun_set {
 	struct summary_series series;
 	struct intern curve_numbers;
 	struct profile_builder *profile;
+	struct timeline_builder *timeline;
 };
 
 struct results {
@@ -25,12 +26,12 @@ struct results {
 	struct intern metric_numbers;
 	struct strlist headline;
 	profrun_set **sets;
-	size_t set_count;
+	size_t set_count, timeline_count;
 	size_t summary_bytes, stack_bytes;
 };
 
 struct results *results_new(const struct capture *capture) NEVER_NULL;
-/* Writes the profiles and the summary, and tells the runner the metrics. */
+/* Writes the profiles, the timelines and the summary, and tells the runner the metrics. */
 void results_store(struct job *job);
 
 /* The rest is for the host calls. Each ends the worker on a misuse, or past a limit. */

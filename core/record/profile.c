@@ -1,7 +1,6 @@
 #include "core/record/profile.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "core/record/stored_run.h"
 #include "lib/base/huge_pages.h"
@@ -71,22 +70,7 @@ static const char *read_frame(struct profile *profile, const json_object *row)
 		return "frames must be numbered in order, from 0";
 	if (!json_get_string(row, "function"))
 		return "a frame has no function";
-	int64_t line = json_get_int(row, "line", 0);
-	json_object *offset = json_get(row, "offset");
-	*ARRAY_ADD(profile->frames, profile->frame_count) = (struct profile_frame){
-		.function = xstrdup(json_get_string(row, "function")),
-		.file = xstrdup(json_get_string(row, "file")),
-		.module = xstrdup(json_get_string(row, "module")),
-		.build_id = xstrdup(json_get_string(row, "build_id")),
-		.offset = json_object_is_type(offset, json_type_int)
-				  ? json_object_get_uint64(offset)
-				  : 0,
-		.line = line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0,
-		.inlined = json_get_bool(row, "inlined"),
-		.has_file_crc32 = json_get_int(row, "file_crc32", -1) >= 0,
-		.file_newer = json_get_bool(row, "file_newer"),
-		.file_crc32 = (uint32_t)json_get_int(row, "file_crc32", 0),
-	};
+	*ARRAY_ADD(profile->frames, profile->frame_count) = profile_frame_from_json(row);
 	return NULL;
 }
 
@@ -391,14 +375,7 @@ struct profile *summary_profile_read(const char *run_directory, const struct sum
 char *summary_profile_path(const char *run_directory, const struct summary_profile *entry,
 			   struct error *error)
 {
-	AUTO_FREE char *path = stored_path(run_directory, entry->path, error);
-	long long written = entry->size_bytes;
-	struct stat status;
-	if (!path || stat(path, &status) != 0 || status.st_size >= written)
-		return STEAL(path);
-	error_format(error, "%s: it is cut short, at %lld of %lld bytes", path,
-		     (long long)status.st_size, written);
-	return NULL;
+	return stored_whole_path(run_directory, entry->path, entry->size_bytes, error);
 }
 
 struct profile *profile_read_stored(const char *run_directory, const json_object *entry,
@@ -435,12 +412,8 @@ void profile_free(struct profile *profile)
 		free(profile->columns[i].unit);
 		free(profile->columns[i].better);
 	}
-	for (size_t i = 0; i < profile->frame_count; i++) {
-		free(profile->frames[i].function);
-		free(profile->frames[i].file);
-		free(profile->frames[i].module);
-		free(profile->frames[i].build_id);
-	}
+	for (size_t i = 0; i < profile->frame_count; i++)
+		profile_frame_free(&profile->frames[i]);
 	for (size_t i = 0; i < profile->stack_count; i++)
 		pairs_free(&profile->stacks[i].labels);
 	free(profile->all_frames);

@@ -11,23 +11,13 @@
 #ifndef CORE_RECORD_PROFILE_H
 #define CORE_RECORD_PROFILE_H
 
+#include "core/record/frame.h"
 #include "core/record/summary.h"
 #include "lib/base/json.h"
 
 struct profile_column {
 	char *name, *unit, *better;
 	bool partial, upper_bound;
-};
-
-struct profile_frame {
-	char *function; /* never NULL */
-	char *file, *module, *build_id; /* NULL if unknown */
-	uint64_t offset;
-	uint32_t line;
-	bool inlined;
-	/* Only in the first frame that names a file, and only if that could be read in the run. */
-	bool has_file_crc32, file_newer; /* newer than the module */
-	uint32_t file_crc32;
 };
 
 struct profile_stack {

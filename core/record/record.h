@@ -3,7 +3,7 @@
  *
  *   run.h      run.json: the run as a whole        planned.h  the workloads that it lists
  *   record.h   a line of results.jsonl             capture.h, execution.h, caveat.h  its parts
- *   summary.h  LANE.summary.json                   profile.h  a profile that it names
+ *   summary.h  LANE.summary.json                   profile.h, timeline.h  files that it names
  *   store.h    writes a run's folder               stored_run.h  reads one
  *
  * Each struct has one table in its .c file, which both reads and writes it (codec.h). What was not

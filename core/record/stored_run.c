@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "lib/base/file.h"
 #include "lib/base/json_stream.h"
@@ -200,4 +201,17 @@ struct lane_summary *stored_lane_summary(const char *run_directory,
 {
 	AUTO_FREE char *path = stored_path(run_directory, capture->summary_path, error);
 	return path ? lane_summary_read(path, error) : NULL;
+}
+
+char *stored_whole_path(const char *run_directory, const char *relative, int64_t size_bytes,
+			struct error *error)
+{
+	AUTO_FREE char *path = stored_path(run_directory, relative, error);
+	long long written = size_bytes;
+	struct stat status;
+	if (!path || stat(path, &status) != 0 || status.st_size >= written)
+		return STEAL(path);
+	error_format(error, "%s: it is cut short, at %lld of %lld bytes", path,
+		     (long long)status.st_size, written);
+	return NULL;
 }

@@ -56,6 +56,10 @@ struct lane_summary *stored_lane_summary(const char *run_directory,
 
 /* A path from a record, joined to the run's folder. One that would leave the folder is an error. */
 char *stored_path(const char *run_directory, const char *relative, struct error *error);
+/* The same for a file of lines. One that was cut at the end of a line would read as whole, so a
+ * file shorter than `size_bytes` is an error. */
+char *stored_whole_path(const char *run_directory, const char *relative, int64_t size_bytes,
+			struct error *error);
 /* A capture's profrun.summary/v1 object, which the caller owns. */
 json_object *stored_summary(const char *run_directory, const json_object *capture,
 			    struct error *error);

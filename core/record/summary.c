@@ -122,6 +122,15 @@ static const struct field profile_fields[] = {
 static const struct codec profile_codec = OBJECT_CODEC(profile_fields);
 #undef STRUCT
 
+#define STRUCT struct summary_timeline
+static const struct field timeline_fields[] = {
+	FIELD(path, text_codec, ALWAYS),      FIELD(size_bytes, nonzero_codec, IF_SET),
+	FIELD(events, count_codec, ALWAYS),   FIELD(duration_ns, count_codec, ALWAYS),
+	FIELD(left_out, count_codec, ALWAYS), FIELD(whole_from_ns, nonzero_codec, IF_SET),
+};
+static const struct codec timeline_codec = OBJECT_CODEC(timeline_fields);
+#undef STRUCT
+
 static const char *failure_kind(const void *object)
 {
 	const struct lane_summary *summary = object;
@@ -141,6 +150,7 @@ static const struct field summary_fields[] = {
 	MAP(tables, table_codec, ALWAYS),
 	MAP(series, series_codec, ALWAYS),
 	MAP(profiles, profile_codec, ALWAYS),
+	MAP(timelines, timeline_codec, IF_SET),
 };
 const struct codec lane_summary_codec = OBJECT_CODEC(summary_fields);
 #undef STRUCT

@@ -79,6 +79,15 @@ struct summary_profile {
 	unknown_keys *unknown;
 };
 
+/* The last three are as in struct timeline. */
+struct summary_timeline {
+	char *name;
+	char *path; /* relative to the run's folder */
+	int64_t size_bytes, events;
+	int64_t duration_ns, left_out, whole_from_ns;
+	unknown_keys *unknown;
+};
+
 struct lane_summary {
 	char *lane; /* never NULL; stored as "kind" */
 	enum capture_state state;
@@ -100,6 +109,10 @@ struct lane_summary {
 		struct summary_profile *items;
 		size_t count;
 	} profiles;
+	struct {
+		struct summary_timeline *items;
+		size_t count;
+	} timelines;
 	unknown_keys *unknown;
 };
 

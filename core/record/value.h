@@ -16,6 +16,7 @@
 #define SCHEMA_WORKLOAD "profrun.workload/v1"
 #define SCHEMA_SUMMARY "profrun.summary/v1"
 #define SCHEMA_PROFILE "profrun.profile/v1"
+#define SCHEMA_TIMELINE "profrun.timeline/v1"
 #define SCHEMA_COMPARISON "profrun.comparison/v1"
 
 #define NO_INTEGER INT64_MIN

@@ -22,7 +22,7 @@
 extern "C" {
 #endif
 
-#define PROFRUN_ABI 1
+#define PROFRUN_ABI 2
 #define PROFRUN_PRINTF(n) __attribute__((format(printf, n, (n) + 1)))
 
 /* OK is stored as summary_written. BAD_OPTION from plan stops the run before it starts. A crash or
@@ -110,8 +110,22 @@ enum profrun_frame_flag {
 	PROFRUN_TRUNCATED = 1 << 1 /* on the outermost frame: its callers were cut off */
 };
 
+/* A row of a timeline. Rows are grouped by process and thread. */
+struct profrun_track {
+	uint32_t pid, tid; /* a tid of 0 is the process as a whole, and a pid of 0 the workload */
+	const char *process, *thread; /* their names, or NULL */
+	const char *name; /* NULL for the thread's own row; else a further one, such as "state" */
+	const char *unit; /* makes it a counter, which needs a name; else NULL */
+};
+
+enum profrun_program_flag {
+	PROFRUN_STATIC = 1 << 0, /* it has no dynamic loader, so nothing can be preloaded */
+	PROFRUN_LAUNCHER = 1 << 1, /* a shell, a program such as env, or a script for either */
+	PROFRUN_FOREIGN = 1 << 2 /* it cannot load this host's libraries: 32-bit, or another libc */
+};
+
 typedef struct profrun_job profrun_job;
-typedef struct profrun_set profrun_set; /* a table, series or profile */
+typedef struct profrun_set profrun_set; /* a table, series, profile or timeline */
 
 struct profrun_job {
 	/* Any operation. An unset option reads as NULL, or as 0. */
@@ -191,6 +205,44 @@ struct profrun_job {
 	/* Titles a series' axes. Without it, or for a NULL, x is named by its unit ("ns" as time)
 	 * and y by the series. */
 	void (*axes)(profrun_set *, const char *x_name, const char *y_name);
+
+	/* The calls from here on came with ABI 2. */
+
+	/* plan. Under a `load`, the figures leave out the server's start-up and shutdown. */
+	void (*load_only)(profrun_job *);
+
+	/* Any operation. Names the innermost frame of the user's own code, passing over the
+	 * allocator, libc, and the standard libraries of C++ and Rust, inlined or not. Gives its
+	 * index in `stack`. If no frame is the user's, it names the leaf and gives 0. */
+	size_t (*own_frame)(profrun_job *, const struct profrun_frame *stack, size_t depth,
+			    struct profrun_frame *named);
+	/* The profrun_program_flag bits of any program, such as a child's, by its path. */
+	unsigned (*inspect)(profrun_job *, const char *program);
+	/* Turns an address into a frame's module and offset, by a saved copy of its process's
+	 * /proc/PID/maps. Gives 0, and a frame that shows as unknown, if no module is there. */
+	int (*locate)(profrun_job *, const char *maps_path, uint64_t address,
+		      struct profrun_frame *frame);
+
+	/* summarize: timelines. Times are ns of CLOCK_MONOTONIC, and events may come in any order.
+	 * Past about a million, the core thins them evenly and keeps the longest spans. */
+	profrun_set *(*timeline)(profrun_job *, const char *name);
+	/* The same pid, tid and name give the same track again, under its latest names. */
+	uint32_t (*track)(profrun_set *, const struct profrun_track *track);
+	/* A track's spans must nest: one that begins inside another and ends after it is left out,
+	 * with a caveat. The stack is leaf first, and may be NULL with a depth of 0. */
+	void (*span)(profrun_set *, uint32_t track, const char *name, int64_t begin_ns,
+		     int64_t end_ns, const struct profrun_frame *stack, size_t depth);
+	void (*instant)(profrun_set *, uint32_t track, const char *name, int64_t ns);
+	/* On a track with a unit. The value holds until the next one. */
+	void (*counter)(profrun_set *, uint32_t track, int64_t ns, double value);
+	/* A stack that was seen at `ns`, and that stands for `weight_ns` of the thread's time. */
+	void (*timed_sample)(profrun_set *, uint32_t track, int64_t ns, int64_t weight_ns,
+			     const struct profrun_frame *stack, size_t depth);
+	/* At `ns` one thread woke another, which ran again at `running_ns`. */
+	void (*wake)(profrun_set *, uint32_t waker, int64_t ns, uint32_t woken, int64_t running_ns);
+	/* Says that the lane itself left out that many events, but no span of `whole_from_ns` or
+	 * longer. */
+	void (*thinned)(profrun_set *, uint64_t left_out, int64_t whole_from_ns);
 };
 
 struct profrun_lane {
@@ -204,6 +256,11 @@ struct profrun_lane {
 	enum profrun_state (*wrapArgv)(profrun_job *, const char *const *argv);
 	/* Turns artifacts into results; runs even if the workload failed. */
 	enum profrun_state (*summarize)(profrun_job *);
+
+	/* Every metric that summarize may give, so that a mistyped gate is caught before the run.
+	 * A '*' in a name stands for any text, as in "*.p99_ns". `better` has each flag that the
+	 * metric may carry. It ends at a NULL name. If it is NULL, no name is checked. */
+	const struct profrun_column *metrics;
 };
 
 extern __attribute__((visibility("default"))) const struct profrun_lane profrun_lane_v1;

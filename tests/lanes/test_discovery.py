@@ -38,7 +38,7 @@ class Discovery(LaneScenario):
         self.assertIn("text.so: it is not a shared object", self.profrun("lanes").stdout)
         summary, process = self.analyze("probe")
         self.assertEqual((summary["state"], process.stderr), ("summary_written", ""))
-        self.assertIn("bad0.so: it was built for lane ABI 2",
+        self.assertIn("bad0.so: it was built for lane ABI 3",
                       self.profrun("analyze", "bad0", "input", status=2).stderr)
 
     def test_a_library_that_is_no_lane_is_never_run(self):
