@@ -75,6 +75,10 @@ dnl LLVM's libunwind has a header of the same name, but no unw_backtrace.
 AC_CHECK_DECL([unw_backtrace], [needs_unwind=], [needs_unwind=libunwind-dev], [#include <libunwind.h>])
 AM_CONDITIONAL([HAVE_LIBUNWIND], [test -z "$needs_unwind"])
 
+dnl Without it, dhat and massif mark the figures of a workload that forks or calls exec as partial.
+AC_CHECK_HEADER([valgrind/valgrind.h], [PROFRUN_REPORT([valgrind snapshots], [yes])],
+                [PROFRUN_REPORT([valgrind snapshots], [no: install valgrind, with its headers])])
+AM_CONDITIONAL([VALGRIND_SNAPSHOTS], [test "$ac_cv_header_valgrind_valgrind_h" = yes])
 PROFRUN_LANE([dhat])
 AC_COMPILE_IFELSE([AC_LANG_PROGRAM([#include <stdlib.h>], [char glibc[[__GLIBC__]], wide[[sizeof(void *) == 8 ? 1 : -1]];])],
                   [], [lane_memory_unsupported="it needs a 64-bit host with glibc"])

@@ -1,8 +1,7 @@
-/* valgrind-exec-hook: keeps the log of a program that is being replaced by exec.
+/* valgrind-exec-hook: keeps the files of a program that is being replaced by exec.
  *
- * Valgrind follows an exec by running $VALGRIND_LAUNCHER, which starts the process's log afresh.
- * Nothing would then show that counts were lost, or tell a forked child from a new program. This
- * stands in for the launcher: it moves the log aside, and runs the real one. */
+ * Valgrind follows an exec by running $VALGRIND_LAUNCHER, which starts the process's log and output
+ * afresh. This stands in for the launcher: it moves them aside, and runs the real one. */
 #include "lib/valgrind/exec_hook.h"
 
 #include <fcntl.h>
@@ -33,17 +32,43 @@ static void note_cwd(const char *log)
 	close(fd);
 }
 
-static void keep_log(const char *folder)
+static bool move(const char *from, const char *to, const char *extension)
 {
-	char log[PATH_MAX], kept[PATH_MAX];
+	char old_path[2 * PATH_MAX], new_path[2 * PATH_MAX];
+	snprintf(old_path, sizeof old_path, "%s%s", from, extension);
+	snprintf(new_path, sizeof new_path, "%s%s", to, extension);
+	return rename(old_path, new_path) == 0;
+}
+
+static void keep_files(const char *folder)
+{
+	char own[PATH_MAX], snapshot[PATH_MAX], kept[PATH_MAX], log[PATH_MAX];
 	long pid = getpid();
-	snprintf(log, sizeof log, "%s/%ld.log", folder, pid);
+	snprintf(own, sizeof own, NAME_AT_END, folder, pid);
+	snprintf(snapshot, sizeof snapshot, NAME_AT_EXEC, folder, pid);
+	snprintf(log, sizeof log, NAME_AT_END ".log", folder, pid);
 	int count = 0;
 	do
-		snprintf(kept, sizeof kept, EXEC_HOOK_KEPT_LOG, folder, pid, ++count);
+		snprintf(kept, sizeof kept, NAME_BEFORE_EXEC, folder, pid, ++count);
 	while (access(kept, F_OK) == 0);
 	rename(log, kept);
 	note_cwd(kept);
+	/* Callgrind writes its own file before an exec, and the other tools need a snapshot. */
+	if (!move(own, kept, OUTPUT_EXTENSION) && move(snapshot, kept, OUTPUT_EXTENSION))
+		move(snapshot, kept, EXIT_EXTENSION);
+}
+
+/* For a program that is started with a cleared environment. */
+static void preload_again(const char *library, const char *folder)
+{
+	setenv(SNAPSHOT_VARIABLE, folder, 1);
+	const char *others = getenv("LD_PRELOAD");
+	char *all;
+	if ((others && strstr(others, SNAPSHOT_LIBRARY)) || strpbrk(library, " :$") ||
+	    asprintf(&all, "%s:%s", library, others ? others : "") < 0)
+		return;
+	setenv("LD_PRELOAD", all, 1);
+	free(all);
 }
 
 int main(int argc, char **argv)
@@ -55,7 +80,10 @@ int main(int argc, char **argv)
 		      stderr);
 		return 2;
 	}
-	keep_log(folder);
+	keep_files(folder);
+	const char *library = option_value(argv, EXEC_HOOK_SNAPSHOTS);
+	if (library)
+		preload_again(library, folder);
 	/* The launcher appends its own path to the environment, and valgrind takes the first. */
 	char self[PATH_MAX] = "";
 	if (readlink("/proc/self/exe", self, sizeof self - 1) > 0)

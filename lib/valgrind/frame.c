@@ -96,14 +96,6 @@ void valgrind_frame_free(struct valgrind_frame *frame)
 	free(frame->function);
 }
 
-char *valgrind_frame_label(const struct profrun_frame *frame)
-{
-	if (!frame->file)
-		return xstrdup(frame->function);
-	return xasprintf("%s (%s:%" PRIu32 ")", frame->function, path_base(frame->file),
-			 frame->line);
-}
-
 bool valgrind_frames_start_threads(const struct valgrind_frame *frames, size_t count)
 {
 	for (size_t i = 0; i < count; i++)

@@ -24,8 +24,6 @@ void valgrind_strip_version(char *function);
 /* Any text gives a frame. Code without a name is called by its address and module. */
 struct valgrind_frame valgrind_frame_parse(const char *text);
 void valgrind_frame_free(struct valgrind_frame *frame);
-/* "churn (sample.c:17)" */
-char *valgrind_frame_label(const struct profrun_frame *frame) NEVER_NULL;
 
 /* Starting a thread allocates, so it shows among a heap profile's frames, if they are this deep. */
 enum { VALGRIND_THREAD_START_DEPTH = 6 };

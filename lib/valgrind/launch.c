@@ -54,7 +54,7 @@ char *valgrind_path_pattern(profrun_job *job, const char *extension)
 	AUTO_TEXT struct text escaped = { 0 };
 	for (const char *c = folder; *c; c++)
 		text_add_bytes(&escaped, *c == '%' ? "%%" : c, *c == '%' ? 2 : 1);
-	AUTO_FREE char *name = xasprintf("%%p.%s", extension);
+	AUTO_FREE char *name = xasprintf("%%p%s", extension);
 	return path_join(text_string(&escaped), name);
 }
 
@@ -78,6 +78,23 @@ static void add_exec_hook(profrun_job *job, const char *valgrind)
 	job->arg(job, EXEC_HOOK_FOLDER "%s", job->path(job, VALGRIND_FOLDER));
 }
 
+void valgrind_pad_environment(profrun_job *job)
+{
+	const char *padder = job->find(job, "pad-environment");
+	if (padder && !job->number(job, "keep_env"))
+		job->arg(job, "%s", padder);
+}
+
+void valgrind_take_snapshots(profrun_job *job)
+{
+	const char *library = job->find(job, SNAPSHOT_LIBRARY);
+	if (!library)
+		return;
+	job->preload(job, library);
+	job->env(job, SNAPSHOT_VARIABLE, "%s", job->path(job, VALGRIND_FOLDER));
+	job->arg(job, EXEC_HOOK_SNAPSHOTS "%s", library);
+}
+
 void valgrind_begin_command(profrun_job *job, const char *tool)
 {
 	static const char *const common[] = {
@@ -93,8 +110,8 @@ void valgrind_begin_command(profrun_job *job, const char *tool)
 	const char *folder = job->path(job, VALGRIND_FOLDER);
 	if (file_is_directory(folder) && tree_remove(folder, NULL))
 		directory_make(folder, NULL);
-	AUTO_FREE char *log = valgrind_path_pattern(job, "log");
-	AUTO_FREE char *output = valgrind_path_pattern(job, "out");
+	AUTO_FREE char *log = valgrind_path_pattern(job, ".log");
+	AUTO_FREE char *output = valgrind_path_pattern(job, OUTPUT_EXTENSION);
 	job->arg(job, "%s", valgrind);
 	job->arg(job, "--tool=%s", tool);
 	job->args(job, common);

@@ -22,8 +22,7 @@ static char *first_word(const char *command)
 	return text_take(&word);
 }
 
-/* The file of what the process ran after that many execs. */
-static char *program_after(profrun_job *job, const struct valgrind_process *process, size_t execs)
+char *valgrind_program_after(profrun_job *job, const struct valgrind_process *process, size_t execs)
 {
 	const struct strlist *earlier = &process->earlier, *folders = &process->exec_folders;
 	AUTO_FREE char *name =
@@ -35,11 +34,6 @@ static char *program_after(profrun_job *job, const struct valgrind_process *proc
 			     : path_find_program(*folder ? given : name, job->fact(job, "env.PATH"),
 						 job->fact(job, "cwd"));
 	return path ? path : xstrdup(path_base(name));
-}
-
-char *valgrind_process_program(profrun_job *job, const struct valgrind_process *process)
-{
-	return program_after(job, process, process->earlier.count);
 }
 
 bool valgrind_names_launcher(const char *command)
@@ -71,7 +65,9 @@ void valgrind_identify_programs(profrun_job *job, const struct valgrind_tool *to
 		struct valgrind_process *process = &log->processes[i];
 		if (!process->command)
 			continue;
-		AUTO_FREE char *program = valgrind_process_program(job, starter_of(log, process));
+		const struct valgrind_process *starter = starter_of(log, process);
+		AUTO_FREE char *program =
+			valgrind_program_after(job, starter, starter->earlier.count);
 		process->is_launcher = program_is_launcher(program);
 		process->is_unseen = tool->needs_dynamic_linking && process->figure == 0 &&
 				     strchr(program, '/') && program_is_static(program);
@@ -190,13 +186,13 @@ static void write_table(profrun_job *job, const struct valgrind_log *log,
 	}
 }
 
-static void report_exec(profrun_job *job, const struct valgrind_log *log)
+static bool report_exec(profrun_job *job, const struct valgrind_log *log)
 {
 	for (size_t i = 0; i < log->count; i++) {
 		const struct valgrind_process *process = &log->processes[i];
 		/* The stretch between a fork and its exec is how every program is started. */
 		for (size_t j = process->born_by_fork; j < process->earlier.count; j++) {
-			AUTO_FREE char *program = program_after(job, process, j);
+			AUTO_FREE char *program = valgrind_program_after(job, process, j);
 			if (program_is_launcher(program))
 				continue;
 			job->caveat(
@@ -205,9 +201,10 @@ static void report_exec(profrun_job *job, const struct valgrind_log *log)
 				"had counted until then; to count that too, profile the step by "
 				"itself",
 				process->earlier.items[j]);
-			return;
+			return true;
 		}
 	}
+	return false;
 }
 
 /* What the processes beside the measured one amount to. */
@@ -252,24 +249,26 @@ static struct others survey(const struct valgrind_log *log, const struct valgrin
 	return others;
 }
 
-static void report_programs(profrun_job *job, const struct valgrind_tool *tool,
+static bool report_programs(profrun_job *job, const struct valgrind_tool *tool,
 			    const struct others *others, const struct valgrind_process *measured)
 {
 	const struct profrun_column *figure = tool->figure;
-	double share = tool->notable_share ? tool->notable_share : NOTABLE_SHARE;
 	if (others->programs && measured->is_launcher)
 		job->caveat(
 			job, "launcher_measured",
 			"the figures are those of `%.200s`, whose %s exceed those of every program "
 			"that it started (see the table `processes`); run the program directly",
 			measured->command, figure->name);
-	else if (others->figure > share * measured->figure && !measured->is_unseen)
+	else if (others->figure > NOTABLE_SHARE * measured->figure && !measured->is_unseen)
 		job->caveat(job, "other_processes",
 			    "the figures are those of `%.200s` alone, and leave out %zu more, "
 			    "whose %s come to %s (see the table `processes`); to measure another, "
 			    "make it a workload",
 			    describe(measured), others->programs, figure->name,
 			    units_format(others->figure, figure->unit).text);
+	else
+		return false;
+	return true;
 }
 
 static void report_gaps(profrun_job *job, const struct others *others)
@@ -294,7 +293,7 @@ static void report_gaps(profrun_job *job, const struct others *others)
 			others->unseen, describe(others->last_unseen));
 }
 
-void valgrind_report_processes(profrun_job *job, const struct valgrind_tool *tool,
+bool valgrind_report_processes(profrun_job *job, const struct valgrind_tool *tool,
 			       const struct valgrind_log *log,
 			       const struct valgrind_process *measured)
 {
@@ -307,8 +306,10 @@ void valgrind_report_processes(profrun_job *job, const struct valgrind_tool *too
 			"parent had counted before the fork; for its own, run that work "
 			"without the fork",
 			measured->pid);
-	report_exec(job, log);
+	bool lost_at_exec = report_exec(job, log);
 	struct others others = survey(log, measured);
-	report_programs(job, tool, &others, measured);
+	bool has_programs = report_programs(job, tool, &others, measured);
 	report_gaps(job, &others);
+	return lost_at_exec || has_programs || others.forks || others.silent || others.unseen ||
+	       inherits_counts(measured);
 }

@@ -1,6 +1,5 @@
-/* A workload of several processes: which one to measure, and what that leaves out.
- *
- * Figures are never summed, because a forked child starts with a copy of its parent's. */
+/* Where only one of several processes can be measured: which one, and what that leaves out. That is
+ * so for a shared log, in which a forked child's figures include its parent's. */
 #ifndef LIB_VALGRIND_PROCESSES_H
 #define LIB_VALGRIND_PROCESSES_H
 
@@ -13,8 +12,6 @@ struct valgrind_tool {
 	/* By which processes are ranked. It comes from a log or an output file, or else is NaN. */
 	const struct profrun_column *figure;
 	double (*measure)(const struct valgrind_process *process);
-	/* Other programs get a caveat from this share of the measured one's figure; 0 means 5%. */
-	double notable_share;
 	/* Its log holds totals, so an offline file that is no JSON is taken for a log. */
 	bool log_suffices;
 	/* It replaces libc's functions, which it cannot do in a static binary. */
@@ -28,13 +25,15 @@ void valgrind_identify_programs(profrun_job *job, const struct valgrind_tool *to
 				struct valgrind_log *log);
 /* The process with the largest figure that is surely its own. NULL if none has a figure. */
 struct valgrind_process *valgrind_choose_process(const struct valgrind_log *log);
-/* Writes the table `processes` if there are several, and the caveats on fork, exec and the rest. */
-void valgrind_report_processes(profrun_job *job, const struct valgrind_tool *tool,
+/* Writes the table `processes` if there are several, and the caveats on fork, exec and the rest.
+ * Gives whether anything notable is left out. */
+bool valgrind_report_processes(profrun_job *job, const struct valgrind_tool *tool,
 			       const struct valgrind_log *log,
 			       const struct valgrind_process *measured);
 
-/* The file behind a process's command. Offline, or if it is gone, only its name. */
-char *valgrind_process_program(profrun_job *job, const struct valgrind_process *process) NEVER_NULL;
+/* The file of what the process ran after that many execs. Offline, or if it is gone, its name. */
+char *valgrind_program_after(profrun_job *job, const struct valgrind_process *process, size_t execs)
+	NEVER_NULL;
 /* By the name alone, in a command as valgrind prints it. */
 bool valgrind_names_launcher(const char *command);
 

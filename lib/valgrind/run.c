@@ -26,7 +26,7 @@ static bool read_process(struct valgrind_log *log, const char *folder, const cha
 {
 	long pid = strtol(name, NULL, 10);
 	for (int count = 1;; count++) {
-		AUTO_FREE char *kept = xasprintf(EXEC_HOOK_KEPT_LOG, folder, pid, count);
+		AUTO_FREE char *kept = xasprintf(NAME_BEFORE_EXEC, folder, pid, count);
 		if (!file_exists(kept))
 			break;
 		if (!valgrind_log_read(log, kept, pid, error))
@@ -91,8 +91,8 @@ static bool read_logs(profrun_job *job, const struct valgrind_tool *tool, struct
 	return !path || valgrind_log_read(&run->log, path, 0, error);
 }
 
-static const struct valgrind_process *first_process(profrun_job *job,
-						    const struct valgrind_log *log)
+const struct valgrind_process *valgrind_first_process(profrun_job *job,
+						      const struct valgrind_log *log)
 {
 	const char *pid = job->fact(job, "pid");
 	const struct valgrind_process *first =
@@ -128,8 +128,8 @@ static void share_output(const struct valgrind_process *process)
 		fchmod(fd, log.st_mode & DEFFILEMODE);
 }
 
-static void move_to_artifacts(profrun_job *job, struct valgrind_run *run,
-			      const struct valgrind_process *process)
+void valgrind_move_to_artifacts(profrun_job *job, struct valgrind_run *run,
+				const struct valgrind_process *process)
 {
 	if (job->fact(job, "offline") || !process)
 		return;
@@ -145,8 +145,8 @@ static void move_to_artifacts(profrun_job *job, struct valgrind_run *run,
 }
 
 /* The core reports how the first process of a live run ended. */
-static void report_crash(profrun_job *job, const struct valgrind_log *log,
-			 const struct valgrind_process *measured)
+void valgrind_report_crash(profrun_job *job, const struct valgrind_log *log,
+			   const struct valgrind_process *measured)
 {
 	if (job->fact(job, "failed") || job->fact(job, "stopped"))
 		return;
@@ -165,51 +165,67 @@ static void report_crash(profrun_job *job, const struct valgrind_log *log,
 	}
 }
 
-void valgrind_check_command(profrun_job *job, const char *command, bool ran_launcher)
+void valgrind_check_command(profrun_job *job, struct valgrind_run *run, const char *command,
+			    bool ran_launcher)
 {
-	if (command && job->fact(job, "offline") &&
-	    (ran_launcher || valgrind_names_launcher(command)))
-		job->caveat(job, "launcher_measured",
-			    "the figures are those of `%.200s` itself, and of no program that it "
-			    "started; for those, run valgrind with --trace-children=yes and give "
-			    "that program's file",
-			    command);
+	if (!command || !job->fact(job, "offline") ||
+	    !(ran_launcher || valgrind_names_launcher(command)))
+		return;
+	run->is_partial = true;
+	job->caveat(job, "launcher_measured",
+		    "the figures are those of `%.200s` itself, and of no program that it started; "
+		    "to count them all, run the command under the lane",
+		    command);
 }
 
-enum profrun_state valgrind_run_open(profrun_job *job, const struct valgrind_tool *tool,
+enum profrun_state valgrind_run_read(profrun_job *job, const struct valgrind_tool *tool,
 				     struct valgrind_run *run)
 {
 	AUTO_ERROR struct error error = { 0 };
-	struct valgrind_log *log = &run->log;
 	if (!read_logs(job, tool, run, &error))
 		return valgrind_refuse_file(job, &error);
-	job->tool(job, "valgrind", log->version);
+	job->tool(job, "valgrind", run->log.version);
+	return PROFRUN_OK;
+}
+
+enum profrun_state valgrind_run_choose(profrun_job *job, const struct valgrind_tool *tool,
+				       struct valgrind_run *run)
+{
+	struct valgrind_log *log = &run->log;
 	if (run->output) {
-		report_crash(job, log, NULL);
+		valgrind_report_crash(job, log, NULL);
 		return valgrind_spoiled_run(job, log) ? PROFRUN_TOOL_FAILED : PROFRUN_OK;
 	}
 
 	for (size_t i = 0; i < log->count; i++)
 		log->processes[i].figure = tool->measure(&log->processes[i]);
-	const struct valgrind_process *first = first_process(job, log);
+	const struct valgrind_process *first = valgrind_first_process(job, log);
 	valgrind_find_forks(log, first);
 	valgrind_identify_programs(job, tool, log);
 	run->process = valgrind_choose_process(log);
 	const struct valgrind_process *missed = missed_process(run, first);
-	move_to_artifacts(job, run, missed ? missed : run->process);
+	valgrind_move_to_artifacts(job, run, missed ? missed : run->process);
 	if (valgrind_spoiled_run(job, log))
 		return PROFRUN_TOOL_FAILED;
 	if (missed || !run->process) {
 		valgrind_explain_no_figures(job, tool->name, missed);
 		return PROFRUN_TOOL_FAILED;
 	}
-	report_crash(job, log, run->process);
-	valgrind_report_processes(job, tool, log, run->process);
+	valgrind_report_crash(job, log, run->process);
+	run->is_partial = valgrind_report_processes(job, tool, log, run->process);
 	if (log->count == 1)
-		valgrind_check_command(job, run->process->command, false);
+		valgrind_check_command(job, run, run->process->command, false);
 	if (!job->fact(job, "offline") && run->process->command)
-		run->program = valgrind_process_program(job, run->process);
+		run->program =
+			valgrind_program_after(job, run->process, run->process->earlier.count);
 	return PROFRUN_OK;
+}
+
+enum profrun_state valgrind_run_open(profrun_job *job, const struct valgrind_tool *tool,
+				     struct valgrind_run *run)
+{
+	enum profrun_state state = valgrind_run_read(job, tool, run);
+	return state == PROFRUN_OK ? valgrind_run_choose(job, tool, run) : state;
 }
 
 void valgrind_run_free(struct valgrind_run *run)

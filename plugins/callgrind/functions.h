@@ -6,7 +6,10 @@
 
 #include "plugins/callgrind/reader.h"
 
-void callgrind_write_profile(profrun_job *job, const struct callgrind_file *file);
+/* `file` gives the columns. */
+profrun_set *callgrind_begin_profile(profrun_job *job, const struct callgrind_file *file);
+void callgrind_write_samples(profrun_job *job, profrun_set *profile,
+			     const struct callgrind_file *file);
 void callgrind_write_functions(profrun_job *job, const struct callgrind_file *file);
 
 #endif

@@ -1,18 +1,11 @@
-/* The callgrind lane: instruction counts that repeat exactly, and their share by function. */
-#include <gnu/libc-version.h>
-#include <inttypes.h>
+/* The callgrind lane: the instructions that a workload runs, and their share by function. */
 #include <math.h>
 
-#include "lib/base/file.h"
 #include "lib/base/lines.h"
 #include "lib/base/units.h"
-#include "lib/proc/program.h"
 #include "lib/valgrind/launch.h"
-#include "lib/valgrind/run.h"
 #include "plugins/callgrind/functions.h"
-
-/* A gate on this count may be as fine, and sees nothing of the other programs. */
-#define NOTABLE_SHARE 0.001
+#include "plugins/callgrind/sum.h"
 
 static const struct profrun_column instructions = { "instructions", "count",
 						    PROFRUN_LOWER | PROFRUN_EXACT };
@@ -22,23 +15,10 @@ static enum profrun_state plan(profrun_job *job)
 	return valgrind_plan(job, "callgrind");
 }
 
-/* Without these, other code would run. */
-static const char *const kept_variables[] = { "LD_LIBRARY_PATH", "LD_PRELOAD", "VALGRIND_LIB" };
-
 static const char *variable(profrun_job *job, const char *name)
 {
 	AUTO_FREE char *key = xasprintf("env.%s", name);
 	return job->fact(job, key);
-}
-
-/* The loader and libc walk the environment, and its size shifts the stack. Both show in a count. */
-static void pin_environment(profrun_job *job)
-{
-	job->env_clear(job);
-	for (size_t i = 0; i < COUNT_OF(kept_variables); i++)
-		if (variable(job, kept_variables[i]))
-			job->env(job, kept_variables[i], "%s", variable(job, kept_variables[i]));
-	job->env(job, "PROFRUN_BENCH_JSONL", "/dev/null"); /* else a path in the run's folder */
 }
 
 static bool collects_a_part(profrun_job *job)
@@ -48,15 +28,30 @@ static bool collects_a_part(profrun_job *job)
 	       (extra && (strstr(extra, "--toggle-collect=") || strstr(extra, "-atstart=no")));
 }
 
+static void dump_before(profrun_job *job, const char *const *functions)
+{
+	for (; *functions; functions++)
+		job->arg(job, "--dump-before=%s", *functions);
+}
+
 static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 {
+	static const char *const without_tunables[] = { "--toggle-collect=*__tunables_init",
+							"--collect-atstart=yes", NULL };
 	/* Fixed caches, since valgrind would copy the host's. */
 	static const char *const caches[] = { "--cache-sim=yes", "--I1=32768,8,64",
 					      "--D1=32768,8,64", "--LL=8388608,16,64", NULL };
-	if (!job->number(job, "keep_env"))
-		pin_environment(job);
+	valgrind_pad_environment(job);
 	valgrind_begin_command(job, "callgrind");
-	job->arg(job, "--combine-dumps=yes"); /* for a program that asks for dumps itself */
+	job->arg(job, "--combine-dumps=yes"); /* one file for each program */
+	/* A dump starts the counts again from 0, so a child inherits none, and an exec loses none.
+	 */
+	dump_before(job, callgrind_fork_functions);
+	dump_before(job, callgrind_exec_functions);
+	/* The loader compares each variable's name with its own, at a cost that padding cannot fix.
+	 */
+	if (!collects_a_part(job) && !job->number(job, "keep_env"))
+		job->args(job, without_tunables);
 	job->arg(job, "--separate-callers=%d", (int)job->number(job, "callers"));
 	if (job->number(job, "cache_sim"))
 		job->args(job, caches);
@@ -80,7 +75,7 @@ static double measure(const struct valgrind_process *process)
 		return valgrind_next_number(&text);
 	CLEANUP(callgrind_file_free) struct callgrind_file file = { 0 };
 	return callgrind_file_read(&file, process->output_path, NULL)
-		       ? (double)file.totals[CALLGRIND_INSTRUCTIONS]
+		       ? (double)file.totals[CALLGRIND_MAIN_EVENT]
 		       : NAN;
 }
 
@@ -96,11 +91,16 @@ static void write_conditions(profrun_job *job, const char *valgrind_version)
 	static const struct profrun_column columns[] = { { "condition" }, { "value" }, { NULL } };
 	profrun_set *table = job->table(job, "conditions", columns);
 	add_condition(job, table, "valgrind", valgrind_version);
-	add_condition(job, table, "glibc", gnu_get_libc_version());
+	char libc[64]; /* as "glibc 2.36" */
+	if (confstr(_CS_GNU_LIBC_VERSION, libc, sizeof libc) > strlen("glibc "))
+		add_condition(job, table, "glibc", libc + strlen("glibc "));
 	add_condition(job, table, "environment",
-		      job->number(job, "keep_env") ? "inherited" : "pinned");
-	for (size_t i = 0; i < COUNT_OF(kept_variables); i++)
-		add_condition(job, table, kept_variables[i], variable(job, kept_variables[i]));
+		      job->number(job, "keep_env") ? "inherited" : "padded");
+	static const char *const variables[] = { "LD_LIBRARY_PATH", "LD_PRELOAD", "VALGRIND_LIB",
+						 "GLIBC_TUNABLES",  "LANG",	  "LC_ALL",
+						 "LC_CTYPE",	    "LC_COLLATE", "TZ" };
+	for (size_t i = 0; i < COUNT_OF(variables); i++)
+		add_condition(job, table, variables[i], variable(job, variables[i]));
 	AUTO_LINES struct lines lines = { 0 };
 	bool opened = lines_open(&lines, "/proc/cpuinfo", 1 << 16, NULL);
 	while (opened && lines_next(&lines, NULL) && lines.length) {
@@ -113,70 +113,19 @@ static void write_conditions(profrun_job *job, const char *valgrind_version)
 	}
 }
 
-static bool started_threads(const struct callgrind_file *file)
+static void write_totals(profrun_job *job, const struct callgrind_file *file, uint32_t flags)
 {
-	for (const struct callgrind_context *context = file->contexts; context;
-	     context = context->hh.next)
-		if (str_starts(context->name, "pthread_create"))
-			return true;
-	return file->last_thread > 1;
-}
-
-static bool ran_launcher(const struct callgrind_file *file)
-{
-	for (const struct callgrind_context *context = file->contexts; context;
-	     context = context->hh.next)
-		if (context->object && program_is_launcher(path_base(context->object)))
-			return true;
-	return false;
-}
-
-static bool check_threads(profrun_job *job, const struct callgrind_file *file, const char *program)
-{
-	if (started_threads(file))
-		job->caveat(
-			job, "counts_may_vary",
-			"the program starts threads, so its counts depend on how they take turns "
-			"and are not taken as exact; run it on one thread, or compare with "
-			"lane_runs");
-	else if (!file->last_thread && program && program_is_static(program))
-		job->caveat(
-			job, "counts_may_vary",
-			"%s is linked statically and was started by another program, so threads "
-			"would not show and its counts are not taken as exact; run it directly, or "
-			"add --separate-threads=yes to valgrind_args",
-			program);
-	else
-		return true;
-	return false;
-}
-
-static void write_totals(profrun_job *job, const struct callgrind_file *file, const char *program)
-{
-	bool repeats = check_threads(job, file, program);
 	for (size_t event = 0; event < CALLGRIND_EVENT_COUNT; event++)
-		if (file->has_event[event])
-			job->metric(job, callgrind_events[event].metric,
-				    (double)file->totals[event], "count",
-				    repeats ? instructions.better : PROFRUN_LOWER);
-	int64_t missing = file->totals[CALLGRIND_INSTRUCTIONS] - file->attributed;
-	if (missing > file->totals[CALLGRIND_INSTRUCTIONS] / 1000)
+		if (file->events[event].metric[0])
+			job->metric(job, file->events[event].metric, (double)file->totals[event],
+				    file->events[event].unit, PROFRUN_LOWER | flags);
+	int64_t missing = file->totals[CALLGRIND_MAIN_EVENT] - file->attributed;
+	if (missing > 0 && missing > file->totals[CALLGRIND_MAIN_EVENT] / 1000)
 		job->caveat(
 			job, "costs_unattributed",
 			"%s instructions of the total belong to no function in the file; use the "
 			"file as the tool wrote it",
 			units_format((double)missing, "count").text);
-}
-
-static void report_extent(profrun_job *job, const struct callgrind_file *file, const char *path)
-{
-	/* Callgrind ends the name of one thread's file with its number, as in "-02". */
-	AUTO_FREE char *suffix = xasprintf("-%02" PRIu64, file->last_thread);
-	if (file->lacks_start || file->lacks_end || file->first_thread > 1 ||
-	    (file->last_thread && str_ends(path, suffix)))
-		job->caveat(job, "capture_truncated",
-			    "the file holds only one of the run's dumps or threads; run callgrind "
-			    "with --combine-dumps=yes, and give the one file that it then writes");
 }
 
 static enum profrun_state check_count(profrun_job *job, double count)
@@ -194,33 +143,36 @@ static enum profrun_state summarize(profrun_job *job)
 {
 	const struct valgrind_tool tool = { .name = "callgrind",
 					    .figure = &instructions,
-					    .measure = measure,
-					    .notable_share = NOTABLE_SHARE };
-	AUTO_VALGRIND_RUN struct valgrind_run run = { 0 };
-	enum profrun_state state = valgrind_run_open(job, &tool, &run);
+					    .measure = measure };
+	AUTO_VALGRIND_TREE struct valgrind_tree tree = { 0 };
+	enum profrun_state state = valgrind_tree_open(job, &tool, &tree);
 	if (state != PROFRUN_OK)
 		return state;
-	if (!run.output) {
+	if (!tree.root->output) {
+		valgrind_tree_finish(job, &tool, &tree);
 		/* Not exact, since a log does not show threads. */
-		job->metric(job, instructions.name, run.process->figure, instructions.unit,
-			    PROFRUN_LOWER);
-		return check_count(job, run.process->figure);
+		job->metric(job, instructions.name, tree.root->process->figure, instructions.unit,
+			    PROFRUN_LOWER | valgrind_tree_flags(&tree, false));
+		return check_count(job, tree.root->process->figure);
 	}
 
 	AUTO_ERROR struct error error = { 0 };
-	CLEANUP(callgrind_file_free) struct callgrind_file file = { 0 };
-	if (!callgrind_file_read(&file, run.output, &error))
+	CLEANUP(callgrind_file_free) struct callgrind_file sum = { 0 };
+	bool repeats;
+	if (!callgrind_sum(job, &tree, &sum, &repeats, &error))
 		return valgrind_refuse_file(job, &error);
-	if (file.version)
-		job->tool(job, "valgrind", file.version);
-	valgrind_check_command(job, file.command, ran_launcher(&file));
-	report_extent(job, &file, run.output);
-	write_totals(job, &file, run.program);
-	callgrind_write_profile(job, &file);
-	callgrind_write_functions(job, &file);
+	valgrind_tree_finish(job, &tool, &tree);
+	uint32_t flags = valgrind_tree_flags(&tree, repeats);
+	write_totals(job, &sum, sum.counts_instructions ? flags : flags & PROFRUN_PARTIAL);
+	callgrind_write_functions(job, &sum);
 	if (!job->fact(job, "offline"))
-		write_conditions(job, file.version);
-	return check_count(job, (double)file.totals[CALLGRIND_INSTRUCTIONS]);
+		write_conditions(job, tree.run.log.version);
+	if (sum.counts_instructions || sum.contexts)
+		return sum.counts_instructions
+			       ? check_count(job, (double)sum.totals[CALLGRIND_MAIN_EVENT])
+			       : PROFRUN_OK;
+	job->caveat(job, "nothing_collected", "the file holds no cost; profile a longer run");
+	return PROFRUN_EVIDENCE_INVALID;
 }
 
 static const struct profrun_option options[] = {
@@ -232,9 +184,8 @@ static const struct profrun_option options[] = {
 	  "count only inside this function; * and ? are wildcards" },
 	{ "callers", PROFRUN_INT, "0", "the callers kept above each function, for stacks",
 	  "0..100" },
-	{ "keep_env", PROFRUN_BOOL, "no",
-	  "pass on the whole environment, though counts then vary with it" },
 	{ "top", PROFRUN_INT, "100", "the most rows in the table of functions", "1.." },
+	VALGRIND_KEEP_ENV_OPTION,
 	VALGRIND_OPTIONS,
 	{ NULL },
 };

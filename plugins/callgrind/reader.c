@@ -3,24 +3,16 @@
 #include <ctype.h>
 #include <errno.h>
 
-#include "lib/base/lines.h"
+#include "lib/base/compressed.h"
+#include "lib/base/file.h"
 #include "lib/base/list.h"
+#include "plugins/callgrind/events.h"
 
-const struct callgrind_event callgrind_events[] = {
-	{ "Ir", "instructions" },
-	{ "Dr", "data_reads" },
-	{ "Dw", "data_writes" },
-	{ "I1mr", "l1_instruction_misses" },
-	{ "D1mr", "l1_read_misses" },
-	{ "D1mw", "l1_write_misses" },
-	{ "ILmr", "ll_instruction_misses" },
-	{ "DLmr", "ll_read_misses" },
-	{ "DLmw", "ll_write_misses" },
-	{ "Bc", "conditional_branches" },
-	{ "Bcm", "conditional_branch_misses" },
-	{ "Bi", "indirect_branches" },
-	{ "Bim", "indirect_branch_misses" },
-};
+const char *const callgrind_fork_functions[] = { "fork",	   "_Fork",
+						 "vfork",	   "posix_spawn",
+						 "posix_spawn@*",  "posix_spawnp",
+						 "posix_spawnp@*", NULL };
+const char *const callgrind_exec_functions[] = { "execve", "execveat", "fexecve", NULL };
 
 /* "(7) name" gives a name its number, and "(7)" uses it. Each kind of name is numbered apart. */
 enum kind { OBJECT, SOURCE, FUNCTION, KIND_COUNT };
@@ -42,9 +34,12 @@ struct reader {
 	int event_of_column[CALLGRIND_COLUMN_LIMIT]; /* -1 for an event without a metric */
 	bool in_call, calls_itself, has_totals, has_summary;
 	bool has_part, in_command; /* a command may hold newlines */
+	uint64_t *calls_to_count; /* if the latest "cfn=" is of interest */
+	uint64_t part_end; /* in basic blocks */
+	bool has_range, from_xdebug;
 	size_t name_bytes;
 	bool part_is_open; /* costs have come since the last "totals:" */
-	int64_t summary[CALLGRIND_EVENT_COUNT];
+	int64_t summary[CALLGRIND_EVENT_COUNT], own_costs[CALLGRIND_EVENT_COUNT];
 };
 
 static bool fail(struct reader *reader, const char *cause)
@@ -79,10 +74,16 @@ static bool add_counts(struct reader *reader, const char *text, int64_t *sums)
 		errno = 0;
 		int64_t cost = strtoll(text, &end, str_starts(text, "0x") ? 16 : 10);
 		end += end == text && *text == '.'; /* cachegrind's 0 */
-		if (end == text || errno || cost < 0 || (*end && !isblank((unsigned char)*end)))
+		/* Other profilers' events include memory, which a function may give back. */
+		if (end == text || errno || (cost < 0 && reader->file->counts_instructions) ||
+		    (*end && !isblank((unsigned char)*end)))
 			return fail(reader, "a cost is not a count");
 		int event = reader->event_of_column[column];
-		if (event >= 0 && !add(reader, &sums[event], cost))
+		if (event < 0)
+			continue;
+		if (__builtin_mul_overflow(cost, reader->file->events[event].scale, &cost))
+			return fail(reader, "a cost has more than 63 bits");
+		if (!add(reader, &sums[event], cost))
 			return false;
 	}
 	return true;
@@ -142,12 +143,13 @@ static bool read_costs(struct reader *reader, const char *text)
 	if (reader->in_call) {
 		reader->in_call = false;
 		return reader->calls_itself ||
-		       add(reader, &reader->context->in_calls, costs[CALLGRIND_INSTRUCTIONS]);
+		       add(reader, &reader->context->in_calls, costs[CALLGRIND_MAIN_EVENT]);
 	}
 	for (size_t event = 0; event < CALLGRIND_EVENT_COUNT; event++)
-		if (!add(reader, &reader->context->self[event], costs[event]))
+		if (!add(reader, &reader->context->self[event], costs[event]) ||
+		    !add(reader, &reader->own_costs[event], costs[event]))
 			return false;
-	return add(reader, &reader->file->attributed, costs[CALLGRIND_INSTRUCTIONS]);
+	return true;
 }
 
 static const char *expand_name(struct reader *reader, enum kind kind, const char *text)
@@ -174,6 +176,33 @@ static const char *expand_name(struct reader *reader, enum kind kind, const char
 	return given;
 }
 
+static bool is_function(const char *context, const char *const *names)
+{
+	size_t length = strcspn(context, "@'");
+	while (*names && (strlen(*names) != length || strncmp(*names, context, length) != 0))
+		names++;
+	return *names != NULL;
+}
+
+/* libc's own calls, such as malloc's for a key, do not steer the program. */
+static uint64_t *find_counter(struct reader *reader, const char *callee)
+{
+	static const char *const random[] = { "getrandom",	"getentropy",	      "arc4random",
+					      "arc4random_buf", "arc4random_uniform", NULL };
+	static const char *const clocks[] = { "clock_gettime", "gettimeofday", "time", "clock",
+					      NULL };
+	static const char *const in_malloc[] = { "tcache_key_initialize", "ptmalloc_init",
+						 "ptmalloc_init.part.0", "__ptmalloc_init", NULL };
+	uint64_t *counter = is_function(callee, random)	  ? &reader->file->random_calls
+			    : is_function(callee, clocks) ? &reader->file->clock_calls
+							  : NULL;
+	const struct callgrind_context *caller = reader->context;
+	return !counter || !caller || is_function(caller->name, in_malloc) ||
+			       (caller->object && str_starts(path_base(caller->object), "libc.so"))
+		       ? NULL
+		       : counter;
+}
+
 static bool read_name(struct reader *reader, const char *key, const char *value)
 {
 	static const struct {
@@ -192,8 +221,10 @@ static bool read_name(struct reader *reader, const char *key, const char *value)
 	const char *name = expand_name(reader, keys[i].kind, value);
 	if (!name)
 		return fail(reader, "a name is used before it is given");
-	if (str_equal(key, "cfn"))
+	if (str_equal(key, "cfn")) {
 		reader->calls_itself = reader->context && str_equal(name, reader->context->name);
+		reader->calls_to_count = find_counter(reader, name);
+	}
 	if (keys[i].moves) {
 		text_truncate(&reader->current[keys[i].kind], 0);
 		text_add(&reader->current[keys[i].kind], name);
@@ -210,17 +241,48 @@ static bool read_events(struct reader *reader, const char *value)
 	strlist_add_split(&names, value, ' ');
 	if (names.count > CALLGRIND_COLUMN_LIMIT)
 		return fail(reader, "more events than the limit of 64");
+	if (!names.count)
+		return fail(reader, "\"events:\" names none");
+	bool counts_instructions = strlist_contains(&names, "Ir");
+	if (reader->column_count && counts_instructions != reader->file->counts_instructions)
+		return fail(reader, "the events are not those of the part before");
 	reader->column_count = names.count;
-	for (size_t column = 0; column < names.count; column++) {
-		int event = CALLGRIND_EVENT_COUNT - 1;
-		while (event >= 0 && !str_equal(names.items[column], callgrind_events[event].name))
-			event--;
-		reader->event_of_column[column] = event;
-		if (event >= 0)
-			reader->file->has_event[event] = true;
-	}
-	return strlist_contains(&names, "Ir") ||
-	       fail(reader, "the events do not include Ir, the instructions");
+	reader->file->counts_instructions = counts_instructions;
+	for (size_t column = 0; column < names.count; column++)
+		reader->event_of_column[column] =
+			counts_instructions ? callgrind_add_valgrind_event(reader->file->events,
+									   names.items[column])
+					    : callgrind_add_other_event(reader->file->events,
+									names.items[column], column,
+									reader->from_xdebug);
+	return true;
+}
+
+static void read_range(struct reader *reader, const char *text)
+{
+	char *end;
+	uint64_t start = strtoull(text, &end, 10);
+	if (!reader->has_range)
+		reader->file->dumps.start = start;
+	reader->has_range = true;
+	reader->part_end = strtoull(end + strspn(end, " -"), NULL, 10);
+}
+
+static bool dumped_before(const char *trigger, const char *const *functions)
+{
+	static const char option[] = "--dump-before=";
+	return str_starts(trigger, option) && is_function(trigger + strlen(option), functions);
+}
+
+static void read_trigger(struct reader *reader, const char *trigger)
+{
+	struct callgrind_dumps *dumps = &reader->file->dumps;
+	reader->file->lacks_end = !str_equal(trigger, "Program termination");
+	dumps->ends_at_exec = dumped_before(trigger, callgrind_exec_functions);
+	/* With the threads kept apart, each has a part of the same dump. */
+	if (dumped_before(trigger, callgrind_fork_functions) &&
+	    (!dumps->fork_count || dumps->forks[dumps->fork_count - 1] != reader->part_end))
+		*ARRAY_ADD(dumps->forks, dumps->fork_count) = reader->part_end;
 }
 
 /* What the file covers, and where it came from. */
@@ -229,6 +291,8 @@ static void read_description(struct reader *reader, const char *key, const char 
 	struct callgrind_file *file = reader->file;
 	if (str_equal(key, "creator") && !file->version && str_starts(value, "callgrind-")) {
 		file->version = xstrdup(value + strlen("callgrind-"));
+	} else if (str_equal(key, "creator")) {
+		reader->from_xdebug = str_starts(value, "xdebug");
 	} else if (str_equal(key, "cmd")) {
 		reader->in_command = true;
 		if (!file->command)
@@ -243,7 +307,9 @@ static void read_description(struct reader *reader, const char *key, const char 
 		if (thread > file->last_thread)
 			file->last_thread = thread;
 	} else if (str_equal(key, "desc") && str_starts(value, "Trigger:")) {
-		file->lacks_end = !str_ends(value, "Program termination");
+		read_trigger(reader, skip_blanks(value + strlen("Trigger:")));
+	} else if (str_equal(key, "desc") && str_starts(value, "Timerange: Basic block ")) {
+		read_range(reader, value + strlen("Timerange: Basic block "));
 	}
 }
 
@@ -286,8 +352,11 @@ static bool read_line(struct reader *reader, char *line)
 		return true;
 	if (separator != '=')
 		return fail(reader, "not a line of callgrind's format");
-	if (str_equal(line, "calls"))
+	if (str_equal(line, "calls")) {
 		reader->in_call = reader->file->has_calls = true;
+		if (reader->calls_to_count)
+			*reader->calls_to_count += strtoull(end + 1, NULL, 10);
+	}
 	return read_name(reader, line, skip_blanks(end + 1));
 }
 
@@ -297,16 +366,26 @@ static bool check_whole(struct reader *reader)
 	if (!reader->column_count)
 		return fail(reader, "\"events:\" is missing, so this is not the output of "
 				    "callgrind or cachegrind");
+	file->attributed = reader->own_costs[CALLGRIND_MAIN_EVENT];
+	/* Other profilers give no summary, or one that is not the sum, such as the peak of memory.
+	 */
+	if (!file->counts_instructions) {
+		memcpy(file->totals, reader->own_costs, sizeof file->totals);
+		return (!reader->in_call && !reader->lines.cut &&
+			!decompressor_is_cut(reader->lines.source) &&
+			(reader->has_summary || !reader->from_xdebug)) ||
+		       fail(reader, "the file is cut short");
+	}
 	if (!reader->has_totals)
 		memcpy(file->totals, reader->summary, sizeof file->totals);
 	/* Callgrind's summary comes first, so it also survives in a file that was cut. */
 	bool whole = reader->has_totals
 			     ? !reader->part_is_open
 			     : reader->has_summary &&
-				       file->attributed == file->totals[CALLGRIND_INSTRUCTIONS];
+				       file->attributed == file->totals[CALLGRIND_MAIN_EVENT];
 	if (!whole)
 		return fail(reader, "the file is cut short: its totals are missing");
-	return file->attributed <= file->totals[CALLGRIND_INSTRUCTIONS] ||
+	return file->attributed <= file->totals[CALLGRIND_MAIN_EVENT] ||
 	       fail(reader, "the file is cut short or damaged: its costs exceed its totals");
 }
 
@@ -325,7 +404,7 @@ static bool check_whole(struct reader *reader)
 bool callgrind_file_read(struct callgrind_file *file, const char *path, struct error *error)
 {
 	struct reader reader = { .file = file, .position_count = 1 };
-	bool ok = lines_open(&reader.lines, path, CALLGRIND_LINE_LIMIT, &reader.error) &&
+	bool ok = lines_open_compressed(&reader.lines, path, CALLGRIND_LINE_LIMIT, &reader.error) &&
 		  lines_limit_size(&reader.lines, CALLGRIND_SIZE_LIMIT, &reader.error);
 	while (ok && lines_next(&reader.lines, &reader.error))
 		ok = read_line(&reader, reader.lines.line);
@@ -341,9 +420,35 @@ bool callgrind_file_read(struct callgrind_file *file, const char *path, struct e
 	return ok;
 }
 
+void callgrind_file_add(struct callgrind_file *sum, struct callgrind_file *more)
+{
+	memcpy(sum->events, more->events, sizeof sum->events);
+	sum->counts_instructions = more->counts_instructions;
+	sum->has_calls |= more->has_calls;
+	sum->attributed += more->attributed;
+	for (size_t event = 0; event < CALLGRIND_EVENT_COUNT; event++)
+		sum->totals[event] += more->totals[event];
+	struct callgrind_context *context = more->contexts, *next, *same;
+	HASH_CLEAR(hh, more->contexts);
+	for (; context; context = next) {
+		next = context->hh.next;
+		unsigned length = context->hh.keylen;
+		HASH_FIND(hh, sum->contexts, context->key, length, same);
+		if (!same) {
+			HASH_ADD_KEYPTR(hh, sum->contexts, context->key, length, context);
+			continue;
+		}
+		for (size_t event = 0; event < CALLGRIND_EVENT_COUNT; event++)
+			same->self[event] += context->self[event];
+		same->in_calls += context->in_calls;
+		free(context);
+	}
+}
+
 void callgrind_file_free(struct callgrind_file *file)
 {
 	FREE_TABLE(file->contexts);
+	free(file->dumps.forks);
 	free(file->version);
 	free(file->command);
 }

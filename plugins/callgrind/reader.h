@@ -1,4 +1,5 @@
-/* Callgrind's format, and cachegrind's subset of it, reduced to a cost for each function. */
+/* Callgrind's format, reduced to a cost for each function. Cachegrind writes a subset of it, and
+ * profilers such as xdebug write it with events of their own. */
 #ifndef PLUGINS_CALLGRIND_READER_H
 #define PLUGINS_CALLGRIND_READER_H
 
@@ -15,34 +16,53 @@ enum {
 	CALLGRIND_NAMES_LIMIT = 512 << 20 /* bytes in all contexts' names, once they are expanded */
 };
 
-/* The events that have a metric. The first is Ir, and every file must have it. */
-enum { CALLGRIND_INSTRUCTIONS, CALLGRIND_EVENT_COUNT = 13 };
-extern const struct callgrind_event {
-	const char *name, *metric;
-} callgrind_events[CALLGRIND_EVENT_COUNT];
+/* The first event is the one that functions are ranked by: Ir, if the file has it. */
+enum { CALLGRIND_MAIN_EVENT, CALLGRIND_EVENT_COUNT = 13 };
+
+struct callgrind_event {
+	char metric[64]; /* empty if the file lacks this event */
+	const char *unit;
+	int64_t scale; /* the file's costs have been multiplied by it */
+};
+
+/* Where callgrind wrote out its counts and began again from 0, as a number of basic blocks. */
+struct callgrind_dumps {
+	uint64_t start; /* of the first part */
+	uint64_t *forks; /* the ends of the parts that a fork followed */
+	size_t fork_count;
+	bool ends_at_exec;
+};
+
+/* The functions before which a live run has callgrind dump. Each list ends at NULL. */
+extern const char *const callgrind_fork_functions[], *const callgrind_exec_functions[];
 
 /* A function, at one level of recursion or under one chain of callers: "name'2'caller'caller". */
 struct callgrind_context {
 	const char *name, *file, *object; /* the last two are NULL if unknown */
 	int64_t self[CALLGRIND_EVENT_COUNT];
-	int64_t in_calls; /* instructions in the calls that it made */
+	int64_t in_calls; /* the main event in the calls that it made */
 	UT_hash_handle hh;
 	char key[];
 };
 
 struct callgrind_file {
-	bool has_event[CALLGRIND_EVENT_COUNT];
+	struct callgrind_event events[CALLGRIND_EVENT_COUNT];
+	bool counts_instructions;
 	bool has_calls;
 	bool lacks_start, lacks_end; /* of the run, which other files hold */
+	struct callgrind_dumps dumps;
+	uint64_t random_calls, clock_calls; /* those made from outside libc */
 	uint64_t first_thread, last_thread; /* by number; 0 unless the threads are kept apart */
 	char *version, *command; /* NULL if not given */
 	int64_t totals[CALLGRIND_EVENT_COUNT]; /* as the file states them, over all of its parts */
-	int64_t attributed; /* the instructions of all contexts */
+	int64_t attributed; /* the main event in all contexts */
 	struct callgrind_context *contexts; /* in order of appearance, through hh.next */
 };
 
 /* `file` starts zeroed, and is to be freed whatever the result. */
 bool callgrind_file_read(struct callgrind_file *file, const char *path, struct error *error);
+/* Moves the costs of `more`, which has the same events, into `sum`. */
+void callgrind_file_add(struct callgrind_file *sum, struct callgrind_file *more);
 void callgrind_file_free(struct callgrind_file *file);
 
 #endif

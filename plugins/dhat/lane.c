@@ -4,8 +4,9 @@
 
 #include "lib/base/text.h"
 #include "lib/heap/evidence.h"
+#include "lib/valgrind/exec_hook.h"
 #include "lib/valgrind/launch.h"
-#include "lib/valgrind/run.h"
+#include "lib/valgrind/peak.h"
 #include "plugins/dhat/sites.h"
 
 #define EXACT_LOWER (PROFRUN_LOWER | PROFRUN_EXACT)
@@ -32,6 +33,7 @@ struct totals {
 	enum dhat_mode mode;
 	double figures[DHAT_LIFETIMES];
 	bool may_have_threads;
+	bool peak_is_partial;
 };
 
 static enum dhat_mode chosen_mode(profrun_job *job)
@@ -49,7 +51,9 @@ static enum profrun_state plan(profrun_job *job)
 
 static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 {
+	valgrind_pad_environment(job);
 	valgrind_begin_command(job, "dhat");
+	valgrind_take_snapshots(job);
 	job->arg(job, "--mode=%s", modes[chosen_mode(job)].option);
 	job->arg(job, "--num-callers=%d", (int)job->number(job, "depth"));
 	valgrind_end_command(job, argv);
@@ -91,15 +95,6 @@ static struct totals logged_totals(profrun_job *job, const struct valgrind_proce
 	return totals;
 }
 
-static struct totals file_totals(const struct dhat_file *file)
-{
-	struct totals totals = { file->mode };
-	totals.may_have_threads = valgrind_frames_start_threads(file->frames, file->frame_count);
-	for (size_t i = 0; i < COUNT_OF(totals.figures); i++)
-		totals.figures[i] = dhat_file_has(file, i) ? (double)file->totals[i] : NAN;
-	return totals;
-}
-
 static double measure(const struct valgrind_process *process)
 {
 	double bytes = logged_number(process, "Total:");
@@ -110,43 +105,116 @@ static double measure(const struct valgrind_process *process)
 								 : NAN;
 }
 
-static void write_sites(profrun_job *job, const struct dhat_file *file)
-{
-	const struct profrun_column *columns = modes[file->mode].columns;
-	const struct profrun_column first_two[] = { columns[0], columns[1], { NULL } };
-	dhat_write_profile(job, file, modes[file->mode].profile,
-			   file->has_lifetimes ? columns : first_two);
-	if (file->mode == DHAT_HEAP)
-		dhat_write_waste_tables(job, file);
-}
-
 static enum profrun_state write_totals(profrun_job *job, const struct totals *totals,
-				       const struct valgrind_run *run)
+				       const struct valgrind_tree *tree)
 {
-	if (totals->mode == DHAT_COPY && run->process && run->process->is_unseen) {
+	if (totals->mode == DHAT_COPY && tree->run.process && tree->run.process->is_unseen) {
 		job->caveat(job, "static_binary",
 			    "%s is linked statically, so its calls to memcpy and the like cannot "
 			    "be seen; link it dynamically",
-			    run->program);
+			    tree->run.program);
 		return PROFRUN_EVIDENCE_INVALID;
 	}
 	const double *figures = totals->figures;
 	const struct profrun_column *columns = modes[totals->mode].columns;
-	for (size_t i = 0; columns[i].name; i++) {
-		bool varies = totals->may_have_threads &&
-			      i == DHAT_PEAK_BYTES; /* with how threads take turns */
+	uint32_t flags = valgrind_tree_flags(tree, !totals->may_have_threads);
+	for (size_t i = 0; columns[i].name; i++)
 		job->metric(job, columns[i].name, figures[i], columns[i].unit,
-			    varies ? PROFRUN_LOWER : columns[i].better);
-	}
+			    totals->mode == DHAT_AD_HOC ? flags & ~(uint32_t)PROFRUN_GATED
+			    : i == DHAT_PEAK_BYTES && totals->peak_is_partial
+				    ? PROFRUN_LOWER | PROFRUN_GATED | PROFRUN_PARTIAL
+				    : PROFRUN_LOWER | flags);
 	if (totals->mode != DHAT_HEAP)
 		return PROFRUN_OK;
-	job->metric(job, "read_bytes", figures[DHAT_READ_BYTES], "bytes", EXACT_LOWER);
-	job->metric(job, "written_bytes", figures[DHAT_WRITTEN_BYTES], "bytes", EXACT_LOWER);
+	job->metric(job, "read_bytes", figures[DHAT_READ_BYTES], "bytes", PROFRUN_LOWER | flags);
+	job->metric(job, "written_bytes", figures[DHAT_WRITTEN_BYTES], "bytes",
+		    PROFRUN_LOWER | flags);
 	return heap_check_evidence(job,
 				   &(struct heap_evidence){ .allocated_bytes = figures[DHAT_BYTES],
 							    .peak_bytes = figures[DHAT_PEAK_BYTES],
 							    .tool_rss_bytes = VALGRIND_RSS_BYTES,
-							    .program = run->program });
+							    .program = tree->main->program });
+}
+
+/* Leaves in `file` what is the image's own, which is nothing if that cannot be told. */
+static void read_image(struct valgrind_image *image, struct dhat_file *file, struct error *error)
+{
+	bool is_known = dhat_file_read(file, image->output, error);
+	if (is_known && image->stem_at_fork) {
+		AUTO_FREE char *path = xasprintf("%s" OUTPUT_EXTENSION, image->stem_at_fork);
+		CLEANUP(dhat_file_free) struct dhat_file at_fork = { 0 };
+		is_known = dhat_file_read(&at_fork, path, NULL);
+		image->inheritance_unknown = !is_known;
+		if (is_known)
+			dhat_file_subtract(file, &at_fork);
+	}
+	if (!is_known) {
+		dhat_file_free(file);
+		*file = (struct dhat_file){ 0 };
+		return;
+	}
+	if (image->was_replaced) /* an exec frees every block */
+		dhat_file_drop(file, DHAT_END_BYTES);
+	image->figure = (double)file->totals[DHAT_BYTES];
+}
+
+/* Gives whether the peak is partial. */
+static bool keep_one_peak(profrun_job *job, const struct valgrind_tree *tree,
+			  struct dhat_file *files)
+{
+	AUTO_FREE double *peaks = xcalloc(tree->count, sizeof *peaks);
+	for (size_t i = 0; i < tree->count; i++)
+		if (files[i].totals[DHAT_BLOCKS])
+			peaks[i] = (double)files[i].totals[DHAT_PEAK_BYTES];
+	struct valgrind_peak peak = valgrind_find_peak(job, tree, peaks);
+	for (size_t i = 0; i < tree->count; i++)
+		if (i != peak.image)
+			dhat_file_drop(&files[i], DHAT_PEAK_BYTES);
+	return peak.is_partial;
+}
+
+static struct totals add_up(profrun_job *job, const struct valgrind_tree *tree,
+			    struct dhat_file *files)
+{
+	const struct dhat_file *root = &files[tree->root - tree->images];
+	struct totals totals = { root->mode };
+	totals.peak_is_partial = keep_one_peak(job, tree, files);
+	totals.may_have_threads = job->number(job, "depth") < VALGRIND_THREAD_START_DEPTH;
+	for (const struct dhat_file *file = files; file < files + tree->count; file++) {
+		totals.may_have_threads |=
+			valgrind_frames_start_threads(file->frames, file->frame_count);
+		for (size_t i = 0; i < COUNT_OF(totals.figures); i++)
+			totals.figures[i] += dhat_file_has(root, i) ? (double)file->totals[i] : NAN;
+	}
+	return totals;
+}
+
+static enum profrun_state summarize_files(profrun_job *job, const struct valgrind_tool *tool,
+					  struct valgrind_tree *tree, struct dhat_file *files)
+{
+	AUTO_ERROR struct error error = { 0 };
+	for (size_t i = 0; i < tree->count; i++)
+		read_image(&tree->images[i], &files[i],
+			   &tree->images[i] == tree->root ? &error : NULL);
+	if (error.message)
+		return valgrind_refuse_file(job, &error);
+	const struct dhat_file *root = &files[tree->root - tree->images];
+	if (root->from_rust)
+		job->tool(job, "dhat-rs", NULL);
+	valgrind_check_command(job, &tree->run, root->command,
+			       valgrind_frames_in_launcher(root->frames, root->frame_count));
+	enum profrun_state state = valgrind_tree_finish(job, tool, tree);
+	if (state != PROFRUN_OK)
+		return state;
+
+	struct totals totals = add_up(job, tree, files);
+	const struct profrun_column *columns = modes[root->mode].columns;
+	const struct profrun_column first_two[] = { columns[0], columns[1], { NULL } };
+	dhat_write_profile(job, tree, files, modes[root->mode].profile,
+			   root->has_lifetimes ? columns : first_two);
+	if (root->mode == DHAT_HEAP)
+		dhat_write_waste_tables(job, tree, files);
+	return write_totals(job, &totals, tree);
 }
 
 static enum profrun_state summarize(profrun_job *job)
@@ -157,28 +225,21 @@ static enum profrun_state summarize(profrun_job *job)
 					    .log_suffices = true,
 					    .needs_dynamic_linking =
 						    chosen_mode(job) != DHAT_AD_HOC };
-	AUTO_VALGRIND_RUN struct valgrind_run run = { 0 };
-	enum profrun_state state = valgrind_run_open(job, &tool, &run);
+	AUTO_VALGRIND_TREE struct valgrind_tree tree = { 0 };
+	enum profrun_state state = valgrind_tree_open(job, &tool, &tree);
 	if (state != PROFRUN_OK)
 		return state;
-	if (!run.output) {
-		struct totals totals = logged_totals(job, run.process);
+	if (!tree.root->output) {
+		valgrind_tree_finish(job, &tool, &tree);
+		struct totals totals = logged_totals(job, tree.root->process);
 		totals.may_have_threads = true; /* a log does not show them */
-		return write_totals(job, &totals, &run);
+		return write_totals(job, &totals, &tree);
 	}
-
-	AUTO_ERROR struct error error = { 0 };
-	CLEANUP(dhat_file_free) struct dhat_file file = { 0 };
-	if (!dhat_file_read(&file, run.output, &error))
-		return valgrind_refuse_file(job, &error);
-	if (file.from_rust)
-		job->tool(job, "dhat-rs", NULL);
-	valgrind_check_command(job, file.command,
-			       valgrind_frames_in_launcher(file.frames, file.frame_count));
-	write_sites(job, &file);
-	struct totals totals = file_totals(&file);
-	totals.may_have_threads |= job->number(job, "depth") < VALGRIND_THREAD_START_DEPTH;
-	return write_totals(job, &totals, &run);
+	AUTO_FREE struct dhat_file *files = xcalloc(tree.count, sizeof *files);
+	state = summarize_files(job, &tool, &tree, files);
+	for (size_t i = 0; i < tree.count; i++)
+		dhat_file_free(&files[i]);
+	return state;
 }
 
 static const struct profrun_option options[] = {
@@ -187,6 +248,7 @@ static const struct profrun_option options[] = {
 	  "heap|copy|ad-hoc" },
 	{ "depth", PROFRUN_INT, "64", "the most calls kept in a stack", "2..500" },
 	{ "top", PROFRUN_INT, "20", "the most rows in each table of wasted blocks", "1.." },
+	VALGRIND_KEEP_ENV_OPTION,
 	VALGRIND_OPTIONS,
 	{ NULL },
 };

@@ -164,6 +164,73 @@ bool dhat_file_read(struct dhat_file *file, const char *path, struct error *erro
 	return json_stream_close(reader.stream, error);
 }
 
+struct stack_key {
+	const struct dhat_file *file;
+	const struct dhat_site *site;
+};
+
+static int by_stack(const void *left, const void *right)
+{
+	const struct stack_key *a = left, *b = right;
+	if (a->site->depth != b->site->depth)
+		return a->site->depth < b->site->depth ? -1 : 1;
+	for (size_t i = 0; i < a->site->depth; i++) {
+		const struct valgrind_frame
+			*x = &a->file->frames[a->file->indexes[a->site->first_index + i]],
+			*y = &b->file->frames[b->file->indexes[b->site->first_index + i]];
+		if (x->address != y->address)
+			return x->address < y->address ? -1 : 1;
+		int order = strcmp(x->function, y->function);
+		if (order)
+			return order;
+	}
+	return 0;
+}
+
+static struct stack_key *sort_sites(const struct dhat_file *file)
+{
+	struct stack_key *keys = xcalloc(file->site_count + 1, sizeof *keys);
+	for (size_t i = 0; i < file->site_count; i++)
+		keys[i] = (struct stack_key){ file, &file->sites[i] };
+	qsort(keys, file->site_count, sizeof *keys, by_stack);
+	return keys;
+}
+
+static void subtract_site(struct dhat_file *file, struct dhat_site *site,
+			  const struct dhat_site *inherited)
+{
+	for (size_t i = 0; i < DHAT_FIGURE_COUNT; i++) {
+		/* The child may have freed blocks that it inherited. */
+		int64_t own = site->figures[i],
+			less = inherited->figures[i] < own ? inherited->figures[i] : own;
+		if (i == DHAT_PEAK_BYTES)
+			continue;
+		site->figures[i] -= less;
+		file->totals[i] -= i == DHAT_LIFETIMES ? 0 : less;
+	}
+}
+
+void dhat_file_subtract(struct dhat_file *file, const struct dhat_file *at_fork)
+{
+	AUTO_FREE struct stack_key *own = sort_sites(file);
+	AUTO_FREE struct stack_key *inherited = sort_sites(at_fork);
+	for (size_t i = 0, j = 0; i < file->site_count && j < at_fork->site_count;) {
+		int order = by_stack(&own[i], &inherited[j]);
+		if (order == 0)
+			subtract_site(file, &file->sites[own[i].site - file->sites],
+				      inherited[j].site);
+		i += order <= 0;
+		j += order >= 0;
+	}
+}
+
+void dhat_file_drop(struct dhat_file *file, enum dhat_figure figure)
+{
+	file->totals[figure] = 0;
+	for (size_t i = 0; i < file->site_count; i++)
+		file->sites[i].figures[figure] = 0;
+}
+
 void dhat_file_free(struct dhat_file *file)
 {
 	for (size_t i = 0; i < file->frame_count; i++)

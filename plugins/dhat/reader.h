@@ -49,6 +49,10 @@ struct dhat_file {
 /* `file` starts zeroed, and is to be freed whatever the result. */
 bool dhat_file_read(struct dhat_file *file, const char *path, struct error *error);
 void dhat_file_free(struct dhat_file *file);
+/* Takes off what a forked child inherited, as a snapshot at the fork shows it. The peaks stay. */
+void dhat_file_subtract(struct dhat_file *file, const struct dhat_file *at_fork);
+/* Sets that figure to 0 throughout. */
+void dhat_file_drop(struct dhat_file *file, enum dhat_figure figure);
 bool dhat_file_has(const struct dhat_file *file, enum dhat_figure figure);
 
 #endif

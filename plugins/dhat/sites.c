@@ -1,8 +1,11 @@
 #include "plugins/dhat/sites.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
-#include "lib/base/text.h"
+#include "lib/base/file.h"
+#include "lib/heap/site.h"
 
 enum { VALGRIND_DEFAULT_DEPTH = 12 };
 /* A block is barely used below this many reads, and as many writes, for each of its bytes. */
@@ -23,18 +26,33 @@ static size_t depth_limit(profrun_job *job, const struct dhat_file *file)
 	return file->from_rust ? SIZE_MAX : VALGRIND_DEFAULT_DEPTH;
 }
 
-void dhat_write_profile(profrun_job *job, const struct dhat_file *file, const char *name,
+static bool is_empty(const struct dhat_site *site, size_t width)
+{
+	while (width && !site->figures[width - 1])
+		width--;
+	return !width;
+}
+
+void dhat_write_profile(profrun_job *job, const struct valgrind_tree *tree,
+			const struct dhat_file *files, const char *name,
 			const struct profrun_column *columns)
 {
 	profrun_set *profile = job->profile(job, name, columns);
-	size_t width = 0, truncated = 0, limit = depth_limit(job, file);
+	size_t width = 0, truncated = 0;
 	while (columns[width].name)
 		width++;
 	CLEANUP(valgrind_stack_free) struct valgrind_stack stack = { 0 };
-	for (size_t i = 0; i < file->site_count; i++) {
-		set_stack(&stack, file, &file->sites[i], limit);
-		job->sample(profile, stack.frames, stack.depth, file->sites[i].figures, width);
-		truncated += stack.truncated;
+	for (const struct dhat_file *file = files; file < files + tree->count; file++) {
+		size_t limit = depth_limit(job, file);
+		valgrind_tree_label(job, profile, tree, &tree->images[file - files]);
+		for (size_t i = 0; i < file->site_count; i++) {
+			if (is_empty(&file->sites[i], width))
+				continue;
+			set_stack(&stack, file, &file->sites[i], limit);
+			job->sample(profile, stack.frames, stack.depth, file->sites[i].figures,
+				    width);
+			truncated += stack.truncated;
+		}
 	}
 	valgrind_report_truncation(job, truncated, "valgrind's --num-callers");
 }
@@ -71,46 +89,95 @@ static double slight_use(const struct dhat_file *file, const int64_t *figures)
 	return use < BARELY_USED ? use : NAN;
 }
 
-struct ranked {
-	int64_t weight;
-	const struct dhat_site *site;
+struct place {
+	const char *function, *file;
+	uint32_t line;
 };
+
+/* A row is the stacks of one site and caller, which differ in the standard library or further out.
+ */
+struct stack {
+	struct place site, caller;
+	const int64_t *figures;
+};
+
+struct row {
+	const struct stack *first, *end;
+	double weight;
+};
+
+static int compare_places(const struct place *a, const struct place *b)
+{
+	int order = strcmp(a->function, b->function);
+	if (!order)
+		order = strcmp(a->file ? a->file : "", b->file ? b->file : "");
+	return order ? order : (a->line > b->line) - (a->line < b->line);
+}
+
+static int by_place(const void *left, const void *right)
+{
+	const struct stack *a = left, *b = right;
+	int order = compare_places(&a->site, &b->site);
+	return order ? order : compare_places(&a->caller, &b->caller);
+}
 
 static int heaviest_first(const void *left, const void *right)
 {
-	const struct ranked *a = left, *b = right;
+	const struct row *a = left, *b = right;
 	if (a->weight != b->weight)
 		return a->weight < b->weight ? 1 : -1;
-	return (a->site > b->site) - (a->site < b->site);
+	return (a->first > b->first) - (a->first < b->first);
+}
+
+/* Of the first of the user's frames from `*next` on, which moves past it. */
+static struct place take_place(const struct valgrind_stack *stack, size_t *next)
+{
+	if (*next == stack->depth)
+		return (struct place){ "" };
+	*next += heap_site_index(stack->frames + *next, stack->depth - *next);
+	const struct profrun_frame *frame = &stack->frames[(*next)++];
+	return (struct place){ frame->function, frame->file, frame->line };
+}
+
+static struct stack place_stack(const struct dhat_file *file, const struct dhat_site *site)
+{
+	CLEANUP(valgrind_stack_free) struct valgrind_stack frames = { 0 };
+	set_stack(&frames, file, site, SIZE_MAX);
+	size_t next = 0;
+	struct stack stack = { .site = take_place(&frames, &next), .figures = site->figures };
+	stack.caller = take_place(&frames, &next);
+	return stack;
+}
+
+static char *describe(const struct place *place)
+{
+	if (!place->file)
+		return xstrdup(place->function);
+	return xasprintf("%s (%s:%" PRIu32 ")", place->function, path_base(place->file),
+			 place->line);
 }
 
 static void write_row(profrun_job *job, profrun_set *table, const struct dhat_file *file,
-		      const struct dhat_site *site, double finding)
+		      const struct waste *waste, const struct row *row)
 {
-	CLEANUP(valgrind_stack_free) struct valgrind_stack stack = { 0 };
-	set_stack(&stack, file, site, SIZE_MAX);
-	AUTO_FREE char *label = valgrind_frame_label(&stack.frames[0]);
-	AUTO_FREE char *caller = stack.depth > 1 ? valgrind_frame_label(&stack.frames[1]) : NULL;
-	const struct profrun_cell cells[] = { { label },
-					      { caller ? caller : "" },
-					      { .whole = (uint64_t)site->figures[DHAT_BLOCKS] },
-					      { .whole = (uint64_t)site->figures[DHAT_BYTES] },
-					      { .number = finding } };
+	int64_t sums[DHAT_FIGURE_COUNT] = { 0 };
+	for (const struct stack *stack = row->first; stack < row->end; stack++)
+		for (size_t i = 0; i < DHAT_FIGURE_COUNT; i++)
+			if (__builtin_add_overflow(sums[i], stack->figures[i], &sums[i]))
+				sums[i] = INT64_MAX;
+	AUTO_FREE char *site = describe(&row->first->site);
+	AUTO_FREE char *caller = describe(&row->first->caller);
+	const struct profrun_cell cells[] = { { site },
+					      { caller },
+					      { .whole = (uint64_t)sums[DHAT_BLOCKS] },
+					      { .whole = (uint64_t)sums[DHAT_BYTES] },
+					      { .number = waste->judge(file, sums) } };
 	job->row(table, cells, COUNT_OF(cells));
 }
 
-static void write_waste_table(profrun_job *job, const struct dhat_file *file,
-			      const struct waste *waste)
+static void write_waste_table(profrun_job *job, const struct valgrind_tree *tree,
+			      const struct dhat_file *files, const struct waste *waste)
 {
-	AUTO_FREE struct ranked *found = xcalloc(file->site_count + 1, sizeof *found);
-	size_t count = 0;
-	for (size_t i = 0; i < file->site_count; i++) {
-		const struct dhat_site *site = &file->sites[i];
-		if (!isnan(waste->judge(file, site->figures)))
-			found[count++] = (struct ranked){ site->figures[waste->rank_by], site };
-	}
-	qsort(found, count, sizeof *found, heaviest_first);
-
 	const struct profrun_column columns[] = { { "site" },
 						  { "caller" },
 						  { "allocations", "count", PROFRUN_LOWER },
@@ -118,13 +185,31 @@ static void write_waste_table(profrun_job *job, const struct dhat_file *file,
 						  waste->column,
 						  { NULL } };
 	profrun_set *table = job->table(job, waste->table, columns);
-	for (size_t i = 0; i < count && i < (size_t)job->number(job, "top"); i++)
-		write_row(job, table, file, found[i].site,
-			  waste->judge(file, found[i].site->figures));
+	AUTO_FREE struct stack *stacks = NULL;
+	size_t count = 0, row_count = 0;
+	for (const struct dhat_file *file = files; file < files + tree->count; file++)
+		for (size_t i = 0; i < file->site_count; i++)
+			if (!isnan(waste->judge(file, file->sites[i].figures)))
+				*ARRAY_ADD(stacks, count) = place_stack(file, &file->sites[i]);
+	if (!stacks)
+		return;
+	qsort(stacks, count, sizeof *stacks, by_place);
+	AUTO_FREE struct row *rows = xcalloc(count, sizeof *rows);
+	for (const struct stack *stack = stacks; stack < stacks + count; stack++) {
+		if (!row_count || by_place(stack - 1, stack) != 0)
+			rows[row_count++].first = stack;
+		rows[row_count - 1].end = stack + 1;
+		rows[row_count - 1].weight += (double)stack->figures[waste->rank_by];
+	}
+	qsort(rows, row_count, sizeof *rows, heaviest_first);
+	for (size_t i = 0; i < row_count && i < (size_t)job->number(job, "top"); i++)
+		write_row(job, table, &files[tree->root - tree->images], waste, &rows[i]);
 }
 
-void dhat_write_waste_tables(profrun_job *job, const struct dhat_file *file)
+void dhat_write_waste_tables(profrun_job *job, const struct valgrind_tree *tree,
+			     const struct dhat_file *files)
 {
+	const struct dhat_file *file = &files[tree->root - tree->images];
 	const char *unit = file->time_unit && *file->time_unit ? file->time_unit : "count";
 	const struct waste short_lived = {
 		"short_lived", { "mean_lifetime", unit }, DHAT_BLOCKS, short_lifetime
@@ -136,9 +221,9 @@ void dhat_write_waste_tables(profrun_job *job, const struct dhat_file *file)
 		"barely_used", { "used", "ratio" }, DHAT_BYTES, slight_use
 	};
 	if (file->has_lifetimes)
-		write_waste_table(job, file, &short_lived);
+		write_waste_table(job, tree, files, &short_lived);
 	if (file->has_accesses) {
-		write_waste_table(job, file, &never_read);
-		write_waste_table(job, file, &barely_used);
+		write_waste_table(job, tree, files, &never_read);
+		write_waste_table(job, tree, files, &barely_used);
 	}
 }

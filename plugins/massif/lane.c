@@ -11,12 +11,12 @@
 #include "lib/base/units.h"
 #include "lib/heap/evidence.h"
 #include "lib/proc/program.h"
+#include "lib/valgrind/exec_hook.h"
 #include "lib/valgrind/launch.h"
-#include "lib/valgrind/run.h"
+#include "lib/valgrind/peak.h"
 #include "plugins/massif/reader.h"
 
-#define EXIT_EXTENSION "exit.ms" /* ".ms" selects massif's format */
-#define AT_EXIT "at_exit" /* the measured process's such file */
+#define AT_EXIT "at_exit" /* the main process's second file */
 #define AUTO_MASSIF_FILE CLEANUP(massif_file_free)
 
 enum { MASSIF_DEFAULT_DEPTH = 30 };
@@ -38,7 +38,9 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 		"--threshold=0.01",	 "--xtree-memory=allocs", NULL,
 	};
 	AUTO_FREE char *at_exit = valgrind_path_pattern(job, EXIT_EXTENSION);
+	valgrind_pad_environment(job);
 	valgrind_begin_command(job, "massif");
+	valgrind_take_snapshots(job);
 	job->args(job, fixed);
 	job->arg(job, "--xtree-memory-file=%s", at_exit);
 	job->arg(job, "--pages-as-heap=%s", job->number(job, "pages_as_heap") ? "yes" : "no");
@@ -50,37 +52,48 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 	return PROFRUN_OK;
 }
 
-static char *exit_path(const struct valgrind_process *process)
+/* What massif wrote of one image. */
+struct files {
+	struct massif_file run, at_exit;
+	int64_t peak;
+};
+
+static void files_free(struct files *files)
 {
-	AUTO_FREE char *folder = path_directory(process->log_path);
-	return xasprintf("%s/%ld." EXIT_EXTENSION, folder, process->pid);
+	massif_file_free(&files->run);
+	massif_file_free(&files->at_exit);
+	*files = (struct files){ 0 };
 }
 
-/* Its first snapshot is of bytes, and its second of blocks. */
-static bool read_exit_file(struct massif_file *file, const struct valgrind_process *process)
+/* `stem` is NULL for a file that came alone. */
+static bool files_read(struct files *files, const char *output, const char *stem,
+		       struct error *error)
 {
-	AUTO_FREE char *path = exit_path(process);
-	return massif_file_read(file, path, 1, NULL);
+	if (!massif_file_read(&files->run, output, SIZE_MAX, error))
+		return false;
+	AUTO_FREE char *path = stem ? xasprintf("%s" EXIT_EXTENSION, stem) : NULL;
+	/* Its first snapshot is of bytes, and its second of blocks. */
+	if (path && !massif_file_read(&files->at_exit, path, 1, NULL)) {
+		massif_file_free(&files->at_exit);
+		files->at_exit = (struct massif_file){ 0 };
+	}
+	files->peak = files->at_exit.largest_bytes > files->run.largest_bytes
+			      ? files->at_exit.largest_bytes
+			      : files->run.largest_bytes;
+	return true;
 }
 
 static double measure(const struct valgrind_process *process)
 {
 	AUTO_MASSIF_FILE struct massif_file file = { 0 };
-	AUTO_MASSIF_FILE struct massif_file at_exit = { 0 };
-	if (!process->output_path || !massif_file_read(&file, process->output_path, SIZE_MAX, NULL))
-		return NAN;
-	return fmax((double)file.largest_bytes,
-		    read_exit_file(&at_exit, process) ? (double)at_exit.largest_bytes : 0);
+	return process->output_path && massif_file_read(&file, process->output_path, SIZE_MAX, NULL)
+		       ? (double)file.largest_bytes
+		       : NAN;
 }
 
-static bool take_exit_file(profrun_job *job, struct massif_file *file,
-			   const struct valgrind_process *process)
+static bool measures_heap(const struct massif_file *file)
 {
-	bool found = read_exit_file(file, process);
-	AUTO_FREE char *path = exit_path(process);
-	rename(path, job->path(job, AT_EXIT));
-	rmdir(job->path(job, VALGRIND_FOLDER)); /* if that was the only process */
-	return found;
+	return !strstr(file->options, "--heap=no");
 }
 
 static void write_series(profrun_job *job, const struct massif_file *file,
@@ -100,7 +113,8 @@ static void write_series(profrun_job *job, const struct massif_file *file,
 	for (size_t i = 0; i < file->count; i++) {
 		const struct massif_snapshot *snapshot = &file->snapshots[i];
 		time = (double)snapshot->time * (in_ms ? 1e6 : 1);
-		job->point(series, "heap", time, (double)snapshot->heap_bytes, NAN, NAN);
+		if (measures_heap(file))
+			job->point(series, "heap", time, (double)snapshot->heap_bytes, NAN, NAN);
 		if (has_extra)
 			job->point(series, "overhead", time, (double)snapshot->extra_bytes, NAN,
 				   NAN);
@@ -153,7 +167,7 @@ static size_t depth_limit(const struct massif_file *file)
 
 static bool started_threads(const struct massif_file *file)
 {
-	return file && valgrind_frames_start_threads(file->tree.frames, file->tree.count);
+	return valgrind_frames_start_threads(file->tree.frames, file->tree.count);
 }
 
 /* A static program may have no names, or threads that do not come from libc. */
@@ -163,13 +177,10 @@ static bool would_show_threads(const struct massif_file *file, const char *progr
 	       !(program && program_is_static(program));
 }
 
-static void write_peak(profrun_job *job, const char *program, const struct massif_file *file,
-		       const struct massif_file *at_exit, double peak)
+static void write_peak(profrun_job *job, const struct massif_file *file,
+		       const struct massif_file *at_exit, double peak, uint32_t flags)
 {
-	bool repeats = would_show_threads(file, program) && !started_threads(file) &&
-		       !started_threads(at_exit);
-	job->metric(job, "peak_bytes", peak, "bytes",
-		    repeats ? heap_columns[HEAP_PEAK].better : PROFRUN_LOWER);
+	job->metric(job, "peak_bytes", peak, "bytes", PROFRUN_LOWER | flags);
 	if (!at_exit) {
 		if (peak > 0)
 			job->caveat(job, "peak_is_lower_bound",
@@ -207,6 +218,97 @@ static void write_stacks(profrun_job *job, const struct massif_file *file,
 			    units_format((double)explained, "bytes").text);
 }
 
+/* Only for a file of stacks alone. Beside a heap, massif finds the peak of the two together. */
+static void write_stack_peak(profrun_job *job, const struct massif_file *file, uint32_t flags)
+{
+	int64_t most = 0;
+	for (size_t i = 0; i < file->count; i++)
+		if (file->snapshots[i].stack_bytes > most)
+			most = file->snapshots[i].stack_bytes;
+	if (most)
+		job->metric(job, "peak_stack_bytes", (double)most, "bytes",
+			    PROFRUN_LOWER | (flags & PROFRUN_PARTIAL));
+}
+
+/* Sets the image's figure. Gives its peak, or 0 for a child that only went on to an exec. */
+static double read_image(struct valgrind_image *image, struct files *files, struct error *error)
+{
+	if (!files_read(files, image->output, image->stem, error))
+		return NAN;
+	image->figure = (double)files->peak;
+	if (!image->stem_at_fork)
+		return image->figure;
+	AUTO_FREE char *path = xasprintf("%s" OUTPUT_EXTENSION, image->stem_at_fork);
+	CLEANUP(files_free) struct files at_fork = { 0 };
+	if (!files_read(&at_fork, path, image->stem_at_fork, NULL))
+		return image->figure;
+	image->figure =
+		fmax((double)(files->peak - at_fork.peak),
+		     (double)(files->at_exit.largest_bytes - at_fork.at_exit.largest_bytes));
+	return image->was_replaced && image->figure <= 0 ? 0 : (double)files->peak;
+}
+
+static void move_exit_file(profrun_job *job, const struct valgrind_image *image)
+{
+	if (!image->stem)
+		return;
+	AUTO_FREE char *path = xasprintf("%s" EXIT_EXTENSION, image->stem);
+	rename(path, job->path(job, AT_EXIT));
+	rmdir(job->path(job, VALGRIND_FOLDER)); /* if that was the only process */
+}
+
+static enum profrun_state write_results(profrun_job *job, const struct files *files,
+					const char *program, uint32_t flags)
+{
+	const struct massif_file *file = &files->run;
+	const struct massif_file *at_exit = files->at_exit.count ? &files->at_exit : NULL;
+	write_series(job, file, at_exit);
+	if (!measures_heap(file)) {
+		write_stack_peak(job, file, flags);
+		job->caveat(job, "heap_not_measured",
+			    "massif ran with --heap=no, so there are no figures of the heap; for "
+			    "those, leave that option out");
+		return PROFRUN_OK;
+	}
+	write_peak(job, file, at_exit, (double)files->peak, flags);
+	write_stacks(job, file, at_exit, files->peak);
+	if (strstr(file->options, "--pages-as-heap=yes"))
+		return PROFRUN_OK;
+	return heap_check_evidence(job,
+				   &(struct heap_evidence){ .allocated_bytes = NAN,
+							    .peak_bytes = (double)files->peak,
+							    .tool_rss_bytes = VALGRIND_RSS_BYTES,
+							    .program = program });
+}
+
+static enum profrun_state summarize_files(profrun_job *job, const struct valgrind_tool *tool,
+					  struct valgrind_tree *tree, struct files *files)
+{
+	AUTO_ERROR struct error error = { 0 };
+	AUTO_FREE double *peaks = xcalloc(tree->count, sizeof *peaks);
+	bool repeats = true;
+	for (size_t i = 0; i < tree->count; i++) {
+		struct valgrind_image *image = &tree->images[i];
+		peaks[i] = read_image(image, &files[i], image == tree->root ? &error : NULL);
+		repeats = repeats && !isnan(peaks[i]) &&
+			  would_show_threads(&files[i].run, image->program) &&
+			  !started_threads(&files[i].run) && !started_threads(&files[i].at_exit);
+	}
+	if (error.message)
+		return valgrind_refuse_file(job, &error);
+	const struct massif_file *root = &files[tree->root - tree->images].run;
+	valgrind_check_command(job, &tree->run, root->command,
+			       valgrind_frames_in_launcher(root->tree.frames, root->tree.count));
+	enum profrun_state state = valgrind_tree_finish(job, tool, tree);
+	move_exit_file(job, tree->main);
+	if (state != PROFRUN_OK)
+		return state;
+	struct valgrind_peak peak = valgrind_find_peak(job, tree, peaks);
+	tree->is_partial |= peak.is_partial;
+	return write_results(job, &files[peak.image], tree->images[peak.image].program,
+			     valgrind_tree_flags(tree, repeats));
+}
+
 static enum profrun_state summarize(profrun_job *job)
 {
 	const struct valgrind_tool tool = { .name = "massif",
@@ -214,33 +316,15 @@ static enum profrun_state summarize(profrun_job *job)
 					    .measure = measure,
 					    .needs_dynamic_linking =
 						    !job->number(job, "pages_as_heap") };
-	AUTO_VALGRIND_RUN struct valgrind_run run = { 0 };
-	enum profrun_state state = valgrind_run_open(job, &tool, &run);
+	AUTO_VALGRIND_TREE struct valgrind_tree tree = { 0 };
+	enum profrun_state state = valgrind_tree_open(job, &tool, &tree);
 	if (state != PROFRUN_OK)
 		return state;
-	AUTO_ERROR struct error error = { 0 };
-	AUTO_MASSIF_FILE struct massif_file file = { 0 };
-	AUTO_MASSIF_FILE struct massif_file exit_file = { 0 };
-	if (!massif_file_read(&file, run.output, SIZE_MAX, &error))
-		return valgrind_refuse_file(job, &error);
-	const struct massif_file *at_exit =
-		run.process && take_exit_file(job, &exit_file, run.process) ? &exit_file : NULL;
-
-	int64_t peak = at_exit && at_exit->largest_bytes > file.largest_bytes
-			       ? at_exit->largest_bytes
-			       : file.largest_bytes;
-	valgrind_check_command(job, file.command,
-			       valgrind_frames_in_launcher(file.tree.frames, file.tree.count));
-	write_peak(job, run.program, &file, at_exit, (double)peak);
-	write_stacks(job, &file, at_exit, peak);
-	write_series(job, &file, at_exit);
-	if (strstr(file.options, "--pages-as-heap=yes"))
-		return PROFRUN_OK;
-	return heap_check_evidence(job,
-				   &(struct heap_evidence){ .allocated_bytes = NAN,
-							    .peak_bytes = (double)peak,
-							    .tool_rss_bytes = VALGRIND_RSS_BYTES,
-							    .program = run.program });
+	AUTO_FREE struct files *files = xcalloc(tree.count, sizeof *files);
+	state = summarize_files(job, &tool, &tree, files);
+	for (size_t i = 0; i < tree.count; i++)
+		files_free(&files[i]);
+	return state;
 }
 
 static const struct profrun_option options[] = {
@@ -250,6 +334,7 @@ static const struct profrun_option options[] = {
 	  "the time axis: instructions run, or bytes allocated and freed", "instructions|bytes" },
 	{ "snapshots", PROFRUN_INT, "100", "the most points on the curve", "10..1000" },
 	{ "depth", PROFRUN_INT, "64", "the most calls kept in a stack", "1..200" },
+	VALGRIND_KEEP_ENV_OPTION,
 	VALGRIND_OPTIONS,
 	{ NULL },
 };

@@ -1,6 +1,8 @@
 """The callgrind lane, on stored captures and under real valgrind."""
+import gzip
+
 from support import Run, awkward, build, load_json, need
-from support.heap import CAPTURES, FLAGS, LaneScenario, by_leaf, rows, sample, values
+from support.heap import CAPTURES, FLAGS, LaneScenario, by_leaf, flags, rows, sample, traps, values
 
 CACHE = ["instructions", "data_reads", "data_writes", "l1_instruction_misses", "l1_read_misses",
          "l1_write_misses", "ll_instruction_misses", "ll_read_misses", "ll_write_misses"]
@@ -40,6 +42,32 @@ class Captures(LaneScenario):
         path = self.write("c", "cmd: a\nevents: Ir\nfl=a.c\nfn=f\n1 5\n2 7\nsummary: 12\n")
         self.assertEqual(values(self.analyze(path)), {"instructions": 12})
 
+    def test_the_events_of_other_profilers(self):
+        """Their summaries are not sums: xdebug's is the peak of memory."""
+        calls = "fl=a\nfn=it's\n1 30{}\n\nfn=main\n1 10\ncfn=it's\ncalls=1 0\n1 30\n"
+        for head, more, tail, totals, scale in [
+                ("creator: xdebug 3.2.0\nevents: Time_(10ns) Memory_(bytes)", " -64",
+                 "summary: 99 999\n", {"time_ns": 400, "memory_bytes": -64}, 10),
+                ("creator: xdebug 2.9.8\nevents: Time Memory", " 64", "summary: 99 999\n",
+                 {"time_ns": 40000, "memory_bytes": 64}, 1000),
+                ("event: ns : Nanoseconds\nevents: ns\nsummary: 39", "", "", {"time_ns": 40}, 1),
+                ("events: Hits", "", "", {"samples": 40}, 1),
+                ("events: Wall-Ticks", "", "", {"wall_ticks": 40}, 1)]:
+            text = f"{head}\n{calls.format(more)}{tail}"
+            summary = self.analyze(self.write("c.gz", gzip.compress(text.encode())))
+            self.assertEqual((values(summary), self.said), (totals, ""))
+            self.assertEqual([(row[0], *row[2:]) for row in summary["tables"]["functions"]["rows"]],
+                             [("main", 10 * scale, 40 * scale), ("it's", 30 * scale, 30 * scale)])
+            self.refused(text[:text.rindex("1 30")], "cut short")
+
+    def test_names_that_must_stay_whole_and_apart(self):
+        names = [("a.c", "helper"), ("b.c", "helper"), ("m.go", "main.coldStart"),
+                 ("m.go", "main.part.Hash"), ("p.rs", "<for<'a> fn(&'a u8)>::call")]
+        costs = "".join(f"fl={file}\nfn={name}\n1 5\n" for file, name in names)
+        summary = self.analyze(self.write("c", f"events: Ir\n{costs}totals: 25\n"))
+        self.assertCountEqual([(row["file"], row["function"])
+                               for row in rows(summary, "functions")], names)
+
     def test_totals_win_over_the_summary(self):
         path = self.write("c", self.text.replace("summary: 49972", "summary: 5"))
         self.assertEqual(values(self.analyze(path)), {"instructions": 49972})
@@ -54,7 +82,7 @@ class Captures(LaneScenario):
         self.refused(self.text[:-3], "cut short")
         self.refused(self.text.replace("cfn=(212) churn", "cfn=(212)"), "bad:1088", "before")
         self.refused(self.text.replace("0 331", "0 3x1"), "bad:31", "not a count")
-        self.refused(self.text.replace("events: Ir", "events: Time"), "bad:17", "Ir")
+        self.refused(self.text.replace("events: Ir", "events:"), "bad:17", "names none")
 
     def test_limits(self):
         self.refused_by_size(self.text, 4 << 30)
@@ -145,34 +173,33 @@ class Live(LaneScenario):
     def test_a_scripts_file_shows_its_shell(self):
         self.assert_script_file_is_a_launchers()
 
-    def test_cache_misses_repeat_in_another_working_folder(self):
-        def misses(folder):
+    def test_counts_with_caches_repeat_in_another_working_folder(self):
+        """PWD moves the other variables among the cache lines, which only the misses show."""
+        def counts(folder):
             (self.dir / folder).mkdir()
             return self.live(self.loop, settings={"cache_sim": "yes"},
                              cwd=self.dir / folder).capture("callgrind")["metrics"]
-        self.assertEqual(misses("a"), misses("a" * 100))
+        short, long = counts("a"), counts("a" * 100)
+        for name in CACHE:
+            self.assertAlmostEqual(short[name], long[name], delta=8 * name.endswith("misses"))
 
-    def test_the_library_path_survives_the_pinned_environment(self):
-        run = self.live("printenv", "LD_LIBRARY_PATH", "OTHER", status=1,
+    def test_the_environment_is_passed_on_and_its_conditions_are_noted(self):
+        run = self.live("printenv", "LD_LIBRARY_PATH", "OTHER",
                         env={"LD_LIBRARY_PATH": "/my/lib", "OTHER": "x"})
-        self.assertEqual((run.path / run.record["stdout_path"]).read_text(), "/my/lib\n")
+        self.assertEqual((run.path / run.record["stdout_path"]).read_text(), "/my/lib\nx\n")
         self.assertIn({"condition": "LD_LIBRARY_PATH", "value": "/my/lib"},
                       rows(run.summary("callgrind"), "conditions"))
 
-    def test_work_that_a_gate_would_miss(self):
-        busy_shell = "i=0; while [ $i -lt 400 ]; do i=$((i + 1)); done"
-        for other, kinds in [("true", []), (f"{self.loop} 0", ["other_processes"]),
-                             (busy_shell, ["other_processes"])]:
-            run = self.workload(shell=f"{other}; {self.loop} 1000000; true")
+    def test_keep_env_adds_no_fillers(self):
+        for keep, has_fillers in ("no", True), ("yes", False):
+            run = self.live("printenv", settings={"keep_env": keep})
+            self.assertEqual("_profrun_pad=" in (run.path / run.record["stdout_path"]).read_text(),
+                             has_fillers)
+
+    def test_random_numbers_and_a_polled_clock_are_not_exact(self):
+        for way, kinds in [("random", ["counts_may_vary"]), ("poll_clock", ["counts_may_vary"]),
+                           ("waste", [])]:
+            run = self.live(traps(), way)
             self.expect(run, "summary_written", *kinds)
-
-    def test_small_scripts_count_together(self):
-        step = self.script("step", "#!/bin/sh", "i=0; while [ $i -lt 80 ]; do i=$((i + 1)); done")
-        self.expect(self.workload(shell=f"{step}; {self.loop} 1000000; true"), "summary_written")
-        self.expect(self.workload(shell=f"{step}; " * 4 + f"{self.loop} 1000000; true"),
-                    "summary_written", "other_processes")
-        self.expect(self.workload(shell=f"{step}; " * 4 + "true"), "summary_written",
-                    "launcher_measured")
-
-    def test_exec(self):
-        self.expect(self.live(awkward("exec_chain")), "summary_written", "counts_lost_at_exec")
+            self.assertEqual(flags(run.summary("callgrind")["metrics"]["instructions"]),
+                             {"gated"} if kinds else {"gated", "exact"})

@@ -4,7 +4,8 @@ import platform
 import unittest
 
 from support import Run, awkward, build, caveat_kinds, load_json, need
-from support.heap import FLAGS, SAMPLE, LaneScenario, by_leaf, rows, sample, sites, traps, values
+from support.heap import (FLAGS, SAMPLE, LaneScenario, by_leaf, flags, rows, sample, sites, traps,
+                          values)
 
 
 class Dhat(LaneScenario):
@@ -17,12 +18,18 @@ class Dhat(LaneScenario):
     def sites(self, run):
         return sites(run.stacks("dhat"))
 
+    def allocations(self, run, *kinds):
+        """Those of the sample, whatever shells ran beside it."""
+        self.expect(run, "summary_written", *kinds)
+        counts = by_leaf(run.stacks("dhat"), "allocations")
+        return counts["churn"] + counts["build_table"] + counts["leak"]
+
 
 class Figures(Dhat):
     def test_heap_in_a_hostile_setting(self):
         """A '%' in a relative output path, a chdir and an exec, and options left in the way."""
         self.write(".valgrindrc", "--mode=copy")
-        self.profrun("-o", "100% of %p", "--runs", 0, "-l", "dhat", "--", "env", "-C", "/", "X=1",
+        self.profrun("-o", "100% of %p", "--runs", 0, "-l", "dhat", "--", traps(), "exec_in_root",
                      sample(), env={"VALGRIND_OPTS": "-q --leak-check=full"})
         run = Run(self.dir / "100% of %p")
         capture = self.expect(run, "summary_written")
@@ -54,6 +61,12 @@ class Figures(Dhat):
                               for row in rows(summary, table)], [(f"site_{table}", size)])
         self.assertAlmostEqual(rows(summary, "barely_used")[0]["used"], 0.1)
 
+    def test_waste_is_charged_to_the_users_own_code(self):
+        summary = self.live(build("containers.cpp", "-O2", "-gdwarf-4")).summary("dhat")
+        self.assertEqual([(row["site"].split("(")[0], row["caller"].split()[0], row["allocations"])
+                          for row in rows(summary, "never_read") if row["allocations"] > 1],
+                         [("site_parse", "main", 1000), ("site_index", "main", 100)])
+
     def test_closed_libraries_keep_their_names(self):
         self.assertEqual(self.sites(self.live(awkward("dlopen_reuse"))),
                          {"site_plugin_a": (10, 1000), "site_plugin_b": (20, 2000)})
@@ -63,8 +76,7 @@ class Figures(Dhat):
         self.expect(run, "summary_written", "truncated_stacks")
         self.assertEqual(self.sites(run), {"site_deep": (10, 1000), "site_small_stack": (10, 2000)})
         metrics = run.summary("dhat")["metrics"]  # of a program that starts a thread
-        self.assertEqual([name for name in metrics if not metrics[name].get("exact")],
-                         ["peak_bytes"])
+        self.assertEqual([flags(metric) for metric in metrics.values()], [{"gated"}] * 6)
 
     def test_awkward_programs(self):
         answers = {"alloc_corners": (10, 4717), "cxx_new": (40, 8960), "outside_main": (15, 5500),
@@ -84,23 +96,25 @@ class Figures(Dhat):
 
 
 class Processes(Dhat):
-    def test_under_a_shell_the_largest_is_measured(self):
+    def test_programs_under_a_shell_add_up(self):
         run = self.workload(shell=f"{sample()}; {awkward('abrupt_end')}; true")
-        capture = self.expect(run, "summary_written", "other_processes")
-        self.assertEqual(capture["metrics"]["allocated_bytes"], 104096)
+        capture = self.expect(run, "summary_written", "peak_of_one_process")
         self.assertIn("104,096", (run.path / capture["capture_path"]).read_text())
-        self.assertEqual([(row["allocated_bytes"], row["note"])
-                          for row in rows(run.summary("dhat"), "processes")[1:]],
-                         [(104096, "measured"), (68096, "")])
+        table = rows(run.summary("dhat"), "processes")
+        self.assertEqual(capture["metrics"]["allocated_bytes"],
+                         sum(row["allocated_bytes"] for row in table))
+        self.assertEqual([(row["allocated_bytes"], row["note"]) for row in table
+                          if not row["command"].startswith("/bin/sh")],
+                         [(104096, "main"), (68096, "")])
 
-    def test_the_shell_is_not_measured_in_silence(self):
-        self.expect(self.workload(shell=f"{traps()} claim 10 0; true"), "summary_written",
-                    "launcher_measured")
+    def test_a_shell_does_not_hide_a_smaller_peak(self):
+        run = self.workload(shell=f"{traps()} claim 10 0; true")
+        self.assertEqual(self.expect(run, "summary_written")["metrics"]["peak_bytes"], 10)
 
     def test_a_script_is_known_by_its_first_line(self):
         wrapper = self.script("my bin/wrapper", "#!/usr/bin/env sh", f"exec {sample()}")
         run = self.live("wrapper", env={"PATH": f"{wrapper.parent}:{os.environ['PATH']}"})
-        self.assertEqual(self.expect(run, "summary_written")["metrics"]["allocations"], 121)
+        self.assertEqual(self.allocations(run), 121)
 
     def test_a_static_binary_below_a_script(self):
         self.script("wrapper", "#!/bin/sh", sample("-static"), "true")
@@ -119,40 +133,34 @@ class Processes(Dhat):
 
     def test_env_in_a_scripts_first_line_loses_nothing(self):
         run = self.live(self.script("script", f"#!/usr/bin/env {sample()}"))
-        self.assertEqual(self.expect(run, "summary_written")["metrics"]["allocations"], 121)
+        self.assertEqual(self.allocations(run), 121)
 
     def test_a_static_binary_beside_the_measured_program(self):
         run = self.workload(shell=f"{sample('-static')}; {sample()}; true")
         self.expect(run, "summary_written", "static_binary")
-        self.assertEqual([row["allocated_bytes"]
-                          for row in rows(run.summary("dhat"), "processes")[1:]], [None, 104096])
+        summary = run.summary("dhat")
+        self.assertEqual([row["allocated_bytes"] for row in rows(summary, "processes")
+                          if not row["command"].startswith("/bin/sh")], [None, 104096])
+        self.assertIn("partial", flags(summary["metrics"]["allocations"]))
 
     def test_a_program_that_valgrind_is_told_to_skip(self):
         run = self.live("sh", "-c", f"{sample()}; true",
                         settings={"valgrind_args": "--trace-children=no"})
         self.expect(run, "summary_written", "processes_unmeasured")
 
-    def test_fork_is_never_summed(self):
-        run = self.live(awkward("fork_no_exec"))
-        self.expect(run, "summary_written", "forked_children")
-        self.assertEqual(self.sites(run),
-                         {"site_before_fork": (10, 1000), "site_parent": (30, 9000)})
+    def test_the_files_of_the_process_that_did_the_work_are_the_main_ones(self):
+        for way, pid_index in ("idle_child", 0), ("busy_child", 1):
+            run = self.live(traps(), way)
+            capture = self.expect(run, "summary_written", "peak_of_one_process")
+            pid = rows(run.summary("dhat"), "processes")[pid_index]["pid"]
+            self.assertIn(f"=={pid}==", (run.path / capture["capture_path"]).read_text())
 
-    def test_inherited_counts_do_not_win(self):
-        run = self.live(traps(), "idle_child")
-        self.expect(run, "summary_written", "forked_children")
-        self.assertEqual(self.sites(run), {"site_parent": (1, 1000000)})
-
-    def test_a_child_that_does_the_work_wins(self):
-        run = self.live(traps(), "busy_child")
-        self.expect(run, "summary_written", "inherited_counts")
-        self.assertEqual(self.sites(run)["site_child"], (1, 1000000))
-
-    def test_counts_lost_at_exec_are_reported_below_a_launcher(self):
+    def test_work_before_an_exec_counts_in_a_cleared_environment(self):
         self.become_ordinary_user()
         run = self.live("env", "-i", self.reachable(awkward("exec_chain")))
-        self.expect(run, "summary_written", "counts_lost_at_exec")
-        self.assertEqual(self.sites(run), {"site_third": (30, 9000)})
+        self.expect(run, "summary_written")
+        self.assertEqual(self.sites(run), {"site_first": (10, 1000), "site_second": (20, 4000),
+                                           "site_third": (30, 9000)})
 
     def test_the_peak_is_exact_only_where_threads_would_show(self):
         for program, depth, exact in [(sample(), 6, True), (sample(), 2, None),
@@ -166,7 +174,8 @@ class Processes(Dhat):
     def test_a_daemon_is_not_waited_for(self):
         run = self.live(awkward("daemon_left"), 600)
         self.assertIn("processes_left_behind", caveat_kinds(run.capture("dhat")))
-        self.assertEqual(self.sites(run), {"site_main": (10, 1000)})
+        self.assertEqual(self.sites(run)["site_main"], (10, 1000))
+        self.assertIn("partial", flags(run.summary("dhat")["metrics"]["allocations"]))
         for row in rows(run.summary("dhat"), "processes"):
             self.assertFalse(os.path.exists(f"/proc/{row['pid']}"))
 
@@ -212,7 +221,7 @@ class Endings(Dhat):
 
     def test_an_asan_build(self):
         program = build("awkward/abrupt_end.c", *FLAGS, "-fsanitize=address")
-        self.failed(self.live(program, status=None), "sanitizer_build", "ASan runtime")
+        self.failed(self.live(program, status=None), "sanitizer_build", "ASan")
 
     def test_a_setuid_program(self):
         program = self.reachable(sample())

@@ -1,5 +1,6 @@
 """The massif lane, on stored captures and under real valgrind."""
 import re
+import subprocess
 
 from support import awkward, need
 from support.heap import CAPTURES, LaneScenario, by_leaf, sample, traps, values
@@ -35,6 +36,14 @@ class Captures(LaneScenario):
     def test_static(self):
         self.assertEqual(values(self.analyze("massif_static.out")), {"peak_bytes": 0})
         self.assertIn("no_allocations", self.said)
+
+    def test_a_file_of_stacks_alone_has_no_heap(self):
+        subprocess.run([need("valgrind"), "-q", "--tool=massif", "--heap=no", "--stacks=yes",
+                        "--massif-out-file=out", sample()], cwd=self.dir, check=True)
+        most = max(map(int, re.findall(r"mem_stacks_B=(\d+)", (self.dir / "out").read_text())))
+        summary = self.analyze(self.dir / "out")
+        self.assertEqual(values(summary), {"peak_stack_bytes": most})
+        self.assertEqual(list(summary["series"]["heap"]["curves"]), ["stacks"])
 
     def test_bad_files_are_refused(self):
         self.refused("", "bad:1", "empty")
@@ -104,8 +113,3 @@ class Live(LaneScenario):
 
     def test_a_scripts_file_shows_its_shell(self):
         self.assert_script_file_is_a_launchers()
-
-    def test_a_forked_child_does_not_win_by_inheritance(self):
-        run = self.live(traps(), "idle_child")
-        self.assertEqual(self.expect(run, "summary_written", "forked_children")["metrics"],
-                         {"peak_bytes": 1000000})

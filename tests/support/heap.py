@@ -25,6 +25,10 @@ def values(summary):
     return {name: metric["value"] for name, metric in summary["metrics"].items()}
 
 
+def flags(metric):
+    return {flag for flag in ("exact", "gated", "partial") if metric.get(flag)}
+
+
 def rows(summary, table):
     names = [column["name"] for column in summary["tables"][table]["columns"]]
     return [dict(zip(names, row)) for row in summary["tables"][table]["rows"]]

@@ -7,12 +7,17 @@
  *   padded           100,000 blocks of one byte, and between two such crowds one of argv[2] bytes
  *   waste            a site for each table of wasted blocks, and site_well_used for none
  *   avx512           runs an instruction that valgrind lacks (x86-64)
+ *   exec_in_root P   changes to the root folder, and becomes the program P
+ *   random           draws a random number
+ *   poll_clock       reads the clock 1,000 times
  *   wait             allocates 1/1000 and waits for a signal
  */
 #include "awkward/awkward.h"
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/wait.h>
+#include <time.h>
 
 static void *volatile kept;
 
@@ -116,6 +121,13 @@ int main(int argc, char **argv)
 		site_never_read();
 		site_barely_used();
 		site_well_used();
+	} else if (strcmp(argv[1], "exec_in_root") == 0 && argc == 3) {
+		CHECK(chdir("/") == 0 && execv(argv[2], argv + 2) == 0);
+	} else if (strcmp(argv[1], "random") == 0) {
+		CHECK(getrandom(&argc, sizeof argc, 0) == sizeof argc);
+	} else if (strcmp(argv[1], "poll_clock") == 0) {
+		for (int i = 0; i < 1000; i++)
+			clock_gettime(CLOCK_MONOTONIC, &(struct timespec){ 0 });
 	} else if (strcmp(argv[1], "wait") == 0) {
 		site_parent(1000);
 		pause();
