@@ -46,6 +46,9 @@ struct workload_spec {
 	struct strlist command; /* empty when `shell` is set */
 	char *shell, *cwd, *stdin_path; /* NULL when not given */
 	char *setup, *prepare, *reset, *cleanup;
+	char *load, *ready; /* with a load, the command is a server */
+	int64_t ready_timeout_ns; /* 0 when not given */
+	struct pairs figures; /* key to pattern */
 	struct pairs env;
 	int expect_exit;
 	int64_t runs; /* or RUNS_UNSET */
@@ -140,12 +143,18 @@ struct launch {
 	struct strlist argv; /* /bin/sh -c TEXT for `shell` */
 	char *command; /* the shell text, or argv quoted for pasting */
 	char *cwd, *stdin_path; /* absolute; stdin_path is /dev/null by default */
-	char *setup, *prepare, *reset, *cleanup; /* shell text, or NULL */
+	char *setup, *prepare, *reset, *cleanup, *load, *ready; /* shell text, or NULL */
 	struct pairs env; /* only what the catalog sets */
 	bool uses_scratch;
+	bool needs_port; /* it is a server that uses {port}, and no parameter or var has that name
+			  */
+	int port; /* what {port} stands for, or 0 */
 };
 
+/* The first leaves {port} as it is, unless it is a parameter or a var. */
 void workload_launch(const struct workload *workload, const char *scratch, struct launch *launch);
+void workload_launch_on_port(const struct workload *workload, const char *scratch, int port,
+			     struct launch *launch);
 void launch_free(struct launch *launch);
 
 /* The workload as resolved, under the catalog's own key names, with `index`, `name`, `variant` and

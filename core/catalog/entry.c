@@ -6,7 +6,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "core/catalog/figures.h"
 #include "core/catalog/loader.h"
+#include "core/catalog/template.h"
 #include "core/catalog/words.h"
 #include "lib/base/units.h"
 
@@ -23,9 +25,11 @@ static void read_text(struct entry *entry, const struct node *value)
 static void read_hook(struct entry *entry, const struct node *value)
 {
 	if (value->kind == NODE_LIST)
-		problem_error(&entry->loader->problems, value->at,
-			      "%s: a hook is one shell text, not a list; join commands with &&",
-			      entry->key);
+		problem_error(
+			&entry->loader->problems, value->at,
+			"%s: %s is one shell text, not a list; join commands with &&", entry->key,
+			str_equal(entry->key, "load") || str_equal(entry->key, "ready") ? "this"
+											: "a hook");
 	else
 		read_text(entry, value);
 }
@@ -190,7 +194,7 @@ static void read_stop_signal(struct entry *entry, const struct node *value)
 }
 
 /* In the order of reading: the rules come after the lanes and figures that they name. */
-enum { KEY_NAME, KEY_COMMAND, KEY_SHELL, KEY_STOP_AFTER, KEY_STOP_SIGNAL };
+enum { KEY_NAME, KEY_COMMAND, KEY_SHELL, KEY_STOP_AFTER, KEY_STOP_SIGNAL, KEY_LOAD, KEY_READY };
 static const struct key {
 	const char *name;
 	void (*read)(struct entry *entry, const struct node *value);
@@ -201,6 +205,9 @@ static const struct key {
 	[KEY_SHELL] = { "shell", read_shell, FIELD(shell) },
 	[KEY_STOP_AFTER] = { "stop_after", read_duration, FIELD(stop_after_ns) },
 	[KEY_STOP_SIGNAL] = { "stop_signal", read_stop_signal, 0 },
+	[KEY_LOAD] = { "load", read_hook, FIELD(load) },
+	[KEY_READY] = { "ready", read_hook, FIELD(ready) },
+	{ "ready_timeout", read_duration, FIELD(ready_timeout_ns) },
 	{ "tags", read_tags, 0 },
 	{ "params", parameters_read, 0 },
 	{ "cwd", read_text, FIELD(cwd) },
@@ -222,6 +229,7 @@ static const struct key {
 	{ "lanes", lanes_read, 0 },
 	{ "perturbation", read_count, FIELD(perturbation) },
 	{ "lane_runs", read_lane_runs, 0 },
+	{ "figures", figures_read, 0 },
 	{ "better", rules_read_better, 0 },
 	{ "budgets", rules_read_budgets, 0 },
 	{ "gate", rules_read_gate, 0 },
@@ -262,6 +270,25 @@ static struct given sort_keys(struct loader *loader, const struct node *map)
 	return given;
 }
 
+static void check_server(struct entry *entry, const struct given *own, struct place at)
+{
+	struct problems *problems = &entry->loader->problems;
+	const struct workload_spec *spec = entry->spec;
+	const struct node *load = own->values[KEY_LOAD], *ready = own->values[KEY_READY];
+	if (ready && spec->ready && !spec->load)
+		problem_error(
+			problems, ready->at,
+			"`ready` needs a `load`: the shell text to time once the server is ready");
+	if (spec->load && spec->stop_after_ns)
+		problem_error(problems, load ? load->at : at,
+			      "give `load` or `stop_after`, not both; a server is stopped when its "
+			      "load ends");
+	if (spec->load && !spec->ready && !template_spec_mentions(spec, "port"))
+		problem_warning(problems, load ? load->at : at,
+				"with no `ready` and no {port}, the load starts without waiting "
+				"for the server");
+}
+
 static void check_whole(struct entry *entry, const struct given *inherited, const struct given *own,
 			struct place at)
 {
@@ -273,9 +300,11 @@ static void check_whole(struct entry *entry, const struct given *inherited, cons
 	if (!own->values[KEY_COMMAND] && !own->values[KEY_SHELL] &&
 	    !inherited->values[KEY_COMMAND] && !inherited->values[KEY_SHELL])
 		problem_error(problems, at, "this workload needs a `command` or a `shell`");
-	if (signal && !own->values[KEY_STOP_AFTER] && !inherited->values[KEY_STOP_AFTER])
+	if (signal && !own->values[KEY_STOP_AFTER] && !inherited->values[KEY_STOP_AFTER] &&
+	    !spec->load)
 		problem_warning(problems, signal->at,
-				"stop_signal does nothing without stop_after");
+				"stop_signal does nothing without stop_after or load");
+	check_server(entry, own, at);
 }
 
 void entry_read(struct loader *loader, const struct node *defaults, const struct node *own,
@@ -321,8 +350,10 @@ void spec_init(struct workload_spec *spec, const char *directory)
 
 void spec_free(struct workload_spec *spec)
 {
-	char *texts[] = { spec->name,  spec->shell,   spec->cwd,   spec->stdin_path,
-			  spec->setup, spec->prepare, spec->reset, spec->cleanup };
+	char *texts[] = {
+		spec->name,    spec->shell, spec->cwd,	   spec->stdin_path, spec->setup,
+		spec->prepare, spec->reset, spec->cleanup, spec->load,	     spec->ready
+	};
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		free(texts[i]);
 	for (size_t i = 0; i < spec->parameter_count; i++) {
@@ -335,6 +366,7 @@ void spec_free(struct workload_spec *spec)
 	strlist_free(&spec->command);
 	strlist_free(&spec->gate);
 	pairs_free(&spec->env);
+	pairs_free(&spec->figures);
 	pairs_free(&spec->better);
 	rules_free(&spec->budgets);
 	rules_free(&spec->thresholds);

@@ -2,6 +2,7 @@
 #include "core/catalog/template.h"
 #include "lib/base/file.h"
 #include "lib/base/shell.h"
+#include "lib/base/units.h"
 
 static void expand_env(const struct pairs *env, const struct pairs *values, struct pairs *expanded)
 {
@@ -36,7 +37,21 @@ static void expand_command(const struct workload *workload, const struct pairs *
 	launch->command = shell_join(strlist_words(&launch->argv));
 }
 
+static int port_number(const char *text)
+{
+	int64_t number;
+	return text && units_parse_int(text, &number, NULL) && number > 0 && number <= UINT16_MAX
+		       ? (int)number
+		       : 0;
+}
+
 void workload_launch(const struct workload *workload, const char *scratch, struct launch *launch)
+{
+	workload_launch_on_port(workload, scratch, 0, launch);
+}
+
+void workload_launch_on_port(const struct workload *workload, const char *scratch, int port,
+			     struct launch *launch)
 {
 	static const struct variant no_variant;
 	const struct workload_spec *spec = workload->spec;
@@ -47,6 +62,13 @@ void workload_launch(const struct workload *workload, const char *scratch, struc
 	pairs_set_all(&values, &variant->vars);
 	if (scratch && !spec->verbatim)
 		pairs_set(&values, "scratch", scratch);
+	bool needs_port = spec->load && !pairs_get(&values, "port") &&
+			  (template_spec_mentions(spec, "port") ||
+			   template_pairs_mention(&variant->env, "port"));
+	if (needs_port && port) {
+		AUTO_FREE char *number = xasprintf("%d", port);
+		pairs_set(&values, "port", number);
+	}
 
 	*launch = (struct launch){
 		.cwd = expand_path(spec->cwd ? spec->cwd : ".", &values, directory),
@@ -56,6 +78,10 @@ void workload_launch(const struct workload *workload, const char *scratch, struc
 		.prepare = template_expand_script(spec->prepare, &values),
 		.reset = template_expand_script(spec->reset, &values),
 		.cleanup = template_expand_script(spec->cleanup, &values),
+		.load = template_expand_script(spec->load, &values),
+		.ready = template_expand_script(spec->ready, &values),
+		.needs_port = needs_port,
+		.port = port_number(pairs_get(&values, "port")),
 		.uses_scratch =
 			!spec->verbatim && (template_spec_mentions(spec, "scratch") ||
 					    template_pairs_mention(&variant->env, "scratch")),
@@ -67,8 +93,9 @@ void workload_launch(const struct workload *workload, const char *scratch, struc
 
 void launch_free(struct launch *launch)
 {
-	char *texts[] = { launch->command, launch->cwd,	  launch->stdin_path, launch->setup,
-			  launch->prepare, launch->reset, launch->cleanup };
+	char *texts[] = { launch->command, launch->cwd,	    launch->stdin_path,
+			  launch->setup,   launch->prepare, launch->reset,
+			  launch->cleanup, launch->load,    launch->ready };
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		free(texts[i]);
 	strlist_free(&launch->argv);

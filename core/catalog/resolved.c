@@ -69,6 +69,9 @@ static void add_command(json_object *object, const struct workload *workload)
 	set_text(object, "prepare", spec->prepare);
 	set_text(object, "reset", spec->reset);
 	set_text(object, "cleanup", spec->cleanup);
+	set_text(object, "load", spec->load);
+	set_text(object, "ready", spec->ready);
+	set_pairs(object, "figures", &spec->figures);
 }
 
 static void add_measuring(json_object *object, const struct workload_spec *spec)
@@ -84,7 +87,8 @@ static void add_measuring(json_object *object, const struct workload_spec *spec)
 	set_duration(object, "max_time_ns", spec->max_time_ns);
 	set_duration(object, "bench_min_time_ns", spec->bench_min_time_ns);
 	set_duration(object, "stop_after_ns", spec->stop_after_ns);
-	if (spec->stop_after_ns)
+	set_duration(object, "ready_timeout_ns", spec->ready_timeout_ns);
+	if (spec->stop_after_ns || spec->load)
 		json_set_int(object, "stop_signal", spec->stop_signal);
 	for (size_t i = 0; i < spec->cpu_count; i++)
 		json_push(json_ensure_array(object, "cpus"), json_number(spec->cpus[i]));

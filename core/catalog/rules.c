@@ -7,8 +7,8 @@
 #include "lib/base/file.h"
 #include "lib/base/units.h"
 
-static const char *const timing_figures[] = { "wall_ns", "user_ns", "system_ns", "max_rss_bytes",
-					      NULL };
+static const char *const timing_figures[] = { "wall_ns",       "user_ns",	    "system_ns",
+					      "max_rss_bytes", "tree_memory_bytes", NULL };
 
 /* Whether one of the name's words, between '_', '-' and '.', is among `words`. */
 static bool has_word(const char *name, const char *words)
@@ -122,7 +122,10 @@ static char *check_metric(struct entry *entry, const char *name, struct place at
 		const struct lane *lane = check_lane(entry, prefix, at);
 		return lane ? xasprintf("%s%s", lane->name, dot) : xstrdup(name);
 	}
-	const char *meant = pairs_get(&entry->spec->better, name) ? NULL : timing_figure_like(name);
+	const char *meant =
+		pairs_get(&entry->spec->better, name) || pairs_get(&entry->spec->figures, name)
+			? NULL
+			: timing_figure_like(name);
 	if (meant)
 		problem_warning(&entry->loader->problems, at,
 				"%s: '%.80s' is no timing figure, so it is taken for a key of the "

@@ -54,8 +54,9 @@ bool template_pairs_mention(const struct pairs *pairs, const char *name)
 /* Each text of the spec in which names are replaced, by its number. One not given is "". */
 static const char *spec_text(const struct workload_spec *spec, size_t number)
 {
-	const char *texts[] = { spec->shell,   spec->cwd,   spec->stdin_path, spec->setup,
-				spec->prepare, spec->reset, spec->cleanup };
+	const char *texts[] = { spec->shell,   spec->cwd,     spec->stdin_path,
+				spec->setup,   spec->prepare, spec->reset,
+				spec->cleanup, spec->load,    spec->ready };
 	if (number < COUNT_OF(texts))
 		return texts[number] ? texts[number] : "";
 	number -= COUNT_OF(texts);

@@ -5,6 +5,7 @@
 #include "core/cli/conclude.h"
 #include "core/cli/preflight.h"
 #include "core/cli/progress.h"
+#include "core/cli/redirected_stdin.h"
 #include "core/process/interrupt.h"
 #include "core/run/dry_run.h"
 #include "core/run/run.h"
@@ -137,6 +138,7 @@ int run_catalog(const struct cli_args *args, struct catalog *catalog,
 	CLEANUP(run_free) struct run run = { .args = args };
 	if (extra_info)
 		run_info_copy(&run.request.info, extra_info);
+	redirected_stdin_pass_on(catalog, &run.request.info.caveats);
 	if (!preflight_check(catalog, false)) /* on the whole catalog, before a shard is chosen */
 		return EXIT_USAGE;
 	if (!read_settings(&run, catalog, &error))

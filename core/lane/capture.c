@@ -190,6 +190,11 @@ bool capture_is_untimed(const struct capture *capture)
 	return capture->untimed;
 }
 
+bool capture_is_load_only(const struct capture *capture)
+{
+	return capture->load_only;
+}
+
 void capture_fail(struct capture *capture, const char *kind, const char *message)
 {
 	capture->state = PROFRUN_OK; /* so that this reason goes before any other */

@@ -53,6 +53,7 @@ void capture_directories(const struct capture *capture, struct strlist *absolute
 /* The tool that the lane named, and its version: each NULL if unknown. */
 struct pair capture_tool(const struct capture *capture);
 bool capture_is_untimed(const struct capture *capture);
+bool capture_is_load_only(const struct capture *capture);
 /* The limit on each wrapped execution: the option `timeout`, else 100 times the workload's. */
 int64_t capture_timeout_ns(const struct capture *capture);
 

@@ -87,6 +87,9 @@ void capture_data_apply(struct capture *capture, const struct worker_message *me
 	case CHANGE_ARTIFACT:
 		add_artifact(capture, name, value, (unsigned)message->number);
 		break;
+	case CHANGE_LOAD_ONLY:
+		capture->load_only = true;
+		break;
 	case CHANGE_UNTIMED:
 		capture->untimed = true;
 		break;

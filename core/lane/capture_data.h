@@ -30,7 +30,7 @@ struct capture {
 
 	struct artifact *artifacts;
 	size_t artifact_count;
-	bool untimed;
+	bool untimed, load_only;
 	int64_t repeat_ns;
 
 	bool prepared, done;
@@ -52,6 +52,7 @@ enum capture_change {
 	CHANGE_TOOL, /* name, version */
 	CHANGE_ARTIFACT, /* name, file name, flags */
 	CHANGE_UNTIMED,
+	CHANGE_LOAD_ONLY,
 	CHANGE_REPEAT, /* ns */
 	CHANGE_ARG, /* the word as the value */
 	CHANGE_ENV, /* name, value */

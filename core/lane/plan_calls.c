@@ -48,6 +48,11 @@ static void host_untimed(profrun_job *calls)
 	job_record(job_during(calls, OPERATION_PLAN, "untimed"), CHANGE_UNTIMED, NULL, NULL, 0);
 }
 
+static void host_load_only(profrun_job *calls)
+{
+	job_record(job_during(calls, OPERATION_PLAN, "load_only"), CHANGE_LOAD_ONLY, NULL, NULL, 0);
+}
+
 static void host_repeat(profrun_job *calls, int64_t ns)
 {
 	job_record(job_during(calls, OPERATION_PLAN, "repeat"), CHANGE_REPEAT, NULL, NULL, ns);
@@ -58,5 +63,6 @@ void plan_add_calls(profrun_job *calls)
 	calls->artifact = host_artifact;
 	calls->require = host_require;
 	calls->untimed = host_untimed;
+	calls->load_only = host_load_only;
 	calls->repeat = host_repeat;
 }

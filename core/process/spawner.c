@@ -111,6 +111,13 @@ void spawner_wait(int milliseconds)
 	}
 }
 
+void spawner_wait_for(const struct spawner *spawner, int64_t ns)
+{
+	int64_t end = clock_monotonic_ns() + ns;
+	for (; spawner_is_running(spawner) && ns > 0; ns = end - clock_monotonic_ns())
+		spawner_wait(ns < TICK_MS * NS_PER_MS ? (int)(ns / NS_PER_MS) + 1 : TICK_MS);
+}
+
 static char *explain_launch(const struct spawn_request *request, const struct keeper_reply *reply)
 {
 	const char *cause = strerror(reply->launch_errno);

@@ -61,6 +61,8 @@ void spawner_cancel(const struct spawner *spawner);
 struct keeper_reply spawner_close(struct spawner *spawner);
 /* Waits up to that long for any command to write or to end. */
 void spawner_wait(int milliseconds);
+/* Does that until the time has passed, or this spawner's command has ended. */
+void spawner_wait_for(const struct spawner *spawner, int64_t ns);
 /* For a forked child: lets go of the parent's keepers without ending them. */
 void spawner_forget_all(void);
 

@@ -119,6 +119,7 @@ struct record {
 	struct execution_list prepares, resets, warmup_executions, executions, memory_executions;
 	struct metric_list metrics;
 	int64_t stdout_crc32; /* NO_INTEGER unless the output repeated */
+	bool several_processes; /* so max_rss_bytes is only that of the largest */
 	struct {
 		struct host_window *items;
 		size_t count;

@@ -12,8 +12,8 @@ static void print_comment(FILE *stream, const char *indent, const char *text)
 	fprintf(stream, "%s# %s\n", indent, printable);
 }
 
-static void print_command(FILE *stream, const struct launch *launch, const char *const *argv,
-			  const struct wrapped_command *wrapped, const char *stdin_path)
+static char *describe_command(const struct launch *launch, const char *const *argv,
+			      const struct wrapped_command *wrapped, const char *stdin_path)
 {
 	AUTO_PAIRS struct pairs variables = { 0 };
 	pairs_set_all(&variables, &launch->env);
@@ -24,7 +24,8 @@ static void print_command(FILE *stream, const struct launch *launch, const char 
 	text_add(&line, "(cd ");
 	shell_quote(&line, launch->cwd);
 	/* env also keeps the shell from running a builtin of the same name. */
-	text_add(&line, wrapped && wrapped->clear_env ? " && env -i \"PATH=$PATH\" " : " && env ");
+	text_add(&line, launch->load ? " && exec " : " && "); /* so that $! is the server */
+	text_add(&line, wrapped && wrapped->clear_env ? "env -i \"PATH=$PATH\" " : "env ");
 	for (size_t i = 0; i < variables.count; i++) {
 		AUTO_FREE char *word =
 			xasprintf("%s=%s", variables.items[i].name, variables.items[i].value);
@@ -34,7 +35,32 @@ static void print_command(FILE *stream, const struct launch *launch, const char 
 	AUTO_FREE char *command = shell_join(argv);
 	text_addf(&line, "%s < ", command);
 	shell_quote(&line, stdin_path);
-	fprintf(stream, "  %s)\n", line.data);
+	text_add(&line, ")");
+	return text_take(&line);
+}
+
+static char *describe_script(const struct launch *launch, const char *script)
+{
+	return describe_command(launch, (const char *[]){ "/bin/sh", "-c", script, NULL }, NULL,
+				"/dev/null");
+}
+
+static void print_execution(FILE *stream, const struct workload *workload,
+			    const struct launch *launch, const struct wrapped_command *wrapped)
+{
+	AUTO_FREE char *command =
+		describe_command(launch, strlist_words(wrapped ? &wrapped->argv : &launch->argv),
+				 wrapped, launch->stdin_path);
+	if (!launch->load) {
+		fprintf(stream, "  %s\n", command);
+		return;
+	}
+	AUTO_FREE char *ready =
+		launch->ready ? describe_script(launch, launch->ready) : xstrdup("sleep 1");
+	AUTO_FREE char *load = describe_script(launch, launch->load);
+	fprintf(stream, "  %s & server=$!\n  until %s; do sleep 0.1; done\n  %s\n", command, ready,
+		load);
+	fprintf(stream, "  kill -%d $server; wait $server || true\n", workload->spec->stop_signal);
 }
 
 static void print_hook(FILE *stream, const struct launch *launch, const char *name,
@@ -43,8 +69,8 @@ static void print_hook(FILE *stream, const struct launch *launch, const char *na
 	if (!script)
 		return;
 	print_comment(stream, "  ", name);
-	print_command(stream, launch, (const char *[]){ "/bin/sh", "-c", script, NULL }, NULL,
-		      "/dev/null");
+	AUTO_FREE char *command = describe_script(launch, script);
+	fprintf(stream, "  %s\n", command);
 }
 
 static void print_make_folder(FILE *stream, const char *path)
@@ -53,7 +79,7 @@ static void print_make_folder(FILE *stream, const char *path)
 	fprintf(stream, "  %s\n", command);
 }
 
-static void print_lane(FILE *stream, const struct launch *launch,
+static void print_lane(FILE *stream, const struct workload *workload, const struct launch *launch,
 		       const struct capture_request *request)
 {
 	struct capture *capture = capture_new(request);
@@ -69,8 +95,7 @@ static void print_lane(FILE *stream, const struct launch *launch,
 		capture_directories(capture, &folders);
 		for (size_t i = 0; i < folders.count; i++)
 			print_make_folder(stream, folders.items[i]);
-		print_command(stream, launch, strlist_words(&wrapped.argv), &wrapped,
-			      launch->stdin_path);
+		print_execution(stream, workload, launch, &wrapped);
 	}
 	capture_free(capture);
 }
@@ -83,7 +108,10 @@ static void print_workload(FILE *stream, const struct workload *workload, const 
 	AUTO_FREE char *root = store_artifact_root(workload->index, label);
 	AUTO_FREE char *scratch = trial_scratch_path(run_directory, workload);
 	CLEANUP(launch_free) struct launch launch = { 0 };
-	workload_launch(workload, scratch, &launch);
+	CLEANUP(port_release) struct port port = { 0 };
+	if (spec->load)
+		port_choose(&port, NULL);
+	workload_launch_on_port(workload, scratch, port.number, &launch);
 
 	print_comment(stream, "", label);
 	if (launch.uses_scratch)
@@ -92,15 +120,14 @@ static void print_workload(FILE *stream, const struct workload *workload, const 
 	print_hook(stream, &launch, "prepare, before every execution", launch.prepare);
 	if (spec->runs != 0) {
 		print_comment(stream, "  ", "warm-ups and timed executions");
-		print_command(stream, &launch, strlist_words(&launch.argv), NULL,
-			      launch.stdin_path);
+		print_execution(stream, workload, &launch, NULL);
 	}
 	AUTO_FREE char *program =
 		path_find_program(launch.argv.items[0], pairs_get(&launch.env, "PATH"), launch.cwd);
 	for (size_t i = 0; i < spec->lane_count; i++) {
 		AUTO_PAIRS struct pairs facts = { 0 };
 		facts_of_launch(&facts, workload, &launch, program, seed);
-		print_lane(stream, &launch,
+		print_lane(stream, workload, &launch,
 			   &(struct capture_request){ .lane = spec->lanes[i].lane,
 						      .options = &spec->lanes[i].options,
 						      .run_directory = run_directory,

@@ -1,9 +1,11 @@
 #include "core/run/facts.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "core/run/server.h"
 #include "lib/proc/program.h"
 
 static void set_number(struct pairs *facts, const char *key, double value)
@@ -34,6 +36,9 @@ void facts_of_launch(struct pairs *facts, const struct workload *workload,
 	set_number(facts, "seed", (double)seed);
 	pairs_set(facts, "scope", workload->spec->shell ? "shell" : "direct");
 	pairs_set(facts, "cwd", launch->cwd);
+	set_flag(facts, "load", launch->load);
+	if (workload->spec->stop_after_ns || launch->load)
+		set_number(facts, "stop_signal", workload->spec->stop_signal);
 	for (char **variable = environ; *variable; variable++) {
 		const char *value = strchr(*variable, '=');
 		AUTO_FREE char *key =
@@ -59,6 +64,9 @@ void facts_of_trial(struct pairs *facts, struct trial *trial)
 {
 	facts_of_launch(facts, trial->workload, &trial->launch, trial_program(trial),
 			trial->session->seed);
+	AUTO_FREE char *window = server_window_path(trial->directory);
+	if (trial->launch.load)
+		pairs_set(facts, "load_window_path", window);
 	const struct metric_list *metrics = &trial->record->metrics;
 	set_number(facts, "plain.wall_ns", metric_list_median(metrics, "wall_ns"));
 	set_number(facts, "plain.max_rss_bytes", metric_list_median(metrics, "max_rss_bytes"));
@@ -80,4 +88,23 @@ void facts_of_execution(struct pairs *facts, const struct execution *execution, 
 	set_number(facts, "max_rss_bytes", (double)figures->max_rss_bytes);
 	set_number(facts, "left_behind", figures->left_behind ? (double)figures->left_behind : NAN);
 	set_number(facts, "workload.allocated_bytes", rows->allocated_bytes);
+}
+
+static void set_instant(struct pairs *facts, const char *key, int64_t ns)
+{
+	AUTO_FREE char *text = xasprintf("%" PRId64, ns);
+	if (ns)
+		pairs_set(facts, key, text);
+}
+
+void facts_of_attempt(struct pairs *facts, const struct attempt *attempt)
+{
+	const struct record_execution *entry = &attempt->entry;
+	facts_of_execution(facts, &attempt->execution, !entry->failed, &attempt->rows);
+	set_flag(facts, "timed_out", entry->timed_out);
+	set_number(facts, "wall_ns", entry->wall_ns);
+	set_number(facts, "user_ns", entry->user_ns);
+	set_number(facts, "system_ns", entry->system_ns);
+	set_instant(facts, "load_begin_ns", attempt->load_begin_ns);
+	set_instant(facts, "load_end_ns", attempt->load_end_ns);
 }

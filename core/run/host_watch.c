@@ -1,7 +1,5 @@
 #include "core/run/host_watch.h"
 
-#include <math.h>
-
 #include "lib/base/clock.h"
 
 #define WINDOW_NS (5 * NS_PER_S)
@@ -28,22 +26,11 @@ static bool read_host(const struct group *group)
 	return true;
 }
 
-static double cpu_ns_of(const struct execution_list *executions)
-{
-	double ns = 0;
-	EACH(execution, *executions)
-		ns += fmax(execution->user_ns + execution->system_ns, 0);
-	return ns;
-}
-
 static double own_cpu_ns(const struct group *group)
 {
 	double ns = (double)clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
-	for (size_t i = 0; i < group->count; i++) {
-		const struct record *record = group->trials[i].record;
-		ns += cpu_ns_of(&record->executions) + cpu_ns_of(&record->prepares) +
-		      cpu_ns_of(&record->resets);
-	}
+	for (size_t i = 0; i < group->count; i++)
+		ns += (double)group->trials[i].used_cpu_ns;
 	return ns;
 }
 

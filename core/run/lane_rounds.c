@@ -1,13 +1,14 @@
 /* One lane on every variant, in rounds: as many as `lane_runs` and `perturbation` ask for, and more
  * when a gated exact count has changed, since one execution cannot show that it is exact.
  *
- * A record keeps one capture for the lane: the last round's, whose files are the ones on disk, with
- * the earlier rounds' executions, caveats and metrics added. */
+ * A record keeps one capture for the lane: the median round's files, with all the rounds'
+ * executions, caveats and metrics. */
 #include <math.h>
 
 #include "core/compare/pairing.h"
 #include "core/run/captures.h"
 #include "core/run/group.h"
+#include "core/run/median_run.h"
 #include "core/run/perturbation.h"
 #include "lib/base/clock.h"
 #include "lib/stats/rank.h"
@@ -20,6 +21,7 @@ struct lane_rounds {
 	const struct lane_use *use;
 	struct random random;
 	struct perturbation *perturbations; /* for each trial */
+	struct integer_list *kept_runs; /* likewise */
 	int64_t done, started_ns;
 	double progress;
 };
@@ -73,6 +75,8 @@ static void run_trial(struct lane_rounds *rounds, size_t index, bool control_fir
 	bool paired = rounds->done < rounds->group->spec->perturbation;
 	double control_ns =
 		paired && control_first ? perturbation_run_control(perturbation, trial) : NAN;
+	if (earlier)
+		median_run_set_aside(&rounds->kept_runs[index], trial, earlier, rounds->done - 1);
 	struct record_capture *capture = captures_run(trial, rounds->use);
 	if (!capture)
 		return;
@@ -130,11 +134,13 @@ void group_run_lane(struct group *group, size_t lane)
 {
 	const struct workload_spec *spec = group->spec;
 	AUTO_FREE struct perturbation *perturbations = xcalloc(group->count, sizeof *perturbations);
+	AUTO_FREE struct integer_list *kept_runs = xcalloc(group->count, sizeof *kept_runs);
 	struct lane_rounds rounds = {
 		.group = group,
 		.use = &spec->lanes[lane],
 		.random = group_random(group, 1 + lane),
 		.perturbations = perturbations,
+		.kept_runs = kept_runs,
 		.started_ns = clock_monotonic_ns(),
 		.progress = 0.5 + 0.5 * (double)lane / (double)spec->lane_count,
 	};
@@ -150,7 +156,9 @@ void group_run_lane(struct group *group, size_t lane)
 	for (size_t i = 0; i < group->count; i++) {
 		struct record *record = group->trials[i].record;
 		trial_can_run(&group->trials[i]); /* an interrupt may have cut the rounds short */
-		perturbation_finish(&perturbations[i], record,
-				    record_find_capture(record, rounds.use->lane->name));
+		struct record_capture *capture =
+			record_find_capture(record, rounds.use->lane->name);
+		perturbation_finish(&perturbations[i], record, capture);
+		median_run_restore(&kept_runs[i], &group->trials[i], capture);
 	}
 }

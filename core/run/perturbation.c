@@ -3,28 +3,25 @@
 #include <math.h>
 
 #include "core/compare/verdict.h"
+#include "core/run/attempt.h"
 #include "lib/stats/describe.h"
 #include "lib/stats/rank.h"
 
 double perturbation_run_control(struct perturbation *perturbation, struct trial *trial)
 {
+	trial_renew_port(trial);
 	if (!trial_can_run(trial) || !trial_prepare(trial))
 		return NAN;
-	AUTO_EXECUTION struct execution execution = { 0 };
-	CLEANUP(bench_rows_free) struct bench_rows rows = { 0 };
-	bool ended =
-		trial_execute(trial, NULL, trial->workload->spec->timeout_ns, &execution, &rows);
+	AUTO_ATTEMPT struct attempt attempt = { .timeout_ns = trial->workload->spec->timeout_ns };
+	bool ended = attempt_run(trial, &attempt);
 	trial_reset(trial);
-	if (!ended)
+	if (!ended || attempt.paused)
 		return NAN;
-	bool ok = trial_went_as_expected(trial, &execution);
-	struct record_execution *entry = execution_list_add(&perturbation->controls);
-	execution_to_record(&execution, entry);
-	entry->failed = !ok;
-	perturbation->control_rows += rows.row_count;
-	perturbation->control_parse_errors += rows.error_count;
-	perturbation->control_failed |= !ok;
-	return ok && !execution.figures.stopped ? (double)execution.figures.wall_ns : NAN;
+	*execution_list_add(&perturbation->controls) = attempt.entry;
+	perturbation->control_rows += attempt.rows.row_count;
+	perturbation->control_parse_errors += attempt.rows.error_count;
+	perturbation->control_failed |= attempt.entry.failed;
+	return attempt.entry.failed || attempt.entry.stopped ? NAN : attempt.entry.wall_ns;
 }
 
 static double profiled_ns(const struct record_capture *capture)
@@ -32,7 +29,7 @@ static double profiled_ns(const struct record_capture *capture)
 	AUTO_FREE double *times = xcalloc(capture->executions.count, sizeof *times);
 	size_t count = 0;
 	EACH(execution, capture->executions)
-		if (!execution->failed && !execution->stopped)
+		if (!execution->failed && !execution->stopped && !isnan(execution->wall_ns))
 			times[count++] = execution->wall_ns;
 	return stats_median(times, count);
 }

@@ -7,6 +7,7 @@
 #include "core/compare/pairing.h"
 #include "core/run/group.h"
 #include "core/run/host_watch.h"
+#include "core/run/plain.h"
 #include "core/run/steadiness.h"
 #include "lib/base/clock.h"
 #include "lib/stats/rank.h"
@@ -31,7 +32,7 @@ static void run_round(struct rounds *rounds, enum plain_kind kind, double progre
 			continue;
 		trial_announce(trial, kind == PLAIN_TIMED ? "timing" : "warmup",
 			       progress * (group->spec->lane_count ? 0.5 : 1));
-		trial_run_plain(trial, kind);
+		plain_run(trial, kind);
 		struct integer_list *places = &trial->record->acquisition.order;
 		if (group->count > 1 && kind == PLAIN_TIMED)
 			*ARRAY_ADD(places->items, places->count) = (int64_t)i;
@@ -149,6 +150,8 @@ static void run_timed_rounds(struct rounds *rounds)
 		run_round(rounds, PLAIN_TIMED, progress_of(rounds));
 	}
 	host_watch_end(&watch);
+	for (size_t i = 0; i < group->count; i++)
+		plain_finish(&group->trials[i]);
 	reduce_all(group, share);
 	for (size_t i = 0; i < group->count; i++) {
 		struct record *record = group->trials[i].record;

@@ -81,6 +81,7 @@ static void run_workloads(struct session *session)
 			run_group(session);
 	}
 	spawner_close(&session->spawner);
+	spawner_close(&session->client);
 	if (session->position == session->catalog->workload_count)
 		store_drop_parked(session->store);
 	AUTO_FREE char *scratch = path_join(session->store->directory, "scratch");

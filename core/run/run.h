@@ -7,6 +7,8 @@
  *     side_by_side.c     with -j, runs untimed lanes in forked copies of the runner
  *     rounds.c, lane_rounds.c   the order of a group's executions, and when there are enough
  *     group.c            the variants of one workload, which meet the same host
+ *     plain.c, captures.c       an execution as it is, or under a lane, between its hooks
+ *     attempt.c          one execution and its figures; server.c, if it has a load
  *     trial.c            one variant, and the record that it fills in
  *     session.c          the folder, and the place in the catalog
  *

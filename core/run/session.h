@@ -30,6 +30,7 @@ struct session {
 	size_t position;
 
 	struct spawner spawner; /* for workloads; each trial has another for its hooks */
+	struct spawner client; /* for a server's `ready` and `load` */
 	struct error error; /* set when results cannot be stored, which ends the run */
 };
 

@@ -38,7 +38,7 @@ static bool has_hooks(const struct workload_spec *spec)
 static bool may_share_the_host(struct group *group, size_t lane)
 {
 	const struct workload_spec *spec = group->spec;
-	if (spec->prepare || spec->reset || spec->perturbation || spec->stop_after_ns)
+	if (spec->prepare || spec->reset || spec->perturbation || spec->stop_after_ns || spec->load)
 		return false;
 	AUTO_PAIRS struct pairs facts = { 0 };
 	facts_of_trial(&facts, group->trials);

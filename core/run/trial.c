@@ -4,20 +4,15 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "core/catalog/template.h"
 #include "core/host/oom.h"
 #include "core/process/environment.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 
-/* From TERM to KILL. A server, or a lane's tool, has results to write first. */
-#define GRACE_NS (2 * NS_PER_S)
-#define LONG_GRACE_NS (10 * NS_PER_S)
-enum { BENCH_KEPT_LIMIT = 16 << 20 };
-
-static void build_environment(const struct trial *trial, const struct wrapped_command *wrapped,
-			      const char *bench_path, struct strlist *environment)
+void trial_build_environment(const struct trial *trial, const struct wrapped_command *wrapped,
+			     const char *bench_path, struct strlist *environment)
 {
 	AUTO_PAIRS struct pairs changes = { 0 };
 	bool clear = wrapped && wrapped->clear_env;
@@ -50,7 +45,8 @@ void trial_make_bench_file(struct trial *trial)
 		if (fd >= 0) {
 			trial->bench_path = STEAL(path);
 			strlist_free(&trial->environment);
-			build_environment(trial, NULL, trial->bench_path, &trial->environment);
+			trial_build_environment(trial, NULL, trial->bench_path,
+						&trial->environment);
 			return;
 		}
 	}
@@ -67,6 +63,17 @@ char *trial_label(const struct workload *workload)
 char *trial_scratch_path(const char *run_directory, const struct workload *workload)
 {
 	return xasprintf("%s/scratch/%06zu", run_directory, workload->index);
+}
+
+static void move_port(struct trial *trial)
+{
+	if (!port_choose(&trial->port, &trial->session->error))
+		return;
+	launch_free(&trial->launch);
+	workload_launch_on_port(trial->workload, trial->scratch, trial->port.number,
+				&trial->launch);
+	strlist_free(&trial->environment);
+	trial_build_environment(trial, NULL, trial->bench_path, &trial->environment);
 }
 
 void trial_begin(struct trial *trial, struct session *session, const struct workload *workload,
@@ -88,12 +95,23 @@ void trial_begin(struct trial *trial, struct session *session, const struct work
 	    tree_remove(trial->scratch, error) && directory_make(trial->directory, error) &&
 	    (!trial->launch.uses_scratch || directory_make(trial->scratch, error)))
 		trial_make_bench_file(trial);
+	/* The record keeps {port}, so that its command is the same in every run. */
+	if (!error->message && trial->launch.needs_port)
+		move_port(trial);
+}
+
+void trial_renew_port(struct trial *trial)
+{
+	bool setup_has_it = template_mentions(trial->workload->spec->setup, "port");
+	if (trial->port.number && !setup_has_it && !port_is_free(trial->port.number))
+		move_port(trial);
 }
 
 void trial_free(struct trial *trial)
 {
 	if (trial->bench_path)
 		unlink(trial->bench_path);
+	port_release(&trial->port);
 	launch_free(&trial->launch);
 	execution_free(&trial->kept);
 	strlist_free(&trial->environment);
@@ -135,7 +153,7 @@ const char *trial_getenv(const struct trial *trial, const char *name)
 }
 
 /* A path is given back even if nothing is there, so that exec can say what is wrong with it. */
-static char *find_program(const struct trial *trial, const char *name)
+char *trial_find_program(const struct trial *trial, const char *name)
 {
 	if (strchr(name, '/'))
 		return path_join(trial->launch.cwd, name);
@@ -145,12 +163,25 @@ static char *find_program(const struct trial *trial, const char *name)
 const char *trial_program(struct trial *trial)
 {
 	if (!trial->program)
-		trial->program = find_program(trial, trial->launch.argv.items[0]);
+		trial->program = trial_find_program(trial, trial->launch.argv.items[0]);
 	return trial->program;
 }
 
-static bool spawn(struct trial *trial, struct spawner *spawner, struct spawn_request *request,
-		  struct execution *execution)
+static bool note_interrupt(struct trial *trial, struct execution *execution)
+{
+	trial->halted = true;
+	trial->record->status = RECORD_INTERRUPTED;
+	trial_keep_output(trial, execution);
+	return false;
+}
+
+static struct error *first_error(struct session *session)
+{
+	return session->error.message ? NULL : &session->error;
+}
+
+bool trial_start(struct trial *trial, struct spawner *spawner, struct spawn_request *request,
+		 struct execution *execution)
 {
 	struct session *session = trial->session;
 	request->cwd = trial->launch.cwd;
@@ -158,13 +189,16 @@ static bool spawn(struct trial *trial, struct spawner *spawner, struct spawn_req
 	request->tick = session->events.tick;
 	if (session->events.command)
 		session->events.command(request->argv);
-	struct error *error = session->error.message ? NULL : &session->error;
-	if (spawner_run(spawner, request, execution, error) && !execution->figures.cancelled)
-		return true;
-	trial->halted = true;
-	trial->record->status = RECORD_INTERRUPTED;
-	trial_keep_output(trial, execution);
-	return false;
+	return spawner_start(spawner, request, execution, first_error(session)) ||
+	       note_interrupt(trial, execution);
+}
+
+bool trial_finish(struct trial *trial, struct spawner *spawner)
+{
+	struct execution *execution = spawner->execution;
+	bool finished = spawner_finish(spawner, first_error(trial->session));
+	trial->used_cpu_ns += execution->figures.user_ns + execution->figures.system_ns;
+	return (finished && !execution->figures.cancelled) || note_interrupt(trial, execution);
 }
 
 void trial_keep_output(struct trial *trial, struct execution *execution)
@@ -184,6 +218,15 @@ static bool was_out_of_memory(const struct trial *trial, const struct execution 
 	       oom_kill_count("") > trial->oom_kills;
 }
 
+void trial_fail_with(struct trial *trial, enum record_status status, const char *step,
+		     const char *message, const char *output_tail)
+{
+	if (trial->record->status != RECORD_OK)
+		return;
+	trial->record->status = status;
+	record_set_failure(trial->record, step, message, output_tail);
+}
+
 void trial_fail(struct trial *trial, enum record_status status, const char *step,
 		struct execution *execution)
 {
@@ -196,7 +239,6 @@ void trial_fail(struct trial *trial, enum record_status status, const char *step
 			   step, ending);
 		return;
 	}
-	trial->record->status = status;
 	AUTO_TEXT struct text message = { 0 };
 	text_addf(&message, "the %s %s", step, ending);
 	int expected = trial->workload->spec->expect_exit;
@@ -211,130 +253,9 @@ void trial_fail(struct trial *trial, enum record_status status, const char *step
 	}
 
 	AUTO_FREE char *tail = output_last_lines(&execution->err);
-	record_set_failure(trial->record, step, message.data, tail);
+	trial_fail_with(trial, status, step, message.data, tail);
 	trial_keep_output(trial, execution);
 	trial->kept_failure = true;
-}
-
-static bool run_hook(struct trial *trial, const char *name, const char *script,
-		     struct record_execution *entry)
-{
-	const struct workload_spec *spec = trial->workload->spec;
-	AUTO_STRLIST struct strlist environment = { 0 };
-	build_environment(trial, NULL, NULL, &environment);
-	struct spawn_request request = {
-		.program = "/bin/sh",
-		.argv = (const char *[]){ "/bin/sh", "-c", script, NULL },
-		.envp = strlist_words(&environment),
-		.stdin_path = "/dev/null",
-		.limits = { .timeout_ns = spec->hook_timeout_ns ? spec->hook_timeout_ns
-								: spec->timeout_ns,
-			    .grace_ns = GRACE_NS,
-			    .keep_leftovers = true },
-		.outlives_interrupt = str_equal(name, "reset") || str_equal(name, "cleanup"),
-	};
-	AUTO_EXECUTION struct execution execution = { 0 };
-	bool ended = spawn(trial, &trial->hooks, &request, &execution);
-	execution_to_record(&execution, entry);
-	if (!ended)
-		return false;
-	if (execution.exit_code == 0 && !execution.launch_error && !execution.figures.timed_out)
-		return true;
-	trial_fail(trial, RECORD_HOOK_FAILED, name, &execution);
-	return false;
-}
-
-void trial_set_up(struct trial *trial)
-{
-	trial->began = trial_can_run(trial);
-	if (trial->began && trial->launch.setup) {
-		trial_announce(trial, "setup", 0);
-		trial->record->setup = record_execution_new();
-		run_hook(trial, "setup", trial->launch.setup, trial->record->setup);
-	}
-}
-
-void trial_clean_up(struct trial *trial)
-{
-	if (trial->began && trial->launch.cleanup) {
-		trial_announce(trial, "cleanup", 1);
-		trial->record->cleanup = record_execution_new();
-		run_hook(trial, "cleanup", trial->launch.cleanup, trial->record->cleanup);
-	}
-	struct keeper_reply swept = spawner_close(&trial->hooks);
-	if (swept.left_behind)
-		caveat_add(&trial->record->caveats, "processes_left_behind",
-			   "Hooks left %d running (%s), which profrun ended after cleanup. "
-			   "Stop them in `cleanup`.",
-			   swept.left_behind, swept.left_behind_name);
-	if (trial->record->status == RECORD_OK || trial->record->status == RECORD_INTERRUPTED)
-		tree_remove(trial->scratch, NULL);
-}
-
-bool trial_prepare(struct trial *trial)
-{
-	return !trial->launch.prepare || run_hook(trial, "prepare", trial->launch.prepare,
-						  execution_list_add(&trial->record->prepares));
-}
-
-void trial_reset(struct trial *trial)
-{
-	if (trial->launch.reset)
-		run_hook(trial, "reset", trial->launch.reset,
-			 execution_list_add(&trial->record->resets));
-}
-
-static struct keeper_request workload_limits(const struct workload_spec *spec, bool wrapped,
-					     int64_t timeout_ns)
-{
-	struct keeper_request limits = {
-		.timeout_ns = timeout_ns,
-		.stop_after_ns = spec->stop_after_ns,
-		.stop_signal = spec->stop_signal,
-		.grace_ns = wrapped || spec->stop_after_ns ? LONG_GRACE_NS : GRACE_NS,
-		.no_aslr = !spec->aslr,
-		.pin = spec->cpu_count > 0,
-	};
-	for (size_t i = 0; i < spec->cpu_count; i++)
-		CPU_SET(spec->cpus[i], &limits.cpus);
-	return limits;
-}
-
-static void empty_bench_file(struct trial *trial)
-{
-	struct stat status;
-	if (stat(trial->bench_path, &status) != 0 || status.st_size > 0)
-		file_write(trial->bench_path, "", 0, &trial->session->error);
-}
-
-bool trial_execute(struct trial *trial, const struct wrapped_command *wrapped, int64_t timeout_ns,
-		   struct execution *execution, struct bench_rows *rows)
-{
-	AUTO_STRLIST struct strlist environment = { 0 };
-	AUTO_FREE char *wrapper = wrapped ? find_program(trial, wrapped->argv.items[0]) : NULL;
-	if (wrapped)
-		build_environment(trial, wrapped, trial->bench_path, &environment);
-	struct spawn_request request = {
-		.program = wrapped ? wrapper : trial_program(trial),
-		.argv = strlist_words(wrapped ? &wrapped->argv : &trial->launch.argv),
-		.envp = strlist_words(wrapped ? &environment : &trial->environment),
-		.stdin_path = trial->launch.stdin_path,
-		.limits = workload_limits(trial->workload->spec, wrapped, timeout_ns),
-	};
-	empty_bench_file(trial);
-	bool ended = spawn(trial, &trial->session->spawner, &request, execution);
-	bench_rows_read(trial->bench_path, rows);
-	return ended;
-}
-
-bool trial_went_as_expected(const struct trial *trial, const struct execution *execution)
-{
-	const struct workload_spec *spec = trial->workload->spec;
-	if (execution->launch_error || execution->figures.timed_out || execution->figures.cancelled)
-		return false;
-	if (execution->figures.stopped)
-		return !execution->signal || execution->signal == spec->stop_signal;
-	return execution->exit_code == spec->expect_exit;
 }
 
 char *trial_describe_leftovers(const struct keeper_reply *figures)
@@ -343,71 +264,4 @@ char *trial_describe_leftovers(const struct keeper_reply *figures)
 		"It left processes running (%s), which profrun killed when the first one "
 		"ended. Their later work is not in the figures; make the command wait for them.",
 		figures->left_behind_name);
-}
-
-static void keep_bench_file(struct trial *trial)
-{
-	AUTO_TEXT struct text content = { 0 };
-	if (!file_read(trial->bench_path, BENCH_KEPT_LIMIT - trial->bench_bytes_kept, &content,
-		       NULL)) {
-		caveat_add(&trial->record->caveats, "bench_rows_truncated",
-			   "bench.jsonl keeps only the first 16 MiB of rows. Report fewer "
-			   "rows to keep them all.");
-		return;
-	}
-	trial->bench_bytes_kept += content.length;
-	if (content.length && content.data[content.length - 1] != '\n')
-		text_add(&content, "\n");
-	AUTO_FREE char *path = path_join(trial->directory, "bench.jsonl");
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-	if (fd < 0 || !fd_write_all(fd, content.data, content.length))
-		error_format_errno(&trial->session->error, "cannot write %s", path);
-}
-
-static void add_timed_rows(struct trial *trial, struct bench_rows *rows, bool usable)
-{
-	bench_table_add(&trial->bench_table, usable ? &rows->medians : NULL);
-	if (!rows->row_count && !rows->error_count)
-		return;
-	if (rows->error_count && !trial->record->structured_parse_errors)
-		caveat_add(&trial->record->caveats, "bad_bench_rows",
-			   "What the workload wrote to PROFRUN_BENCH_JSONL could not all be "
-			   "used (%s). Write one JSON object a line, within the limits in "
-			   "profrun-results(5).",
-			   rows->first_error);
-	trial->record->structured_rows += rows->row_count;
-	trial->record->structured_parse_errors += rows->error_count;
-	keep_bench_file(trial);
-}
-
-void trial_run_plain(struct trial *trial, enum plain_kind kind)
-{
-	if (!trial_prepare(trial))
-		return;
-	AUTO_EXECUTION struct execution execution = { 0 };
-	CLEANUP(bench_rows_free) struct bench_rows rows = { 0 };
-	if (trial_execute(trial, NULL, trial->workload->spec->timeout_ns, &execution, &rows)) {
-		bool ok = trial_went_as_expected(trial, &execution);
-		struct record_execution *entry =
-			execution_list_add(kind == PLAIN_TIMED ? &trial->record->executions
-							       : &trial->record->warmup_executions);
-		execution_to_record(&execution, entry);
-		entry->failed = !ok;
-		trial->record->exit_code = entry->exit_code;
-		if (kind == PLAIN_TIMED)
-			add_timed_rows(trial, &rows, ok);
-		if (execution.figures.left_behind) {
-			AUTO_FREE char *message = trial_describe_leftovers(&execution.figures);
-			caveat_add(&trial->record->caveats, "processes_left_behind", "%s", message);
-		}
-		trial->output_varies |= trial->kept.figures.pid &&
-					trial->kept.out.checksum != execution.out.checksum;
-		if (ok)
-			trial_keep_output(trial, &execution);
-		else
-			trial_fail(trial,
-				   execution.figures.timed_out ? RECORD_TIMED_OUT : RECORD_FAILED,
-				   kind == PLAIN_TIMED ? "workload" : "warmup", &execution);
-	}
-	trial_reset(trial);
 }

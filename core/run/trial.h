@@ -3,8 +3,14 @@
 #define CORE_RUN_TRIAL_H
 
 #include "core/lane/capture.h"
-#include "core/run/bench_rows.h"
+#include "core/run/bench_table.h"
+#include "core/run/port.h"
 #include "core/run/session.h"
+#include "lib/base/clock.h"
+
+/* From TERM to KILL. A server, or a lane's tool, has results to write first. */
+#define GRACE_NS (2 * NS_PER_S)
+#define LONG_GRACE_NS (10 * NS_PER_S)
 
 struct trial {
 	struct session *session;
@@ -22,7 +28,9 @@ struct trial {
 	struct execution kept; /* whose output is stored */
 	bool kept_failure;
 	bool worked_under_a_lane;
-	bool output_varies; /* from one plain execution's stdout to the next */
+	size_t plain_count; /* of plain executions that went well */
+	uint32_t plain_checksum; /* of the first one's stdout */
+	bool output_varies; /* from one of them to the next */
 
 	struct spawner hooks;
 	char *program; /* argv[0] on the workload's PATH, once it has been found */
@@ -31,6 +39,15 @@ struct trial {
 	struct bench_table bench_table;
 	size_t bench_bytes_kept;
 	int64_t oom_kills;
+	struct port port;
+	bool server_began;
+
+	/* What looks at the processes have shown (whole_tree.h). */
+	bool surveyed, usage_lost, others_hold_memory, memory_hidden;
+	int64_t lost_cpu_ns; /* in one execution, as far as it was seen */
+	int64_t used_cpu_ns; /* by all commands and hooks */
+	int64_t workload_cpu_ns,
+		background_cpu_ns; /* during executions; the latter by what hooks left */
 	struct json_object *paired; /* the record, as a pairing reads it */
 };
 
@@ -50,24 +67,30 @@ bool trial_can_time(struct trial *trial); /* and nothing has failed */
 void trial_set_up(struct trial *trial);
 void trial_clean_up(struct trial *trial);
 
-enum plain_kind { PLAIN_WARMUP, PLAIN_TIMED };
-/* Runs the workload as it is, between prepare and reset, and adds it to the record. */
-void trial_run_plain(struct trial *trial, enum plain_kind kind);
-
-/* For other executions, such as a lane's: trial_prepare, trial_execute, trial_reset. */
+/* Each execution lies between these two. They and the two above are in trial_hooks.c. */
 bool trial_prepare(struct trial *trial);
-/* `wrapped` is NULL for the workload as it is. False if it was interrupted. `rows` is always set.
- */
-bool trial_execute(struct trial *trial, const struct wrapped_command *wrapped, int64_t timeout_ns,
-		   struct execution *execution, struct bench_rows *rows);
 void trial_reset(struct trial *trial);
-bool trial_went_as_expected(const struct trial *trial, const struct execution *execution);
-/* Records the first failure, and keeps that execution's output. */
+/* Before an execution's command is built: moves {port} to a free one, if it is not and may move. */
+void trial_renew_port(struct trial *trial);
+
+/* `wrapped` and `bench_path` may be NULL. */
+void trial_build_environment(const struct trial *trial, const struct wrapped_command *wrapped,
+			     const char *bench_path, struct strlist *environment);
+/* Starts a command in the trial's folder, and waits for its end. Each is false if the run is
+ * ending, and then marks the trial as interrupted. */
+bool trial_start(struct trial *trial, struct spawner *spawner, struct spawn_request *request,
+		 struct execution *execution);
+bool trial_finish(struct trial *trial, struct spawner *spawner);
+
+/* Each records the first failure. The first keeps that execution's output. */
 void trial_fail(struct trial *trial, enum record_status status, const char *step,
 		struct execution *execution);
+void trial_fail_with(struct trial *trial, enum record_status status, const char *step,
+		     const char *message, const char *output_tail);
 void trial_keep_output(struct trial *trial, struct execution *execution);
 /* The workload's own variable of that name, or NULL. */
 const char *trial_getenv(const struct trial *trial, const char *name);
+char *trial_find_program(const struct trial *trial, const char *name);
 const char *trial_program(struct trial *trial); /* NULL if it is not on PATH */
 /* The message of a processes_left_behind caveat. */
 char *trial_describe_leftovers(const struct keeper_reply *figures) NEVER_NULL;

@@ -48,6 +48,8 @@ static void set_command(struct record *record, const struct launch *launch)
 	strlist_add_all(&record->argv, strlist_words(&launch->argv));
 	record->command = xstrdup(launch->command);
 	record->cwd = xstrdup(launch->cwd);
+	record->load = xstrdup(launch->load);
+	record->ready = xstrdup(launch->ready);
 	pairs_set_all(&record->env, &launch->env);
 }
 
@@ -86,12 +88,27 @@ static void describe_figure(struct record *record, const struct timing_figure *f
 				       count);
 }
 
+/* With several processes, only executions that were watched, and so not timed, have it. */
+static void describe_tree_memory(struct record *record)
+{
+	static const struct timing_figure figure = {
+		"tree_memory_bytes", "bytes", offsetof(struct record_execution, tree_memory_bytes)
+	};
+	const struct execution_list *sources[] = { &record->executions, &record->memory_executions,
+						   &record->warmup_executions };
+	for (size_t i = 0; i < COUNT_OF(sources); i++)
+		if (metric_list_find(&record->metrics, "wall_ns") &&
+		    !metric_list_find(&record->metrics, figure.name))
+			describe_figure(record, &figure, sources[i]);
+}
+
 void trial_reduce(struct trial *trial)
 {
 	struct record *record = trial->record;
 	record_clear_statistics(record);
 	for (size_t i = 0; i < TIMING_FIGURE_COUNT; i++)
 		describe_figure(record, &timing_figures[i], &record->executions);
+	describe_tree_memory(record);
 	bench_table_describe(&trial->bench_table, &trial->workload->spec->better, record);
 	if (record->executions.count && record->executions.items->stopped)
 		caveat_add(&record->caveats, "stopped",
@@ -111,6 +128,21 @@ static void note_capped(struct trial *trial, const struct output *output, const 
 			units_format(OUTPUT_HALF_LIMIT, "bytes").text);
 }
 
+/* A server and its client often use about as much as each other, so half is enough. */
+static void note_background_work(struct trial *trial)
+{
+	if (trial->launch.load || trial->background_cpu_ns < 20 * NS_PER_MS ||
+	    2 * trial->background_cpu_ns < trial->workload_cpu_ns)
+		return;
+	caveat_add(&trial->record->caveats, "work_in_background",
+		   "A process that a hook left running used %s of CPU time while the workload used "
+		   "%s. "
+		   "No lane sees it, and no CPU or memory figure includes it. To profile a server, "
+		   "make it the `command` and its client the `load`.",
+		   units_format((double)trial->background_cpu_ns, "ns").text,
+		   units_format((double)trial->workload_cpu_ns, "ns").text);
+}
+
 void trial_complete_record(struct trial *trial)
 {
 	trial->record->finished_unix_ns = clock_unix_ns();
@@ -119,6 +151,7 @@ void trial_complete_record(struct trial *trial)
 		trial->record->stdout_crc32 = trial->kept.out.checksum;
 	note_capped(trial, &trial->kept.out, "stdout");
 	note_capped(trial, &trial->kept.err, "stderr");
+	note_background_work(trial);
 }
 
 void trial_store_files(struct trial *trial)

@@ -136,14 +136,20 @@ struct profrun_job {
 	/* Looks beside the lane, in profrun's libexec, then on PATH. NULL if absent. */
 	const char *(*find)(profrun_job *, const char *file);
 	/* What the core knows, as text. NULL if unknown; a flag is "1" when set and else NULL.
-	 *   the job:    "offline", "executions" (so far), "seed", "scope", "cwd", "env.NAME"
+	 *   the job:    "offline", "executions" (so far), "seed", "scope", "cwd", "env.NAME",
+	 *     "stop_signal" (its number, if profrun will stop the workload)
 	 *   its program: "program" (the path), "static_binary", "setuid_binary", "foreign_binary"
 	 *     (why it cannot load this host's libraries, as in "is a 32-bit program")
 	 *   the latest execution, or an earlier one as "execution.N.KEY", counting from 0:
 	 *     "pid", "exit_code", "signal", "timed_out", "stopped" (by stop_after), "failed" (it
 	 *     did not end as the catalog expects), "wall_ns", "user_ns", "system_ns",
 	 *     "max_rss_bytes", "left_behind", "stderr_path", "workload.allocated_bytes"
-	 *   the unprofiled executions' medians: "plain.wall_ns", "plain.max_rss_bytes" */
+	 *   the unprofiled executions' medians: "plain.wall_ns", "plain.max_rss_bytes"
+	 *   a server: "load" (a flag). An execution's "wall_ns" is then the load's, its CPU times
+	 * are the server's during the load, and "load_begin_ns" and "load_end_ns" bound the load in
+	 *     CLOCK_MONOTONIC. For a supervisor, "load_window_path" names a file of the same two as
+	 *     native int64_t, each 0 until it happens. It is there while the command runs; read,
+	 *     map or watch it. The stop signal comes at least 20 ms after the second is written. */
 	const char *(*fact)(profrun_job *, const char *key);
 	/* Names a frame now, innermost inlined function first, for a lane's own tables and reports.
 	 * Fills up to `capacity` frames and returns how many: at least 1, with `function` set. */
@@ -208,7 +214,8 @@ struct profrun_job {
 
 	/* The calls from here on came with ABI 2. */
 
-	/* plan. Under a `load`, the figures leave out the server's start-up and shutdown. */
+	/* plan. Under a `load`, the figures leave out the server's start-up and shutdown. Without
+	 * this call, a caveat says that they include them. */
 	void (*load_only)(profrun_job *);
 
 	/* Any operation. Names the innermost frame of the user's own code, passing over the

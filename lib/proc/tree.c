@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -230,7 +231,7 @@ int tree_signal(int root, int signal_number, char name[16])
 	return living;
 }
 
-bool tree_is_busy(int root)
+static bool is_busy(int root)
 {
 	AUTO_TREE struct tree tree = tree_list(root);
 	bool busy = false;
@@ -243,4 +244,16 @@ bool tree_is_busy(int root)
 		}
 	}
 	return busy;
+}
+
+/* By several looks, since a lane's supervisor may wake now and then. */
+bool tree_is_idle(int root)
+{
+	enum { LOOKS = 10 };
+	int busy = 0;
+	for (int look = 0; look < LOOKS; look++) {
+		busy += is_busy(root);
+		poll(NULL, 0, 5);
+	}
+	return busy <= LOOKS / 2;
 }

@@ -48,7 +48,7 @@ struct thread_id *tree_threads(int root, size_t *count);
 /* Sends a signal (0 for none) to every descendant, and counts the living ones. If `name` is not
  * NULL it receives the name of one. */
 int tree_signal(int root, int signal_number, char name[16]);
-/* Whether any thread is running, or waiting for a CPU or a disk. */
-bool tree_is_busy(int root);
+/* Whether all threads are waiting for something other than a CPU or a disk. Takes 50 ms. */
+bool tree_is_idle(int root);
 
 #endif

@@ -206,18 +206,6 @@ static bool end_tree(int signal_number, int64_t grace_ns, struct keeper_reply *r
 	return first_ended;
 }
 
-/* By several looks, since a lane's supervisor may wake now and then. */
-static bool is_idle(void)
-{
-	enum { LOOKS = 10 };
-	int busy = 0;
-	for (int look = 0; look < LOOKS; look++) {
-		busy += tree_is_busy(getpid());
-		poll(NULL, 0, 5);
-	}
-	return busy <= LOOKS / 2;
-}
-
 static void supervise(const struct keeper_request *request, struct keeper_reply *reply)
 {
 	bool stops = request->stop_after_ns &&
@@ -246,7 +234,8 @@ static void supervise(const struct keeper_request *request, struct keeper_reply 
 	} else {
 		reply->cancelled = event == EVENT_CANCEL;
 		reply->timed_out = event == EVENT_DEADLINE;
-		reply->was_idle = reply->timed_out && request->diagnose_timeout && is_idle();
+		reply->was_idle =
+			reply->timed_out && request->diagnose_timeout && tree_is_idle(getpid());
 		end_tree(SIGTERM, abandoned ? SWEEP_GRACE_NS : request->grace_ns, reply);
 	}
 }

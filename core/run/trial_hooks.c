@@ -1,0 +1,73 @@
+/* A trial's setup, prepare, reset and cleanup. They share a keeper, so what one leaves running
+ * lives until the trial ends. */
+#include "core/run/trial.h"
+#include "lib/base/file.h"
+
+static bool run_hook(struct trial *trial, const char *name, const char *script,
+		     struct record_execution *entry)
+{
+	const struct workload_spec *spec = trial->workload->spec;
+	AUTO_STRLIST struct strlist environment = { 0 };
+	trial_build_environment(trial, NULL, NULL, &environment);
+	struct spawn_request request = {
+		.program = "/bin/sh",
+		.argv = (const char *[]){ "/bin/sh", "-c", script, NULL },
+		.envp = strlist_words(&environment),
+		.stdin_path = "/dev/null",
+		.limits = { .timeout_ns = spec->hook_timeout_ns ? spec->hook_timeout_ns
+								: spec->timeout_ns,
+			    .grace_ns = GRACE_NS,
+			    .keep_leftovers = true },
+		.outlives_interrupt = str_equal(name, "reset") || str_equal(name, "cleanup"),
+	};
+	AUTO_EXECUTION struct execution execution = { 0 };
+	bool ended = trial_start(trial, &trial->hooks, &request, &execution) &&
+		     trial_finish(trial, &trial->hooks);
+	execution_to_record(&execution, entry);
+	if (!ended)
+		return false;
+	if (execution.exit_code == 0 && !execution.launch_error && !execution.figures.timed_out)
+		return true;
+	trial_fail(trial, RECORD_HOOK_FAILED, name, &execution);
+	return false;
+}
+
+void trial_set_up(struct trial *trial)
+{
+	trial->began = trial_can_run(trial);
+	if (trial->began && trial->launch.setup) {
+		trial_announce(trial, "setup", 0);
+		trial->record->setup = record_execution_new();
+		run_hook(trial, "setup", trial->launch.setup, trial->record->setup);
+	}
+}
+
+void trial_clean_up(struct trial *trial)
+{
+	if (trial->began && trial->launch.cleanup) {
+		trial_announce(trial, "cleanup", 1);
+		trial->record->cleanup = record_execution_new();
+		run_hook(trial, "cleanup", trial->launch.cleanup, trial->record->cleanup);
+	}
+	struct keeper_reply swept = spawner_close(&trial->hooks);
+	if (swept.left_behind)
+		caveat_add(&trial->record->caveats, "processes_left_behind",
+			   "Hooks left %d running (%s), which profrun ended after cleanup. "
+			   "Stop them in `cleanup`.",
+			   swept.left_behind, swept.left_behind_name);
+	if (trial->record->status == RECORD_OK || trial->record->status == RECORD_INTERRUPTED)
+		tree_remove(trial->scratch, NULL);
+}
+
+bool trial_prepare(struct trial *trial)
+{
+	return !trial->launch.prepare || run_hook(trial, "prepare", trial->launch.prepare,
+						  execution_list_add(&trial->record->prepares));
+}
+
+void trial_reset(struct trial *trial)
+{
+	if (trial->launch.reset)
+		run_hook(trial, "reset", trial->launch.reset,
+			 execution_list_add(&trial->record->resets));
+}
