@@ -158,7 +158,8 @@ static void send_description(void *context)
 {
 	struct profrun_lane lane = descriptor_load(((struct lane *)context)->path);
 	worker_send(&(struct worker_message){ SENT_NAME, lane.name, lane.version, !lane.wrapArgv });
-	worker_send(&(struct worker_message){ SENT_SUMMARY, .value = lane.summary });
+	worker_send(&(struct worker_message){ SENT_SUMMARY, .value = lane.summary,
+					      .number = lane.explains });
 	for (const struct profrun_option *option = lane.options; option && option->name; option++) {
 		worker_send(&(struct worker_message){ SENT_OPTION, option->name, option->help,
 						      option->type });
@@ -193,6 +194,7 @@ static void receive_description(void *context, const struct worker_message *mess
 		lane->offline_only = message->number;
 	} else if (message->tag == SENT_SUMMARY) {
 		lane->summary = xstrdup(message->value);
+		lane->explains = (uint32_t)message->number;
 	} else if (message->tag == SENT_OPTION) {
 		add_option(lane, message->name, (enum profrun_type)message->number, message->value);
 	} else if (message->tag == SENT_FALLBACK && last) {

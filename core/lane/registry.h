@@ -23,6 +23,7 @@ struct lane {
 	struct lane_option *options; /* the lane's own, then `timeout`, which every lane takes */
 	size_t option_count;
 	bool offline_only;
+	uint32_t explains; /* profrun_explains bits */
 	bool declares_metrics; /* if not, it may give any */
 	struct lane_metric *metrics;
 	size_t metric_count;

@@ -6,7 +6,7 @@
 #include "core/lane/profile_builder.h"
 #include "core/lane/results.h"
 
-enum { METRIC_LIMIT = 10000, HEADLINE_LIMIT = 1000, COLUMN_LIMIT = 64 };
+enum { METRIC_LIMIT = 10000, HEADLINE_LIMIT = 1000, COLUMN_LIMIT = 64, FINDING_LIMIT = 10 };
 
 static struct summary_column describe(const struct results *results, const char *name,
 				      const char *unit, uint32_t better)
@@ -186,6 +186,32 @@ static void host_headline(profrun_job *calls, const char *name)
 		strlist_add(&results->headline, name);
 }
 
+PRINTF_LIKE(2) static void host_finding(profrun_job *calls, const char *format, ...)
+{
+	struct results *results = results_for(calls, "finding", "finding");
+	if (!format)
+		MISUSE("gave a finding with no text");
+	if (results->findings.count == FINDING_LIMIT)
+		worker_quit(WORKER_FLOODED, "gave more than %d findings", FINDING_LIMIT);
+	va_list args;
+	va_start(args, format);
+	char *text = xvasprintf(format, args);
+	va_end(args);
+	results_charge(results, 1, text);
+	strlist_add_owned(&results->findings, text);
+}
+
+static void host_title(profrun_job *calls, const char *column, const char *words)
+{
+	struct results *results = results_for(calls, "title", column);
+	if (!words)
+		MISUSE("gave the column '%s' a title with no words", column);
+	if (results->titles.count == HEADLINE_LIMIT)
+		worker_quit(WORKER_FLOODED, "gave more than %d titles", HEADLINE_LIMIT);
+	results_charge(results, 1, words);
+	pairs_set(&results->titles, column, words);
+}
+
 void result_add_calls(profrun_job *calls)
 {
 	calls->metric = host_metric;
@@ -199,4 +225,6 @@ void result_add_calls(profrun_job *calls)
 	calls->sample = host_sample;
 	calls->headline = host_headline;
 	calls->axes = host_axes;
+	calls->finding = host_finding;
+	calls->title = host_title;
 }

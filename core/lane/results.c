@@ -194,6 +194,8 @@ static bool store(struct job *job, struct lane_summary *summary, struct error *e
 			*ARRAY_ADD(summary->metrics.items, summary->metrics.count) =
 				results->metrics[i];
 	add_headlines(results, summary);
+	strlist_add_all(&summary->findings, strlist_words(&results->findings));
+	pairs_set_all(&summary->titles, &results->titles);
 	return capture_data_store_summary(job->capture, summary, error);
 }
 

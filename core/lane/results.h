@@ -24,7 +24,8 @@ struct results {
 	struct summary_metric *metrics; /* with those that were given as NaN */
 	size_t metric_count;
 	struct intern metric_numbers;
-	struct strlist headline;
+	struct strlist headline, findings;
+	struct pairs titles;
 	profrun_set **sets;
 	size_t set_count, timeline_count;
 	size_t summary_bytes, stack_bytes;

@@ -146,6 +146,8 @@ static const struct field summary_fields[] = {
 	{ "failure", .derive = failure_kind, .presence = ALWAYS },
 	ARRAY(caveats, caveat_codec, ALWAYS),
 	FIELD(headline, strlist_codec, ALWAYS),
+	FIELD(findings, strlist_codec, IF_SET),
+	FIELD(titles, pairs_codec, IF_SET),
 	MAP(metrics, metric_codec, ALWAYS),
 	MAP(tables, table_codec, ALWAYS),
 	MAP(series, series_codec, ALWAYS),

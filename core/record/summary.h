@@ -92,7 +92,8 @@ struct lane_summary {
 	char *lane; /* never NULL; stored as "kind" */
 	enum capture_state state;
 	struct caveat_list caveats;
-	struct strlist headline;
+	struct strlist headline, findings;
+	struct pairs titles; /* words for columns, by their names */
 	struct {
 		struct summary_metric *items;
 		size_t count;

@@ -250,6 +250,20 @@ struct profrun_job {
 	/* Says that the lane itself left out that many events, but no span of `whole_from_ns` or
 	 * longer. */
 	void (*thinned)(profrun_set *, uint64_t left_out, int64_t whole_from_ns);
+
+	/* summarize. A conclusion in one sentence, which the summary shows above the figures, as in
+	 * "62% of the wall time is flush_log sleeping". At most 10. */
+	void (*finding)(profrun_job *, const char *fmt, ...) PROFRUN_PRINTF(2);
+	/* The words that head the columns of this name, where the name alone would be a riddle. */
+	void (*title)(profrun_job *, const char *column, const char *words);
+};
+
+/* The questions that a lane is a good first choice for. `profrun init` picks lanes by them, and a
+ * workload that is mostly not running is pointed to a lane that explains waiting. */
+enum profrun_explains {
+	PROFRUN_EXPLAINS_CPU = 1 << 0,
+	PROFRUN_EXPLAINS_MEMORY = 1 << 1,
+	PROFRUN_EXPLAINS_WAITING = 1 << 2
 };
 
 struct profrun_lane {
@@ -268,6 +282,7 @@ struct profrun_lane {
 	 * A '*' in a name stands for any text, as in "*.p99_ns". `better` has each flag that the
 	 * metric may carry. It ends at a NULL name. If it is NULL, no name is checked. */
 	const struct profrun_column *metrics;
+	uint32_t explains; /* profrun_explains bits */
 };
 
 extern __attribute__((visibility("default"))) const struct profrun_lane profrun_lane_v1;
