@@ -17,6 +17,13 @@ LANE = [PROFRUN, "-q", "-r", 0, "-l", "perf", "--set", "perf.min_samples=0",
         "--set", f"perf.frequency={FREQUENCY}"]
 # The callers of main, which every stack holds except while a workload is loaded and torn down.
 LIBC_START = "__libc_start_"
+REDIS = {
+    "name": "redis",
+    "command": ["redis-server", "--bind", "127.0.0.1", "--port", "{port}", "--save", ""],
+    "ready": "redis-cli -p {port} ping",
+    "load": "redis-benchmark -p {port} -c 1 -n 80000 -t set --csv >load.csv",
+    "warmup": 0,
+}
 
 
 @dataclass
@@ -113,6 +120,28 @@ class Bench:
              f"perf record {statistics.median(theirs):.3f} s")
         goal("start-up, over perf record's", median_ratio(ours, theirs), at_most=0.2)
 
+    def requests_per_second(self, *flags: str) -> float:
+        """Of Redis with one client: plain, or under the lane as the flags set it."""
+        catalog = self.folder / "redis.yaml"
+        catalog.write_text(json.dumps({"workloads": [REDIS]}))
+        shutil.rmtree(self.run, ignore_errors=True)
+        timed([PROFRUN, "-q", "-c", catalog, "-o", self.run, *flags], cwd=self.folder)
+        return float((self.folder / "load.csv").read_text().splitlines()[-1].split('"')[3])
+
+    def redis(self) -> None:
+        lane = ["-r", "0", "-l", "perf", "--set", "perf.min_samples=0"]
+        plain, *sampled = interleave({
+            "plain": lambda: self.requests_per_second("-r", "1", "-l", "none"),
+            "default": lambda: self.requests_per_second(*lane),
+            "timer": lambda: self.requests_per_second(*lane, "--set", "perf.method=timer"),
+            "fixed": lambda: self.requests_per_second(*lane, "--set", "perf.adaptive=no"),
+        }, ROUNDS).values()
+        default, timer, fixed = (100 * (1 - median_ratio(rates, plain)) for rates in sampled)
+        note(f"Redis with one client: {statistics.median(plain):,.0f} requests a second alone, "
+             f"{fixed:.1f}% fewer with adaptive: no")
+        goal("Redis with one client: throughput lost", default, at_most=5, unit="%")
+        goal("Redis with one client: throughput lost to timers", timer, at_most=5, unit="%")
+
 
 def main() -> None:
     with scratch() as folder:
@@ -120,3 +149,4 @@ def main() -> None:
         for name in bench.workloads:
             bench.compare(name)
         bench.start_up()
+        bench.redis()

@@ -1,6 +1,7 @@
 #include "lib/unwind/modules.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -185,20 +186,27 @@ static bool is_go_function(const struct module *module, uint64_t address, const 
 	const struct function_symbol *symbol =
 		module->is_go ? functions_find(&module->go_functions, address) : NULL;
 	for (; symbol && *names; names++)
-		if (str_starts(symbol->name, *names) &&
-		    (!symbol->name[strlen(*names)] ||
-		     str_equal(symbol->name + strlen(*names), ".abi0")))
+		if (fnmatch(*names, symbol->name, 0) == 0)
 			return true;
 	return false;
 }
 
-/* Go's tables give every function a caller, even those at which its stacks begin. */
+/* Go's tables give every function a caller, even those at which its stacks begin. The collector's
+ * workers run on stacks of their own, and nothing of the program's calls them. */
 static void find_rule(struct site *site)
 {
-	static const char *const go_roots[] = { "runtime.goexit", "runtime.mstart", "runtime.mcall",
-						"runtime.rt0_go", NULL };
-	static const char *const go_switches[] = { "runtime.systemstack", "runtime.morestack",
-						   "runtime.asmcgocall", NULL };
+	static const char *const go_roots[] = { "runtime.goexit",
+						"runtime.goexit.abi0",
+						"runtime.mstart",
+						"runtime.mstart.abi0",
+						"runtime.mcall",
+						"runtime.rt0_go*",
+						"runtime.gcBgMarkWorker.func*",
+						NULL };
+	static const char *const go_switches[] = {
+		"runtime.systemstack",	  "runtime.systemstack.abi0", "runtime.morestack",
+		"runtime.morestack.abi0", "runtime.asmcgocall*",      NULL
+	};
 	struct module *module = site->module;
 	uint64_t address;
 	GElf_Ehdr header;

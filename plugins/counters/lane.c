@@ -64,6 +64,7 @@ static enum profrun_state plan(profrun_job *job)
 	AUTO_FREE char *events = chosen_events(job);
 	if (!events)
 		return PROFRUN_BAD_OPTION;
+	job->load_only(job);
 	job->require(job, SUPERVISOR, "Install profrun again");
 	job->repeat(job, job->number(job, "executions") ? INT64_MAX : DEFAULT_REPEAT_NS);
 	return PROFRUN_OK;
@@ -319,6 +320,20 @@ static const struct profrun_option options[] = {
 	{ NULL },
 };
 
+static const struct profrun_column metrics[] = {
+	{ "task_clock_ns", "ns", PROFRUN_LOWER },
+	{ "cpu_clock_ns", "ns", PROFRUN_LOWER },
+	{ "executions", "count" },
+	{ "cpus_used", "CPUs" },
+	{ "instructions_per_cycle", "per cycle", PROFRUN_HIGHER },
+	{ "clock_ghz", "GHz" },
+	{ "*_miss_rate", "ratio", PROFRUN_LOWER },
+	{ "*_stall_rate", "ratio", PROFRUN_LOWER },
+	EVENT_METRICS,
+	{ NULL },
+};
+
 PROFRUN_LANE(.name = "counters", .version = PACKAGE_VERSION,
 	     .summary = "CPU time, faults, switches and hardware events of the whole process tree",
-	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize);
+	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize,
+	     .metrics = metrics);

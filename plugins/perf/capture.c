@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <zlib.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/json.h"
 #include "plugins/perf/capture_fields.h"
 
@@ -56,6 +57,24 @@ static void put_stack(gzFile file, const struct capture_stack *stack)
 	gzputs(file, "}\n");
 }
 
+/* Three numbers for each: the time since the one before, the duration, and the stack. */
+static void put_timed(gzFile file, const struct capture_execution *execution)
+{
+	enum { SAMPLES_PER_LINE = 10000 };
+	int64_t before_us = 0;
+	for (size_t i = 0; i < execution->timed_count; i++) {
+		const struct capture_timed *timed = &execution->timed[i];
+		int64_t us = timed->time_ns / NS_PER_US;
+		int64_t gap_us = us > before_us ? us - before_us : 0;
+		bool ends_line = (i + 1) % SAMPLES_PER_LINE == 0 || i + 1 == execution->timed_count;
+		gzprintf(file, "%s%" PRId64 ",%" PRId64 ",%zu%s",
+			 i % SAMPLES_PER_LINE ? "," : "{\"timed\":[", gap_us,
+			 (timed->duration_ns + NS_PER_US / 2) / NS_PER_US, timed->stack,
+			 ends_line ? "]}\n" : "");
+		before_us += gap_us;
+	}
+}
+
 static void put_execution(gzFile file, const struct capture_execution *execution)
 {
 	put_header(file, execution);
@@ -79,6 +98,7 @@ static void put_execution(gzFile file, const struct capture_execution *execution
 	}
 	for (size_t i = 0; i < execution->stack_count; i++)
 		put_stack(file, &execution->stacks[i]);
+	put_timed(file, execution);
 	gzputs(file, "{\"end\":true}\n");
 }
 
@@ -113,6 +133,7 @@ void capture_execution_free(struct capture_execution *execution)
 	free(execution->sites);
 	free(execution->threads);
 	free(execution->stacks);
+	free(execution->timed);
 	free(execution->event);
 	free(execution->failure);
 }

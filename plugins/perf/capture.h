@@ -13,6 +13,8 @@ enum {
 	CAPTURE_BYTES_LIMIT = 1 << 30, /* uncompressed */
 };
 
+#define TIMED_DURATION_LIMIT_NS (INT64_C(1) << 42) /* before any thinning */
+
 struct capture_module {
 	char *path, *build_id;
 };
@@ -39,9 +41,15 @@ struct capture_stack {
 	bool guessed; /* some caller was found without an unwind table */
 };
 
+struct capture_timed {
+	int64_t time_ns, duration_ns; /* stored to the microsecond */
+	size_t stack;
+};
+
 struct capture_execution {
 	char *event;
 	char *failure; /* why nothing was sampled, or NULL */
+	bool imported; /* from `perf record`, which tells nothing of the time not sampled */
 	bool timer; /* sampled by CPU timers, and not by perf events */
 	bool kernel; /* time in the kernel was sampled */
 	bool switches; /* the threads' times were recorded */
@@ -55,7 +63,8 @@ struct capture_execution {
 	struct capture_site *sites;
 	struct capture_thread *threads;
 	struct capture_stack *stacks;
-	size_t module_count, site_count, thread_count, stack_count;
+	struct capture_timed *timed; /* in order of time */
+	size_t module_count, site_count, thread_count, stack_count, timed_count;
 };
 
 struct capture {

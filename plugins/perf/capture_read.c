@@ -1,6 +1,7 @@
 #include <string.h>
-#include <zlib.h>
 
+#include "lib/base/clock.h"
+#include "lib/base/compressed.h"
 #include "lib/base/json.h"
 #include "lib/base/text.h"
 #include "lib/perfevent/names.h"
@@ -96,6 +97,36 @@ static bool read_stack(struct reader *reader, const json_object *line)
 	       check_index(reader, "thread", stack->thread, execution->thread_count);
 }
 
+static bool read_timed(struct reader *reader, json_object *numbers)
+{
+	enum { GAP, DURATION, STACK, COUNT };
+	const int64_t limit_us = (INT64_C(1) << 61) / NS_PER_US;
+	struct capture_execution *execution = reader->open;
+	int64_t values[COUNT];
+	size_t count = 0;
+	JSON_EACH(number, numbers) {
+		int64_t value = json_object_get_int64(number);
+		if (!json_object_is_type(number, json_type_int) || value < 0 || value > limit_us)
+			return error_set(reader->error,
+					 "'timed' must hold whole numbers, 0 or more");
+		values[count++ % COUNT] = value;
+		if (count % COUNT)
+			continue;
+		int64_t time_us = values[GAP];
+		if (execution->timed_count)
+			time_us += execution->timed[execution->timed_count - 1].time_ns / NS_PER_US;
+		if (time_us > limit_us)
+			return error_set(reader->error, "a sample's time is too large");
+		if (!check_index(reader, "stack", values[STACK], execution->stack_count))
+			return false;
+		*ARRAY_ADD(execution->timed, execution->timed_count) =
+			(struct capture_timed){ time_us * NS_PER_US, values[DURATION] * NS_PER_US,
+						(size_t)values[STACK] };
+	}
+	return count % COUNT == 0 ||
+	       error_set(reader->error, "'timed' must hold three numbers for each sample");
+}
+
 static bool read_line(struct reader *reader, const json_object *line)
 {
 	struct capture_execution *execution = reader->open;
@@ -103,6 +134,8 @@ static bool read_line(struct reader *reader, const json_object *line)
 		return read_header(reader, line);
 	if (json_get(line, "stack"))
 		return read_stack(reader, line);
+	if (json_get(line, "timed"))
+		return read_timed(reader, json_get(line, "timed"));
 	if (json_get(line, "module"))
 		return read_site(reader, line);
 	if (json_get_string(line, "path")) {
@@ -125,49 +158,40 @@ static bool read_line(struct reader *reader, const json_object *line)
 	return true;
 }
 
-static bool read_lines(struct reader *reader, gzFile file, const char *path)
+static bool read_lines(struct reader *reader, struct lines *lines)
 {
-	AUTO_FREE char *text = xmalloc(CAPTURE_LINE_LIMIT);
-	for (size_t number = 1; gzgets(file, text, CAPTURE_LINE_LIMIT); number++) {
-		size_t length = strlen(text);
-		if (number == 1 && str_starts(text, "PERFILE"))
-			return error_set(reader->error,
-					 "%s is a file of `perf record`, which this lane does not "
-					 "read. Record the command with `profrun -l perf`",
-					 path);
-		if (length == CAPTURE_LINE_LIMIT - 1)
-			return error_set(reader->error, "%s:%zu: the line is longer than 1 MiB",
-					 path, number);
-		if (gztell(file) > CAPTURE_BYTES_LIMIT)
-			return error_set(reader->error, "%s: it holds more than 1 GiB", path);
-		if (length && strspn(text, " \t\r\n") == length)
+	struct error *error = reader->error;
+	while (lines_next(lines, error)) {
+		if (lines->number == 1 && str_starts(lines->line, "PERFILE"))
+			return error_set(error,
+					 "%s is a compressed recording of `perf record`: unpack it",
+					 lines->path);
+		if (strspn(lines->line, " \t") == lines->length)
 			continue;
-		AUTO_JSON json_object *line = json_parse(text, length, path, number, reader->error);
-		if (!line && gzeof(file) && (reader->open || reader->capture->count)) {
-			error_clear(reader->error);
+		AUTO_JSON json_object *line =
+			json_parse(lines->line, lines->length, lines->path, lines->number, error);
+		if (!line && lines->cut && (reader->open || reader->capture->count)) {
+			error_clear(error);
 			reader->capture->cut = true;
-			break;
+			return true;
 		}
 		if (!line)
 			return false;
 		if (!read_line(reader, line))
-			return error_set(reader->error, "%s:%zu: %s", path, number,
-					 reader->error->message);
+			return error_set(error, "%s:%zu: %s", lines->path, lines->number,
+					 error->message);
 	}
-	int status;
-	const char *message = gzerror(file, &status);
-	reader->capture->cut |= status == Z_BUF_ERROR;
-	return status == Z_OK || status == Z_BUF_ERROR || error_set(reader->error, "%s", message);
+	reader->capture->cut |= decompressor_is_cut(lines->source);
+	return !error->message;
 }
 
 bool capture_read(struct capture *capture, const char *path, struct error *error)
 {
-	gzFile file = gzopen(path, "rbe");
-	if (!file)
-		return error_errno(error, "cannot read %s", path);
+	AUTO_LINES struct lines lines = { 0 };
 	struct reader reader = { .capture = capture, .error = error };
-	bool read = read_lines(&reader, file, path);
-	gzclose(file);
+	bool read = lines_open_compressed(&lines, path, CAPTURE_LINE_LIMIT, error) &&
+		    lines_limit_size(&lines, CAPTURE_BYTES_LIMIT, error) &&
+		    read_lines(&reader, &lines);
 	if (reader.open) {
 		capture_execution_free(reader.open);
 		capture->count--;

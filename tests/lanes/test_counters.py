@@ -81,6 +81,43 @@ class Live(Scenario):
 
 
 class Reads(Scenario):
+    def analyze(self, **events):
+        clock = {"count": 1000, "enabled_ns": 1000, "running_ns": 1000}
+        line = {"schema": "profrun.counters/v1", "wall_ns": 1000, "cpu_ns": 1000,
+                "events": {"task-clock": clock, **events}}
+        process = self.profrun("analyze", "counters", self.write("in", json.dumps(line)), "--json")
+        summary = json.loads(process.stdout)
+        self.said = {caveat["kind"]: caveat["message"] for caveat in summary["caveats"]}
+        return {name: metric["value"] for name, metric in summary["metrics"].items()}
+
+    def test_two_kinds_of_core_are_summed_and_not_scaled(self):
+        def ran(count, ns):
+            return {"count": count, "enabled_ns": 1000, "running_ns": ns}
+
+        lacking = {"missing": "This host has no such perf event."}
+        metrics = self.analyze(
+            instructions={"cores": {"cpu_core": ran(3000, 250), "cpu_atom": ran(2000, 750)}},
+            cycles={"cores": {"cpu_core": ran(0, 0), "cpu_atom": ran(2500, 1000)}},
+            branches={"cores": {"cpu_core": ran(70, 1000), "cpu_atom": lacking}})
+        self.assertEqual([metrics[name] for name in ("instructions", "cycles", "branches")],
+                         [5000, 2500, 70])
+        self.assertEqual(self.said, {})
+        metrics = self.analyze(
+            cycles={"cores": {"cpu_core": ran(100, 100), "cpu_atom": ran(300, 400)}},
+            branches={"cores": {"cpu_core": ran(70, 250), "cpu_atom": lacking}})
+        self.assertEqual(metrics["cycles"], 800)
+        self.assertIn("cycles", self.said["counters_multiplexed"])
+        self.assertNotIn("branches", metrics)
+        self.assertIn("cpu_atom", self.said["events_unavailable"])
+
+    def test_the_remedy_for_an_event_that_never_ran_fits_the_cause(self):
+        never = {"count": 0, "enabled_ns": 1000, "running_ns": 0}
+        self.assertNotIn("instructions", self.analyze(instructions=never))
+        self.assertIn("efficiency cores", self.said["events_unavailable"])
+        self.assertNotIn("fewer", self.said["events_unavailable"])
+        self.analyze(instructions=never, cycles={**never, "running_ns": 1000})
+        self.assertIn("Name fewer", self.said["events_unavailable"])
+
     def test_hardware_events_are_scaled_and_combined(self):
         process = self.profrun("analyze", "counters", DATA / "perf/hardware_reads.jsonl", "--json")
         metrics = {name: m["value"] for name, m in json.loads(process.stdout)["metrics"].items()}

@@ -1,66 +1,15 @@
 """The perf lane on programs whose stacks are known, with perf events and where they are denied."""
 import gzip
 import json
-import math
 import os
 import resource
 import subprocess
 from collections import Counter
 from pathlib import Path
 
-from support import Scenario, awkward, build, caveat_kinds, load_lines, need
-
-ONCE = {"min_samples": 0}
-
-
-def shapes(*flags):
-    return build("stack_shapes.c", *(flags or ("-O2", "-g")), "-pthread", "-ldl")
-
-
-def holds(names, wanted):
-    """Whether these calls, leaf first, follow one another in the stack."""
-    return any(names[i:i + len(wanted)] == wanted for i in range(len(names)))
-
-
-class Sampled(Scenario):
-    def sample(self, *command, state="summary_written", status=0, **settings):
-        self.result = self.run_lane("perf", *command, settings={**ONCE, **settings}, status=status)
-        self.capture = self.result.capture("perf")
-        self.assertEqual(self.capture["state"], state, self.capture["caveats"])
-        self.metrics = self.capture["metrics"]
-        self.caveats = caveat_kinds(self.capture)
-        self.stacks = self.result.stacks("perf") if state == "summary_written" else []
-
-    def under(self, *wanted, column="samples"):
-        return sum(values[column] for names, values in self.stacks if holds(names, list(wanted)))
-
-    def share(self, *wanted):
-        return self.under(*wanted) / self.metrics["samples"]
-
-    def table(self, name):
-        table = self.result.summary("perf")["tables"][name]
-        names = [column["name"] for column in table["columns"]]
-        return [dict(zip(names, row)) for row in table["rows"]]
-
-    def message(self, kind):
-        (only,) = [c["message"] for c in self.capture["caveats"] if c["kind"] == kind]
-        return only
-
-    def printed(self):
-        return (self.result.path / self.result.record["stdout_path"]).read_text().split()
-
-    def assert_about_ms(self, ns, ms):
-        self.assertTrue(0.65 * ms < ns / 1e6 < 1.5 * ms, f"{ns / 1e6} ms, not {ms}")
-
-    def assert_shares(self, *callers):
-        count = self.metrics["samples"]
-        self.assertGreaterEqual(count, 150)
-        for calls, truth in (["burn60"], 0.6), (["burn30", "outer"], 0.3), \
-                (["burn10", "inner", "outer"], 0.1):
-            error = 4 * math.sqrt(truth * (1 - truth) / count) + 0.01
-            self.assertAlmostEqual(self.share(*calls, "run", *callers), truth, delta=error)
-            self.assertEqual(self.under(*calls, "run", *callers), self.under(calls[0]))
-        self.assertLessEqual(self.metrics["truncated_stacks"], 2 + count / 100)
+from support import awkward, build, caveat_kinds, load_lines, need
+from support.sampled import ONCE, Sampled, holds, shapes
+from support.timelines import load_timeline
 
 
 class EitherMethod:
@@ -94,6 +43,22 @@ class EitherMethod:
             self.assert_about_ms(self.under("burn", *calls, column="cpu_ns"), 120)
         self.assertEqual([(row["process"], row["processes"]) for row in self.table("processes")],
                          [("stack_shapes", 3)])
+
+    def test_the_timeline_has_every_sample_in_its_place(self):
+        self.sample(shapes(), "family")
+        stored = self.result.summary("perf")["timelines"]["cpu"]["path"]
+        timeline = load_timeline(self.result.path / stored)
+        samples = timeline.events["sample"]
+        self.assertEqual(len(samples), self.metrics["samples"])
+        self.assertAlmostEqual(sum(sample["duration"] for sample in samples)
+                               / self.metrics["cpu_ns"], 1, delta=0.01)
+        parent, child, after = ([sample for sample in samples if name in sample["stack"]]
+                                for name in ("in_parent", "in_child", "after_exec"))
+        self.assertLess(max(sample["time"] for sample in child),
+                        min(sample["time"] for sample in after))
+        tracks = [timeline.tracks[part[0]["track"]] for part in (parent, child, after)]
+        self.assertEqual([track["process"] for track in tracks if track["pid"] == tracks[1]["pid"]],
+                         [tracks[1]["process"], "stack_shapes #3"])
 
     def test_a_library_loaded_where_another_was(self):
         libraries = [build("stack_shapes_library.c", "-O2", "-shared", "-fPIC", f"-DLEAF=leaf_{x}",
@@ -157,7 +122,8 @@ class EitherMethod:
         self.assertGreater(self.metrics["truncated_stacks"], 0.8 * self.metrics["samples"])
         self.assertIn("raise the option `stack_size`", self.message("truncated_stacks"))
         profile = self.result.path / self.result.summary("perf")["profiles"]["cpu"]["path"]
-        marked = sum(row["values"][0] for row in load_lines(profile) if row.get("truncated"))
+        samples = [column["name"] for column in load_lines(profile)[0]["columns"]].index("samples")
+        marked = sum(row["values"][samples] for row in load_lines(profile) if row.get("truncated"))
         self.assertEqual(marked, self.metrics["truncated_stacks"])
 
     def test_a_killed_workload_keeps_its_samples(self):
@@ -296,7 +262,7 @@ class Events(Sampled, EitherMethod):
         if self.metrics["unsampled_kernel_ns"] == 0:
             # A newer libc has helpers of its own between read and the kernel.
             reading = sum(values["samples"] for names, values in self.stacks
-                          if names[0] == "[kernel]" and holds(names, ["read", "system_calls"]))
+                          if names[0] != "read" and holds(names, ["read", "system_calls"]))
             self.assertGreater(reading / self.metrics["samples"], 0.8)
         else:
             self.assertFalse(self.kernel_is_open_to_all)

@@ -37,9 +37,10 @@ class Captures(Scenario):
     def test_damage_is_refused_with_its_line(self):
         for content, message in [
                 ("", "holds no whole execution"),
-                ("PERFILE2", "`perf record`"),
-                ("x" * (1 << 20), "in:1: the line is longer"),
+                ("x" * ((1 << 20) + 1), "in:1: the line is longer"),
                 (CAPTURE.replace('"stack":[0,1]', '"stack":[0,2]'), "in:6: this refers to a site"),
+                (CAPTURE.replace('{"end"', '{"timed":[1,1,9]}\n{"end"'), "refers to a stack"),
+                (CAPTURE.replace('{"end"', '{"timed":[1,1]}\n{"end"'), "three numbers"),
                 (CAPTURE.replace('"thread":0', '"thread":7'), "in:6: this refers to a thread"),
                 (CAPTURE.replace('"samples":100', '"samples":-1'), "'samples' must be"),
                 (CAPTURE.replace('"weight":100000000', f'"weight":{2**63 - 1}'), "too large"),

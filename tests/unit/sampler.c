@@ -1,13 +1,21 @@
 /* The parts of the sampler and of the unwinder. */
+#include <dlfcn.h>
 #include <dwarf.h>
 #include <errno.h>
+#include <sys/auxv.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/perfevent/cores.h"
 #include "lib/perfevent/denial.h"
 #include "lib/perfevent/names.h"
 #include "lib/perfevent/ring.h"
+#include "lib/proc/maps.h"
+#include "lib/proc/program.h"
+#include "lib/sampler/rate.h"
 #include "lib/sampler/tasks.h"
 #include "lib/unwind/jit_map.h"
+#include "plugins/perf/builder.h"
 #include "tests/unit/unit.h"
 
 TEST(the_plt_expression_follows_the_push)
@@ -117,4 +125,121 @@ TEST(a_denial_names_its_remedy)
 	AUTO_FREE char *docker = perfevent_explain(-EPERM, (struct perfevent_policy){ 3, true });
 	ASSERT_CONTAINS(debian, "kernel.perf_event_paranoid=2");
 	ASSERT_CONTAINS(docker, "--cap-add PERFMON");
+}
+
+TEST(a_line_of_maps_that_is_too_long_is_cut)
+{
+	const char *path =
+		unit_write_file("maps", "1000-2000 r-xp 00000a00 fe:01 77   /a path that "
+					"goes on 9000-a000 r-xp 0 0:0 0 and on and on and on "
+					"and on and on and on and on and on and on\n"
+					"Size: 4 kB\n3000-4000 rw-s 0 00:00 0\n");
+	char buffer[43];
+	struct proc_maps maps;
+	struct proc_mapping listed;
+	CU_ASSERT_FATAL(proc_maps_open(&maps, path, buffer, sizeof buffer));
+	CU_ASSERT_FATAL(proc_maps_next(&maps, &listed));
+	CU_ASSERT(listed.executable && listed.offset == 0xa00 && listed.inode == 77);
+	ASSERT_TEXT(listed.path, "/a path");
+	CU_ASSERT(proc_maps_next(&maps, &listed) && listed.start == 0x3000 && listed.shared);
+	CU_ASSERT_FALSE(proc_maps_next(&maps, &listed));
+	proc_maps_close(&maps);
+}
+
+TEST(the_loader_is_neither_static_nor_foreign)
+{
+	Dl_info loader;
+	CU_ASSERT_FATAL(dladdr((void *)getauxval(AT_BASE), &loader));
+	CU_ASSERT_FALSE(program_is_static(loader.dli_fname));
+	CU_ASSERT_PTR_NULL(program_why_foreign(loader.dli_fname));
+	AUTO_FREE char *cause = program_why_foreign(unit_write_file("narrow", "\177ELF\001"));
+	ASSERT_TEXT(cause, "is a 32-bit program");
+}
+
+static void run_tasks(struct rate_chooser *chooser, int count, int64_t ms_each)
+{
+	for (int i = 0; i < count; i++) {
+		rate_note_sample(chooser, ms_each * NS_PER_MS);
+		rate_note_exit(chooser);
+	}
+}
+
+TEST(the_rate_is_high_while_tasks_are_short)
+{
+	struct rate_chooser chooser = { NS_PER_MS };
+	run_tasks(&chooser, 100, 30);
+	CU_ASSERT_EQUAL(rate_choose(&chooser), RATE_USUAL);
+	run_tasks(&chooser, 4, 2);
+	CU_ASSERT_EQUAL(rate_choose(&chooser), RATE_HIGH);
+	run_tasks(&chooser, 1000, 2);
+	rate_note_sample(&chooser, 250 * NS_PER_MS);
+	CU_ASSERT_EQUAL(rate_choose(&chooser), RATE_USUAL);
+}
+
+static enum rate rate_after_switching(int64_t switches_per_s, int64_t busy_cpus)
+{
+	struct rate_chooser chooser = { NS_PER_MS };
+	for (int64_t time = NS_PER_S; time < 2 * NS_PER_S; time += NS_PER_S / switches_per_s) {
+		rate_note_sample(&chooser, busy_cpus * NS_PER_S / switches_per_s);
+		rate_note_switch(&chooser, time);
+	}
+	return rate_choose(&chooser);
+}
+
+TEST(the_rate_is_low_once_each_busy_cpu_switches_very_often)
+{
+	CU_ASSERT_EQUAL(rate_after_switching(40000, 1), RATE_LOW);
+	CU_ASSERT_EQUAL(rate_after_switching(40000, 8), RATE_USUAL);
+	CU_ASSERT_EQUAL(rate_after_switching(5000, 0), RATE_USUAL);
+}
+
+TEST(thinning_is_fair_to_threads_that_take_turns)
+{
+	const int64_t count = 3 * (int64_t)TIMED_SAMPLE_LIMIT;
+	struct builder builder = { 0 };
+	struct capture_stack sample = { &(uint32_t){ 0 }, .depth = 1, .samples = 1, .weight = 10 };
+	for (int64_t i = 0; i < count; i++) {
+		sample.thread = i % 2;
+		builder_add(&builder, &sample, i, 10);
+	}
+	builder_finish(&builder);
+	struct capture_execution *execution = &builder.execution;
+	int64_t early_ns[2] = { 0 }, late_ns[2] = { 0 };
+	for (const struct capture_timed *timed = execution->timed;
+	     timed < execution->timed + execution->timed_count; timed++)
+		(timed->time_ns < count / 2 ? early_ns : late_ns)[timed->stack] +=
+			timed->duration_ns;
+	CU_ASSERT(execution->timed_count <= TIMED_SAMPLE_LIMIT);
+	for (size_t i = 0; i < 2; i++) {
+		CU_ASSERT_EQUAL(execution->stacks[i].weight, count / 2 * 10);
+		CU_ASSERT_DOUBLE_EQUAL(early_ns[i] / (2.5 * count), 1, 0.02);
+		CU_ASSERT_DOUBLE_EQUAL(late_ns[i] / (2.5 * count), 1, 0.02);
+	}
+	capture_execution_free(execution);
+}
+
+TEST(each_kind_of_core_is_found_and_aimed_at)
+{
+	static const char *const files[][2] = {
+		{ "cpu_atom/type", "10\n" }, { "cpu_atom/cpus", "8-15\n" },
+		{ "cpu_core/type", "4\n" },  { "cpu_core/cpus", "0-7\n" },
+		{ "power/type", "12\n" },    { "power/cpumask", "0\n" },
+	};
+	AUTO_FREE char *folder = xstrdup(unit_temporary_path("devices"));
+	for (size_t i = 0; i < COUNT_OF(files); i++) {
+		AUTO_FREE char *path = path_join(folder, files[i][0]);
+		AUTO_FREE char *device = path_directory(path);
+		CU_ASSERT(directory_make(device, NULL) &&
+			  file_write(path, files[i][1], strlen(files[i][1]), NULL));
+	}
+	struct core_kind kinds[CORE_KIND_LIMIT];
+	CU_ASSERT_EQUAL_FATAL(cores_list(folder, kinds), 2);
+	ASSERT_TEXT(kinds[0].name, "cpu_atom");
+	struct perf_event_attr generic = { PERF_TYPE_HARDWARE,
+					   .config = PERF_COUNT_HW_INSTRUCTIONS };
+	struct perf_event_attr raw = { PERF_TYPE_RAW, .config = 0x1c2 };
+	cores_aim(&generic, &kinds[0]);
+	cores_aim(&raw, &kinds[0]);
+	CU_ASSERT(generic.type == PERF_TYPE_HARDWARE && generic.config == UINT64_C(0xa00000001));
+	CU_ASSERT(raw.type == 10 && raw.config == 0x1c2);
 }

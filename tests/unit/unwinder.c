@@ -109,6 +109,20 @@ static void drop_repeated_trampoline(const struct call_stack *stack, struct mome
 			(--moment->depth - 1) * sizeof *moment->frames);
 }
 
+/* As for a blocked thread. The stack may be cut, but no caller may be wrong. */
+static bool agrees_from_pc_and_sp(struct space *space, const struct moment *moment)
+{
+	static struct call_stack stack;
+	struct snapshot bare = moment->snapshot;
+	for (int i = 0; i < REGISTER_COUNT; i++)
+		if (i != REGISTER_PC && i != REGISTER_SP)
+			bare.registers[i] = 0;
+	bare.only_pc_and_sp = true;
+	stack.depth = 0;
+	unwind(space, &bare, &stack);
+	return stack.guessed || agrees(space, &stack, moment);
+}
+
 TEST(the_unwinder_agrees_with_libunwind)
 {
 	CU_ASSERT_FATAL(unwind_load());
@@ -126,7 +140,7 @@ TEST(the_unwinder_agrees_with_libunwind)
 	AUTO_TEXT struct text maps = { 0 };
 	CU_ASSERT_FATAL(file_read("/proc/self/maps", 1 << 24, &maps, NULL));
 	space_read_maps(&space, maps.data, 0);
-	size_t rooted = 0, different = 0, through_signal = 0;
+	size_t wrong_from_pc_and_sp = 0, rooted = 0, different = 0, through_signal = 0;
 	for (size_t i = 0; i < MOMENT_COUNT; i++) {
 		stack.depth = 0;
 		unwind(&space, &moments[i].snapshot, &stack);
@@ -136,7 +150,9 @@ TEST(the_unwinder_agrees_with_libunwind)
 		for (size_t j = 0; j < stack.depth; j++)
 			through_signal +=
 				stack.sites[j]->rule && stack.sites[j]->rule->is_signal_frame;
+		wrong_from_pc_and_sp += !agrees_from_pc_and_sp(&space, &moments[i]);
 	}
+	CU_ASSERT_EQUAL(wrong_from_pc_and_sp, 0);
 	printf("# %zu rooted, %zu through a signal, %zu differ\n", rooted, through_signal,
 	       different);
 	CU_ASSERT_EQUAL(different, 0);

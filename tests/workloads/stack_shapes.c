@@ -293,6 +293,111 @@ FRAME static void writable_code(void)
 	generate(PROT_READ | PROT_WRITE | PROT_EXEC, 2 * PART_MS);
 }
 
+static void spin_for_us(int64_t us)
+{
+	struct timespec start, now;
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+	do {
+		for (volatile int i = 0; i < 5000; i++)
+			continue;
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	} while ((now.tv_sec - start.tv_sec) * 1000000 + (now.tv_nsec - start.tv_nsec) / 1000 < us);
+}
+
+FRAME static void set_up(void)
+{
+	spin_for_us(800);
+	KEEP_FRAME();
+}
+
+FRAME static void serve(void)
+{
+	spin_for_us(3200);
+	KEEP_FRAME();
+}
+
+static void *short_task(void *unused)
+{
+	set_up();
+	serve();
+	return NULL;
+}
+
+/* 150 threads in turn, or with an argument processes. Each spends its first 20% in set_up. */
+FRAME static void short_tasks(void)
+{
+	for (int i = 0; i < 150; i++) {
+		pthread_t thread;
+		if (!words[2]) {
+			CHECK(pthread_create(&thread, NULL, short_task, NULL) == 0);
+			pthread_join(thread, NULL);
+		} else if (fork() == 0) {
+			_exit(short_task(NULL) != NULL);
+		} else {
+			CHECK(wait(NULL) > 0);
+		}
+	}
+}
+
+/* Moves the program's code onto anonymous memory, as servers do to get huge pages. */
+FRAME static void remapped(void)
+{
+	extern char etext[];
+	uintptr_t page = getpagesize(), start = (uintptr_t)burn / page * page;
+	size_t size = ((uintptr_t)etext + page - 1) / page * page - start;
+	void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memcpy(copy, (void *)start, size);
+	CHECK(mprotect(copy, size, PROT_READ | PROT_EXEC) == 0);
+	CHECK(mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, (void *)start) != MAP_FAILED);
+	burn(PART_MS);
+	KEEP_FRAME();
+}
+
+static void *old_thread(void *unused)
+{
+	CHECK(getchar() != EOF);
+	in_parent();
+	return NULL;
+}
+
+/* Prints a line and waits for one. Then 120 ms each in a thread that was already there, in a new
+ * one, and in a new child. Then prints another line, and waits for the end of its input. */
+FRAME static void awaited(void)
+{
+	pthread_t thread;
+	CHECK(pthread_create(&thread, NULL, old_thread, NULL) == 0);
+	briefly();
+	CHECK(puts("ready") && fflush(stdout) == 0);
+	pthread_join(thread, NULL);
+	CHECK(pthread_create(&thread, NULL, deaf_thread, NULL) == 0);
+	pthread_join(thread, NULL);
+	if (fork() == 0) {
+		in_child();
+		_exit(0);
+	}
+	CHECK(wait(NULL) > 0 && puts("done") && fflush(stdout) == 0);
+	while (getchar() != EOF)
+		continue;
+}
+
+/* Two processes hand a byte to and fro, until the first has used 240 ms. */
+FRAME static void ping_pong(void)
+{
+	int there[2], back[2];
+	char byte = 0;
+	CHECK(pipe(there) == 0 && pipe(back) == 0);
+	if (fork() == 0) {
+		close(there[1]);
+		while (read(there[0], &byte, 1) == 1)
+			CHECK(write(back[1], &byte, 1) == 1);
+		_exit(0);
+	}
+	for (int64_t end = cpu_ms() + 2 * PART_MS; cpu_ms() < end;)
+		CHECK(write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1);
+	close(there[1]);
+	CHECK(wait(NULL) > 0);
+}
+
 int main(int argc, char **argv)
 {
 #define SHAPE(name) \
@@ -300,6 +405,7 @@ int main(int argc, char **argv)
 	name()
 	words = argv;
 	SHAPE(after_exec);
+	SHAPE(awaited);
 	SHAPE(briefly);
 	SHAPE(clocks);
 	SHAPE(deaf);
@@ -308,7 +414,10 @@ int main(int argc, char **argv)
 	SHAPE(generated);
 	SHAPE(libraries);
 	SHAPE(masked);
+	SHAPE(ping_pong);
 	SHAPE(realigned);
+	SHAPE(remapped);
+	SHAPE(short_tasks);
 	SHAPE(signalled);
 	SHAPE(sleepy);
 	SHAPE(system_calls);

@@ -8,6 +8,7 @@
 #include "lib/perfevent/event.h"
 #include "lib/sampler/timer/channel.h"
 #include "lib/symbol/module_store.h"
+#include "plugins/perf/import/import.h"
 #include "plugins/perf/lane/summary.h"
 
 #define SAMPLER "profrun-sampler"
@@ -96,6 +97,7 @@ static enum profrun_state plan(profrun_job *job)
 	struct event event;
 	if (!read_event(job, &event))
 		return PROFRUN_BAD_OPTION;
+	job->load_only(job);
 	job->require(job, SAMPLER, REINSTALL);
 	if (job->number(job, "min_samples"))
 		job->repeat(job, job->number(job, "max_time"));
@@ -156,21 +158,54 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 	return PROFRUN_OK;
 }
 
-static enum profrun_state summarize(profrun_job *job)
+static enum profrun_state load_capture(profrun_job *job, struct capture *capture)
 {
 	AUTO_ERROR struct error error = { 0 };
-	CLEANUP(capture_free) struct capture capture = { 0 };
-	if (!capture_read(&capture, job->path(job, "capture"), &error)) {
+	AUTO_STRLIST struct strlist others = { 0 };
+	const char *path = job->path(job, "capture");
+	bool is_recording = import_is_recording(path);
+	if (is_recording && !job->find(job, "perf")) {
+		job->caveat(job, "tool_unavailable",
+			    "Reading a recording of `perf record` takes perf itself. Install the "
+			    "package linux-perf, or perf.");
+		return PROFRUN_TOOL_MISSING;
+	}
+	if (is_recording ? !import_recording(capture, path, job->find(job, "perf"),
+					     job->option(job, "event"), &others, &error)
+			 : !capture_read(capture, path, &error)) {
 		job->caveat(job, "capture_unreadable", "%s", error.message);
 		return PROFRUN_TOOL_FAILED;
 	}
+	AUTO_FREE char *names = strlist_join(&others, ", ");
+	if (others.count)
+		job->caveat(
+			job, "other_events",
+			"Only the samples of %s were read, and not those of %s. Choose with the "
+			"option `event`.",
+			capture->executions[0].event, names);
+	return PROFRUN_OK;
+}
+
+static const char *tool_name(const struct capture_execution *execution)
+{
+	if (execution->imported)
+		return "perf";
+	return execution->timer ? "cpu-timer" : "perf_event_open";
+}
+
+static enum profrun_state summarize(profrun_job *job)
+{
+	CLEANUP(capture_free) struct capture capture = { 0 };
+	enum profrun_state state = load_capture(job, &capture);
+	if (state != PROFRUN_OK)
+		return state;
 	for (size_t i = 0; i < capture.count; i++) {
 		if (capture.executions[i].failure) {
 			job->caveat(job, "sampler_failed", "%s", capture.executions[i].failure);
 			return PROFRUN_TOOL_FAILED;
 		}
 	}
-	job->tool(job, capture.executions[0].timer ? "cpu-timer" : "perf_event_open", NULL);
+	job->tool(job, tool_name(&capture.executions[0]), NULL);
 	struct summary summary;
 	summary_start(&summary, job, &capture);
 	if (!summary_write_totals(&summary))
@@ -201,6 +236,22 @@ static const struct profrun_option options[] = {
 	{ NULL },
 };
 
+static const struct profrun_column metrics[] = {
+	{ "cpu_ns", "ns", PROFRUN_LOWER },
+	{ "samples", "count" },
+	{ "lost_samples", "count" },
+	{ "truncated_stacks", "count" },
+	{ "executions", "count" },
+	{ "unsampled_ns", "ns" },
+	{ "unsampled_kernel_ns", "ns" },
+	{ "off_cpu_ns", "ns" },
+	{ "blocked_ns", "ns" },
+	{ "preempted_ns", "ns" },
+	EVENT_METRICS,
+	{ NULL },
+};
+
 PROFRUN_LANE(.name = "perf", .version = PACKAGE_VERSION,
 	     .summary = "CPU time by stack, function, line and thread, from samples",
-	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize);
+	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize,
+	     .metrics = metrics);

@@ -1,4 +1,4 @@
-/* The profile and the tables made from it. A place is a site with its names. Sites that read the
+/* The profile, its tables and the timeline. A place is a site with its names. Sites that read the
  * same, such as the instructions of one line, share a place, which keeps the profile small. */
 #include <inttypes.h>
 #include <math.h>
@@ -28,7 +28,9 @@ struct place {
 
 struct writer {
 	const struct summary *summary;
-	profrun_set *profile;
+	profrun_set *profile, *timeline;
+	int64_t timed_count;
+	size_t samples_column;
 	struct place *places;
 	struct tally *functions, *lines;
 	struct profrun_frame *frames;
@@ -104,6 +106,40 @@ static void count_total(const struct place *place, const struct capture_stack *s
 	}
 }
 
+static void fill_frames(struct writer *writer, struct place *const *places,
+			const struct capture_stack *stack)
+{
+	for (size_t i = 0; i < stack->depth; i++)
+		writer->frames[i] = places[stack->sites[i]]->frame;
+	if (stack->end != STACK_ROOT)
+		writer->frames[stack->depth - 1].flags |= PROFRUN_TRUNCATED;
+}
+
+/* Repeated executions follow one another along the same tracks. */
+static void write_timed(struct writer *writer, const struct capture_execution *execution,
+			struct place *const *places, struct activity *const *threads)
+{
+	profrun_job *job = writer->summary->job;
+	if (execution->timed_count && !writer->timeline)
+		writer->timeline = job->timeline(job, "cpu");
+	for (size_t i = 0; i < execution->timed_count; i++) {
+		const struct capture_timed *timed = &execution->timed[i];
+		const struct capture_stack *stack = &execution->stacks[timed->stack];
+		struct activity *thread = threads[stack->thread];
+		if (!thread->has_track)
+			thread->track = job->track(
+				writer->timeline,
+				&(struct profrun_track){
+					thread->pid, thread->tid, thread->process, thread->thread,
+					thread->follows_exec ? thread->process : NULL });
+		thread->has_track = true;
+		fill_frames(writer, places, stack);
+		job->timed_sample(writer->timeline, thread->track, timed->time_ns,
+				  timed->duration_ns, writer->frames, stack->depth);
+	}
+	writer->timed_count += (int64_t)execution->timed_count;
+}
+
 static void write_stack(struct writer *writer, struct place *const *places,
 			const struct capture_stack *stack)
 {
@@ -111,17 +147,16 @@ static void write_stack(struct writer *writer, struct place *const *places,
 	count_self(leaf->functions[0], stack);
 	if (leaf->line)
 		count_self(leaf->line, stack);
-	for (size_t i = 0; i < stack->depth; i++) {
+	for (size_t i = 0; i < stack->depth; i++)
 		count_total(places[stack->sites[i]], stack);
-		writer->frames[i] = places[stack->sites[i]]->frame;
-	}
-	if (stack->end != STACK_ROOT)
-		writer->frames[stack->depth - 1].flags |= PROFRUN_TRUNCATED;
+	fill_frames(writer, places, stack);
 
 	int64_t executions = writer->summary->capture->count;
 	int64_t weight = stack->weight + writer->remainder;
 	writer->remainder = weight % executions;
-	const int64_t values[] = { stack->samples, weight / executions };
+	int64_t values[2];
+	values[writer->samples_column] = stack->samples;
+	values[!writer->samples_column] = weight / executions;
 	writer->summary->job->sample(writer->profile, writer->frames, stack->depth, values,
 				     COUNT_OF(values));
 }
@@ -141,6 +176,7 @@ static void write_execution(struct writer *writer, const struct capture_executio
 		job->label(writer->profile, "thread", threads[stack->thread]->thread);
 		write_stack(writer, places, stack);
 	}
+	write_timed(writer, execution, places, threads);
 }
 
 static int most_self_first(const struct tally *a, const struct tally *b)
@@ -181,7 +217,8 @@ static void write_functions(const struct summary *summary, const char *name,
 		{ NULL },
 	};
 	profrun_set *table = job->table(job, name, columns);
-	for (int64_t room = job->number(job, "top"); row && room-- > 0; row = row->hh.next) {
+	for (int64_t room = job->number(job, "top"); row && row->total && room-- > 0;
+	     row = row->hh.next) {
 		const struct profrun_cell cells[] = {
 			{ row->frame.function },
 			{ path_base(or_empty(row->frame.module)) },
@@ -245,14 +282,19 @@ static void writer_free(struct writer *writer)
 void summary_write_stacks(const struct summary *summary, const struct threads *threads)
 {
 	profrun_job *job = summary->job;
-	const struct profrun_column columns[] = { { "samples", "count" },
-						  summary->value,
-						  { NULL } };
-	CLEANUP(writer_free) struct writer writer = { summary, job->profile(job, "cpu", columns) };
+	/* Views rank by the first column. */
+	CLEANUP(writer_free)
+	struct writer writer = { summary, .samples_column = summary->has_uneven_weights };
+	struct profrun_column columns[3] = { 0 };
+	columns[writer.samples_column] = (struct profrun_column){ "samples", "count" };
+	columns[!writer.samples_column] = summary->value;
+	writer.profile = job->profile(job, "cpu", columns);
 	writer.frames = xcalloc(UNWIND_DEPTH_LIMIT, sizeof *writer.frames);
 	for (size_t i = 0; i < summary->capture->count; i++)
 		write_execution(&writer, &summary->capture->executions[i], threads->of[i]);
 	job->headline(job, "cpu");
+	if (writer.timeline && writer.timed_count < summary->samples)
+		job->thinned(writer.timeline, summary->samples - writer.timed_count, 0);
 
 	HASH_SORT(writer.functions, most_self_first);
 	write_functions(summary, "functions", writer.functions);

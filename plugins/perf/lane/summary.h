@@ -16,12 +16,13 @@ struct summary {
 	double executions;
 	int64_t samples, weight; /* of all executions */
 	bool has_switches;
+	bool has_uneven_weights; /* so that counts of samples would rank the stacks wrongly */
 };
 
 void summary_start(struct summary *summary, profrun_job *job, const struct capture *capture);
 /* Metrics and caveats. False if there is no sample. */
 bool summary_write_totals(const struct summary *summary);
-/* The profile, and the tables of functions and lines. */
+/* The profile, the timeline, and the tables of functions and lines. */
 void summary_write_stacks(const struct summary *summary, const struct threads *threads);
 /* The tables of threads and of processes. */
 void summary_write_threads(const struct summary *summary, struct threads *threads);

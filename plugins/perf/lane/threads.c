@@ -59,6 +59,8 @@ static struct activity *merge_thread(struct threads *threads, struct activity **
 		struct activity *namesakes = activity_for(seen, xasprintf("p%s", thread->program));
 		process->process = numbered(thread->program, ++namesakes->processes);
 		program->processes++;
+		process->follows_exec =
+			activity_for(seen, xasprintf("d%" PRId64, thread->pid))->processes++ > 0;
 	}
 	struct activity *namesakes =
 		activity_for(seen, xasprintf("t%" PRId64 " %s", thread->process, thread->name));
@@ -68,6 +70,13 @@ static struct activity *merge_thread(struct threads *threads, struct activity **
 	if (!merged->process) {
 		merged->process = xstrdup(process->process);
 		merged->thread = STEAL(name);
+		struct activity *first =
+			activity_for(&threads->processes, xstrdup(merged->process));
+		if (!first->pid)
+			first->pid = thread->pid;
+		merged->pid = first->pid;
+		merged->tid = thread->tid;
+		merged->follows_exec = process->follows_exec && thread->tid == thread->pid;
 	}
 	own->running_ns = thread->running_ns;
 	own->blocked_ns = thread->blocked_ns;
@@ -104,6 +113,7 @@ void threads_free(struct threads *threads)
 	free(threads->of);
 	activities_free(&threads->each);
 	activities_free(&threads->programs);
+	activities_free(&threads->processes);
 }
 
 static int busiest_first(const struct activity *a, const struct activity *b)

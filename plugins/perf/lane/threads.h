@@ -13,11 +13,15 @@ struct activity {
 	char *process, *thread; /* of a program, its name and NULL */
 	int64_t samples, weight, running_ns, blocked_ns, preempted_ns;
 	int64_t processes, threads;
+	int64_t pid, tid; /* where it was first seen */
+	bool follows_exec; /* so an earlier thread has had the same ids */
+	bool has_track;
+	uint32_t track; /* in the timeline */
 	UT_hash_handle hh;
 };
 
 struct threads {
-	struct activity *each, *programs;
+	struct activity *each, *programs, *processes;
 	struct activity ***of; /* by execution, then by its thread's index */
 	size_t execution_count;
 };

@@ -22,6 +22,19 @@ struct gaps {
 	bool switched_often;
 };
 
+/* The share of the profile that would move if each sample counted the same. */
+static double share_moved_by_counting(const struct summary *summary)
+{
+	double moved = 0;
+	for (size_t i = 0; i < summary->capture->count; i++) {
+		const struct capture_execution *execution = &summary->capture->executions[i];
+		for (size_t j = 0; j < execution->stack_count; j++)
+			moved += fabs((double)execution->stacks[j].samples / summary->samples -
+				      (double)execution->stacks[j].weight / summary->weight);
+	}
+	return moved / 2;
+}
+
 void summary_start(struct summary *summary, profrun_job *job, const struct capture *capture)
 {
 	*summary = (struct summary){
@@ -40,6 +53,9 @@ void summary_start(struct summary *summary, profrun_job *job, const struct captu
 			summary->weight += execution->stacks[j].weight;
 		}
 	}
+	summary->has_uneven_weights =
+		summary->samples && summary->weight &&
+		share_moved_by_counting(summary) > SHARE_OF_SAMPLES_THAT_MATTERS;
 }
 
 static void add_gaps(struct gaps *gaps, const struct capture_execution *execution)
@@ -219,6 +235,42 @@ static void write_unsampled_time(const struct summary *summary, const struct gap
 				  "setuid, or use a larger input.");
 }
 
+static void explain_recording(const struct summary *summary, const struct gaps *gaps)
+{
+	profrun_job *job = summary->job;
+	int64_t cut = summary->samples - gaps->by_end[STACK_ROOT];
+	if (matters(summary, gaps->lost_samples))
+		job->caveat(job, "lost_samples",
+			    "%s of the samples were lost, and the figures are too low by as much. "
+			    "Record with a lower -F or a larger -m.",
+			    share(gaps->lost_samples, gaps->lost_samples + summary->samples).text);
+	if (matters(summary, cut))
+		job->caveat(job, "truncated_stacks",
+			    "%s of the stacks lack their outer callers, whose total time is too "
+			    "low. Record with `--call-graph dwarf,32768`.",
+			    share(cut, summary->samples).text);
+	if (gaps->guessed > SHARE_GUESSED_THAT_MATTERS * summary->samples)
+		job->caveat(job, "guessed_callers",
+			    "The stacks were followed by frame pointers, and a function that keeps "
+			    "none hides its caller. Record with `--call-graph dwarf,32768`.");
+	if (!summary->capture->executions[0].kernel)
+		job->caveat(job, "user_mode_only",
+			    "Only user mode was recorded. To include the kernel, record as root.");
+}
+
+static void explain_sampling(const struct summary *summary, const struct gaps *gaps)
+{
+	profrun_job *job = summary->job;
+	explain_stacks(summary, gaps);
+	if (event_is_clock(&summary->event))
+		write_unsampled_time(summary, gaps);
+	else if (!summary->capture->executions[0].kernel && job->number(job, "kernel"))
+		job->caveat(
+			job, "user_mode_only",
+			"Only %s in user mode were sampled. To include the kernel's, run as root.",
+			summary->event.name);
+}
+
 static void write_metrics(const struct summary *summary, const struct gaps *gaps)
 {
 	profrun_job *job = summary->job;
@@ -255,7 +307,9 @@ bool summary_write_totals(const struct summary *summary)
 		job->caveat(job, "capture_truncated",
 			    "The capture ends inside an execution, which is left out. Check for a "
 			    "full disk or an unfinished copy.");
-	explain_losses(summary, &gaps);
+	bool imported = summary->capture->executions[0].imported;
+	if (!imported)
+		explain_losses(summary, &gaps);
 	if (!summary->samples || !summary->weight) {
 		job->caveat(job, "no_samples",
 			    "No sample of %s was taken, in %s of CPU time. Use a larger input, or "
@@ -264,20 +318,13 @@ bool summary_write_totals(const struct summary *summary)
 		return false;
 	}
 	write_metrics(summary, &gaps);
-	explain_stacks(summary, &gaps);
-	if (event_is_clock(&summary->event))
-		write_unsampled_time(summary, &gaps);
-	else if (!summary->capture->executions[0].kernel && job->number(job, "kernel"))
-		job->caveat(
-			job, "user_mode_only",
-			"Only %s in user mode were sampled. To include the kernel's, run as root.",
-			summary->event.name);
+	(imported ? explain_recording : explain_sampling)(summary, &gaps);
 	if (summary->samples < FEW_SAMPLES)
 		job->caveat(job, "few_samples",
-			    "With only %" PRId64
-			    " samples, a share may be off by %.0f points. Use a "
-			    "larger input, or raise the option `frequency`, `min_samples` or "
-			    "`max_time`.",
-			    summary->samples, 98 / sqrt(summary->samples));
+			    "With only %" PRId64 " samples, a share may be off by %.0f points. %s",
+			    summary->samples, 98 / sqrt(summary->samples),
+			    imported ? "Record for longer, or with a higher -F."
+				     : "Use a larger input, or raise the option `frequency`, "
+				       "`min_samples` or `max_time`.");
 	return true;
 }

@@ -110,7 +110,7 @@ static struct tally read_tally(const char *path)
 static bool write_tally(const char *path, struct tally tally, const struct recording *recording,
 			struct error *error)
 {
-	const struct capture_execution *execution = &recording->execution;
+	const struct capture_execution *execution = &recording->builder.execution;
 	int64_t period = recording->sampler->settings.period, samples = recording->samples;
 	if (period && recording->weight / period < samples)
 		samples = (recording->weight + period / 2) / period;
@@ -156,7 +156,7 @@ int main(int argc, char **argv)
 	struct usage usage = usage_meter_read(&order.meter, &target);
 	sampler_stop(recording->sampler);
 
-	struct capture_execution *execution = &recording->execution;
+	struct capture_execution *execution = &recording->builder.execution;
 	execution->user_ns = usage.user_ns;
 	execution->system_ns = usage.system_ns;
 	recording_finish(recording);

@@ -2,15 +2,6 @@
 
 #include "lib/base/text.h"
 
-/* A stack's key is these words, and then its sites. */
-enum { KEY_THREAD, KEY_END, KEY_GUESSED, KEY_SITES };
-
-struct known_stack {
-	size_t index;
-	UT_hash_handle hh;
-	uint32_t key[];
-};
-
 static uint32_t number_site(struct capture_execution *execution, struct site *site)
 {
 	struct module *module = site->module;
@@ -29,45 +20,22 @@ static uint32_t number_site(struct capture_execution *execution, struct site *si
 	return site->number - 1;
 }
 
-static struct capture_stack *find_stack(struct recording *recording, const struct sample *sample)
-{
-	struct capture_execution *execution = &recording->execution;
-	const struct call_stack *stack = sample->stack;
-	const struct thread *thread = sample->thread;
-	uint32_t *key = recording->key;
-	key[KEY_THREAD] = thread->number;
-	key[KEY_END] = stack->end;
-	key[KEY_GUESSED] = stack->guessed;
-	for (size_t i = 0; i < stack->depth; i++)
-		key[KEY_SITES + i] = number_site(execution, stack->sites[i]);
-	size_t site_bytes = stack->depth * sizeof *key,
-	       bytes = site_bytes + KEY_SITES * sizeof *key;
-
-	struct known_stack *known;
-	HASH_FIND(hh, recording->known, key, bytes, known);
-	if (known)
-		return &execution->stacks[known->index];
-	known = xcalloc(1, sizeof *known + bytes);
-	known->index = execution->stack_count;
-	memcpy(known->key, key, bytes);
-	HASH_ADD(hh, recording->known, key, bytes, known);
-	struct capture_stack *added = ARRAY_ADD(execution->stacks, execution->stack_count);
-	*added = (struct capture_stack){
-		.sites = memcpy(xmalloc(site_bytes), key + KEY_SITES, site_bytes),
-		.depth = stack->depth,
-		.thread = thread->number,
-		.end = stack->end,
-		.guessed = stack->guessed,
-	};
-	return added;
-}
-
 static void add_sample(void *context, const struct sample *sample)
 {
 	struct recording *recording = context;
-	struct capture_stack *sums = find_stack(recording, sample);
-	sums->samples++;
-	sums->weight += sample->weight;
+	const struct call_stack *stack = sample->stack;
+	for (size_t i = 0; i < stack->depth; i++)
+		recording->sites[i] = number_site(&recording->builder.execution, stack->sites[i]);
+	const struct capture_stack added = { .sites = recording->sites,
+					     .depth = stack->depth,
+					     .thread = sample->thread->number,
+					     .samples = 1,
+					     .weight = (int64_t)sample->weight,
+					     .end = stack->end,
+					     .guessed = stack->guessed };
+	bool is_time = event_is_clock(&recording->sampler->settings.event) &&
+		       sample->weight < TIMED_DURATION_LIMIT_NS;
+	builder_add(&recording->builder, &added, (int64_t)sample->time, is_time ? added.weight : 0);
 	recording->samples++;
 	recording->weight += sample->weight;
 }
@@ -75,7 +43,6 @@ static void add_sample(void *context, const struct sample *sample)
 struct recording *recording_new(const struct sampler_settings *settings)
 {
 	struct recording *recording = xcalloc(1, sizeof *recording);
-	recording->key = xcalloc(KEY_SITES + UNWIND_DEPTH_LIMIT, sizeof *recording->key);
 	recording->sampler = sampler_new(settings, &(struct sink){ recording, add_sample });
 	return recording;
 }
@@ -111,7 +78,8 @@ static void copy_names(struct capture_execution *execution, const struct modules
 
 void recording_finish(struct recording *recording)
 {
-	struct capture_execution *execution = &recording->execution;
+	struct capture_execution *execution = &recording->builder.execution;
+	builder_finish(&recording->builder);
 	const struct sampler *sampler = recording->sampler;
 	describe_sampling(execution, sampler);
 	copy_names(execution, &sampler->modules);

@@ -3,20 +3,18 @@
 #define PLUGINS_PERF_SAMPLER_RECORDING_H
 
 #include "lib/sampler/sampler.h"
-#include "plugins/perf/capture.h"
+#include "plugins/perf/builder.h"
 
 /* It lasts until the process ends. */
 struct recording {
 	struct sampler *sampler;
-	struct capture_execution execution;
+	struct builder builder;
 	int64_t samples, weight;
-
-	struct known_stack *known;
-	uint32_t *key; /* of the stack being added, as `known` holds it */
+	uint32_t sites[UNWIND_DEPTH_LIMIT]; /* of the sample being added */
 };
 
 struct recording *recording_new(const struct sampler_settings *settings);
-/* Completes `execution`, once the sampler has stopped. */
+/* Completes the builder's execution, once the sampler has stopped. */
 void recording_finish(struct recording *recording);
 
 #endif
