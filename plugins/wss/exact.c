@@ -83,7 +83,7 @@ enum profrun_state exact_wrap(profrun_job *job, const char *const *argv)
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_SOURCE struct source source = { 0 };
 	if (!job->option(job, "source")) {
-		marked_preload(job);
+		marked_preload(job, WSS_MARKS_LIBRARY);
 	} else if (source_read(&source, job->option(job, "source"), &error)) {
 		job->arg(job, "--wss-source=%s", path_base(source.path));
 	} else {
@@ -148,5 +148,6 @@ enum profrun_state exact_summarize(profrun_job *job)
 					    .measure = by_region ? measure_region : measure_run };
 	AUTO_VALGRIND_RUN struct valgrind_run run = { 0 };
 	enum profrun_state state = valgrind_run_open(job, &tool, &run);
-	return state == PROFRUN_OK ? import_summarize(job, run.output) : state;
+	uint32_t flags = run.is_partial && !by_region ? PROFRUN_PARTIAL : 0;
+	return state == PROFRUN_OK ? import_summarize(job, run.output, flags) : state;
 }

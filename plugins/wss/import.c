@@ -121,7 +121,7 @@ static enum profrun_state write_report(profrun_job *job, const struct wss_summar
 	return PROFRUN_TOOL_FAILED;
 }
 
-enum profrun_state import_summarize(profrun_job *job, const char *path)
+enum profrun_state import_summarize(profrun_job *job, const char *path, uint32_t flags)
 {
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_RECORDING struct recording recording = { 0 };
@@ -152,6 +152,8 @@ enum profrun_state import_summarize(profrun_job *job, const char *path)
 			"valgrind runs the program's %llu threads one at a time, so a short "
 			"window sees only one of them; read the footprint, or use method: native",
 			(unsigned long long)recording.threads);
+	for (size_t i = 0; i < WSS_QUANTITIES; i++)
+		summary.window_flags[i] = summary.footprint_flags[i] = flags;
 	wss_summary_publish(job, &summary);
 	return write_report(job, &summary, &recording, &region);
 }

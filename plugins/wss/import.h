@@ -4,6 +4,7 @@
 
 #include <profrun/lane.h>
 
-enum profrun_state import_summarize(profrun_job *job, const char *path);
+/* `flags` are added to every figure. */
+enum profrun_state import_summarize(profrun_job *job, const char *path, uint32_t flags);
 
 #endif

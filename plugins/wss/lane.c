@@ -25,8 +25,8 @@ static const struct profrun_option options[] = {
 	  "native: run the workload a second time, for all that the region touches" },
 	{ "huge_pages", PROFRUN_BOOL, "no",
 	  "native: leave transparent huge pages on, though each then counts whole" },
-	{ "ptrace", PROFRUN_BOOL, "yes",
-	  "native: use ptrace to count memory just before it is unmapped or its process ends" },
+	{ "ptrace", PROFRUN_BOOL, "no",
+	  "native: trace the workload, to see all that a static or Go program gives back" },
 	{ "window_instructions", PROFRUN_INT, "100000", "exact: the length of a window",
 	  "100..1000000000000000" },
 	{ "step_instructions", PROFRUN_INT, NULL,
@@ -42,6 +42,28 @@ static const struct profrun_option options[] = {
 	{ "output_format", PROFRUN_CHOICE, "dfatool",
 	  "exact and analyze: report one line of figures, or the region's rows",
 	  "dfatool|valgrind-ws" },
+	{ NULL },
+};
+
+#define MARKED (PROFRUN_LOWER | PROFRUN_PARTIAL | PROFRUN_UPPER_BOUND)
+#define FIGURES(name) \
+	{ "wss_" name "_mean_bytes", "bytes", MARKED }, \
+		{ "wss_" name "_median_bytes", "bytes", MARKED }, \
+		{ "wss_" name "_stddev", "bytes", PROFRUN_NEUTRAL }, \
+		{ "wss_" name "_peak_bytes", "bytes", MARKED }, \
+	{ \
+		"wss_" name "_footprint_bytes", "bytes", MARKED \
+	}
+
+static const struct profrun_column metrics[] = {
+	FIGURES("data"),
+	FIGURES("insn"),
+	FIGURES("anon"),
+	FIGURES("file"),
+	{ "rss_median_bytes", "bytes", PROFRUN_LOWER },
+	{ "window_instructions", "count", PROFRUN_NEUTRAL },
+	{ "window_ns", "ns", PROFRUN_NEUTRAL },
+	{ "windows", "count", PROFRUN_NEUTRAL },
 	{ NULL },
 };
 
@@ -106,7 +128,7 @@ static enum profrun_state plan(profrun_job *job)
 		job->artifact(job, RECORDING, "wss.out", PROFRUN_INPUT | PROFRUN_REQUIRED);
 	else
 		state = method_of(job) == EXACT ? exact_plan(job) : native_plan(job);
-	job->require(job, MARKED_LIBRARY, "install profrun again");
+	job->require(job, WSS_MARKS_LIBRARY, "install profrun again");
 	job->artifact(job, WSS_REPORT, "wss.report.txt", PROFRUN_REPORT);
 	return state;
 }
@@ -119,10 +141,11 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 static enum profrun_state summarize(profrun_job *job)
 {
 	if (method_of(job) == IMPORT)
-		return import_summarize(job, job->path(job, RECORDING));
+		return import_summarize(job, job->path(job, RECORDING), 0);
 	return method_of(job) == EXACT ? exact_summarize(job) : native_summarize(job);
 }
 
 PROFRUN_LANE(.name = "wss", .version = PACKAGE_VERSION,
 	     .summary = "the working set: the data and code pages touched in each window",
-	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize);
+	     .options = options, .metrics = metrics, .plan = plan, .wrapArgv = wrap_argv,
+	     .summarize = summarize);

@@ -4,15 +4,14 @@
 #include <string.h>
 
 #include "lib/base/file.h"
-#include "plugins/wss/marks/protocol.h"
 
 enum { PROGRAM_SIZE_LIMIT = 1 << 30 };
 
-void marked_preload(profrun_job *job)
+void marked_preload(profrun_job *job, const char *library)
 {
 	if (job->fact(job, "foreign_binary"))
 		return;
-	job->preload(job, job->find(job, MARKED_LIBRARY));
+	job->preload(job, job->find(job, library));
 	job->env(job, PROFRUN_MARK_VARIABLE, "1");
 	if (job->option(job, "region"))
 		job->env(job, WSS_REGION_VARIABLE, "%s", job->option(job, "region"));

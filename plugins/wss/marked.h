@@ -2,11 +2,10 @@
 #ifndef PLUGINS_WSS_MARKED_H
 #define PLUGINS_WSS_MARKED_H
 
+#include "plugins/wss/marks/protocol.h"
 #include "plugins/wss/summary.h"
 
-#define MARKED_LIBRARY "wss-marks.so"
-
-void marked_preload(profrun_job *job);
+void marked_preload(profrun_job *job, const char *library);
 /* Labels the region. With no passes it is the whole run, or an error if one was named. */
 enum profrun_state marked_report(profrun_job *job, struct wss_summary *summary, size_t passes,
 				 bool is_unended);

@@ -7,6 +7,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/units.h"
+#include "plugins/wss/bounds.h"
 #include "plugins/wss/marked.h"
 #include "plugins/wss/samples.h"
 
@@ -31,6 +32,8 @@ enum profrun_state native_plan(profrun_job *job)
 	job->artifact(job, WINDOWS, "wss.windows.jsonl", PROFRUN_REQUIRED);
 	job->artifact(job, FOOTPRINT, "wss.footprint.jsonl", 0);
 	job->require(job, SAMPLER, "install profrun again");
+	job->require(job, WSS_RELEASES_LIBRARY, "install profrun again");
+	job->load_only(job);
 	job->repeat(job, INT64_MAX / 2);
 	if (file_exists("/proc/self/clear_refs") && file_exists("/proc/self/smaps"))
 		return PROFRUN_OK;
@@ -64,51 +67,32 @@ enum profrun_state native_wrap(profrun_job *job, const char *const *argv)
 	bool trace = job->number(job, "ptrace") && !job->fact(job, "setuid_binary");
 	job->arg(job, "%s", trace ? "trace" : "watch");
 	job->arg(job, "%s", job->number(job, "huge_pages") ? "huge" : "small");
+	const char *load_window = job->fact(job, "load_window_path");
+	job->arg(job, "%s", load_window ? load_window : "");
 	job->args(job, argv);
-	marked_preload(job);
+	marked_preload(job, trace ? WSS_MARKS_LIBRARY : WSS_RELEASES_LIBRARY);
 	/* AddressSanitizer's leak check would refuse the tracer. */
 	const char *own_options = job->fact(job, "env.ASAN_OPTIONS");
-	job->env(job, "ASAN_OPTIONS", "detect_leaks=0:%s", own_options ? own_options : "");
+	if (trace)
+		job->env(job, "ASAN_OPTIONS", "detect_leaks=0:%s", own_options ? own_options : "");
 	return PROFRUN_OK;
 }
 
-static void report_huge_pages(profrun_job *job, const struct samples *samples)
+static void report_stops(profrun_job *job, const json_object *totals)
 {
-	if (samples->transparent_huge_bytes)
-		job->caveat(job, "huge_pages",
-			    "up to %s lay in huge pages, each of which counts whole once any of it "
-			    "is touched; for small pages, %s",
-			    units_format((double)samples->transparent_huge_bytes, "bytes").text,
-			    job->number(job, "huge_pages") ? "set huge_pages: no"
-							   : "use method: exact");
-	if (samples->hugetlb_bytes)
-		job->caveat(
-			job, "hugetlb_unseen",
-			"the figures leave out %s of hugetlbfs pages, whose use the kernel does "
-			"not report; use method: exact",
-			units_format((double)samples->hugetlb_bytes, "bytes").text);
-}
-
-static void report_tracing(profrun_job *job, const json_object *totals)
-{
-	if (!json_get_bool(totals, "sees_releases"))
-		job->caveat(
-			job, "releases_unseen",
-			"memory that was unmapped, or whose process ended, between two readings "
-			"is not counted; %s",
-			job->number(job, "ptrace")
-				? "allow ptrace and seccomp filters here, or use method: exact"
-				: "set ptrace: yes");
 	double stops = json_get_number(totals, "stops"), wall_ns = fact_number(job, "wall_ns");
 	if (stops * STOP_NS > fmax(job->real(job, "overhead") * wall_ns, 20 * NS_PER_MS))
-		job->caveat(job, "overhead_exceeded",
-			    "the workload waited for the sampler %s times, for marks, signals, new "
-			    "threads and memory given back, so it did less in a window than it "
-			    "usually would; mark a longer region, or set ptrace: no",
-			    units_format(stops, "count").text);
+		job->caveat(
+			job, "overhead_exceeded",
+			"the workload waited for the sampler %s times, for marks, ended processes "
+			"and memory given back, so it did less in a window than it usually "
+			"would; mark a longer region%s",
+			units_format(stops, "count").text,
+			json_get_bool(totals, "traced") ? ", or set ptrace: no" : "");
 
 	AUTO_TEXT struct text output = { 0 };
-	if (job->fact(job, "failed") && job->fact(job, "stderr_path") &&
+	if (json_get_bool(totals, "traced") && job->fact(job, "failed") &&
+	    job->fact(job, "stderr_path") &&
 	    file_read(job->fact(job, "stderr_path"), STDERR_LIMIT, &output, NULL) &&
 	    strstr(text_string(&output), "ptrace"))
 		job->caveat(job, "ptrace_conflict",
@@ -124,39 +108,21 @@ static void report_totals(profrun_job *job, const json_object *totals)
 			    "end by itself, or by stop_after");
 		return;
 	}
-	report_tracing(job, totals);
+	report_stops(job, totals);
 	if (json_get_bool(totals, "refused"))
 		job->caveat(
 			job, "permission_denied",
 			"the figures leave out a process whose pages may not be read, because "
 			"it is setuid, changed its user or made itself undumpable; run as root");
-	if (!json_get_bool(totals, "lists_children"))
-		job->caveat(
-			job, "processes_unmeasured",
-			"this kernel lacks CONFIG_PROC_CHILDREN, so child processes are missed; "
-			"make the one that matters the workload");
 	if (json_get_int(totals, "stray_ends", 0))
 		job->caveat(job, "region_not_begun",
 			    "a PROFRUN_REGION_END was ignored, because no region was open; give it "
 			    "its PROFRUN_REGION_BEGIN");
 }
 
-static void report_accuracy(profrun_job *job, const struct wss_summary *summary,
-			    const struct samples *samples)
+static void report_gaps(profrun_job *job, const struct wss_summary *summary,
+			const struct samples *samples)
 {
-	report_huge_pages(job, samples);
-	double file = wss_summary_describe(summary, WSS_FILE).mean;
-	double data = wss_summary_describe(summary, WSS_DATA).mean;
-	if (file > NOTABLE_SHARE * data)
-		job->caveat(
-			job, "file_pages_approximate",
-			"%s of the data is in mapped files or shared memory, which count too "
-			"high when their neighbours are faulted in or other processes use them; "
-			"read the wss_anon figures, or use method: exact",
-			units_format(file / data, "ratio").text);
-	job->caveat(job, "code_pages_approximate",
-		    "the wss_insn figures are upper bounds, far too high while other programs that "
-		    "share a library start and end; use a quiet host, or method: exact");
 	double covered = summary->window * (double)samples->window_count;
 	double length = json_get_number(samples->totals, "region_ns");
 	/* The last window of a pass is cut short, and reading takes a moment: neither is a gap. */
@@ -167,23 +133,23 @@ static void report_accuracy(profrun_job *job, const struct wss_summary *summary,
 			    units_format(covered / length, "ratio").text);
 }
 
-static void take_footprint(profrun_job *job, struct wss_summary *summary,
-			   const struct samples *windows)
+/* Gives the execution that it came from, which may have been read into `second`; or NULL. */
+static const struct samples *take_footprint(profrun_job *job, struct wss_summary *summary,
+					    const struct samples *windows, struct samples *second)
 {
 	AUTO_ERROR struct error error = { 0 };
-	AUTO_SAMPLES struct samples second = { 0 };
 	const struct samples *samples = windows;
 	if (windows->window_count) {
 		if (!job->number(job, "footprint"))
-			return;
-		samples = &second;
+			return NULL;
+		samples = second;
 		if (fact_number(job, "executions") < 2 || job->fact(job, "failed") ||
-		    !samples_read(&second, job->path(job, FOOTPRINT), &error) ||
-		    !second.pass_count || !second.last_pass != !windows->last_pass) {
+		    !samples_read(second, job->path(job, FOOTPRINT), &error) ||
+		    !second->pass_count || !second->last_pass != !windows->last_pass) {
 			job->caveat(job, "footprint_missing",
 				    "the footprint needs a second, sound execution; make the "
 				    "workload succeed twice in a row, or set footprint: no");
-			return;
+			return NULL;
 		}
 	}
 	summary->footprint = samples->largest;
@@ -196,6 +162,7 @@ static void take_footprint(profrun_job *job, struct wss_summary *summary,
 			"reading each would take too long; put the marks around the whole loop, "
 			"or use method: exact",
 			samples->pass_count, passes);
+	return samples;
 }
 
 static void describe_method(profrun_job *job, struct wss_summary *summary,
@@ -209,9 +176,8 @@ static void describe_method(profrun_job *job, struct wss_summary *summary,
 		pairs_set(&summary->method, "huge pages",
 			  json_get_bool(samples->totals, "thp_disabled") ? "turned off"
 									 : "left on");
-	AUTO_FREE char *processes = xasprintf("up to %" PRId64 ", summed; a page that they share "
-					      "counts in each",
-					      samples->most_processes);
+	AUTO_FREE char *processes = xasprintf(
+		"up to %" PRId64 "; a page that they share counts once", samples->most_processes);
 	if (samples->most_processes > 1)
 		pairs_set(&summary->method, "processes", processes);
 }
@@ -253,9 +219,11 @@ enum profrun_state native_summarize(profrun_job *job)
 		return state;
 	if (!samples.window_count)
 		marked_report_short(job, "window");
-	take_footprint(job, &summary, &samples);
+	AUTO_SAMPLES struct samples second = { 0 };
+	const struct samples *footprint = take_footprint(job, &summary, &samples, &second);
 	report_totals(job, samples.totals);
-	report_accuracy(job, &summary, &samples);
+	bounds_report(job, &summary, &samples, footprint);
+	report_gaps(job, &summary, &samples);
 	wss_summary_publish(job, &summary);
 	return wss_summary_write_dfatool(job, &summary);
 }

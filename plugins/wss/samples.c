@@ -22,6 +22,15 @@ static struct wss_sample sample_of(const json_object *window)
 				      [WSS_RSS] = json_get_number(window, "rss_bytes") } };
 }
 
+static void add_to_sums(struct sample_sums *sums, const json_object *window)
+{
+	sums->count++;
+	sums->anonymous += (double)json_get_int(window, "anon_bytes", 0);
+	sums->file += (double)json_get_int(window, "file_bytes", 0);
+	sums->doubtful += (double)json_get_int(window, "doubtful_anon_bytes", 0);
+	sums->unseen += (double)json_get_int(window, "unseen_bytes", 0);
+}
+
 static void forget_windows(struct samples *samples)
 {
 	samples_free(samples);
@@ -40,11 +49,15 @@ static void add_window(struct samples *samples, const json_object *window)
 	raise_to(&samples->most_processes, window, "processes");
 	raise_to(&samples->transparent_huge_bytes, window, "thp_bytes");
 	raise_to(&samples->hugetlb_bytes, window, "hugetlb_bytes");
+	raise_to(&samples->unwritten_bytes, window, "unwritten_bytes");
 	const char *extent = json_get_string(window, "extent");
-	if (str_equal(extent, "pass"))
+	if (str_equal(extent, "pass")) {
 		*ARRAY_ADD(samples->passes, samples->pass_count) = sample;
-	if (str_equal(extent, "window"))
+		add_to_sums(&samples->pass_sums, window);
+	} else if (str_equal(extent, "window")) {
 		*ARRAY_ADD(samples->windows, samples->window_count) = sample;
+		add_to_sums(&samples->window_sums, window);
+	}
 }
 
 bool samples_read(struct samples *samples, const char *path, struct error *error)

@@ -5,6 +5,13 @@
 #include "lib/base/json.h"
 #include "plugins/wss/summary.h"
 
+/* Sums over some windows, in bytes: what was counted, and how far it may be wrong. */
+struct sample_sums {
+	double count, anonymous, file;
+	double doubtful; /* anonymous pages that processes share, and that may have counted twice */
+	double unseen; /* released before it could be read */
+};
+
 /* Only windows in the region are kept. */
 struct samples {
 	struct wss_sample *windows; /* of the full length */
@@ -12,7 +19,8 @@ struct samples {
 	struct wss_sample *passes; /* each a whole pass through the region, shorter than a window */
 	size_t pass_count;
 	struct wss_sample largest; /* over these, and the windows that a pass's end cut short */
-	int64_t last_pass, most_processes, transparent_huge_bytes, hugetlb_bytes;
+	struct sample_sums window_sums, pass_sums;
+	int64_t last_pass, most_processes, transparent_huge_bytes, hugetlb_bytes, unwritten_bytes;
 	json_object *totals; /* NULL if the sampler was killed */
 };
 

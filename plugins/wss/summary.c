@@ -74,13 +74,14 @@ static void publish_metrics(profrun_job *job, const struct wss_summary *summary)
 {
 	for (enum wss_quantity quantity = 0; quantity < WSS_RSS; quantity++) {
 		struct wss_statistics figures = wss_summary_describe(summary, quantity);
-		add_metric(job, quantity, "mean_bytes", figures.mean, PROFRUN_LOWER);
-		add_metric(job, quantity, "median_bytes", figures.median, PROFRUN_LOWER);
+		uint32_t flags = PROFRUN_LOWER | summary->window_flags[quantity];
+		add_metric(job, quantity, "mean_bytes", figures.mean, flags);
+		add_metric(job, quantity, "median_bytes", figures.median, flags);
 		add_metric(job, quantity, "stddev", summary->count > 1 ? figures.stddev : NAN,
 			   PROFRUN_NEUTRAL);
-		add_metric(job, quantity, "peak_bytes", figures.peak, PROFRUN_LOWER);
+		add_metric(job, quantity, "peak_bytes", figures.peak, flags);
 		add_metric(job, quantity, "footprint_bytes", summary->footprint.bytes[quantity],
-			   PROFRUN_LOWER);
+			   PROFRUN_LOWER | summary->footprint_flags[quantity]);
 	}
 	job->metric(job, "rss_median_bytes", wss_summary_describe(summary, WSS_RSS).median, "bytes",
 		    PROFRUN_LOWER);

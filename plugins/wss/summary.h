@@ -24,6 +24,8 @@ struct wss_summary {
 	double window; /* in that unit */
 	struct wss_sample footprint;
 	struct wss_sample cut_short; /* the most in any unfinished window: it counts for the peak */
+	/* PROFRUN_UPPER_BOUND or PROFRUN_PARTIAL, for the figures over windows and the footprint */
+	uint32_t window_flags[WSS_QUANTITIES], footprint_flags[WSS_QUANTITIES];
 	struct pairs method; /* how it was measured, for people */
 };
 

@@ -2,9 +2,10 @@
 
 Other processes on the host raise the file and code figures, so most tests read the anonymous ones.
 """
+import itertools
 import os
 
-from support import build, caveat_kinds
+from support import build, caveat_kinds, need
 from support.wss import KIB, MIB, PAGE, WssScenario, phases, regions
 
 SLACK = 64 * KIB
@@ -36,9 +37,22 @@ class Windows(WssScenario):
         figures = self.hot_set("4M", "-t", 4, program=self.reachable(phases()), window="100ms")
         self.assert_holds(figures["anon_median"], 4 * MIB, SLACK)
 
-    def test_child_processes_are_summed(self):
-        self.assert_holds(self.hot_set("2M", "-p", 2)["anon_median"], 4 * MIB, 2 * SLACK)
+    def test_processes_that_write_have_pages_of_their_own(self):
+        figures = self.measure(phases(), "-T", "2M", "-d", 330, "-p", 2, "-w", "2M")
+        self.assert_holds(figures["anon_median"], 4 * MIB, 2 * SLACK)
         self.assertRegex(self.method()["processes"], "^up to 2")
+        self.assertEqual(self.marks("anon_median"), set())
+
+    def test_processes_that_read_all_that_they_share(self):
+        figures = self.measure(phases(), "-T", "8M", "-d", 330, "-p", 3, "8M")
+        self.assert_holds(figures["anon_median"], 8 * MIB, 3 * SLACK)
+        self.assert_holds(figures["rss_median"], 8 * MIB, 4 * MIB)
+        self.assertEqual(self.marks("anon_median"), set())
+
+    def test_processes_that_read_a_part_of_what_they_share_give_an_upper_bound(self):
+        self.assert_holds(self.hot_set("2M", "-p", 2)["anon_median"], 2 * MIB, 2 * MIB + 2 * SLACK)
+        self.assertEqual(self.marks("anon_median"), {"upper_bound"})
+        self.assertIn("shared_pages_approximate", self.caveats)
 
     def test_huge_pages_are_turned_off(self):
         self.assert_holds(self.hot_set("128K", "-H")["anon_median"], 128 * KIB, SLACK)
@@ -57,6 +71,9 @@ class Windows(WssScenario):
         self.assert_holds(figures["file_median"], 4 * MIB, 3 * MIB)
         self.assert_holds(figures["insn_median"], 1024 * PAGE if code else PAGE, 3 * MIB)
         self.assertLessEqual({"file_pages_approximate", "code_pages_approximate"}, {*self.caveats})
+        for metric in "data_median", "file_peak", "insn_mean":
+            self.assertEqual(self.marks(metric), {"upper_bound"})
+        self.assertEqual(self.marks("anon_median"), set())
 
     def test_the_series_follows_phases_and_the_footprint_has_its_own_execution(self):
         figures = self.measure(phases(), "-T", "32M", "-d", 250, "1M", "8M", footprint="yes")
@@ -69,10 +86,9 @@ class Windows(WssScenario):
         self.assertEqual(self.hot_set("16M", overhead="0.1%")["windows"], 1)
         self.assertIn("peak_is_lower_bound", self.caveats)
 
-    def test_without_tracing(self):
-        figures = self.hot_set("1M", "-p", 2, ptrace="no")
+    def test_with_tracing(self):
+        figures = self.hot_set("1M", "-p", 2, "-w", ptrace="yes")
         self.assert_holds(figures["anon_median"], 2 * MIB, 2 * SLACK)
-        self.assertIn("releases_unseen", self.caveats)
 
 
 class Footprints(WssScenario):
@@ -88,24 +104,59 @@ class Footprints(WssScenario):
 
     def test_a_static_binary_is_measured_whole(self):
         program = build("phases.c", "-O2", "-pthread", "-static")
-        figures = self.measure(program, "-T", "8M", "-n", 1, "1M")
+        figures = self.measure(program, "-T", "8M", "-n", 1, "1M", ptrace="yes")
         self.assert_holds(figures["anon_footprint"], 8 * MIB, 2 * SLACK)
         self.assertEqual(self.method()["region"], "the whole run")
         self.assertIn("static_binary", self.caveats)
 
+    def test_a_static_binary_is_polled(self):
+        program = build("phases.c", "-O2", "-pthread", "-static")
+        figures = self.measure(program, "-T", "8M", "-d", 300, "1M")
+        self.assert_holds(figures["anon_footprint"], 8 * MIB, 2 * SLACK)
+        self.assertEqual(self.marks("anon_footprint"), set())
+
+    def test_a_release_that_bypasses_libc_is_counted_or_the_figure_is_partial(self):
+        figures = self.measure(regions(), "unmapped_directly")
+        # A poll may happen to come just before the release.
+        self.assertTrue(figures["anon_footprint"] > 6 * MIB or
+                        self.marks("anon_footprint") == {"partial"})
+        self.assertEqual("releases_unseen" in self.caveats, bool(self.marks("anon_footprint")))
+        figures = self.measure(regions(), "unmapped_directly", ptrace="yes")
+        self.assert_holds(figures["anon_footprint"], 8 * MIB, SLACK)
+
+    def test_pages_that_children_share_count_once(self):
+        figures = self.measure(regions(), "shared_with_children")
+        self.assert_holds(figures["anon_footprint"], 32 * MIB, 4 * SLACK)
+        self.assertEqual(self.marks("anon_footprint"), set())
+
+    def test_reads_of_unwritten_memory_are_reported(self):
+        self.become_ordinary_user()
+        self.assertLess(self.measure(self.reachable(regions()), "unwritten")["anon_footprint"], MIB)
+        self.assertEqual(self.marks("anon_footprint"), {"partial"})
+        (caveat,) = [c for c in self.capture["caveats"] if c["kind"] == "unwritten_reads_unseen"]
+        self.assertRegex(caveat["message"], r"up to 8(\.0\d*)? MiB")
+
+    def test_debuggers_can_trace_the_workload(self):
+        self.measure(need("strace"), "-o", "calls", "true")
+        self.assertIn("exit_group(0)", (self.dir / "calls").read_text())
+
     def test_pages_that_are_gone_by_the_end_count(self):
         self.become_ordinary_user()
         program = self.reachable(regions())
-        for mode in ("unmapped", "discarded", "trimmed", "shrunk", "mapped_over", "in_child",
-                     "spawned"):
-            with self.subTest(mode):
-                self.assert_holds(self.measure(program, mode)["anon_footprint"], 8 * MIB, 4 * SLACK)
+        modes = ("unmapped", "discarded", "trimmed", "shrunk", "mapped_over", "in_child", "spawned",
+                 "freed", "freed_in_pieces")
+        for mode, ptrace in itertools.product(modes, ("no", "yes")):
+            with self.subTest(mode=mode, ptrace=ptrace):
+                figures = self.measure(program, mode, ptrace=ptrace)
+                self.assert_holds(figures["anon_footprint"], 8 * MIB, 4 * SLACK)
+                self.assertEqual(self.marks("anon_footprint"), set())
         self.assert_holds(self.measure(program, "detached")["file_footprint"], 8 * MIB, 3 * MIB)
 
     def test_a_region_that_never_ends(self):
-        for mode, status in ("exit_in_thread", 0), ("replaced", 0), ("killed", 1):
-            with self.subTest(mode):
-                figures = self.measure(regions(), mode, status=status)
+        for mode, status, ptrace in (("exit_in_thread", 0, "no"), ("replaced", 0, "no"),
+                                     ("exit_in_thread", 0, "yes"), ("killed", 1, "yes")):
+            with self.subTest(mode=mode, ptrace=ptrace):
+                figures = self.measure(regions(), mode, status=status, ptrace=ptrace)
                 self.assert_holds(figures["anon_footprint"], 8 * MIB, SLACK)
                 self.assertIn("region_not_ended", self.caveats)
         self.assertEqual(self.capture["executions"][0]["signal"], 15)
@@ -127,7 +178,7 @@ class Footprints(WssScenario):
         program = build("regions.c", "-O1", "-pthread", "-fsanitize=address")
         self.assert_holds(self.measure(program, "nested")["anon_footprint"], 8 * MIB, 2 * MIB)
         self.assertNotIn("workload_failed", self.caveats)
-        run = self.run_lane("wss", program, "nested", status=1,
+        run = self.run_lane("wss", program, "nested", status=1, settings={"ptrace": "yes"},
                             env={"ASAN_OPTIONS": "detect_leaks=1"})
         self.assertIn("ptrace_conflict", caveat_kinds(run.capture("wss")))
 
@@ -137,8 +188,18 @@ class Footprints(WssScenario):
             until grep -qi 'State:.t' /proc/$!/status && sleep 0.1 &&
                   grep -qi 'State:.t' /proc/$!/status; do :; done
             echo first >>order
-            while kill -CONT $! 2>/dev/null && ! grep -q second order; do sleep 0.01; done""")
+            while kill -CONT $! 2>/dev/null && ! grep -q second order; do sleep 0.01; done""",
+                     ptrace="yes")
         self.assertEqual((self.dir / "order").read_text().split(), ["first", "second"])
+
+    def test_a_server_is_measured_under_its_load_alone(self):
+        run = self.run_catalog({"workloads": [{
+            "name": "server", "command": [regions(), "serve"], "runs": 0,
+            "ready": "test -p requests", "load": "echo >requests; cat replies",
+            "lanes": {"wss": {"window": "1min"}}}]})
+        capture = run.capture("wss")
+        self.assert_holds(capture["metrics"]["wss_anon_footprint_bytes"], 8 * MIB, SLACK)
+        self.assertNotIn("includes_startup", caveat_kinds(capture))
 
 
 class Failures(WssScenario):

@@ -25,6 +25,11 @@ class WssScenario(Scenario):
         return {name.removeprefix("wss_").removesuffix("_bytes"): value
                 for name, value in self.capture["metrics"].items()}
 
+    def marks(self, metric):
+        """Which of "upper_bound" and "partial" a metric carries."""
+        entry = self.run_folder.summary("wss")["metrics"][f"wss_{metric}_bytes"]
+        return {key for key in ("upper_bound", "partial") if entry.get(key)}
+
     def artifact(self, name):
         return self.run_folder.path / self.run_folder.record["artifact_root"] / name
 

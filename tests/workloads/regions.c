@@ -3,6 +3,7 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#include <fcntl.h>
 #include <profrun/mark.h>
 #include <pthread.h>
 #include <signal.h>
@@ -12,6 +13,8 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +26,12 @@ static void touch(char *start, size_t length)
 {
 	for (size_t at = 0; at < length; at += PAGE)
 		((volatile char *)start)[at] = 1;
+}
+
+static void read_all(const volatile char *start, size_t length)
+{
+	for (size_t at = 0; at < length; at += PAGE)
+		(void)start[at];
 }
 
 static char *map(size_t length)
@@ -81,6 +90,49 @@ static void in_child(void)
 		_exit(0);
 	}
 	wait(NULL);
+}
+
+static void freed(void)
+{
+	char *block = malloc(HOT);
+	touch(block, HOT);
+	free(block);
+}
+
+static void freed_in_pieces(void)
+{
+	static char *blocks[HOT / PAGE];
+	for (size_t i = 0; i < HOT / PAGE; i++)
+		touch(blocks[i] = malloc(PAGE), PAGE);
+	for (size_t i = 0; i < HOT / PAGE; i++)
+		free(blocks[i]);
+}
+
+/* More than set-up had resident, and given back in a way that no preloaded library sees. */
+static void unmapped_directly(void)
+{
+	char *block = map(HOT);
+	touch(block, HOT);
+	syscall(SYS_munmap, block, HOT);
+}
+
+/* 32 MiB, which three children all read. */
+static void shared_with_children(void)
+{
+	for (int i = 0; i < 3; i++) {
+		if (fork() == 0) {
+			read_all(cold, COLD);
+			_exit(0);
+		}
+	}
+	while (wait(NULL) > 0)
+		continue;
+}
+
+/* No memory: it is all the kernel's page of zeros. */
+static void unwritten(void)
+{
+	read_all(map(HOT), HOT);
 }
 
 /* 8 MiB, which a child shares until its exec. */
@@ -171,25 +223,57 @@ static void new_memory(void)
 	touch(mremap(map(MIB), MIB, MIB, MREMAP_MAYMOVE | MREMAP_FIXED, reserved + 768 * MIB), MIB);
 }
 
+/* With no marks: 8 MiB for one request through named pipes, and 32 MiB again as it is stopped. */
+static int serve(void)
+{
+	sigset_t stop;
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGTERM);
+	sigprocmask(SIG_BLOCK, &stop, NULL);
+	if (mkfifo("replies", 0600) != 0 || mkfifo("requests", 0600) != 0 ||
+	    read(open("requests", O_RDONLY), cold, 1) != 1)
+		return 1;
+	touch(cold, HOT);
+	close(open("replies", O_WRONLY));
+	sigwaitinfo(&stop, NULL);
+	touch(cold, COLD);
+	return 0;
+}
+
 static const struct {
 	const char *name;
 	void (*run)(void);
 } modes[] = {
-	{ "unmapped", unmapped },     { "discarded", discarded },
-	{ "trimmed", trimmed },	      { "in_child", in_child },
-	{ "spawned", spawned },	      { "exit_in_thread", exit_in_thread },
-	{ "killed", killed },	      { "replaced", replaced },
-	{ "nested", nested },	      { "twice", twice },
-	{ "often", often },	      { "across_pages", across_pages },
-	{ "new_memory", new_memory }, { "undumpable", nested },
-	{ "shrunk", shrunk },	      { "mapped_over", mapped_over },
+	{ "unmapped", unmapped },
+	{ "discarded", discarded },
+	{ "trimmed", trimmed },
+	{ "in_child", in_child },
+	{ "spawned", spawned },
+	{ "exit_in_thread", exit_in_thread },
+	{ "killed", killed },
+	{ "replaced", replaced },
+	{ "nested", nested },
+	{ "twice", twice },
+	{ "often", often },
+	{ "across_pages", across_pages },
+	{ "new_memory", new_memory },
+	{ "undumpable", nested },
+	{ "shrunk", shrunk },
+	{ "mapped_over", mapped_over },
 	{ "detached", detached },
+	{ "freed", freed },
+	{ "freed_in_pieces", freed_in_pieces },
+	{ "unmapped_directly", unmapped_directly },
+	{ "shared_with_children", shared_with_children },
+	{ "unwritten", unwritten },
 };
 
 int main(int argc, char **argv)
 {
 	cold = map(COLD);
 	touch(cold, COLD);
+	if (argc == 2 && strcmp(argv[1], "serve") == 0)
+		return serve();
 	for (size_t i = 0; argc == 2 && i < sizeof modes / sizeof *modes; i++) {
 		if (strcmp(argv[1], modes[i].name) != 0)
 			continue;

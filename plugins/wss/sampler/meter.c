@@ -1,17 +1,28 @@
 #include "plugins/wss/sampler/meter.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <uthash.h>
 
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
+#include "lib/proc/tree.h"
+
+enum { REST_PER_SEARCH = 20, FEWEST_QUIET_FAULTS = 16 };
+enum { RESIDENT_ERROR = 512 << 10 }; /* the kernel counts resident pages in batches */
 
 struct metered {
 	int pid;
 	bool is_refused; /* its bits were not cleared, so they say nothing of this window */
+	bool is_alive, was_read_at_exit;
 	struct usage largest;
-	int64_t most_resident, reread_ns;
-	uint64_t heap_end; /* 0 until it calls brk */
+	int64_t most_resident; /* at any reading */
+	/* When it is next worth reading. A poll does not put off the reading before a release. */
+	int64_t next_release_ns, next_poll_ns;
+	int64_t old_peak, peak; /* the kernel's record: as the window opened, and as last seen */
+	int64_t last_resident, last_referenced; /* at its last reading */
+	int64_t pending; /* an estimate of what it would take with it, were it to end untold */
+	int64_t unseen, unwritten;
 	UT_hash_handle hh;
 };
 
@@ -20,15 +31,22 @@ static int64_t cpu_now(void)
 	return clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-static struct metered *entry_of(struct meter *meter, int pid)
+static void raise_to(int64_t *most, int64_t value)
+{
+	*most = value > *most ? value : *most;
+}
+
+static struct metered *entry_of(struct meter *meter, const struct process *process)
 {
 	struct metered *entry;
-	HASH_FIND_INT(meter->processes, &pid, entry);
+	HASH_FIND_INT(meter->processes, &process->pid, entry);
 	if (!entry) {
 		entry = xcalloc(1, sizeof *entry);
-		entry->pid = pid;
+		entry->pid = process->pid;
+		entry->pending = process->resident;
 		HASH_ADD_INT(meter->processes, pid, entry);
 	}
+	raise_to(&entry->peak, process->peak_resident);
 	return entry;
 }
 
@@ -38,44 +56,59 @@ static void note_failure(struct meter *meter, const struct process *process)
 	struct process again;
 	if (errno == ESRCH || !process_find(process->task, &again) || again.task != process->task)
 		return;
-	entry_of(meter, process->pid)->is_refused = true;
+	entry_of(meter, process)->is_refused = true;
 	meter->was_refused = true;
 }
 
 static void clear_process(struct meter *meter, const struct process *process)
 {
+	entry_of(meter, process)->old_peak = process->peak_resident;
 	if (!process_clear(process))
 		note_failure(meter, process);
 }
 
-static void read_process(struct meter *meter, const struct process *process)
+static bool is_counted(struct meter *meter, const struct process *process)
 {
-	struct metered *entry = entry_of(meter, process->pid);
-	if (entry->is_refused || (process->pid != meter->root && process_borrows_memory(process)))
-		return;
+	return (process->pid == meter->root || !process_borrows_memory(process)) &&
+	       !entry_of(meter, process)->is_refused;
+}
+
+/* Gives the time until which its cost should keep the next reading away. */
+static int64_t read_process(struct meter *meter, const struct process *process, bool is_final)
+{
+	struct metered *entry = entry_of(meter, process);
 	int64_t began = cpu_now();
-	struct usage usage;
-	if (!process_read(process, &usage))
+	bool search = is_final && clock_monotonic_ns() >= meter->next_search_ns;
+	struct usage usage = { 0 };
+	if (process_read_usage(process, search, &usage)) {
+		entry->pending = usage.referenced - entry->last_referenced;
+		entry->last_referenced = usage.referenced;
+		entry->last_resident = process->resident;
+		raise_to(&entry->most_resident, process->resident);
+		raise_to(&entry->unwritten, usage.unwritten);
+	} else {
 		note_failure(meter, process);
-	else if (usage_referenced(&usage) >= usage_referenced(&entry->largest))
+	}
+	if (usage.count && usage.referenced >= entry->largest.referenced) {
+		free(entry->largest.mappings);
 		entry->largest = usage;
-	if (process->resident > entry->most_resident)
-		entry->most_resident = process->resident;
-	entry->reread_ns =
-		clock_monotonic_ns() + (int64_t)(meter->reread_pause * (double)(cpu_now() - began));
+	} else {
+		free(usage.mappings);
+	}
+	int64_t cost = cpu_now() - began, now = clock_monotonic_ns();
+	if (search && cost > NS_PER_MS)
+		meter->next_search_ns = now + cost * REST_PER_SEARCH;
+	return now + (int64_t)(meter->reread_pause * (double)cost);
 }
 
 static void for_each_process(struct meter *meter,
 			     void (*visit)(struct meter *, const struct process *))
 {
 	int64_t began = cpu_now();
-	size_t count;
-	AUTO_FREE int *pids = process_list_descendants(&count);
-	if (!count)
-		*ARRAY_ADD(pids, count) = meter->root; /* the kernel may list no children */
-	for (size_t i = 0; i < count; i++) {
+	AUTO_TREE struct tree tree = tree_list(getpid());
+	for (size_t i = 0; i < tree.count; i++) {
 		struct process process;
-		if (process_find(pids[i], &process))
+		if (process_find(tree.processes[i].pid, &process))
 			visit(meter, &process);
 	}
 	meter->cpu_ns += cpu_now() - began;
@@ -84,88 +117,153 @@ static void for_each_process(struct meter *meter,
 void meter_open(struct meter *meter, bool clear)
 {
 	meter->is_open = true;
+	meter->was_cleared = clear;
 	meter->cpu_ns = 0;
 	if (clear)
 		for_each_process(meter, clear_process);
 }
 
-void meter_poll(struct meter *meter)
+/* A reading costs by what is resident, and is wrong by a share of what was touched. */
+static int64_t tolerated_growth(const struct meter *meter, int64_t resident, int64_t referenced)
 {
-	for_each_process(meter, read_process);
+	return (int64_t)(meter->reread_growth * (double)(referenced + resident / 8));
 }
 
-struct usage meter_close(struct meter *meter, size_t *count)
+static int64_t room_to_grow(const struct meter *meter, const struct metered *entry,
+			    const struct process *process)
 {
-	meter_poll(meter);
+	return entry->most_resident - process->resident +
+	       tolerated_growth(meter, entry->most_resident, entry->largest.referenced);
+}
+
+/* Pages that a silent process dropped between two readings may have been touched in between. */
+static void poll_silent(struct meter *meter, const struct process *process)
+{
+	if (!is_counted(meter, process) || process_has_library(process, WSS_RELEASES_LIBRARY))
+		return;
+	struct metered *entry = entry_of(meter, process);
+	int64_t dropped = entry->last_resident - process->resident;
+	if (dropped > RESIDENT_ERROR)
+		raise_to(&entry->unseen, dropped < entry->pending ? dropped : entry->pending);
+	if (clock_monotonic_ns() >= entry->next_poll_ns || room_to_grow(meter, entry, process) < 0)
+		entry->next_poll_ns = read_process(meter, process, false);
+}
+
+static void poll_any(struct meter *meter, const struct process *process)
+{
+	poll_silent(meter, process);
+	struct metered *entry = is_counted(meter, process) ? entry_of(meter, process) : NULL;
+	if (entry && clock_monotonic_ns() >= entry->next_poll_ns)
+		entry->next_poll_ns = read_process(meter, process, false);
+}
+
+void meter_poll(struct meter *meter, bool all)
+{
+	for_each_process(meter, all ? poll_any : poll_silent);
+}
+
+static void read_survivor(struct meter *meter, const struct process *process)
+{
+	if (!is_counted(meter, process))
+		return;
+	read_process(meter, process, true);
+	entry_of(meter, process)->is_alive = true;
+}
+
+/* A peak of the resident set that no reading came near was made of pages that are gone again. */
+static int64_t beyond_readings(const struct meter *meter, int64_t peak, int64_t most_resident)
+{
+	int64_t gap = peak - most_resident - tolerated_growth(meter, most_resident, most_resident);
+	return gap > RESIDENT_ERROR ? gap : 0;
+}
+
+static int64_t estimate_unseen(const struct meter *meter, const struct metered *entry)
+{
+	if (meter->is_traced || entry->is_refused)
+		return 0;
+	int64_t unseen = entry->unseen;
+	if (entry->peak > entry->old_peak)
+		raise_to(&unseen, beyond_readings(meter, entry->peak, entry->most_resident));
+	if (!entry->is_alive && !entry->was_read_at_exit)
+		raise_to(&unseen, entry->pending);
+	return unseen;
+}
+
+struct window meter_close(struct meter *meter, bool is_last)
+{
+	for_each_process(meter, read_survivor);
 	meter->is_open = false;
-	struct usage sum = { 0 };
+	struct window window = { 0 };
+	AUTO_FREE struct mapping_usage *mappings = NULL;
+	size_t count = 0;
+	int64_t most_resident = 0;
 	struct metered *entry = meter->processes;
 	HASH_CLEAR(hh, meter->processes);
-	*count = 0;
 	for (struct metered *next; entry; entry = next) {
 		next = entry->hh.next;
-		*count += entry->largest.resident > 0;
-		sum.anonymous += entry->largest.anonymous;
-		sum.file += entry->largest.file;
-		sum.code += entry->largest.code;
-		sum.resident += entry->largest.resident;
-		sum.transparent_huge += entry->largest.transparent_huge;
-		sum.hugetlb += entry->largest.hugetlb;
+		for (size_t i = 0; i < entry->largest.count; i++) {
+			entry->largest.mappings[i].has_ended = !entry->is_alive;
+			*ARRAY_ADD(mappings, count) = entry->largest.mappings[i];
+		}
+		window.processes += entry->largest.count > 0;
+		window.transparent_huge += entry->largest.transparent_huge;
+		window.hugetlb += entry->largest.hugetlb;
+		window.unseen += estimate_unseen(meter, entry);
+		raise_to(&window.unwritten, entry->unwritten);
+		raise_to(&most_resident, entry->most_resident);
+		free(entry->largest.mappings);
 		free(entry);
 	}
-	return sum;
+	/* If the window is the whole run, this covers processes that no poll ever met. */
+	struct rusage ended;
+	if (is_last && !meter->was_cleared && !meter->is_traced &&
+	    getrusage(RUSAGE_CHILDREN, &ended) == 0)
+		raise_to(&window.unseen,
+			 beyond_readings(meter, ended.ru_maxrss * 1024, most_resident));
+	window.touched = overlap_sum(mappings, count);
+	return window;
 }
 
-static void read_stopped(struct meter *meter, const struct process *process, bool is_last_chance)
+static struct metered *read_waiting(struct meter *meter, int task, bool is_final,
+				    struct process *process)
 {
-	const struct metered *entry = entry_of(meter, process->pid);
-	bool has_grown = (double)process->resident >
-			 (1 + meter->reread_growth) * (double)entry->most_resident;
-	if (!is_last_chance && !has_grown && clock_monotonic_ns() < entry->reread_ns)
-		return;
+	if (!meter->is_open || !process_find(task, process) || !is_counted(meter, process))
+		return NULL;
 	int64_t began = cpu_now();
-	read_process(meter, process);
+	struct metered *entry = entry_of(meter, process);
+	if (is_final || clock_monotonic_ns() >= entry->next_release_ns ||
+	    room_to_grow(meter, entry, process) < 0)
+		entry->next_release_ns = read_process(meter, process, is_final);
 	meter->cpu_ns += cpu_now() - began;
+	return entry;
 }
 
-void meter_before_release(struct meter *meter, int task)
+struct wss_reply meter_before_release(struct meter *meter, int task)
 {
 	struct process process;
-	if (meter->is_open && process_find(task, &process))
-		read_stopped(meter, &process, false);
+	const struct metered *entry = read_waiting(meter, task, false, &process);
+	if (!entry)
+		return (struct wss_reply){ INT64_MAX, INT64_MAX };
+	int64_t pages = room_to_grow(meter, entry, &process) / getpagesize();
+	return (struct wss_reply){ entry->next_release_ns, FEWEST_QUIET_FAULTS + pages };
 }
 
-void meter_before_brk(struct meter *meter, int task, uint64_t end)
-{
-	if (!meter->is_open)
-		return;
-	/* Nearly always the first thread, which saves asking for its process. */
-	struct metered *entry;
-	HASH_FIND_INT(meter->processes, &task, entry);
-	if (!entry) {
-		struct process process;
-		if (!process_find(task, &process))
-			return;
-		entry = entry_of(meter, process.pid);
-	}
-	bool grows = entry->heap_end && end >= entry->heap_end;
-	entry->heap_end = end;
-	if (!grows)
-		meter_before_release(meter, task);
-}
-
+/* The new program starts with no pages. */
 void meter_before_exec(struct meter *meter, int task)
 {
 	struct process process;
-	if (!meter->is_open || !process_find(task, &process))
-		return;
-	read_stopped(meter, &process, true);
-	entry_of(meter, process.pid)->heap_end = 0;
+	struct metered *entry = read_waiting(meter, task, true, &process);
+	if (entry)
+		entry->last_resident = entry->last_referenced = entry->next_release_ns = 0;
 }
 
-void meter_before_exit(struct meter *meter, int task)
+void meter_before_exit(struct meter *meter, int task, bool of_whole_process)
 {
 	struct process process;
-	if (meter->is_open && process_find(task, &process))
-		read_stopped(meter, &process, task == process.pid);
+	if (!process_find(task, &process))
+		return;
+	struct metered *entry =
+		read_waiting(meter, task, of_whole_process || task == process.pid, &process);
+	if (entry)
+		entry->was_read_at_exit = true;
 }

@@ -7,9 +7,15 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "lib/base/text.h"
+#include "lib/base/file.h"
+#include "lib/proc/maps.h"
 
-enum { PATH_SIZE = 64, PAGEMAP_SOFT_DIRTY_BIT = 55 };
+enum { PATH_SIZE = 64 };
+enum { PAGEMAP_SOFT_DIRTY_BIT = 55, PAGEMAP_EXCLUSIVE_BIT = 56, PAGEMAP_PRESENT_BIT = 63 };
+
+/* The search for unwritten memory skips small gaps, and gives up in a sanitizer's terabytes. */
+enum { SMALLEST_UNWRITTEN = 256 << 10 };
+#define SEARCH_LIMIT (INT64_C(16) << 30)
 
 static FILE *open_file(int task, const char *name)
 {
@@ -29,14 +35,15 @@ static bool read_status(int task, struct process *process)
 {
 	AUTO_FCLOSE FILE *file = open_file(task, "status");
 	AUTO_FREE char *line = NULL;
-	int64_t pid = 0, parent = 0, mapped = 0, resident = 0;
+	int64_t pid = 0, parent = 0, mapped = 0, resident = 0, peak = 0;
 	for (size_t capacity = 0; file && getline(&line, &capacity, file) > 0;) {
 		add_field(line, "Tgid:", 1, &pid);
 		add_field(line, "PPid:", 1, &parent);
 		add_field(line, "VmSize:", 1024, &mapped);
 		add_field(line, "VmRSS:", 1024, &resident);
+		add_field(line, "VmHWM:", 1024, &peak);
 	}
-	*process = (struct process){ pid, parent, task, resident, mapped };
+	*process = (struct process){ pid, parent, task, resident, peak, mapped };
 	return mapped > 0;
 }
 
@@ -89,73 +96,116 @@ bool process_clear(const struct process *process)
 	return fd >= 0 && write(fd, "1", 1) == 1 && write(fd, "4", 1) == 1;
 }
 
-/* The sum that a mapping belongs to, from "START-END PERMISSIONS OFFSET DEVICE INODE NAME". */
-static int64_t *sum_for_mapping(const char *line, struct usage *usage)
+/* The last one whose path has that base name. */
+static bool find_mapping(int task, const char *name, uint64_t *end)
 {
-	char permissions[5] = "", inode[24] = "0", name[8] = "";
-	sscanf(line, "%*s %4s %*s %*s %23s %7s", permissions, inode, name);
-	if (permissions[2] == 'x' && !str_equal(name, "[stack]") && !str_equal(name, "[heap]"))
-		return &usage->code;
-	return str_equal(inode, "0") ? &usage->anonymous : &usage->file;
+	char path[PATH_SIZE], buffer[PROC_MAPS_LINE_BYTES];
+	snprintf(path, sizeof path, "/proc/%d/maps", task);
+	struct proc_maps maps;
+	*end = 0;
+	if (!proc_maps_open(&maps, path, buffer, sizeof buffer))
+		return false;
+	for (struct proc_mapping mapping; proc_maps_next(&maps, &mapping);)
+		if (str_equal(path_base(mapping.path), name))
+			*end = mapping.end;
+	proc_maps_close(&maps);
+	return *end != 0;
 }
 
-bool process_read(const struct process *process, struct usage *usage)
+bool process_has_library(const struct process *process, const char *name)
 {
-	*usage = (struct usage){ 0 };
+	return find_mapping(process->task, name, &(uint64_t){ 0 });
+}
+
+/* The file `syscall` has the call's number, and then its arguments. */
+bool process_is_lowering_break(int task)
+{
+	AUTO_FCLOSE FILE *file = open_file(task, "syscall");
+	char argument[24];
+	uint64_t heap_end;
+	return !file || fscanf(file, "%*s %23s", argument) != 1 ||
+	       (find_mapping(task, "[heap]", &heap_end) && strtoull(argument, NULL, 16) < heap_end);
+}
+
+/* The page of zeros is present, but is no process's own. Neither is one that a fork shares. */
+static int64_t count_unwritten(int pagemap, const struct mapping_usage *mapping, int64_t *allowance)
+{
+	int64_t length = (int64_t)(mapping->end - mapping->start), found = 0;
+	if (length - mapping->resident < SMALLEST_UNWRITTEN || length > *allowance)
+		return 0;
+	*allowance -= length;
+	uint64_t page = (uint64_t)getpagesize(), entries[4096];
+	for (uint64_t at = mapping->start / page, end = mapping->end / page; at < end;) {
+		size_t wanted = end - at < COUNT_OF(entries) ? end - at : COUNT_OF(entries);
+		if (pread(pagemap, entries, wanted * sizeof *entries,
+			  (off_t)(at * sizeof *entries)) != (ssize_t)(wanted * sizeof *entries))
+			return 0;
+		for (size_t i = 0; i < wanted; i++)
+			found += entries[i] >> PAGEMAP_PRESENT_BIT &&
+				 !(entries[i] >> PAGEMAP_EXCLUSIVE_BIT & 1);
+		at += wanted;
+	}
+	return found * (int64_t)page - mapping->shared;
+}
+
+static struct mapping_usage new_mapping(int pid, const struct proc_mapping *line)
+{
+	bool is_code = line->executable && !str_equal(line->path, "[stack]") &&
+		       !str_equal(line->path, "[heap]");
+	uint64_t start = line->inode ? line->offset : line->start;
+	return (struct mapping_usage){
+		.pid = pid,
+		.kind = is_code ? MEMORY_CODE : (line->inode ? MEMORY_FILE : MEMORY_ANONYMOUS),
+		.device = line->device,
+		.inode = line->inode,
+		.start = start,
+		.end = start + (line->end - line->start),
+	};
+}
+
+static void read_field(const char *line, struct mapping_usage *mapping, struct usage *usage)
+{
+	add_field(line, "Referenced:", 1024, &mapping->referenced);
+	add_field(line, "Rss:", 1024, &mapping->resident);
+	add_field(line, "Pss:", 1024, &mapping->proportional);
+	add_field(line, "Shared_Clean:", 1024, &mapping->shared);
+	add_field(line, "Shared_Dirty:", 1024, &mapping->shared);
+	add_field(line, "Anonymous:", 1024, &mapping->anonymous);
+	add_field(line, "AnonHugePages:", 1024, &usage->transparent_huge);
+	add_field(line, "ShmemPmdMapped:", 1024, &usage->transparent_huge);
+	add_field(line, "FilePmdMapped:", 1024, &usage->transparent_huge);
+	add_field(line, "Private_Hugetlb:", 1024, &usage->hugetlb);
+	add_field(line, "Shared_Hugetlb:", 1024, &usage->hugetlb);
+}
+
+bool process_read_usage(const struct process *process, bool find_unwritten, struct usage *usage)
+{
 	AUTO_FCLOSE FILE *file = open_file(process->task, "smaps");
 	if (!file)
 		return false;
+	AUTO_FCLOSE FILE *pagemap = find_unwritten ? open_file(process->task, "pagemap") : NULL;
 	AUTO_FREE char *line = NULL;
-	int64_t *referenced = &usage->anonymous;
+	struct mapping_usage mapping = { 0 };
+	struct proc_mapping header = { 0 };
+	int64_t allowance = SEARCH_LIMIT;
 	for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
 		if (line[0] < 'A' || line[0] > 'Z') {
-			referenced = sum_for_mapping(line, usage);
+			line[strcspn(line, "\n")] = '\0';
+			if (proc_mapping_parse(line, &header))
+				mapping = new_mapping(process->pid, &header);
 			continue;
 		}
-		add_field(line, "Referenced:", 1024, referenced);
-		add_field(line, "Rss:", 1024, &usage->resident);
-		add_field(line, "AnonHugePages:", 1024, &usage->transparent_huge);
-		add_field(line, "ShmemPmdMapped:", 1024, &usage->transparent_huge);
-		add_field(line, "FilePmdMapped:", 1024, &usage->transparent_huge);
-		add_field(line, "Private_Hugetlb:", 1024, &usage->hugetlb);
-		add_field(line, "Shared_Hugetlb:", 1024, &usage->hugetlb);
+		read_field(line, &mapping, usage);
+		if (!str_starts(line, "VmFlags:")) /* a mapping's last line */
+			continue;
+		if (pagemap && header.readable && mapping.kind == MEMORY_ANONYMOUS)
+			usage->unwritten += count_unwritten(fileno(pagemap), &mapping, &allowance);
+		usage->referenced += mapping.referenced;
+		if (mapping.resident)
+			*ARRAY_ADD(usage->mappings, usage->count) = mapping;
 	}
 	errno = ESRCH;
-	return usage->resident > 0;
-}
-
-static FILE *open_children(int pid, int task)
-{
-	char name[PATH_SIZE / 2];
-	snprintf(name, sizeof name, "task/%d/children", task);
-	return open_file(pid, name);
-}
-
-static void add_children(int pid, int **pids, size_t *count)
-{
-	size_t task_count;
-	AUTO_FREE int *tasks = list_tasks(pid, &task_count);
-	for (size_t i = 0; i < task_count; i++) {
-		AUTO_FCLOSE FILE *file = open_children(pid, tasks[i]);
-		for (char word[16]; file && fscanf(file, "%15s", word) == 1;)
-			*ARRAY_ADD(*pids, *count) = (int)strtol(word, NULL, 10);
-	}
-}
-
-int *process_list_descendants(size_t *count)
-{
-	int *pids = NULL;
-	*count = 0;
-	add_children(getpid(), &pids, count);
-	for (size_t i = 0; i < *count; i++)
-		add_children(pids[i], &pids, count);
-	return pids;
-}
-
-bool process_can_list_children(void)
-{
-	AUTO_FCLOSE FILE *file = open_children(getpid(), getpid());
-	return file != NULL;
+	return usage->count > 0;
 }
 
 /* A page that was just written is soft-dirty wherever the kernel keeps that bit. */

@@ -6,34 +6,45 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* In bytes. The first three are the pages referenced since the last clear. */
-struct usage {
-	int64_t anonymous, file, code;
-	int64_t resident, transparent_huge, hugetlb;
+enum memory_kind { MEMORY_ANONYMOUS, MEMORY_FILE, MEMORY_CODE, MEMORY_KINDS };
+
+/* The sizes are in bytes, as smaps has them. `referenced` is since the last clear. */
+struct mapping_usage {
+	int pid;
+	enum memory_kind kind;
+	bool has_ended; /* its process, before the window did */
+	uint64_t device, inode; /* 0 for private anonymous memory */
+	uint64_t start, end; /* in the file; without one, the addresses, which a fork keeps */
+	int64_t referenced, resident, proportional, shared, anonymous;
 };
 
-static inline int64_t usage_referenced(const struct usage *usage)
-{
-	return usage->anonymous + usage->file + usage->code;
-}
+/* Starts zeroed. */
+struct usage {
+	struct mapping_usage *mappings; /* those that have resident pages */
+	size_t count;
+	int64_t referenced, transparent_huge, hugetlb;
+	int64_t unwritten; /* only if it was asked for */
+};
 
 struct process {
 	int pid, parent;
 	int task; /* a thread that still has the memory, which the first may not */
-	int64_t resident, mapped;
+	int64_t resident, peak_resident, mapped;
 };
 
 /* Takes the id of any of its threads. False if it has no memory any more. */
 bool process_find(int task, struct process *process);
 /* True between a vfork and its exec, when its pages are counted as its parent's. */
 bool process_borrows_memory(const struct process *process);
+bool process_has_library(const struct process *process, const char *name);
+/* For a thread that is stopped in brk. True also if that cannot be told. */
+bool process_is_lowering_break(int task);
 /* On failure errno is set. */
 bool process_clear(const struct process *process);
-bool process_read(const struct process *process, struct usage *usage);
+/* Memory that was read but never written is the kernel's one page of zeros, which smaps leaves out
+ * and whose accessed bit is never cleared. Finding it takes a second pass. */
+bool process_read_usage(const struct process *process, bool find_unwritten, struct usage *usage);
 
-/* Every descendant of this process. Free the array. */
-int *process_list_descendants(size_t *count);
-bool process_can_list_children(void);
 /* Whether this kernel write-protects every page in the flush that process_clear does. */
 bool process_flush_write_protects(void);
 

@@ -3,11 +3,22 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "lib/base/alloc.h"
 #include "lib/base/clock.h"
+
+/* Between the readings of a process that tells of nothing, in all but a pass's first window. */
+#define POLL_NS (20 * NS_PER_MS)
+/* How long a process may be silent while another's mark might open a window. */
+#define QUIET_NS (10 * NS_PER_MS)
+
+static bool is_measuring(const struct schedule *schedule)
+{
+	return schedule->has_started && !schedule->has_finished;
+}
 
 static bool is_in_region(const struct schedule *schedule)
 {
-	return schedule->has_started && (schedule->open_marks || !schedule->passes);
+	return is_measuring(schedule) && (schedule->open_marks || !schedule->passes);
 }
 
 static void open_window(struct schedule *schedule, bool with_pass, bool clear)
@@ -15,20 +26,35 @@ static void open_window(struct schedule *schedule, bool with_pass, bool clear)
 	meter_open(&schedule->meter, clear);
 	schedule->opened_with_pass = with_pass;
 	schedule->opened_ns = clock_monotonic_ns();
-	schedule->next_poll_ns = schedule->opened_ns + NS_PER_MS;
+	schedule->next_poll_ns = schedule->opened_ns + (with_pass ? NS_PER_MS : POLL_NS);
 }
 
 static void write_window(const struct schedule *schedule, const char *extent, int64_t closed_ns,
-			 const struct usage *usage, size_t processes)
+			 const struct window *window)
 {
-	fprintf(schedule->output,
-		"{\"extent\":\"%s\",\"pass\":%" PRId64 ",\"end_ns\":%" PRId64
-		",\"length_ns\":%" PRId64 ",\"processes\":%zu,\"anon_bytes\":%" PRId64
-		",\"file_bytes\":%" PRId64 ",\"code_bytes\":%" PRId64 ",\"rss_bytes\":%" PRId64
-		",\"thp_bytes\":%" PRId64 ",\"hugetlb_bytes\":%" PRId64 "}\n",
-		extent, schedule->passes, closed_ns - schedule->started_ns,
-		closed_ns - schedule->opened_ns, processes, usage->anonymous, usage->file,
-		usage->code, usage->resident, usage->transparent_huge, usage->hugetlb);
+	const struct touched *touched = &window->touched;
+	const struct {
+		const char *key;
+		int64_t value;
+	} fields[] = {
+		{ "pass", schedule->passes },
+		{ "end_ns", closed_ns - schedule->started_ns },
+		{ "length_ns", closed_ns - schedule->opened_ns },
+		{ "processes", (int64_t)window->processes },
+		{ "anon_bytes", touched->by_kind[MEMORY_ANONYMOUS] },
+		{ "file_bytes", touched->by_kind[MEMORY_FILE] },
+		{ "code_bytes", touched->by_kind[MEMORY_CODE] },
+		{ "rss_bytes", touched->resident },
+		{ "thp_bytes", window->transparent_huge },
+		{ "hugetlb_bytes", window->hugetlb },
+		{ "doubtful_anon_bytes", touched->doubtful[MEMORY_ANONYMOUS] },
+		{ "unseen_bytes", window->unseen },
+		{ "unwritten_bytes", window->unwritten },
+	};
+	fprintf(schedule->output, "{\"extent\":\"%s\"", extent);
+	for (size_t i = 0; i < COUNT_OF(fields); i++)
+		fprintf(schedule->output, ",\"%s\":%" PRId64, fields[i].key, fields[i].value);
+	fputs("}\n", schedule->output);
 	fflush(schedule->output);
 }
 
@@ -36,11 +62,12 @@ static void write_window(const struct schedule *schedule, const char *extent, in
 static void close_window(struct schedule *schedule, const char *extent)
 {
 	int64_t closed_ns = clock_monotonic_ns();
-	size_t processes;
-	struct usage usage = meter_close(&schedule->meter, &processes);
-	if (processes)
-		write_window(schedule, extent, closed_ns, &usage, processes);
-	double pages = (double)usage_referenced(&usage) / getpagesize();
+	struct window window = meter_close(&schedule->meter, schedule->has_finished);
+	if (window.processes)
+		write_window(schedule, extent, closed_ns, &window);
+	double pages = 0;
+	for (size_t kind = 0; kind < MEMORY_KINDS; kind++)
+		pages += (double)window.touched.by_kind[kind] / getpagesize();
 	double cost_ns = (double)schedule->meter.cpu_ns + pages * schedule->ns_per_page;
 	schedule->next_open_ns = schedule->opened_ns + (int64_t)(cost_ns / schedule->budget);
 }
@@ -52,11 +79,12 @@ static void end_pass(struct schedule *schedule)
 		close_window(schedule, schedule->opened_with_pass ? "pass" : "part");
 }
 
-void schedule_start(struct schedule *schedule)
+void schedule_start(struct schedule *schedule, bool clear)
 {
 	schedule->has_started = true;
 	schedule->started_ns = schedule->pass_began_ns = clock_monotonic_ns();
-	open_window(schedule, true, false);
+	schedule->passes = schedule->open_marks > 0;
+	open_window(schedule, true, clear);
 }
 
 static int64_t closing_time(const struct schedule *schedule)
@@ -64,11 +92,9 @@ static int64_t closing_time(const struct schedule *schedule)
 	return schedule->window_ns ? schedule->opened_ns + schedule->window_ns : SCHEDULE_NEVER;
 }
 
-/* Only a pass's first window can be the one that ends with the process. */
 static int64_t polling_time(const struct schedule *schedule)
 {
-	return schedule->must_poll && schedule->opened_with_pass ? schedule->next_poll_ns
-								 : SCHEDULE_NEVER;
+	return schedule->meter.is_traced ? SCHEDULE_NEVER : schedule->next_poll_ns;
 }
 
 int64_t schedule_deadline(const struct schedule *schedule)
@@ -90,15 +116,18 @@ void schedule_advance(struct schedule *schedule)
 	} else if (now >= closing_time(schedule)) {
 		close_window(schedule, "window");
 	} else {
-		meter_poll(&schedule->meter);
+		/* A pass's first window is the one that may have to stand for the whole of it. */
+		bool closely = schedule->opened_with_pass;
+		meter_poll(&schedule->meter, closely);
+		int64_t pause = NS_PER_MS + (now - schedule->opened_ns) / 8;
 		schedule->next_poll_ns =
-			clock_monotonic_ns() + NS_PER_MS + (now - schedule->opened_ns) / 8;
+			clock_monotonic_ns() + (closely || pause > POLL_NS ? pause : POLL_NS);
 	}
 }
 
 void schedule_begin_region(struct schedule *schedule)
 {
-	if (schedule->open_marks++)
+	if (schedule->has_finished || schedule->open_marks++ || !schedule->has_started)
 		return;
 	bool is_first = schedule->passes == 0;
 	if (schedule->meter.is_open)
@@ -111,14 +140,31 @@ void schedule_begin_region(struct schedule *schedule)
 
 void schedule_end_region(struct schedule *schedule)
 {
+	if (schedule->has_finished)
+		return;
 	if (!schedule->open_marks)
 		schedule->stray_ends++;
-	else if (--schedule->open_marks == 0)
+	else if (--schedule->open_marks == 0 && schedule->has_started)
 		end_pass(schedule);
+}
+
+struct wss_reply schedule_before_release(struct schedule *schedule, int task)
+{
+	struct wss_reply reply = meter_before_release(&schedule->meter, task);
+	int64_t change_ns =
+		schedule->meter.is_open ? closing_time(schedule) : schedule_deadline(schedule);
+	int64_t limit_ns = clock_monotonic_ns() + QUIET_NS;
+	if ((schedule->passes || !schedule->has_started) && limit_ns < change_ns)
+		change_ns = limit_ns;
+	if (change_ns < reply.quiet_until_ns)
+		reply.quiet_until_ns = change_ns;
+	return reply;
 }
 
 void schedule_finish(struct schedule *schedule)
 {
-	if (is_in_region(schedule))
+	bool was_in_region = is_in_region(schedule);
+	schedule->has_finished = true;
+	if (was_in_region)
 		end_pass(schedule);
 }

@@ -1,41 +1,15 @@
 #include "plugins/wss/sampler/tracer.h"
 
-#include <linux/audit.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "lib/base/alloc.h"
 
-#if defined(__x86_64__)
-#define OWN_ARCHITECTURE AUDIT_ARCH_X86_64
-#elif defined(__AARCH64EL__)
-#define OWN_ARCHITECTURE AUDIT_ARCH_AARCH64
-#else
-#define OWN_ARCHITECTURE 0 /* the filter's offsets are for 64-bit little-endian machines */
-#endif
-
-/* Stopping for less would cost more than the page faults that filled it. */
-enum { SMALLEST_RELEASE = 128 * 1024 };
-
 /* The filter's reasons, in the data of its verdict. */
 enum { ABOUT_TO_RELEASE = 1, ABOUT_TO_BRK, ABOUT_TO_EXEC };
-
-#define LOAD(member, half) \
-	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member) + 4 * (half))
-#define UNLESS_EQUAL(value, skip) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, skip)
-#define IF_EQUAL(value, skip) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, skip, 0)
-#define IF_AT_LEAST(value, skip) BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, value, skip, 0)
-#define KEEP BPF_STMT(BPF_MISC | BPF_TAX, 0)
-#define IF_ABOVE_KEPT(skip) BPF_JUMP(BPF_JMP | BPF_JGT | BPF_X, 0, skip, 0)
-#define MASK(bits) BPF_STMT(BPF_ALU | BPF_AND | BPF_K, bits)
-#define ALLOW BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
-#define STOP(reason) BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE | (reason))
 
 bool tracer_attach(int pid)
 {
@@ -44,67 +18,56 @@ bool tracer_attach(int pid)
 	return ptrace(PTRACE_SEIZE, pid, NULL, options) == 0;
 }
 
+static bool add_rules(scmp_filter_ctx filter)
+{
+	const struct scmp_arg_cmp is_large = SCMP_A1(SCMP_CMP_GE, WSS_SMALLEST_RELEASE);
+	const scmp_datum_t over_others = MAP_FIXED | MAP_ANONYMOUS;
+	const struct {
+		int call;
+		unsigned reason, condition_count;
+		struct scmp_arg_cmp conditions[2];
+	} rules[] = {
+		{ SCMP_SYS(execve), ABOUT_TO_EXEC },
+		{ SCMP_SYS(execveat), ABOUT_TO_EXEC },
+		{ SCMP_SYS(shmdt), ABOUT_TO_RELEASE },
+		{ SCMP_SYS(brk), ABOUT_TO_BRK, 1, { SCMP_A0(SCMP_CMP_NE, 0) } },
+		{ SCMP_SYS(munmap), ABOUT_TO_RELEASE, 1, { is_large } },
+		{ SCMP_SYS(mremap), ABOUT_TO_RELEASE, 1, { is_large } },
+		{ SCMP_SYS(mmap),
+		  ABOUT_TO_RELEASE,
+		  2,
+		  { is_large, SCMP_A3(SCMP_CMP_MASKED_EQ, over_others, over_others) } },
+		{ SCMP_SYS(madvise),
+		  ABOUT_TO_RELEASE,
+		  2,
+		  { is_large, SCMP_A2(SCMP_CMP_EQ, MADV_DONTNEED) } },
+		{ SCMP_SYS(madvise),
+		  ABOUT_TO_RELEASE,
+		  2,
+		  { is_large, SCMP_A2(SCMP_CMP_EQ, MADV_FREE) } },
+		{ SCMP_SYS(madvise),
+		  ABOUT_TO_RELEASE,
+		  2,
+		  { is_large, SCMP_A2(SCMP_CMP_EQ, MADV_REMOVE) } },
+	};
+	for (size_t i = 0; i < COUNT_OF(rules); i++)
+		if (seccomp_rule_add_array(filter, SCMP_ACT_TRACE(rules[i].reason), rules[i].call,
+					   rules[i].condition_count, rules[i].conditions) != 0)
+			return false;
+	return true;
+}
+
+/* Without the attribute SSB, older kernels slow every filtered process down with a mitigation. */
 bool tracer_install_filter(void)
 {
-	struct sock_filter rules[] = {
-		LOAD(arch, 0),
-		IF_EQUAL(OWN_ARCHITECTURE, 1),
-		ALLOW,
-		LOAD(nr, 0),
-
-		IF_EQUAL(SYS_execve, 1),
-		UNLESS_EQUAL(SYS_execveat, 1),
-		STOP(ABOUT_TO_EXEC),
-
-		/* brk(0) only asks. */
-		UNLESS_EQUAL(SYS_brk, 4),
-		LOAD(args[0], 0),
-		IF_EQUAL(0, 1),
-		STOP(ABOUT_TO_BRK),
-		ALLOW,
-
-		UNLESS_EQUAL(SYS_shmdt, 1),
-		STOP(ABOUT_TO_RELEASE),
-
-		/* mremap that shrinks, as realloc does, or of 4 GiB and more. */
-		UNLESS_EQUAL(SYS_mremap, 7),
-		LOAD(args[1], 1),
-		UNLESS_EQUAL(0, 17),
-		LOAD(args[2], 0),
-		KEEP,
-		LOAD(args[1], 0),
-		IF_ABOVE_KEPT(13),
-		ALLOW,
-
-		/* mmap of empty pages over others, by which runtimes give memory back. */
-		UNLESS_EQUAL(SYS_mmap, 4),
-		LOAD(args[3], 0),
-		MASK(MAP_FIXED | MAP_ANONYMOUS),
-		IF_EQUAL(MAP_FIXED | MAP_ANONYMOUS, 8),
-		ALLOW,
-
-		/* munmap, or madvise that discards. */
-		IF_EQUAL(SYS_munmap, 6),
-		UNLESS_EQUAL(SYS_madvise, 4),
-		LOAD(args[2], 0),
-		IF_EQUAL(MADV_DONTNEED, 3),
-		IF_EQUAL(MADV_FREE, 2),
-		IF_EQUAL(MADV_REMOVE, 1),
-		ALLOW,
-
-		/* The long jumps all come here: each of those calls has its length second. */
-		LOAD(args[1], 1),
-		UNLESS_EQUAL(0, 3),
-		LOAD(args[1], 0),
-		IF_AT_LEAST(SMALLEST_RELEASE, 1),
-		ALLOW,
-		STOP(ABOUT_TO_RELEASE),
-	};
-	struct sock_fprog program = { COUNT_OF(rules), rules };
-	/* Without SPEC_ALLOW, older kernels slow every filtered process down with a mitigation. */
-	return OWN_ARCHITECTURE && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-	       syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW,
-		       &program) == 0;
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	if (!filter)
+		return false;
+	seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1);
+	bool installed = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW) == 0 &&
+			 add_rules(filter) && seccomp_load(filter) == 0;
+	seccomp_release(filter);
+	return installed;
 }
 
 static int event_of(int wait_status)
@@ -121,13 +84,11 @@ static void handle_call(struct meter *meter, int task)
 {
 	if (!meter->is_open)
 		return;
-	struct __ptrace_syscall_info call = { 0 };
-	ptrace(PTRACE_GET_SYSCALL_INFO, task, sizeof call, &call);
-	if (call.seccomp.ret_data == ABOUT_TO_BRK)
-		meter_before_brk(meter, task, call.seccomp.args[0]);
-	else if (call.seccomp.ret_data == ABOUT_TO_EXEC)
+	unsigned long reason = 0;
+	ptrace(PTRACE_GETEVENTMSG, task, NULL, &reason);
+	if (reason == ABOUT_TO_EXEC)
 		meter_before_exec(meter, task);
-	else
+	else if (reason == ABOUT_TO_RELEASE || process_is_lowering_break(task))
 		meter_before_release(meter, task);
 }
 
@@ -142,6 +103,6 @@ void tracer_handle_stop(struct meter *meter, int task, int wait_status)
 	if (event == PTRACE_EVENT_SECCOMP)
 		handle_call(meter, task);
 	else if (event == PTRACE_EVENT_EXIT)
-		meter_before_exit(meter, task);
+		meter_before_exit(meter, task, false);
 	ptrace(PTRACE_CONT, task, NULL, event ? 0 : signal_number);
 }

@@ -1,4 +1,6 @@
 /* Stops the workload just before pages disappear, so that the meter can read them first.
+ * It serves programs that no library can be preloaded into, and only on request: a traced program
+ * cannot be debugged, and is woken by the signals that it ignores.
  *
  * A seccomp filter picks the few calls that matter, so the others run at full speed. It hands them
  * to ptrace and not to a listener, whose wait a signal could end with EINTR, even in brk. */

@@ -1,0 +1,198 @@
+/* A page takes its accessed bit with it when it goes. These wrappers let the sampler read the
+ * process first. Calls that bypass libc are not seen here; the sampler finds out what they lost. */
+#include <dlfcn.h>
+#include <malloc.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "lib/inject/wrap.h"
+#include "plugins/wss/marks/client.h"
+
+/* Once a program has confined itself, any call of ours may be one that kills it. */
+static _Atomic bool is_confined;
+static INJECT_THREAD_LOCAL size_t released_bytes;
+
+__attribute__((constructor)) static void start(void)
+{
+	wrap_find_all();
+}
+
+/* Small releases add up: malloc gives a whole heap back after the last of many small frees. */
+static void before_release(size_t bytes)
+{
+	released_bytes += bytes;
+	if (released_bytes < WSS_SMALLEST_RELEASE || is_confined)
+		return;
+	released_bytes = 0;
+	client_tell_of_release();
+}
+
+static void before_end(char message)
+{
+	if (!is_confined)
+		client_tell(message);
+}
+
+__attribute__((destructor)) static void finish(void)
+{
+	before_end(WSS_BEFORE_EXIT);
+}
+
+WRAP(void, _exit, (int status))
+{
+	before_end(WSS_BEFORE_EXIT);
+	NEXT(_exit)(status);
+}
+
+WRAP(void, _Exit, (int status))
+{
+	wrapper__exit(status);
+}
+
+WRAP(int, munmap, (void *start, size_t length))
+{
+	before_release(length);
+	return NEXT(munmap)(start, length);
+}
+
+WRAP(int, madvise, (void *start, size_t length, int advice))
+{
+	if (advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE)
+		before_release(length);
+	return NEXT(madvise)(start, length, advice);
+}
+
+WRAP(void *, mremap, (void *start, size_t length, size_t new_length, int flags, void *new_start))
+{
+	before_release(length > new_length ? length - new_length : 0);
+	return NEXT(mremap)(start, length, new_length, flags, new_start);
+}
+
+/* Runtimes give memory back by mapping empty pages over it. */
+WRAP(void *, mmap, (void *start, size_t length, int access, int flags, int fd, long offset))
+{
+	before_release(flags & MAP_FIXED ? length : 0);
+	return NEXT(mmap)(start, length, access, flags, fd, offset);
+}
+
+WRAP(void *, mmap64, (void *start, size_t length, int access, int flags, int fd, int64_t offset))
+{
+	before_release(flags & MAP_FIXED ? length : 0);
+	return NEXT(mmap64)(start, length, access, flags, fd, offset);
+}
+
+WRAP(void *, sbrk, (intptr_t change))
+{
+	before_release(change < 0 ? -(size_t)change : 0);
+	return NEXT(sbrk)(change);
+}
+
+WRAP(int, shmdt, (const void *start))
+{
+	before_release(WSS_SMALLEST_RELEASE);
+	return NEXT(shmdt)(start);
+}
+
+/* libc's malloc makes its system calls directly. Other allocators come through the wrappers above,
+ * and might not know the size of a block in the same way. */
+static bool is_libc_malloc;
+
+static void before_free(void *block, size_t kept)
+{
+	size_t size = is_libc_malloc && block ? malloc_usable_size(block) : 0;
+	before_release(size > kept ? size - kept : 0);
+}
+
+WRAP(void, free, (void *block))
+{
+	before_free(block, 0);
+	if (wrapped_free.next || !wrap_is_finding)
+		NEXT(free)(block);
+}
+
+WRAP(void *, realloc, (void *block, size_t size))
+{
+	before_free(block, size);
+	return NEXT(realloc)(block, size);
+}
+
+static bool is_in_libc(void *function)
+{
+	Dl_info found, libc;
+	return dladdr(function, &found) && dladdr(wrap_next(&wrapped__exit), &libc) &&
+	       found.dli_fbase == libc.dli_fbase;
+}
+
+__attribute__((constructor)) static void find_allocator(void)
+{
+	is_libc_malloc = is_in_libc(wrap_next(&wrapped_free)) &&
+			 is_in_libc(dlsym(RTLD_DEFAULT, "malloc_usable_size"));
+}
+
+WRAP(int, execve, (const char *path, char *const *argv, char *const *environment))
+{
+	before_end(WSS_BEFORE_EXEC);
+	return NEXT(execve)(path, argv, environment);
+}
+
+WRAP(int, execv, (const char *path, char *const *argv))
+{
+	before_end(WSS_BEFORE_EXEC);
+	return NEXT(execv)(path, argv);
+}
+
+WRAP(int, execvp, (const char *file, char *const *argv))
+{
+	before_end(WSS_BEFORE_EXEC);
+	return NEXT(execvp)(file, argv);
+}
+
+static int exec_list(int (*exec)(const char *, char *const *), const char *file, char *first,
+		     va_list rest)
+{
+	va_list counted;
+	va_copy(counted, rest);
+	size_t count = 1;
+	for (const char *word = first; word; word = va_arg(counted, char *))
+		count++;
+	va_end(counted);
+	char *argv[count];
+	argv[0] = first;
+	for (size_t i = 1; i < count; i++)
+		argv[i] = va_arg(rest, char *);
+	return exec(file, argv);
+}
+
+WRAP(int, execl, (const char *path, char *first, ...))
+{
+	va_list rest;
+	va_start(rest, first);
+	int result = exec_list(wrapper_execv, path, first, rest);
+	va_end(rest);
+	return result;
+}
+
+WRAP(int, execlp, (const char *file, char *first, ...))
+{
+	va_list rest;
+	va_start(rest, first);
+	int result = exec_list(wrapper_execvp, file, first, rest);
+	va_end(rest);
+	return result;
+}
+
+WRAP(int, prctl, (int option, long a, long b, long c, long d))
+{
+	if (option == PR_SET_SECCOMP)
+		is_confined = true;
+	return NEXT(prctl)(option, a, b, c, d);
+}
+
+WRAP(long, syscall, (long number, long a, long b, long c, long d, long e, long f))
+{
+	if (number == SYS_seccomp || (number == SYS_prctl && a == PR_SET_SECCOMP))
+		is_confined = true;
+	return NEXT(syscall)(number, a, b, c, d, e, f);
+}
