@@ -13,8 +13,9 @@ static bool belongs_to_core(const char *lane, const char *name)
 {
 	static const char *const names[] = { "command.txt", "result.json", "stdout.txt",
 					     "stderr.txt", "bench.jsonl" };
-	static const char *const endings[] = { ".summary.json", ".profile.jsonl", ".timeline.jsonl",
-					       ".stdout.txt",	".stderr.txt",	  ".bench.jsonl" };
+	static const char *const endings[] = { ".summary.json",	     ".profile.jsonl",
+					       ".timeline.jsonl.gz", ".stdout.txt",
+					       ".stderr.txt",	     ".bench.jsonl" };
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (str_equal(name, names[i]))
 			return true;

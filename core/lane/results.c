@@ -121,7 +121,7 @@ static void note_events_left_out(struct job *job, const profrun_set *set)
 static bool store_timeline(struct job *job, const profrun_set *set, struct summary_timeline *entry,
 			   struct error *error)
 {
-	AUTO_FREE char *suffix = xasprintf("%s.timeline.jsonl", set->name);
+	AUTO_FREE char *suffix = xasprintf("%s.timeline.jsonl.gz", set->name);
 	AUTO_FREE char *path = capture_data_path(job->capture, suffix);
 	const struct timeline *timeline = &set->timeline->timeline;
 	struct stat status;

@@ -5,6 +5,7 @@
 
 #include "core/record/codec.h"
 #include "core/record/stored_run.h"
+#include "lib/base/compressed.h"
 #include "lib/base/file.h"
 
 enum { ITEMS_PER_LINE = 4096, NAMES_PER_LINE = 256 };
@@ -152,9 +153,9 @@ static void put_events(FILE *file, enum timeline_kind kind, const struct timelin
 
 bool timeline_write(const char *path, const struct timeline *timeline, struct error *error)
 {
-	FILE *file = fopen(path, "we");
+	FILE *file = compressed_create(path, error);
 	if (!file)
-		return error_errno(error, "cannot write %s", path);
+		return false;
 	put_object(file, NULL, 0, codec_write(&header_codec, timeline));
 	put_definitions(file, timeline);
 	for (size_t track = 0; track < timeline->tracks.count; track++) {
@@ -320,7 +321,7 @@ struct timeline *timeline_read(const char *path, struct error *error)
 	AUTO_TIMELINE struct timeline *timeline = codec_new(&header_codec);
 	AUTO_LINES struct lines lines = { 0 };
 	timeline->events.budget = SIZE_MAX;
-	if (!lines_open(&lines, path, TIMELINE_LINE_LIMIT, error) ||
+	if (!lines_open_compressed(&lines, path, TIMELINE_LINE_LIMIT, error) ||
 	    !read_lines(timeline, &lines, error))
 		return NULL;
 	timeline_events_finish(&timeline->events);

@@ -1,5 +1,5 @@
-/* A stored timeline (profrun.timeline/v1), in JSON Lines. Events are in columns, a few thousand to
- * a line, so that a browser parses a million of them quickly.
+/* A stored timeline (profrun.timeline/v1), in JSON Lines and gzip. Events are in columns, a few
+ * thousand to a line, so that a browser parses a million of them quickly.
  *
  *   {"schema":"profrun.timeline/v1","start_ns":81234000000,"duration_ns":900,"left_out":0}
  *   {"track":0,"pid":7,"tid":8,"process":"server","thread":"worker"}

@@ -156,3 +156,25 @@ bool lines_open_compressed(struct lines *lines, const char *path, size_t limit, 
 	lines->free_source = free_source;
 	return true;
 }
+
+static ssize_t write_gzip(void *file, const char *bytes, size_t length)
+{
+	return (ssize_t)gzfwrite(bytes, 1, length, file);
+}
+
+static int close_gzip(void *file)
+{
+	return gzclose(file) == Z_OK ? 0 : EOF;
+}
+
+FILE *compressed_create(const char *path, struct error *error)
+{
+	gzFile packed = gzopen(path, "wb3e");
+	const cookie_io_functions_t calls = { .write = write_gzip, .close = close_gzip };
+	FILE *file = packed ? fopencookie(packed, "w", calls) : NULL;
+	if (!file) {
+		error_format_errno(error, "cannot write %s", path);
+		gzclose(packed);
+	}
+	return file;
+}

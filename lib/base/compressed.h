@@ -22,4 +22,7 @@ void decompressor_free(struct decompressor *input); /* accepts NULL */
 bool lines_open_compressed(struct lines *lines, const char *path, size_t limit,
 			   struct error *error);
 
+/* A stream that writes gzip. Close it with file_close. */
+FILE *compressed_create(const char *path, struct error *error);
+
 #endif

@@ -24,8 +24,7 @@ struct sampler *sampler_new(const struct sampler_settings *settings, const struc
 	sampler->tasks = (struct tasks){ .modules = &sampler->modules,
 					 .sink = &sampler->sink,
 					 .window = settings->window };
-	sampler->modules =
-		(struct modules){ time(NULL), settings->copies_folder, settings->kernel_map_path };
+	sampler->modules = (struct modules){ time(NULL), settings->copies_folder };
 	sampler->kernel = modules_get_named(&sampler->modules, MODULE_KERNEL, 0);
 	sampler->unknown = modules_get_named(&sampler->modules, MODULE_UNKNOWN, 0);
 	sampler->type = settings->timers ? &timer_source : &event_source;
@@ -71,6 +70,8 @@ void sampler_free(struct sampler *sampler)
 static void push_kernel(struct sampler *sampler, const struct raw_sample *raw)
 {
 	struct call_stack *stack = &sampler->stack;
+	if (raw->kernel_depth)
+		kernel_map_start(&sampler->modules.kernel_map, sampler->settings.kernel_map_path);
 	for (size_t i = 0; i < raw->kernel_depth && stack->depth < UNWIND_DEPTH_LIMIT / 2; i++) {
 		if (raw->kernel_frames[i] >= (uint64_t)PERF_CONTEXT_MAX)
 			continue; /* a marker */

@@ -5,7 +5,7 @@
  * that the lane preloads (TIMER_LIBRARY) samples on CPU timers; it reports no switches or exits,
  * and a thread becomes known with its first sample. Both deliver registers and a copy of the stack,
  * which is unwound here at once, against the process's mappings of that moment. No sample is kept:
- * sums are the sink's business. Everything happens on the caller's thread.
+ * sums are the sink's business. The sink is called on the caller's thread.
  *
  *     struct sampler *sampler = sampler_new(&settings, &sink);
  *     supervise_start(&target, ...);                      or supervise_attach
@@ -35,7 +35,8 @@ struct sampler_settings {
 	bool expects_short_tasks; /* as an earlier execution had */
 	bool kernel_stacks; /* give the kernel's frames, where they can be named */
 	const struct load_window *window; /* samples and times outside it are left out; or NULL */
-	const char *copies_folder, *kernel_map_path; /* see lib/unwind/modules.h; or NULL */
+	const char *copies_folder; /* see lib/symbol/module_store.h; or NULL */
+	const char *kernel_map_path; /* see lib/unwind/kernel_map.h; or NULL */
 };
 
 /* Complete after sampler_stop. */

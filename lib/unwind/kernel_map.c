@@ -1,7 +1,9 @@
 #include "lib/unwind/kernel_map.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "lib/base/file.h"
 #include "lib/base/lines.h"
@@ -48,7 +50,7 @@ static int compare_functions(const void *a, const void *b)
 	return (left->name > right->name) - (left->name < right->name);
 }
 
-void kernel_map_write(int fd)
+static void write_map(int fd)
 {
 	AUTO_LINES struct lines lines = { 0 };
 	AUTO_TEXT struct text names = { 0 };
@@ -76,4 +78,31 @@ void kernel_map_write(int fd)
 			  names.data + functions[i].name);
 	}
 	fd_write_all(fd, map.data, map.length);
+}
+
+static void *run_writer(void *map)
+{
+	write_map(((struct kernel_map *)map)->fd);
+	return NULL;
+}
+
+/* The addresses are a secret of the kernel's, so only this user may read the file. */
+void kernel_map_start(struct kernel_map *map, const char *kept_path)
+{
+	if (map->is_started)
+		return;
+	map->is_started = true;
+	map->fd = kept_path ? open(kept_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)
+			    : memfd_create("kernel-map", MFD_CLOEXEC);
+	if (lseek(map->fd, 0, SEEK_END) == 0)
+		map->has_writer = pthread_create(&map->writer, NULL, run_writer, map) == 0;
+}
+
+int kernel_map_finish(struct kernel_map *map)
+{
+	int fd = map->is_started ? map->fd : -1;
+	if (map->has_writer)
+		pthread_join(map->writer, NULL);
+	*map = (struct kernel_map){ 0 };
+	return fd;
 }

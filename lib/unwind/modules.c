@@ -1,13 +1,10 @@
 #include "lib/unwind/modules.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "lib/base/text.h"
 #include "lib/unwind/jit_map.h"
-#include "lib/unwind/kernel_map.h"
 
 /* The loader's entry code has no unwind table, and is no longer than this. */
 enum { ENTRY_CODE_BYTES = 96 };
@@ -93,18 +90,12 @@ static void name_generated_code(const struct module *module, time_t started)
 		name_sites(module, path);
 }
 
-/* The addresses are a secret of the kernel's, so only this user may read the map. */
-static void name_kernel_code(const struct module *module, const char *kept_path)
+static void name_kernel_code(const struct module *module, struct kernel_map *map)
 {
-	bool has_addresses = module->sites && (module->sites->offset || module->sites->hh.next);
-	if (!has_addresses)
-		return;
-	AUTO_CLOSE int fd = kept_path ? open(kept_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)
-				      : memfd_create("kernel-map", MFD_CLOEXEC);
-	if (lseek(fd, 0, SEEK_END) == 0)
-		kernel_map_write(fd);
+	AUTO_CLOSE int fd = kernel_map_finish(map);
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
-	name_sites(module, path);
+	if (fd >= 0)
+		name_sites(module, path);
 }
 
 void modules_finish(struct modules *modules)
@@ -113,7 +104,7 @@ void modules_finish(struct modules *modules)
 		if (module->jit_pid)
 			name_generated_code(module, modules->started);
 		else if (str_equal(module->path, MODULE_KERNEL))
-			name_kernel_code(module, modules->kernel_map_path);
+			name_kernel_code(module, &modules->kernel_map);
 	}
 }
 

@@ -8,6 +8,7 @@
 #include "lib/symbol/dwarf_file.h"
 #include "lib/symbol/functions.h"
 #include "lib/symbol/module_store.h"
+#include "lib/unwind/kernel_map.h"
 #include "lib/unwind/rule.h"
 #include "lib/unwind/stack.h"
 
@@ -38,14 +39,14 @@ struct module {
 	UT_hash_handle hh;
 };
 
-/* Starts zeroed. The three settings are optional. */
+/* Starts zeroed. The two settings are optional. */
 struct modules {
 	time_t started; /* an older JIT map is some other process's */
 	const char *copies_folder; /* see module_store.h */
-	const char *kernel_map_path; /* keeps the kernel's names for the next execution */
 
 	struct module *table;
 	struct module_store *store;
+	struct kernel_map kernel_map; /* start it to have the kernel's sites named */
 };
 
 /* Opens the file at once, while the process has it. */

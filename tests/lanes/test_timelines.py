@@ -1,4 +1,5 @@
 """What a lane gives as a timeline is stored whole, or thinned within the budget."""
+import gzip
 import jsonschema
 
 from support import SOURCE, load_json
@@ -16,7 +17,7 @@ class Timelines(LaneScenario):
         return summary
 
     def stored(self):
-        return load_timeline(self.dir / "out/timed.threads.timeline.jsonl")
+        return load_timeline(self.dir / "out/timed.threads.timeline.jsonl.gz")
 
     def test_each_kind_of_event_comes_back_in_order_of_time(self):
         start = 2**60 + 1
@@ -50,14 +51,14 @@ class Timelines(LaneScenario):
                 {"track": 0, "time": 70, "duration": 25, "stack": ["hash", "main"]}],
             "wake": [{"track": 0, "time": 80, "duration": 15, "woken": 2}]})
 
-        path = self.dir / "out/timed.threads.timeline.jsonl"
+        path = self.dir / "out/timed.threads.timeline.jsonl.gz"
         self.assertEqual(summary["timelines"], {"threads": {
             "path": path.name, "size_bytes": path.stat().st_size, "events": 8, "duration_ns": 900,
             "left_out": 0}})
         schemas = {name: load_json((SOURCE / f"conf/schemas/{name}.schema.json").read_text())
                    for name in ("summary", "timeline")}
         jsonschema.validate(summary, schemas["summary"])
-        for line in path.read_text().splitlines():
+        for line in gzip.decompress(path.read_bytes()).decode().splitlines():
             jsonschema.validate(load_json(line), schemas["timeline"])
 
     def test_past_the_budget_the_longest_spans_stay_and_the_rest_is_counted(self):

@@ -1,4 +1,5 @@
 """Reads a stored timeline, and writes the input of the lane tests/lanes/timed.c."""
+import gzip
 import json
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ def script(*lines):
 
 def load_timeline(path):
     """Its header, its tracks, and its events by kind, with names and stacks written out."""
-    header, *rows = map(json.loads, path.read_text().splitlines())
+    header, *rows = map(json.loads, gzip.decompress(path.read_bytes()).splitlines())
     tracks, names, functions, stacks, events = [], [], [], [[]], {}
     for row in rows:
         if "events" in row:

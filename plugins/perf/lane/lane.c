@@ -254,4 +254,4 @@ static const struct profrun_column metrics[] = {
 PROFRUN_LANE(.name = "perf", .version = PACKAGE_VERSION,
 	     .summary = "CPU time by stack, function, line and thread, from samples",
 	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize,
-	     .metrics = metrics);
+	     .metrics = metrics, .explains = PROFRUN_EXPLAINS_CPU);
