@@ -8,9 +8,11 @@
 
 #include "core/cli/catalog_flags.h"
 #include "core/cli/lanes.h"
+#include "core/cli/show.h"
 #include "core/lane/capture.h"
 #include "core/lane/option.h"
-#include "core/view/summary.h"
+#include "core/view/terminal/lane.h"
+#include "core/view/terminal/target.h"
 #include "lib/base/file.h"
 #include "lib/base/units.h"
 
@@ -19,6 +21,7 @@ struct analysis {
 	const struct lane *lane;
 	const char *file; /* as typed */
 	struct pairs options;
+	size_t rows; /* 0 for the headline */
 	char *directory;
 	bool is_temporary;
 	char *copy; /* of a file that only this process can read */
@@ -222,21 +225,27 @@ static void log_caveat(const struct analysis *analysis, enum log_level level, co
 }
 
 static bool print_results(const struct analysis *analysis, const struct capture *capture,
-			  const json_object *record, struct error *error)
+			  struct record_capture *record, struct error *error)
 {
 	enum profrun_state state = capture_state(capture);
 	if (cli_has(analysis->args, "json")) {
-		AUTO_FREE char *path =
-			path_join(analysis->directory, json_get_string(record, "summary_path"));
+		AUTO_FREE char *path = path_join(analysis->directory, record->summary_path);
 		return print_file(path, error);
 	}
 	if (state != PROFRUN_OK && state != PROFRUN_EVIDENCE_INVALID)
 		return true;
 	if (capture_report_path(capture))
 		return print_file(capture_report_path(capture), error);
-	struct view_target target = { .results = stdout, .color_results = cli_color(stdout) };
-	return state != PROFRUN_OK ||
-	       summary_print_capture(&target, analysis->directory, record, error);
+	struct screen screen = show_target(NULL).results;
+	AUTO_CAVEAT_GROUPS struct caveat_groups found = { 0 };
+	const struct lane_view view = {
+		&screen, 0, analysis->directory, "--rows all shows them", analysis->rows, &found
+	};
+	if (state == PROFRUN_OK && !lane_print(&view, record, error))
+		return false;
+	EACH(group, found)
+		caveat_add(&record->caveats, group->kind, "%s", group->message);
+	return true;
 }
 
 static int exit_status_of(const struct capture *capture)
@@ -251,23 +260,25 @@ static int exit_status_of(const struct capture *capture)
 static int report(const struct analysis *analysis, struct capture *capture)
 {
 	AUTO_ERROR struct error error = { 0 };
-	AUTO_JSON json_object *record = capture_finish(capture, &error);
+	AUTO_RECORD_CAPTURE struct record_capture *record = capture_result(capture, &error);
 	if (was_interrupted())
 		return EXIT_FAILED;
 	if (!record || !print_results(analysis, capture, record, &error))
 		return cli_fail(EXIT_FAILED, "%s", error.message);
 	int status = exit_status_of(capture);
-	JSON_EACH(caveat, json_get(record, "caveats"))
+	EACH(caveat, record->caveats)
 		log_caveat(analysis,
-			   status && caveat_index == 0 ? LOG_LEVEL_ERROR : LOG_LEVEL_WARNING,
-			   json_get_string(caveat, "kind"), json_get_string(caveat, "message"));
+			   status && caveat == record->caveats.items ? LOG_LEVEL_ERROR
+								     : LOG_LEVEL_WARNING,
+			   caveat->kind, caveat->message);
 	return status;
 }
 
 static int analyze(struct analysis *analysis, struct lane_registry *registry)
 {
 	AUTO_ERROR struct error error = { 0 };
-	if (!read_words(analysis, registry, &error))
+	if (!read_words(analysis, registry, &error) ||
+	    !show_read_row_count(analysis->args, "rows", &analysis->rows, &error))
 		return cli_fail(EXIT_USAGE, "%s", error.message);
 	catch_signals();
 	if (!open_input(analysis, &error))
@@ -320,6 +331,7 @@ static void add_help(const struct cli_args *args)
 
 static const struct cli_flag flags[] = {
 	{ "output", 'o', "DIR", "keep the lane's files in this new or empty folder" },
+	{ "rows", 0, "N", "show every table and profile, with this many rows, or all" },
 	{ NULL },
 };
 

@@ -6,7 +6,6 @@
 #include "core/cli/run.h"
 #include "core/cli/show.h"
 #include "core/compare/two_runs.h"
-#include "core/view/comparison.h"
 #include "lib/base/file.h"
 
 static bool check_stored_flags(const struct cli_args *args, struct error *error)
@@ -25,14 +24,11 @@ static bool check_stored_flags(const struct cli_args *args, struct error *error)
 	return true;
 }
 
-static void print_row(json_object *row, void *view)
+static bool is_selected(const json_object *stored, const void *selection)
 {
-	comparison_view_add(view, row);
-}
-
-static bool is_selected(const json_object *record, const void *selection)
-{
-	return selection_has_record(selection, record);
+	AUTO_PAIRS struct pairs params = { 0 };
+	codec_read(&pairs_codec, &params, json_get(stored, "params"));
+	return selection_has_workload(selection, json_get_string_or(stored, "name", ""), &params);
 }
 
 /* The document waits in a nameless file, so that an error leaves no half of it anywhere. */
@@ -71,20 +67,18 @@ static int compare_sources(const struct cli_args *args, struct two_runs *runs)
 	AUTO_ERROR struct error error = { 0 };
 	const char *output = cli_value(args, "output");
 	bool as_json = cli_has(args, "json");
-	AUTO_FCLOSE FILE *draft = as_json || output ? tmpfile() : NULL;
-	if ((as_json || output) && !draft)
+	AUTO_FCLOSE FILE *draft = tmpfile();
+	if (!draft)
 		return cli_fail(EXIT_FAILED, "cannot make a temporary file: %s", strerror(errno));
-	struct screen aside = show_caveat_screen();
-	AUTO_COMPARISON_VIEW struct comparison_view view =
-		comparison_view_start(&(struct view_target){ as_json ? NULL : stdout, aside.out,
-							     cli_color(stdout), aside.color });
-	AUTO_COMPARISON struct comparison comparison = { draft, print_row, &view };
+	AUTO_COMPARISON struct comparison comparison = { draft };
 	if (!two_runs_compare(runs, &comparison, &error))
 		return cli_fail(EXIT_USAGE, "%s", error.message);
-	if (as_json && !deliver(draft, stdout))
+	if (as_json ? !deliver(draft, stdout) : fflush(draft) != 0)
 		return cli_fail(EXIT_FAILED, "cannot write a temporary file: %s", strerror(errno));
 	fflush(stdout);
-	comparison_view_finish(&view, comparison.ending);
+	AUTO_FREE char *draft_path = xasprintf("/proc/self/fd/%d", fileno(draft));
+	if (!show_comparison(args, draft_path, &error))
+		return cli_fail(EXIT_FAILED, "%s", error.message);
 	if (output && !store_document(draft, output, &error))
 		return cli_fail(EXIT_FAILED, "%s", error.message);
 	if (cli_has(args, "strict") && compare_source_is_unfinished(&runs->candidate))

@@ -3,6 +3,7 @@
 #include "core/cli/show.h"
 #include "core/compare/one_run.h"
 #include "core/view/report/report.h"
+#include "lib/base/file.h"
 
 int conclude_status(const struct cli_args *args, const struct run_outcome *outcome)
 {
@@ -31,13 +32,14 @@ int conclude_run(const struct cli_args *args, const char *directory)
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_STORED_RUN struct stored_run run = { 0 };
 	struct run_outcome outcome = { 0 };
-	if (!stored_run_open(&run, directory, &error) || !one_run_judge(&run, &outcome, &error) ||
-	    !show_run(args, directory, &error))
+	if (!stored_run_open(&run, directory, &error) || !one_run_judge(&run, &outcome, &error))
 		return cli_fail(EXIT_FAILED, "%s", error.message);
 	/* Where the results could not be stored, that has been said, and a page would fail too. */
-	const char *run_status = json_get_string(run.info, "status");
-	if (!str_equal(run_status, "failed") && !report_write(&run, &error))
-		return cli_fail(EXIT_FAILED, "%s", error.message);
+	AUTO_ERROR struct error no_page = { 0 };
+	bool has_page = run.run_info.status != RUN_STATUS_FAILED && report_write(&run, &no_page);
+	AUTO_FREE char *page = has_page ? path_join(directory, REPORT_FILE) : NULL;
+	if (!show_run(args, directory, page, &error) || no_page.message)
+		return cli_fail(EXIT_FAILED, "%s", error.message ? error.message : no_page.message);
 	int status = conclude_status(args, &outcome);
-	return str_equal(run_status, "complete") ? status : EXIT_FAILED;
+	return run.run_info.status == RUN_STATUS_COMPLETE ? status : EXIT_FAILED;
 }

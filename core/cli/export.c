@@ -1,7 +1,7 @@
 #include "core/view/export/export.h"
 
 #include "core/cli/show.h"
-#include "core/view/comparison.h"
+#include "core/view/terminal/target.h"
 
 static const struct format {
 	const char *name;
@@ -48,6 +48,10 @@ static bool check_usage(const struct cli_args *args, const struct format *format
 		return error_set(error,
 				 "--profile and --value choose among stacks, and %s holds none",
 				 format->name);
+	if (format->write_run && (cli_has(args, "process") || cli_has(args, "thread")))
+		return error_set(error,
+				 "--process and --thread choose among stacks, and %s holds none",
+				 format->name);
 	if (format->only_times && cli_has(args, "lane"))
 		return error_set(error,
 				 "-l chooses a lane, and %s holds no lane's figures; csv does",
@@ -62,25 +66,23 @@ static bool write_export(const struct cli_args *args, const struct format *forma
 			 struct stored_run *run, const struct selection *selection,
 			 struct error *error)
 {
-	struct screen aside = show_caveat_screen();
+	struct screen aside = show_target(selection).aside;
 	if (format->write_run) {
 		struct export_source source = { run, selection };
 		bool written = format->write_run(stdout, &source, error);
 		fflush(stdout);
-		caveats_flush(&source.notes, &aside);
-		struct view_target only_caveats = { .caveats = aside.out,
-						    .color_caveats = aside.color,
-						    .selection = selection };
-		return written && caveats_print_run(&aside, run, selection, error) &&
-		       comparison_print_run(&only_caveats, run, error);
+		caveat_groups_flush(&source.notes, &aside, 0);
+		return written && caveat_groups_print_run(&aside, run, selection, error);
 	}
 	CLEANUP(choice_free) struct chosen_profile chosen = { 0 };
-	if (!choice_make(&chosen, run, selection, cli_value(args, "profile"),
-			 cli_value(args, "value"), error) ||
+	const struct profile_request request = { cli_value(args, "profile"),
+						 cli_value(args, "value"),
+						 show_label_filter(args) };
+	if (!choice_make(&chosen, run, selection, &request, error) ||
 	    !format->write_profile(stdout, &chosen, error))
 		return false;
 	fflush(stdout);
-	caveats_flush(&chosen.caveats, &aside);
+	caveat_groups_flush(&chosen.caveats, &aside, 0);
 	return true;
 }
 
@@ -111,4 +113,4 @@ CLI_COMMAND(.name = "export", .rank = 80,
 	    .usage = "export RUN --format folded|svg|pprof|speedscope|callgrind [OPTION...]\n"
 		     "export RUN --format markdown|junit|csv|gbench|hyperfine [OPTION...]",
 	    .summary = "Write a stored run to stdout in another tool's format.", .flags = flags,
-	    .run = run_export)
+	    .more_flags = show_label_flags, .run = run_export)

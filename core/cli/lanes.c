@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/cli/catalog_flags.h"
+#include "core/cli/lanes_json.h"
 #include "core/cli/verify.h"
 #include "core/lane/capture.h"
 #include "core/lane/option.h"
@@ -35,161 +36,136 @@ static const char *status_of(const struct capture *capture)
 }
 
 /* Runs plan with the default options, which writes nothing. */
-static void add_host_check(json_object *entry, const struct lane *lane)
+static void check_host(struct listed_lane *entry)
 {
 	AUTO_FREE char *cwd = path_absolute("");
 	AUTO_PAIRS struct pairs facts = { 0 };
 	pairs_set(&facts, "cwd", cwd);
 	struct capture *capture = capture_new(&(struct capture_request){
-		.lane = lane, .run_directory = cwd, .facts = &facts, .dry_run = true });
-	AUTO_JSON json_object *record = capture_finish(capture, NULL);
-	json_set_string(entry, "status", lane->offline_only ? "offline_only" : status_of(capture));
-	json_set_string(entry, "tool", capture_tool(capture).name);
-	json_set_string(entry, "tool_version", capture_tool(capture).value);
-	json_set(entry, "caveats", json_object_get(json_get(record, "caveats")));
+		.lane = entry->lane, .run_directory = cwd, .facts = &facts, .dry_run = true });
+	AUTO_RECORD_CAPTURE struct record_capture *record = capture_result(capture, NULL);
+	entry->status = entry->lane->offline_only ? "offline_only" : status_of(capture);
+	entry->tool = xstrdup(capture_tool(capture).name);
+	entry->tool_version = xstrdup(capture_tool(capture).value);
+	if (record)
+		caveat_add_all(&entry->caveats, &record->caveats);
 	capture_free(capture);
 }
 
-static json_object *describe_option(const struct lane_option *option)
-{
-	json_object *entry = json_object_new_object();
-	json_set_string(entry, "name", option->name);
-	json_set_string(entry, "type", option_type_name(option->type));
-	json_set_string(entry, "default", option->fallback);
-	json_set_string(entry, "allowed", option->allowed);
-	json_set_string(entry, "help", option->help);
-	return entry;
-}
-
-static json_object *describe_options(const struct lane *lane)
-{
-	json_object *options = json_object_new_array();
-	for (size_t i = 0; i < lane->option_count; i++)
-		json_push(options, describe_option(&lane->options[i]));
-	return options;
-}
-
-static json_object *describe_lane(const struct lane *lane, const struct lane *winner)
-{
-	json_object *entry = json_object_new_object();
-	json_set_string(entry, "name", lane->name);
-	json_set_string(entry, "version", lane->version);
-	json_set_string(entry, "summary", lane->summary);
-	json_set_string(entry, "path", lane->path);
-	if (lane == winner) {
-		add_host_check(entry, lane);
-	} else {
-		json_set_string(entry, "status", "shadowed");
-		json_set_string(entry, "shadowed_by", winner ? winner->path : NULL);
-		json_ensure_array(entry, "caveats");
-	}
-	json_set(entry, "options", describe_options(lane));
-	return entry;
-}
-
 /* With `wanted`, only the lanes of that name. */
-static json_object *survey(struct lane_registry *registry, const struct lane *wanted)
+static struct lane_listing survey(struct lane_registry *registry, const struct lane *wanted)
 {
-	json_object *found = json_object_new_object();
-	json_set_string(found, "schema", "profrun.lanes/v1");
-	json_object *lanes = json_ensure_array(found, "lanes");
-	json_object *unloadable = json_ensure_array(found, "unloadable");
+	struct lane_listing listing = { 0 };
 	const struct lane_file *file;
 	for (size_t i = 0; (file = lane_registry_file(registry, i)); i++) {
-		if (file->lane && (!wanted || key_equal(file->lane->name, wanted->name))) {
-			const struct lane *winner =
-				lane_registry_find(registry, file->lane->name, NULL);
-			json_push(lanes, describe_lane(file->lane, winner));
-		} else if (!file->lane && !wanted) {
-			json_object *entry = json_object_new_object();
-			json_set_string(entry, "path", file->path);
-			json_set_string(entry, "reason", file->problem);
-			json_push(unloadable, entry);
-		}
+		if (!file->lane && !wanted)
+			*ARRAY_ADD(listing.unloadable.items, listing.unloadable.count) = *file;
+		if (!file->lane || (wanted && !key_equal(file->lane->name, wanted->name)))
+			continue;
+		struct listed_lane *entry = ARRAY_ADD(listing.items, listing.count);
+		*entry = (struct listed_lane){ file->lane,
+					       lane_registry_find(registry, file->lane->name, NULL),
+					       "shadowed" };
+		if (entry->lane == entry->winner)
+			check_host(entry);
 	}
-	return found;
+	return listing;
 }
 
-static int widest(json_object *entries, const char *key)
+static void listing_free(struct lane_listing *listing)
 {
-	size_t width = 0;
-	JSON_EACH(entry, entries) {
-		size_t length = strlen(json_get_string_or(entry, key, ""));
-		width = length > width ? length : width;
+	EACH(entry, *listing) {
+		free(entry->tool);
+		free(entry->tool_version);
+		caveat_list_free(&entry->caveats);
 	}
-	return (int)width;
+	free(listing->items);
+	free(listing->unloadable.items);
 }
 
-static void print_option(json_object *option, int name_width, int indent)
+void lanes_add_explaining(struct lane_registry *registry, uint32_t what, struct strlist *names)
 {
-	const char *fallback = json_get_string(option, "default");
-	const char *allowed = json_get_string(option, "allowed");
+	const struct lane_file *file;
+	for (size_t i = 0; (file = lane_registry_file(registry, i)); i++)
+		if (file->lane && file->lane->explains & what &&
+		    !strlist_contains(names, file->lane->name))
+			strlist_add(names, file->lane->name);
+}
+
+static int wider(int width, const char *text)
+{
+	return (int)strlen(text) > width ? (int)strlen(text) : width;
+}
+
+static void print_option(const struct lane_option *option, int name_width, int indent)
+{
+	const char *fallback = option->fallback, *allowed = option->allowed;
 	AUTO_TEXT struct text notes = { 0 };
 	if (allowed)
 		text_addf(&notes, " (%s%s", allowed, fallback ? "; " : ")");
 	if (fallback)
 		text_addf(&notes, "%sdefault %s)", allowed ? "" : " (",
 			  fallback[0] ? fallback : "''");
-	print_line("%*s%-*s  %-8s  %s%s", indent, "", name_width, json_get_string(option, "name"),
-		   json_get_string_or(option, "type", ""), json_get_string_or(option, "help", ""),
+	print_line("%*s%-*s  %-8s  %s%s", indent, "", name_width, option->name,
+		   option_type_name(option->type), option->help ? option->help : "",
 		   text_string(&notes));
 }
 
 void lanes_print_options(const struct lane *lane, int indent)
 {
-	AUTO_JSON json_object *options = describe_options(lane);
-	JSON_EACH(option, options)
-		print_option(option, widest(options, "name"), indent);
+	int name_width = 0;
+	for (size_t i = 0; i < lane->option_count; i++)
+		name_width = wider(name_width, lane->options[i].name);
+	for (size_t i = 0; i < lane->option_count; i++)
+		print_option(&lane->options[i], name_width, indent);
 }
 
-static void print_findings(json_object *lane, int indent)
+static void print_findings(const struct listed_lane *entry, int indent)
 {
-	if (str_equal(json_get_string(lane, "status"), "shadowed"))
-		print_line("%*s%s is not used: %s comes first", indent, "",
-			   json_get_string(lane, "path"),
-			   json_get_string_or(lane, "shadowed_by", "a file that cannot be loaded"));
-	JSON_EACH(caveat, json_get(lane, "caveats"))
-		print_line("%*s%s", indent, "", json_get_string(caveat, "message"));
+	if (entry->lane != entry->winner)
+		print_line("%*s%s is not used: %s comes first", indent, "", entry->lane->path,
+			   entry->winner ? entry->winner->path : "a file that cannot be loaded");
+	EACH(caveat, entry->caveats)
+		print_line("%*s%s", indent, "", caveat->message);
 }
 
-static void print_in_full(json_object *lane)
+static void print_in_full(const struct listed_lane *entry)
 {
-	print_line("%s%s%s: %s", json_get_string(lane, "name"),
-		   json_get_string(lane, "version") ? " " : "",
-		   json_get_string_or(lane, "version", ""), json_get_string(lane, "summary"));
-	print_line("  file    %s", json_get_string(lane, "path"));
-	if (json_get_string(lane, "tool"))
-		print_line("  tool    %s %s", json_get_string(lane, "tool"),
-			   json_get_string_or(lane, "tool_version", ""));
-	print_line("  status  %s", json_get_string(lane, "status"));
-	print_findings(lane, 10);
+	const struct lane *lane = entry->lane;
+	print_line("%s%s%s: %s", lane->name, lane->version ? " " : "",
+		   lane->version ? lane->version : "", lane->summary);
+	print_line("  file    %s", lane->path);
+	if (entry->tool)
+		print_line("  tool    %s %s", entry->tool,
+			   entry->tool_version ? entry->tool_version : "");
+	print_line("  status  %s", entry->status);
+	print_findings(entry, 10);
 	print_line("  options");
-	JSON_EACH(option, json_get(lane, "options"))
-		print_option(option, widest(json_get(lane, "options"), "name"), 4);
+	lanes_print_options(lane, 4);
 }
 
-static void print_overview(json_object *found)
+static void print_overview(const struct lane_listing *listing)
 {
-	json_object *lanes = json_get(found, "lanes");
-	int name_width = widest(lanes, "name"), status_width = widest(lanes, "status");
+	int name_width = 0, status_width = 0;
+	EACH(entry, *listing) {
+		name_width = wider(name_width, entry->lane->name);
+		status_width = wider(status_width, entry->status);
+	}
 	int indent = name_width + status_width + 4;
-	JSON_EACH(lane, lanes) {
-		print_line("%-*s  %-*s  %s", name_width, json_get_string(lane, "name"),
-			   status_width, json_get_string(lane, "status"),
-			   json_get_string(lane, "summary"));
-		print_findings(lane, indent);
+	EACH(entry, *listing) {
+		print_line("%-*s  %-*s  %s", name_width, entry->lane->name, status_width,
+			   entry->status, entry->lane->summary);
+		print_findings(entry, indent);
 		AUTO_STRLIST struct strlist names = { 0 };
-		JSON_EACH(option, json_get(lane, "options"))
-			strlist_add(&names, json_get_string(option, "name"));
+		for (size_t i = 0; i < entry->lane->option_count; i++)
+			strlist_add(&names, entry->lane->options[i].name);
 		AUTO_FREE char *listed = strlist_join(&names, ", ");
 		print_line("%*soptions: %s", indent, "", listed);
 	}
-	JSON_EACH(file, json_get(found, "unloadable"))
-		print_line("cannot load %s: %s", json_get_string(file, "path"),
-			   json_get_string(file, "reason"));
-	cli_log(LOG_LEVEL_INFO, json_length(lanes)
-					? "`profrun lanes LANE` explains a lane's options."
-					: "No lane was found; --lane-path adds a folder.");
+	EACH(file, listing->unloadable)
+		print_line("cannot load %s: %s", file->path, file->problem);
+	cli_log(LOG_LEVEL_INFO, listing->count ? "`profrun lanes LANE` explains a lane's options."
+					       : "No lane was found; --lane-path adds a folder.");
 }
 
 static int list(const struct cli_args *args, struct lane_registry *registry)
@@ -203,16 +179,16 @@ static int list(const struct cli_args *args, struct lane_registry *registry)
 		if (!wanted)
 			return cli_fail(EXIT_USAGE, "%s", error.message);
 	}
-	AUTO_JSON json_object *found = survey(registry, wanted);
+	CLEANUP(listing_free) struct lane_listing listing = survey(registry, wanted);
 	if (cli_has(args, "json")) {
-		puts(json_pretty(found));
+		lanes_print_json(&listing);
 	} else if (!wanted) {
-		print_overview(found);
+		print_overview(&listing);
 	} else {
-		JSON_EACH(lane, json_get(found, "lanes")) {
-			if (lane_index)
+		EACH(entry, listing) {
+			if (entry > listing.items)
 				putchar('\n');
-			print_in_full(lane);
+			print_in_full(entry);
 		}
 	}
 	return EXIT_OK;

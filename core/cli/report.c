@@ -1,15 +1,16 @@
 #include "core/view/report/report.h"
 
 #include "core/cli/show.h"
+#include "core/view/run_json.h"
 #include "core/view/stored_comparison.h"
 #include "lib/base/file.h"
 
 /* So that a damaged run is told apart from a page that could not be stored. */
 static bool check_records(struct stored_run *run, struct error *error)
 {
-	json_object *record;
-	while ((record = stored_run_next(run, error)))
-		json_object_put(record);
+	struct record *record;
+	while ((record = stored_run_next_record(run, error)))
+		record_free(record);
 	return !error->message;
 }
 
@@ -27,23 +28,24 @@ static int run_report(const struct cli_args *args)
 	if (to_stdout && cli_has(args, "json"))
 		return cli_fail(EXIT_USAGE, "--json and -o %s would both write to stdout", output);
 	/* The page takes comparison.json unread, so it is checked here. */
-	AUTO_JSON json_object *ending = NULL;
+	AUTO_COMPARISON_ENDING struct comparison_ending ending = { 0 };
 	if (!show_open_run(args, &run, &selection, &error) ||
 	    !stored_comparison_read(&run, NULL, NULL, NULL, &ending, &error) ||
 	    (to_stdout && !report_print(stdout, &run, part ? &selection : NULL, &error)))
 		return cli_fail(EXIT_USAGE, "%s", error.message);
 	if (to_stdout)
 		return EXIT_OK;
-	AUTO_FREE char *path = output ? xstrdup(output) : path_join(run.directory, "report.html");
+	AUTO_FREE char *path = output ? xstrdup(output) : path_join(run.directory, REPORT_FILE);
 	if (!report_write_to(path, &run, part ? &selection : NULL, &error)) {
 		AUTO_ERROR struct error cause = { 0 };
 		bool readable = stored_run_rewind(&run, &cause) && check_records(&run, &cause);
 		return cli_fail(readable ? EXIT_FAILED : EXIT_USAGE, "%s", error.message);
 	}
-	AUTO_JSON json_object *result = json_object_new_object();
-	json_set_string(result, "report_path", path);
 	AUTO_FREE char *printable = str_printable(path);
-	puts(cli_has(args, "json") ? json_line(result) : printable);
+	if (cli_has(args, "json"))
+		report_json_print(stdout, path);
+	else
+		puts(printable);
 	return EXIT_OK;
 }
 

@@ -2,12 +2,6 @@
 
 #include "core/record/record.h"
 
-const char *verdict_name(enum verdict verdict)
-{
-	static const char *const names[] = { "inconclusive", "same", "better", "worse" };
-	return names[verdict];
-}
-
 char *workload_id_label(const struct workload_id *id)
 {
 	return label_format(id->name, &id->params, id->variant);

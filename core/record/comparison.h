@@ -10,7 +10,12 @@
 #include "core/record/caveat.h"
 
 enum verdict { VERDICT_INCONCLUSIVE, VERDICT_SAME, VERDICT_BETTER, VERDICT_WORSE };
-const char *verdict_name(enum verdict verdict);
+
+static inline const char *verdict_name(enum verdict verdict)
+{
+	static const char *const names[] = { "inconclusive", "same", "better", "worse" };
+	return names[verdict];
+}
 
 /* The workload that a row or a budget is about. */
 struct workload_id {

@@ -22,6 +22,7 @@ const struct timing_figure timing_figures[TIMING_FIGURE_COUNT] = {
 	{ "user_ns", "ns", offsetof(STRUCT, user_ns) },
 	{ "system_ns", "ns", offsetof(STRUCT, system_ns) },
 	{ "max_rss_bytes", "bytes", offsetof(STRUCT, max_rss_bytes) },
+	{ "tree_memory_bytes", "bytes", offsetof(STRUCT, tree_memory_bytes) },
 };
 #undef STRUCT
 

@@ -23,7 +23,7 @@ struct execution_list { /* starts zeroed */
 extern const struct codec execution_codec;
 
 /* The figures of an execution that the record's `metrics` describe. */
-enum { TIMING_FIGURE_COUNT = 4 };
+enum { TIMING_FIGURE_COUNT = 5 };
 extern const struct timing_figure {
 	const char *name, *unit;
 	size_t offset; /* in struct record_execution */

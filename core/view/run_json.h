@@ -1,4 +1,4 @@
-/* A whole run as one JSON object, written a record at a time. */
+/* What `show` and `report` print with --json. A run is written a record at a time. */
 #ifndef CORE_VIEW_RUN_JSON_H
 #define CORE_VIEW_RUN_JSON_H
 
@@ -7,5 +7,7 @@
 /* run.json's keys but `catalog`, then `records`, and `comparison` where there is one. */
 bool run_json_print(FILE *out, struct stored_run *run, const struct selection *selection,
 		    struct error *error);
+/* {"report_path": PATH} */
+void report_json_print(FILE *out, const char *path);
 
 #endif

@@ -41,6 +41,18 @@ void screen_end_line(const struct screen *screen)
 	fputc('\n', screen->out);
 }
 
+void screen_line(const struct screen *screen, enum style style, size_t indent, const char *format,
+		 ...)
+{
+	va_list args;
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	fprintf(screen->out, "%*s", (int)indent, "");
+	screen_print(screen, style, "%s", text);
+	screen_end_line(screen);
+}
+
 /* Passes over one character and gives its width. Text is UTF-8 whatever the user's locale. */
 static size_t step_over(const char **text)
 {
@@ -81,6 +93,55 @@ char *display_cut(const char *text, size_t width)
 	if (!text[fitting_length(text, width)])
 		return xasprintf("%s", text);
 	return xasprintf("%.*s…", (int)fitting_length(text, width ? width - 1 : 0), text);
+}
+
+/* The bracket that closes the one at `at`, or NULL. */
+static const char *closing_bracket(const char *at)
+{
+	char opening = *at, closing = opening == '<' ? '>' : ')';
+	for (size_t depth = 0; *at; at++) {
+		if (*at == opening)
+			depth++;
+		else if (*at == closing && at[-1] != '-' && --depth == 0)
+			return at;
+	}
+	return NULL;
+}
+
+/* Arguments follow a name directly, which leaves "(anonymous namespace)", Rust's "<T as U>::f" and
+ * Go's "main.(*T).f" as they are. */
+char *display_abbreviate(const char *name, bool with_ellipses)
+{
+	struct text brief = { 0 };
+	bool balanced = true;
+	for (const char *at = name; *at; at++) {
+		bool follows_name = at > name && !strchr(" .:<(", at[-1]) &&
+				    !str_ends(text_string(&brief), "operator");
+		const char *end =
+			balanced && follows_name && strchr("<(", *at) ? closing_bracket(at) : at;
+		balanced &= end != NULL;
+		if (!end || end == at)
+			text_add_bytes(&brief, at, 1);
+		else if (with_ellipses)
+			text_addf(&brief, "%c%s%c", *at, end > at + 1 ? "…" : "", *end);
+		at = end ? end : at;
+	}
+	return text_take(&brief);
+}
+
+char *display_cut_name(const char *name, size_t width)
+{
+	if (!name[fitting_length(name, width)])
+		return xasprintf("%s", name);
+	AUTO_FREE char *brief = display_abbreviate(name, true);
+	size_t left = display_width(brief);
+	if (left <= width)
+		return xasprintf("%s", brief);
+	size_t start_width = width / 3;
+	const char *end = brief;
+	while (*end && start_width + 1 + left > width)
+		left -= step_over(&end);
+	return xasprintf("%.*s…%s", (int)fitting_length(brief, start_width), brief, end);
 }
 
 /* A word longer than the line stays whole, so that a path or a command can be copied. */

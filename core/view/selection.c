@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "lib/base/shell.h"
+
 enum { LISTED_LIMIT = 20 };
 
 void selection_free(struct selection *selection)
@@ -34,54 +36,63 @@ bool selection_is_everything(const struct selection *selection)
 }
 
 bool selection_has_workload(const struct selection *selection, const char *name,
-			    const json_object *params)
+			    const struct pairs *params)
 {
 	if (!selection || selection->workloads.count == 0)
 		return true;
-	AUTO_FREE char *label = record_format_label(name, params, NULL);
+	AUTO_FREE char *label = label_format(name, params, NULL);
 	for (char **pattern = selection->workloads.items; *pattern; pattern++)
 		if (names_workload(*pattern, name, label))
 			return true;
 	return false;
 }
 
-static bool is_wanted(const char *wanted, const json_object *object, const char *key)
+bool selection_has_variant(const struct selection *selection, const char *variant)
 {
-	return !wanted || str_equal(wanted, json_get_string(object, key));
+	return !selection || !selection->variant || str_equal(selection->variant, variant);
 }
 
-bool selection_has_record(const struct selection *selection, const json_object *record)
+bool selection_has_lane(const struct selection *selection, const char *lane)
 {
-	return !selection ||
-	       (is_wanted(selection->variant, record, "variant") &&
-		selection_has_workload(selection, json_get_string_or(record, "name", ""),
-				       json_get(record, "params")));
+	return !selection || !selection->lane || str_equal(selection->lane, lane);
 }
 
-bool selection_has_capture(const struct selection *selection, const json_object *capture)
+bool selection_has_record(const struct selection *selection, const struct record *record)
 {
-	return !selection || is_wanted(selection->lane, capture, "kind");
+	return selection_has_variant(selection, record->variant) &&
+	       selection_has_workload(selection, record->name, &record->params);
 }
 
-bool selection_has_comparison_row(const struct selection *selection, const json_object *row)
+struct record *selection_next(const struct selection *selection, struct stored_run *run,
+			      struct error *error)
 {
-	if (!selection)
-		return true;
-	return (is_wanted(selection->variant, row, "variant") ||
-		is_wanted(selection->variant, row, "baseline") ||
-		is_wanted(selection->variant, row, "candidate")) &&
-	       (!json_get(row, "lane") || is_wanted(selection->lane, row, "lane")) &&
-	       selection_has_workload(selection, json_get_string_or(row, "workload", ""),
-				      json_get(row, "params"));
-}
-
-json_object *selection_next(const struct selection *selection, struct stored_run *run,
-			    struct error *error)
-{
-	json_object *record;
-	while ((record = stored_run_next(run, error)) && !selection_has_record(selection, record))
-		json_object_put(record);
+	struct record *record;
+	while ((record = stored_run_next_record(run, error)) &&
+	       !selection_has_record(selection, record))
+		record_free(record);
 	return record;
+}
+
+void selection_add_flag(struct text *flags, const char *flag, const char *value)
+{
+	if (!value)
+		return;
+	text_addf(flags, " %s ", flag);
+	shell_quote(flags, value);
+}
+
+void selection_add_record_flags(struct text *flags, const struct record *record)
+{
+	AUTO_FREE char *label = label_format(record->name, &record->params, NULL);
+	bool is_glob = strpbrk(label, "*?\\") || strchr(record->name, '[');
+	AUTO_TEXT struct text pattern = { 0 };
+	for (const char *at = label; *at; at++) {
+		if (is_glob && strchr("*?[\\", *at))
+			text_add(&pattern, "\\");
+		text_add_bytes(&pattern, at, 1);
+	}
+	selection_add_flag(flags, "-w", text_string(&pattern));
+	selection_add_flag(flags, "--variant", record->variant);
 }
 
 /* What the run has of the kind that the selection failed to find. */
@@ -99,40 +110,40 @@ static void offers_free(struct offers *offers)
 	strlist_free(&offers->matched);
 }
 
-static void offer(struct strlist *list, const char *name)
+void choices_add(struct strlist *choices, const char *name)
 {
-	if (name && list->count <= LISTED_LIMIT && !strlist_contains(list, name))
-		strlist_add(list, list->count < LISTED_LIMIT ? name : "and more");
+	if (name && choices->count <= LISTED_LIMIT && !strlist_contains(choices, name))
+		strlist_add(choices, choices->count < LISTED_LIMIT ? name : "and more");
 }
 
 /* Gives whether the record satisfies the whole selection. */
 static bool note_offers(struct offers *offers, const struct selection *selection,
-			const json_object *record)
+			const struct record *record)
 {
-	const char *name = json_get_string_or(record, "name", "");
-	AUTO_FREE char *label = record_format_label(name, json_get(record, "params"), NULL);
-	offer(&offers->workloads, label);
-	if (!selection_has_workload(selection, name, json_get(record, "params")))
+	const char *name = record->name;
+	AUTO_FREE char *label = label_format(name, &record->params, NULL);
+	choices_add(&offers->workloads, label);
+	if (!selection_has_workload(selection, name, &record->params))
 		return false;
 	for (const char *const *pattern = strlist_words(&selection->workloads); *pattern; pattern++)
 		if (!strlist_contains(&offers->matched, *pattern) &&
 		    names_workload(*pattern, name, label))
 			strlist_add(&offers->matched, *pattern);
-	offer(&offers->variants, json_get_string(record, "variant"));
-	if (!is_wanted(selection->variant, record, "variant"))
+	choices_add(&offers->variants, record->variant);
+	if (!selection_has_variant(selection, record->variant))
 		return false;
 	offers->variant_found = true;
-	JSON_EACH(capture, json_get(record, "captures"))
-		offer(&offers->lanes, json_get_string(capture, "kind"));
-	return !selection->lane || record_capture(record, selection->lane);
+	EACH(capture, record->captures)
+		choices_add(&offers->lanes, capture->lane);
+	return !selection->lane || record_find_capture(record, selection->lane);
 }
 
-static bool refuse(const struct stored_run *run, const char *kind, const char *typed,
-		   const struct strlist *offered, struct error *error)
+bool choices_refuse(const struct strlist *choices, const char *where, const char *kind,
+		    const char *typed, struct error *error)
 {
-	AUTO_FREE char *list = strlist_join(offered, ", ");
-	return error_set(error, "%s: no %s matches '%s'; %s%s", run->directory, kind, typed,
-			 offered->count ? "choose from: " : "there are none", list);
+	AUTO_FREE char *list = strlist_join(choices, ", ");
+	return error_set(error, "%s: no %s matches '%s'; %s%s", where, kind, typed,
+			 choices->count ? "choose from: " : "there are none", list);
 }
 
 static const char *first_unmatched(const struct selection *selection, const struct offers *offers)
@@ -158,8 +169,10 @@ bool selection_check(const struct selection *selection, struct stored_run *run, 
 		return false;
 	const char *unmatched = first_unmatched(selection, &offers);
 	if (unmatched)
-		return refuse(run, "workload", unmatched, &offers.workloads, error);
+		return choices_refuse(&offers.workloads, run->directory, "workload", unmatched,
+				      error);
 	if (selection->variant && !offers.variant_found)
-		return refuse(run, "variant", selection->variant, &offers.variants, error);
-	return refuse(run, "lane", selection->lane, &offers.lanes, error);
+		return choices_refuse(&offers.variants, run->directory, "variant",
+				      selection->variant, error);
+	return choices_refuse(&offers.lanes, run->directory, "lane", selection->lane, error);
 }

@@ -1,109 +1,123 @@
 #include "core/view/stored_comparison.h"
 
+#include "core/view/profile/names.h"
 #include "lib/base/file.h"
-#include "lib/base/json_stream.h"
-
-enum { VALUE_LIMIT = 256 << 20 };
 
 struct reader {
-	struct json_stream *stream;
 	const struct selection *selection;
+	comparison_row_function *on_row;
+	void *context;
 	bool left_out;
-	json_object *caveats; /* of the selected rows, by message */
+	struct names messages;
+	struct comparison_ending restated; /* only caveats: those of the selected rows */
 };
 
-static void push_row(json_object *row, void *rows)
+static bool has_row(const struct selection *selection, const struct comparison_row *row)
 {
-	json_push(rows, json_object_get(row));
+	return (selection_has_variant(selection, row->workload.variant) ||
+		selection_has_variant(selection, row->baseline) ||
+		selection_has_variant(selection, row->candidate)) &&
+	       (!row->lane || selection_has_lane(selection, row->lane)) &&
+	       selection_has_workload(selection, row->workload.name, &row->workload.params);
 }
 
-static void note_caveats(struct reader *reader, const json_object *row)
+static void restate_caveats(struct reader *reader, const struct comparison_row *row)
 {
-	JSON_EACH(caveat, json_get(row, "caveats")) {
-		AUTO_FREE char *label = record_format_label(json_get_string_or(row, "workload", ""),
-							    json_get(row, "params"), NULL);
-		AUTO_FREE char *message =
-			xasprintf("%s: %s", label, json_get_string_or(caveat, "message", ""));
-		json_object *restated = json_ensure_object(reader->caveats, message);
-		json_set_string(restated, "kind", json_get_string(caveat, "kind"));
-		json_set_string(restated, "message", message);
-		json_set(restated, "workloads", json_strings((const char *[]){ label, NULL }));
-		json_set_int(restated, "workload_count", 1);
-	}
-}
-
-static void read_selected(struct reader *reader, comparison_row_function *on_row, void *context)
-{
-	json_stream_enter(reader->stream, '[');
-	while (json_stream_item(reader->stream)) {
-		AUTO_JSON json_object *row = json_stream_value(reader->stream);
-		if (!row || !selection_has_comparison_row(reader->selection, row)) {
-			reader->left_out = true;
+	EACH(caveat, row->caveats) {
+		AUTO_FREE char *label =
+			label_format(row->workload.name, &row->workload.params, NULL);
+		AUTO_FREE char *message = xasprintf("%s: %s", label, caveat->message);
+		if (names_number(&reader->messages, message) < reader->restated.caveat_count)
 			continue;
-		}
-		if (!selection_is_everything(reader->selection))
-			note_caveats(reader, row);
-		if (on_row)
-			on_row(row, context);
+		struct comparison_caveat *added =
+			ARRAY_ADD(reader->restated.caveats, reader->restated.caveat_count);
+		*added = (struct comparison_caveat){ xstrdup(caveat->kind), STEAL(message),
+						     .workload_count = 1 };
+		strlist_add(&added->workloads, label);
 	}
+}
+
+static void take_row(const struct comparison_row *row, void *context)
+{
+	struct reader *reader = context;
+	if (!has_row(reader->selection, row)) {
+		reader->left_out = true;
+		return;
+	}
+	if (!selection_is_everything(reader->selection))
+		restate_caveats(reader, row);
+	if (reader->on_row)
+		reader->on_row(row, reader->context);
+}
+
+static void select_budgets(struct reader *reader, struct comparison_ending *ending)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < ending->budget_count; i++) {
+		const struct workload_id *id = &ending->budgets[i].workload;
+		if (selection_has_variant(reader->selection, id->variant) &&
+		    selection_has_workload(reader->selection, id->name, &id->params))
+			ending->budgets[kept++] = ending->budgets[i];
+		else
+			comparison_budget_free(&ending->budgets[i]);
+	}
+	reader->left_out |= kept < ending->budget_count;
+	ending->budget_count = kept;
 }
 
 /* The document's own caveats name workloads that may be gone, so they are taken from its rows. */
-static void restate_caveats(json_object *ending, const json_object *of_rows)
+static void replace_caveats(struct comparison_ending *ending, struct comparison_ending *restated)
 {
-	json_object *kept = json_object_new_array();
-	JSON_EACH(caveat, json_get(ending, "caveats"))
-		if (json_length(json_get(caveat, "workloads")) == 0)
-			push_row(caveat, kept);
-	JSON_EACH_MEMBER(caveat, of_rows)
-		push_row(JSON_VALUE(caveat), kept);
-	json_set(ending, "caveats", kept);
+	for (size_t i = 0; i < ending->caveat_count; i++) {
+		if (ending->caveats[i].workloads.count)
+			comparison_caveat_free(&ending->caveats[i]);
+		else
+			*ARRAY_ADD(restated->caveats, restated->caveat_count) = ending->caveats[i];
+	}
+	free(ending->caveats);
+	ending->caveats = restated->caveats;
+	ending->caveat_count = restated->caveat_count;
+	*restated = (struct comparison_ending){ 0 };
 }
 
 bool stored_comparison_exists(const struct stored_run *run)
 {
-	AUTO_FREE char *path = path_join(run->directory, "comparison.json");
+	AUTO_FREE char *path = path_join(run->directory, COMPARISON_FILE);
 	return file_exists(path);
 }
 
 bool stored_comparison_read(const struct stored_run *run, const struct selection *selection,
-			    comparison_row_function *on_row, void *context, json_object **ending,
-			    struct error *error)
+			    comparison_row_function *on_row, void *context,
+			    struct comparison_ending *ending, struct error *error)
 {
-	*ending = NULL;
 	if (!stored_comparison_exists(run))
 		return true;
-	AUTO_FREE char *path = path_join(run->directory, "comparison.json");
-	AUTO_JSON json_object *members = json_object_new_object();
-	AUTO_JSON json_object *caveats = json_object_new_object();
-	struct reader reader = { json_stream_open(path, VALUE_LIMIT), selection, false, caveats };
-	json_stream_enter(reader.stream, '{');
-	for (const char *key; (key = json_stream_key(reader.stream));) {
-		if (str_equal(key, "rows"))
-			read_selected(&reader, on_row, context);
-		else if (str_equal(key, "budgets"))
-			read_selected(&reader, push_row, json_ensure_array(members, key));
-		else
-			json_set(members, key, json_stream_value(reader.stream));
+	AUTO_FREE char *path = path_join(run->directory, COMPARISON_FILE);
+	struct reader reader = { selection, on_row, context };
+	bool read = comparison_read(path, take_row, &reader, ending, error);
+	select_budgets(&reader, ending);
+	if (reader.left_out) {
+		ending->has_totals = false;
+		text_replace(&ending->not_evaluated_message, NULL);
+		replace_caveats(ending, &reader.restated);
 	}
-	if (!json_stream_close(reader.stream, error) ||
-	    !record_check_schema(members, SCHEMA_COMPARISON, path, error))
-		return false;
-	if (reader.left_out && !selection_is_everything(selection)) {
-		json_object_object_del(members, "totals");
-		restate_caveats(members, caveats);
-	}
-	*ending = STEAL(members);
-	return true;
+	comparison_ending_free(&reader.restated);
+	names_free(&reader.messages);
+	return read;
 }
 
-bool stored_comparison_load(const struct stored_run *run, const struct selection *selection,
-			    json_object **comparison, struct error *error)
+static void write_row(const struct comparison_row *row, void *writer)
 {
-	AUTO_JSON json_object *rows = json_object_new_array();
-	if (!stored_comparison_read(run, selection, push_row, rows, comparison, error))
+	comparison_write_row(writer, row);
+}
+
+bool stored_comparison_write(FILE *out, const struct stored_run *run,
+			     const struct selection *selection, struct error *error)
+{
+	struct comparison_writer writer = { out };
+	AUTO_COMPARISON_ENDING struct comparison_ending ending = { 0 };
+	if (!stored_comparison_read(run, selection, write_row, &writer, &ending, error))
 		return false;
-	if (*comparison)
-		json_set(*comparison, "rows", STEAL(rows));
+	comparison_write_ending(&writer, &ending);
 	return true;
 }

@@ -74,7 +74,7 @@ class Show(Scenario):
         self.stored.add("w", captures=[self.stored.capture()])
         shown = squeezed(self.show().stdout)
         self.assertIn("cpu slowdown 2.50×\n peak_bytes 1.50 MiB\n", shown)
-        self.assertIn(" 60 60.0 ms 60.0% hash hash.c 75% parse\n"
+        self.assertIn(" 60 60.0 ms 60.0% hash hash.c:30 75% parse\n"
                       " 25 25.0 ms 25.0% walk walk.c:40 walk\n"
                       " 15 15.0 ms 15.0% parse parse.c:20 66% main\n", shown)
 
@@ -98,7 +98,7 @@ class Show(Scenario):
     def test_invalid_evidence_shows_no_figures(self):
         self.stored.add("w", captures=[self.stored.invalid_capture()])
         shown = self.show()
-        self.assertIn("heap  evidence_invalid  [no_samples]", shown.stdout)
+        self.assertIn("heap  no valid figures  [no samples]", shown.stdout)
         self.assertNotRegex(shown.stdout, "424|hash|slowdown")
         self.assertEqual(shown.stderr, "caveat: no_samples (heap on w): Run it for longer.\n")
         self.assertEqual(self.show("-q").stderr, "")
@@ -133,7 +133,7 @@ class Show(Scenario):
     def test_narrow_terminal_drops_columns_before_it_cuts_names(self):
         self.stored.add("w", captures=[self.stored.capture(frames=[("f" * 30, "a.c", 1)] * 5)])
         wide, narrow = (self.on_terminal(width, NO_COLOR="1") for width in (140, 60))
-        for part in "cpu_ns", "called from", "stddev", "█":
+        for part in "100 ms", "called from", "stddev", "█":
             self.assertIn(part, wide)
             self.assertNotIn(part, narrow)
         self.assertIn("f" * 30 + "  a.c:1", narrow)
@@ -192,12 +192,13 @@ class Show(Scenario):
 
     def test_no_caveat_is_lost_among_many(self):
         for i in range(450):
-            self.stored.add(f"w{i}", wall_ms=[], caveats=[caveat("own", f"Number {i}.")])
-        self.assertEqual(re.findall(r"Number (\d+)", self.show().stderr), [*map(str, range(450))])
+            self.stored.add(f"w{i}", wall_ms=[], caveats=[caveat("own", f"File f{i}.")])
+        self.assertEqual(re.findall(r"File f(\d+)", self.show().stderr), [*map(str, range(450))])
 
     def test_moved_run_shows_as_it_did(self):
         run = self.run_with("-r", 6, "--", "true")
         run.path.rename(self.dir / "moved")
         shown = self.profrun("show", "moved").stdout
         self.assertRegex(shown, "ok  6 runs")
-        self.assertEqual(shown, run.stdout.replace(str(run.path), "moved"))
+        self.assertEqual(shown + "Report: moved/report.html\n",
+                         run.stdout.replace(str(run.path), "moved"))

@@ -2,7 +2,8 @@
  * Seeds: profiles/[a-z]*.jsonl
  */
 #include "core/view/export/export.h"
-#include "core/view/sites.h"
+#include "core/view/profile/function_search.h"
+#include "core/view/terminal/function.h"
 #include "tests/fuzz/fuzz.h"
 
 void fuzz_one(const uint8_t *data, size_t size, const char *path)
@@ -16,8 +17,15 @@ void fuzz_one(const uint8_t *data, size_t size, const char *path)
 	AUTO_PROFILE struct profile *leaves = profile_read_leaves(path, NULL);
 	if (!leaves || profile_total(leaves, 0) != profile_total(profile, 0))
 		abort();
-	struct sites sites = sites_rank(leaves);
-	sites_free(&sites);
+	const struct screen screen = { sink, .width = 60 };
+	const struct block block = { &screen, .summary = &(struct lane_summary){ 0 }, .top = 3,
+				     .more = "" };
+	profile_table_print(&block, "name", leaves, 0, RANK_LEAVES);
+	profile_table_print(&block, "name", profile, 0, RANK_BY_TOTAL);
+	AUTO_STRLIST struct strlist similar = { 0 };
+	AUTO_FREE bool *is_match = function_search(profile, "*", &similar);
+	if (is_match)
+		function_print(&block, "name", profile, 0, is_match);
 	struct chosen_profile chosen = {
 		.profile = profile, .title = "title", .command = "command", .program = "program"
 	};

@@ -7,9 +7,10 @@
 #include "core/compare/one_run.h"
 #include "core/compare/two_runs.h"
 #include "core/shard/merge.h"
-#include "core/view/comparison.h"
 #include "core/view/export/export.h"
 #include "core/view/report/report.h"
+#include "core/view/terminal/details.h"
+#include "core/view/terminal/summary.h"
 #include "lib/base/file.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -52,36 +53,31 @@ static void view(struct stored_run *run, FILE *sink)
 							export_gbench, export_hyperfine };
 	static const struct selection everything;
 	AUTO_ERROR struct error error = { 0 };
-	const struct view_target target = { sink, sink };
-	summary_print_run(&target, run, &error);
-	error_clear(&error);
-	comparison_print_run(&target, run, &error);
+	const struct view_target target = { { sink, .width = 60 }, { sink } };
+	for (enum summary_kind kind = 0; kind <= SUMMARY_VERDICTS; kind++) {
+		summary_print(&target, run, &(struct summary_request){ kind }, &error);
+		error_clear(&error);
+	}
+	if (stored_run_rewind(run, NULL))
+		details_print(&target, run, &(struct details_request){ .top = SIZE_MAX }, &error);
 	for (size_t i = 0; i < COUNT_OF(exports) && stored_run_rewind(run, NULL); i++) {
 		struct export_source source = { .run = run, .selection = &everything };
 		error_clear(&error);
 		exports[i](sink, &source, &error);
-		caveats_free(&source.notes);
+		caveat_groups_free(&source.notes);
 	}
 	error_clear(&error);
 	report_write(run, &error);
-}
-
-static void print_row(json_object *row, void *view)
-{
-	comparison_view_add(view, row);
 }
 
 static void compare_with_itself(const char *folder, FILE *sink)
 {
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_TWO_RUNS struct two_runs runs = { .trusts_unpaired = true };
-	AUTO_COMPARISON_VIEW struct comparison_view view =
-		comparison_view_start(&(struct view_target){ sink, sink });
-	AUTO_COMPARISON struct comparison comparison = { sink, print_row, &view };
+	AUTO_COMPARISON struct comparison comparison = { sink };
 	if (compare_source_open(&runs.baseline, folder, &error) &&
-	    compare_source_open(&runs.candidate, folder, &error) &&
-	    two_runs_compare(&runs, &comparison, &error))
-		comparison_view_finish(&view, comparison.ending);
+	    compare_source_open(&runs.candidate, folder, &error))
+		two_runs_compare(&runs, &comparison, &error);
 }
 
 static void merge_alone(const char *folder)

@@ -8,8 +8,8 @@
 #include <uthash.h>
 
 #include "core/view/export/export.h"
-#include "core/view/export/names.h"
-#include "core/view/rooted_stacks.h"
+#include "core/view/profile/names.h"
+#include "core/view/profile/rooted_stacks.h"
 
 #define NONE SIZE_MAX
 
@@ -153,7 +153,8 @@ static void write_header(FILE *out, const struct graph *graph, const struct chos
 	write_header_line(out, "desc: Profile: ", chosen->title);
 	fputs("desc: Note: stacks hold no call counts, so every call is written as 1\n", out);
 	for (size_t i = 0; i < chosen->caveats.count; i++) {
-		AUTO_FREE char *line = caveat_line(&chosen->caveats.items[i]);
+		AUTO_FREE char *line = caveat_line(chosen->caveats.items[i].kind,
+						   chosen->caveats.items[i].message);
 		write_header_line(out, "desc: ", line);
 	}
 	fputs("positions: line\nevents:", out);

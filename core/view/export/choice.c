@@ -1,8 +1,6 @@
 #include "core/view/export/choice.h"
 
-#include <string.h>
-
-#include "lib/base/shell.h"
+#include "core/view/lane_results.h"
 
 enum { LISTED_LIMIT = 30 };
 
@@ -15,8 +13,9 @@ struct listing {
 struct search {
 	const char *directory, *wanted_name;
 	struct listing matching, otherwise_named, unusable;
-	json_object *record, *capture, *entry; /* of the first match */
-	char *name;
+	struct chosen_profile *chosen; /* describes the first match */
+	char *label, *lane, *path;
+	struct error path_error;
 };
 
 static void search_free(struct search *search)
@@ -24,9 +23,10 @@ static void search_free(struct search *search)
 	text_free(&search->matching.lines);
 	text_free(&search->otherwise_named.lines);
 	text_free(&search->unusable.lines);
-	json_object_put(search->record);
-	json_object_put(search->entry);
-	free(search->name);
+	free(search->label);
+	free(search->lane);
+	free(search->path);
+	error_clear(&search->path_error);
 }
 
 static void listing_add(struct listing *listing, const char *line)
@@ -37,65 +37,51 @@ static void listing_add(struct listing *listing, const char *line)
 			  listing->count <= LISTED_LIMIT ? printable : "and more");
 }
 
-static void add_flag(struct text *flags, const char *flag, const char *value)
+static void describe(struct search *search, const struct record *record,
+		     const struct record_capture *capture, const struct summary_profile *entry)
 {
-	if (!value)
-		return;
-	text_addf(flags, "%s%s ", flags->length ? " " : "", flag);
-	shell_quote(flags, value);
+	struct chosen_profile *chosen = search->chosen;
+	char *label = search->label = label_of_record(record);
+	search->lane = xstrdup(capture->lane);
+	search->path = summary_profile_path(search->directory, entry, &search->path_error);
+	chosen->title = xasprintf("%s: %s %s", label, capture->lane, entry->name);
+	chosen->command = xstrdup(record->command ? record->command : label);
+	chosen->program = xstrdup(record->argv.count ? record->argv.items[0] : label);
+	chosen->started_unix_ns = record->started_unix_ns;
+	caveat_groups_add_list(&chosen->caveats, label, capture->lane, &capture->caveats, false);
 }
 
-/* A -w that selects this workload and no other. */
-static char *exact_pattern(const json_object *record)
+static void note_profile(struct search *search, const struct record *record,
+			 const struct record_capture *capture, const struct summary_profile *entry)
 {
-	AUTO_FREE char *label = record_format_label(json_get_string_or(record, "name", ""),
-						    json_get(record, "params"), NULL);
-	bool is_glob =
-		strpbrk(label, "*?\\") || strchr(json_get_string_or(record, "name", ""), '[');
-	struct text pattern = { 0 };
-	for (const char *at = label; *at; at++) {
-		if (is_glob && strchr("*?[\\", *at))
-			text_add(&pattern, "\\");
-		text_add_bytes(&pattern, at, 1);
-	}
-	return text_take(&pattern);
-}
-
-static void note_profile(struct search *search, json_object *record, json_object *capture,
-			 const char *name, json_object *entry)
-{
-	AUTO_FREE char *pattern = exact_pattern(record);
 	AUTO_TEXT struct text flags = { 0 };
-	add_flag(&flags, "-w", pattern);
-	add_flag(&flags, "--variant", json_get_string(record, "variant"));
-	add_flag(&flags, "-l", json_get_string(capture, "kind"));
-	add_flag(&flags, "--profile", name);
-	bool wanted = !search->wanted_name || str_equal(search->wanted_name, name);
-	listing_add(wanted ? &search->matching : &search->otherwise_named, text_string(&flags));
-	if (wanted && !search->record) {
-		search->record = json_object_get(record);
-		search->capture = capture;
-		search->entry = json_object_get(entry);
-		search->name = xstrdup(name);
-	}
+	selection_add_record_flags(&flags, record);
+	selection_add_flag(&flags, "-l", capture->lane);
+	selection_add_flag(&flags, "--profile", entry->name);
+	bool wanted = !search->wanted_name || str_equal(search->wanted_name, entry->name);
+	listing_add(wanted ? &search->matching : &search->otherwise_named, flags.data + 1);
+	if (wanted && !search->label)
+		describe(search, record, capture, entry);
 }
 
-static bool search_capture(struct search *search, json_object *record, json_object *capture,
-			   struct error *error)
+static bool search_capture(struct search *search, const struct record *record,
+			   const struct record_capture *capture, struct error *error)
 {
-	if (!record_capture_is_usable(capture)) {
-		AUTO_FREE char *label = record_label(record);
-		AUTO_FREE char *line = xasprintf(
-			"%s on %s is %s: %s", json_get_string_or(capture, "kind", "a lane"), label,
-			json_get_string_or(capture, "state", "unusable"),
-			json_get_string_or(capture, "caveat_message", "no cause is recorded"));
+	if (capture->state != CAPTURE_SUMMARY_WRITTEN) {
+		AUTO_FREE char *label = label_of_record(record);
+		AUTO_FREE char *line =
+			xasprintf("%s on %s is %s: %s", capture->lane, label,
+				  record_capture_state_name(capture), capture_cause(capture));
 		listing_add(&search->unusable, line);
 		return true;
 	}
-	AUTO_JSON json_object *summary = stored_summary(search->directory, capture, error);
-	JSON_EACH_MEMBER(profile, json_get(summary, "profiles"))
-		note_profile(search, record, capture, JSON_KEY(profile), JSON_VALUE(profile));
-	return summary != NULL;
+	AUTO_LANE_SUMMARY struct lane_summary *summary =
+		stored_lane_summary(search->directory, capture, error);
+	if (!summary)
+		return false;
+	EACH(entry, summary->profiles)
+		note_profile(search, record, capture, entry);
+	return true;
 }
 
 static bool check_only_one(const struct search *search, struct error *error)
@@ -134,25 +120,16 @@ static bool choose_column(struct chosen_profile *chosen, const char *wanted, str
 			 wanted, list);
 }
 
-static void describe(struct chosen_profile *chosen, const struct search *search,
-		     const struct stored_run *run)
+static void note_passed_over(struct chosen_profile *chosen, const struct search *search)
 {
-	AUTO_FREE char *label = record_label(search->record);
-	const char *lane = json_get_string_or(search->capture, "kind", "");
-	chosen->title = xasprintf("%s: %s %s", label, lane, search->name);
-	chosen->command = xstrdup(json_get_string_or(search->record, "command", label));
-	const char *program = json_as_string(json_at(json_get(search->record, "argv"), 0));
-	chosen->program = xstrdup(program ? program : label);
-	chosen->started_unix_ns = json_get_int(search->record, "started_unix_ns", 0);
-	caveats_add_list(&chosen->caveats, label, lane, search->capture);
-	caveats_add_run(&chosen->caveats, run);
 	if (search->unusable.count == 0)
 		return;
 	AUTO_FREE char *message = xasprintf(
 		"This is the only usable profile; name it with -w and -l if it is the one "
 		"you want. Passed over:%s",
 		search->unusable.lines.data);
-	caveats_add(&chosen->caveats, label, lane, "captures_passed_over", message);
+	caveat_groups_add(&chosen->caveats, search->label, search->lane, "captures_passed_over",
+			  message);
 }
 
 /* A viewer would show each function's own cost as its cost with callees. */
@@ -163,35 +140,64 @@ static void note_if_flat(struct chosen_profile *chosen)
 		if (profile->stacks[i].depth > 1)
 			return;
 	if (profile->stack_count)
-		caveats_add(&chosen->caveats, NULL, NULL, "no_callers",
-			    "These stacks hold no callers, so inclusive costs leave out callees. "
-			    "Read the self costs, or see whether the lane can record callers.");
+		caveat_groups_add(
+			&chosen->caveats, NULL, NULL, "no_callers",
+			"These stacks hold no callers, so inclusive costs leave out callees. "
+			"Read the self costs, or see whether the lane can record callers.");
+}
+
+static bool apply_filter(struct chosen_profile *chosen, const struct label_filter *filter,
+			 struct error *error)
+{
+	AUTO_LABEL_CHOICES struct label_choices choices = { 0 };
+	if (!label_filter_apply(filter, chosen->profile, &choices))
+		return label_filter_refuse(filter, &choices, chosen->title, error);
+	AUTO_FREE char *whole = chosen->title, *part = label_filter_words(filter);
+	chosen->title = xasprintf("%s%s", whole, part);
+	return true;
+}
+
+/* Most formats have no other place for it. */
+static void note_if_inexact(struct chosen_profile *chosen)
+{
+	const struct profile_column *column = &chosen->profile->columns[chosen->column];
+	AUTO_FREE char *title = chosen->title;
+	chosen->title =
+		xasprintf("%s%s", title, column_remark(column->partial, column->upper_bound));
 }
 
 bool choice_make(struct chosen_profile *chosen, struct stored_run *run,
-		 const struct selection *selection, const char *name, const char *column,
+		 const struct selection *selection, const struct profile_request *request,
 		 struct error *error)
 {
-	CLEANUP(search_free) struct search search = { run->directory, name };
+	CLEANUP(search_free)
+	struct search search = { run->directory, request->name, .chosen = chosen };
 	EACH_SELECTED(record, selection, run, error)
-		JSON_EACH(capture, json_get(record, "captures"))
-			if (selection_has_capture(selection, capture) &&
+		EACH(capture, record->captures)
+			if (selection_has_lane(selection, capture->lane) &&
 			    !search_capture(&search, record, capture, error))
 				return false;
 	if (error->message || !check_only_one(&search, error))
 		return false;
-	describe(chosen, &search, run);
-	chosen->profile = profile_read_stored(run->directory, search.entry, error);
+	if (!search.path)
+		return error_set(error, "%s", search.path_error.message);
+	caveat_groups_add_run(&chosen->caveats, run);
+	note_passed_over(chosen, &search);
+	chosen->profile = profile_read(search.path, error);
 	if (!chosen->profile)
 		return false;
 	note_if_flat(chosen);
-	return choose_column(chosen, column, error);
+	if (!choose_column(chosen, request->column, error) ||
+	    !apply_filter(chosen, &request->filter, error))
+		return false;
+	note_if_inexact(chosen);
+	return true;
 }
 
 void choice_free(struct chosen_profile *chosen)
 {
 	profile_free(chosen->profile);
-	caveats_free(&chosen->caveats);
+	caveat_groups_free(&chosen->caveats);
 	free(chosen->title);
 	free(chosen->command);
 	free(chosen->program);

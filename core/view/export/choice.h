@@ -3,7 +3,9 @@
 #define CORE_VIEW_EXPORT_CHOICE_H
 
 #include "core/record/profile.h"
-#include "core/view/caveats.h"
+#include "core/view/caveat_groups.h"
+#include "core/view/profile/label_filter.h"
+#include "core/view/wording.h"
 
 struct chosen_profile {
 	struct profile *profile;
@@ -11,13 +13,18 @@ struct chosen_profile {
 	char *title; /* the workload, the lane and the profile's name */
 	char *command, *program;
 	int64_t started_unix_ns;
-	struct caveats caveats; /* all that bear on it */
+	struct caveat_groups caveats; /* all that bear on it */
 };
 
-/* `name` and `column` may be NULL: for the only profile, and for its first column. Where there is
- * not exactly one usable profile, the error lists the choices, or says why there are none. */
+struct profile_request {
+	const char *name, *column; /* NULL for the only profile, and for its first column */
+	struct label_filter filter;
+};
+
+/* Where there is not exactly one usable profile, the error lists the choices, or says why there are
+ * none. */
 bool choice_make(struct chosen_profile *chosen, struct stored_run *run,
-		 const struct selection *selection, const char *name, const char *column,
+		 const struct selection *selection, const struct profile_request *request,
 		 struct error *error);
 void choice_free(struct chosen_profile *chosen);
 

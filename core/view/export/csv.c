@@ -1,19 +1,33 @@
 /* RFC 4180, with a row for each figure, so that the columns do not depend on the lanes. */
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
 #include "core/view/export/export.h"
-#include "core/view/export/names.h"
+#include "core/view/profile/names.h"
 
 static const char *const statistics[] = { "low", "high", "mean", "stddev", "min", "max" };
 
 struct sheet {
 	FILE *out;
 	struct names params;
-	json_object *record, *capture; /* of the rows being written */
-	const json_object *run_host;
-	struct caveats of_run;
+	const struct record *record; /* of the rows being written */
+	const struct record_capture *capture;
+	const struct run_host *run_host;
+	struct caveat_list of_run;
 };
+
+/* A row's own cells. */
+struct figure {
+	const char *benchmark, *metric, *unit;
+	double value, statistics[COUNT_OF(statistics)];
+	size_t runs; /* how many processes it rests on; 0 for a lane's */
+	bool partial, upper_bound;
+};
+
+/* For a row that only reports a status or a state. */
+static const struct figure no_figure = { .value = NAN,
+					 .statistics = { NAN, NAN, NAN, NAN, NAN, NAN } };
 
 static bool is_plain_number(const char *text)
 {
@@ -38,10 +52,18 @@ static void write_text(FILE *out, const char *text, const char *after)
 	fprintf(out, "%s%s", quote, after);
 }
 
+/* With the fewest digits that read back as the same number. */
 static void write_number(FILE *out, double value)
 {
-	AUTO_JSON json_object *number = json_number(value);
-	fprintf(out, "%s,", number ? json_line(number) : "");
+	char digits[32] = "";
+	for (int count = DBL_DIG; isfinite(value) && count <= DBL_DECIMAL_DIG; count++) {
+		snprintf(digits, sizeof digits, "%.*g",
+			 fabs(value) < 1e17 && value == trunc(value) ? DBL_DECIMAL_DIG : count,
+			 value);
+		if (strtod(digits, NULL) == value)
+			break;
+	}
+	fprintf(out, "%s,", digits);
 }
 
 static void write_heading(const struct sheet *sheet)
@@ -58,105 +80,115 @@ static void write_heading(const struct sheet *sheet)
 	fputs("\r\n", sheet->out);
 }
 
-/* How many processes a figure rests on. */
-static double run_count(const struct sheet *sheet, const char *benchmark, const json_object *figure)
+static void write_caveat_kinds(const struct sheet *sheet, const struct figure *figure)
 {
-	size_t count = 0;
-	if (figure && !sheet->capture && !benchmark)
-		count = json_length(json_get(sheet->record, "executions"));
-	JSON_EACH(value, json_get(figure, "values"))
-		count += value != NULL;
-	return count ? (double)count : NAN;
+	CLEANUP(caveat_list_free) struct caveat_list all = { 0 };
+	caveat_add_all(&all, sheet->capture ? &sheet->capture->caveats : &sheet->record->caveats);
+	caveat_add_all(&all, &sheet->of_run);
+	AUTO_FREE char *kinds = caveat_kinds(&all, " ");
+	AUTO_FREE char *cell = xasprintf("%s%s%s", kinds, figure->partial ? " partial" : "",
+					 figure->upper_bound ? " upper_bound" : "");
+	write_text(sheet->out, cell + (*cell == ' '), "");
 }
 
-static void write_caveat_kinds(const struct sheet *sheet)
+static void write_row(const struct sheet *sheet, const struct figure *figure)
 {
-	AUTO_FREE char *own =
-		caveats_list_kinds(sheet->capture ? sheet->capture : sheet->record, " ");
-	AUTO_STRLIST struct strlist kinds = { 0 };
-	strlist_add_split(&kinds, own, ' ');
-	for (size_t i = 0; i < sheet->of_run.count; i++)
-		if (!strlist_contains(&kinds, sheet->of_run.items[i].kind))
-			strlist_add(&kinds, sheet->of_run.items[i].kind);
-	AUTO_FREE char *cell = strlist_join(&kinds, " ");
-	write_text(sheet->out, cell, "");
-}
-
-/* `figure` is NULL for a row that only reports a status or a state. */
-static void write_row(const struct sheet *sheet, const char *benchmark, const char *metric,
-		      const char *unit, const json_object *figure)
-{
-	const json_object *record = sheet->record, *capture = sheet->capture;
-	const char *const texts[] = { json_get_string(record, "name"),
-				      json_get_string(record, "variant"),
-				      json_get_string(record, "status"),
-				      json_get_string(capture, "kind"),
-				      json_get_string(capture, "state"),
-				      benchmark,
-				      metric,
-				      unit };
+	const struct record *record = sheet->record;
+	const struct record_capture *capture = sheet->capture;
+	const char *const texts[] = { record->name,
+				      record->variant,
+				      record_status_name(record),
+				      capture ? capture->lane : NULL,
+				      capture ? record_capture_state_name(capture) : NULL,
+				      figure->benchmark,
+				      figure->metric,
+				      figure->unit };
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		write_text(sheet->out, texts[i], ",");
-	write_number(sheet->out, json_get_number(figure, capture ? "value" : "median"));
+	write_number(sheet->out, figure->value);
 	for (size_t i = 0; i < COUNT_OF(statistics); i++)
-		write_number(sheet->out, json_get_number(figure, statistics[i]));
-	write_number(sheet->out, run_count(sheet, benchmark, figure));
-	const json_object *host = json_get(record, "host");
-	write_text(sheet->out, json_get_string(host ? host : sheet->run_host, "hostname"), ",");
-	write_caveat_kinds(sheet);
-	for (size_t i = 0; i < sheet->params.list.count; i++) {
+		write_number(sheet->out, figure->statistics[i]);
+	write_number(sheet->out, figure->runs ? (double)figure->runs : NAN);
+	write_text(sheet->out, (record->host ? record->host : sheet->run_host)->hostname, ",");
+	write_caveat_kinds(sheet, figure);
+	EACH(name, sheet->params.list) {
 		fputc(',', sheet->out);
-		write_text(sheet->out,
-			   json_get_string(json_get(record, "params"), sheet->params.list.items[i]),
-			   "");
+		write_text(sheet->out, pairs_get(&record->params, *name), "");
 	}
 	fputs("\r\n", sheet->out);
 }
 
-static void write_metrics(const struct sheet *sheet, const char *benchmark,
-			  const json_object *holder)
+static struct figure figure_of(const struct record_metric *metric)
 {
-	JSON_EACH_MEMBER(metric, json_get(holder, "metrics"))
-		write_row(sheet, benchmark, JSON_KEY(metric),
-			  json_get_string(JSON_VALUE(metric), "unit"), JSON_VALUE(metric));
+	return (struct figure){ .metric = metric->name,
+				.unit = metric->unit,
+				.value = metric->median,
+				.statistics = { metric->low, metric->high, metric->mean,
+						metric->stddev, metric->min, metric->max } };
+}
+
+static void write_timing_figure(const struct sheet *sheet, const struct timing_figure *timing)
+{
+	const struct record_metric *metric =
+		metric_list_find(&sheet->record->metrics, timing->name);
+	if (!metric)
+		return;
+	struct figure figure = figure_of(metric);
+	figure.unit = timing->unit;
+	EACH(execution, sheet->record->executions)
+		figure.runs += !isnan(execution_figure(execution, timing));
+	write_row(sheet, &figure);
 }
 
 static void write_timing(const struct sheet *sheet)
 {
-	const json_object *record = sheet->record;
-	if (!record_is_ok(record) || isnan(source_timing(record, "wall_ns", "median"))) {
-		write_row(sheet, NULL, NULL, NULL, NULL);
+	const struct record *record = sheet->record;
+	if (record->status != RECORD_OK || isnan(metric_list_median(&record->metrics, "wall_ns"))) {
+		write_row(sheet, &no_figure);
 		return;
 	}
-	for (size_t i = 0; i < TIMING_FIGURE_COUNT; i++) {
-		json_object *figure = json_get(json_get(record, "metrics"), timing_figures[i].name);
-		if (figure)
-			write_row(sheet, NULL, timing_figures[i].name, timing_figures[i].unit,
-				  figure);
+	for (size_t i = 0; i < TIMING_FIGURE_COUNT; i++)
+		write_timing_figure(sheet, &timing_figures[i]);
+	EACH(row, record->benchmarks) {
+		EACH(metric, row->metrics) {
+			struct figure figure = figure_of(metric);
+			figure.benchmark = row->name;
+			EACH(value, metric->values)
+				figure.runs += !isnan(*value);
+			write_row(sheet, &figure);
+		}
 	}
-	JSON_EACH(row, json_get(json_get(record, "benchmarks"), "rows"))
-		write_metrics(sheet, json_get_string(row, "name"), row);
 }
 
-static void write_capture(const struct sheet *sheet, struct export_source *source)
+static void write_capture(const struct sheet *sheet, struct export_source *source,
+			  struct record_capture *capture)
 {
-	AUTO_JSON json_object *summary = NULL;
-	if (record_capture_is_usable(sheet->capture))
-		summary = source_summary(source, sheet->record, sheet->capture);
-	if (json_first_member(json_get(summary, "metrics")))
-		write_metrics(sheet, NULL, summary);
-	else
-		write_row(sheet, NULL, NULL, NULL, NULL);
+	AUTO_LANE_SUMMARY struct lane_summary *summary = NULL;
+	if (capture->state == CAPTURE_SUMMARY_WRITTEN &&
+	    !capture_follows_failure(sheet->record, capture))
+		summary = source_summary(source, sheet->record, capture);
+	if (!summary || !summary->metrics.count) {
+		write_row(sheet, &no_figure);
+		return;
+	}
+	EACH(metric, summary->metrics)
+		write_row(sheet, &(struct figure){ .metric = metric->name,
+						   .unit = metric->unit,
+						   .value = metric->value,
+						   .statistics = { metric->low, metric->high, NAN,
+								   NAN, NAN, NAN },
+						   .partial = metric->partial,
+						   .upper_bound = metric->upper_bound });
 }
 
 static bool write_sheet(struct sheet *sheet, struct export_source *source, struct error *error)
 {
 	EACH_SELECTED(record, source->selection, source->run, error)
-		JSON_EACH_MEMBER(param, json_get(record, "params"))
-			names_number(&sheet->params, JSON_KEY(param));
+		EACH(param, record->params)
+			names_number(&sheet->params, param->name);
 	if (error->message)
 		return false;
-	caveats_add_run(&sheet->of_run, source->run);
+	sheet->of_run = run_caveats(source->run);
 	if (!stored_run_rewind(source->run, error))
 		return false;
 	write_heading(sheet);
@@ -164,10 +196,10 @@ static bool write_sheet(struct sheet *sheet, struct export_source *source, struc
 		sheet->record = record;
 		sheet->capture = NULL;
 		write_timing(sheet);
-		JSON_EACH(capture, json_get(record, "captures")) {
+		EACH(capture, record->captures) {
 			sheet->capture = capture;
-			if (selection_has_capture(source->selection, capture))
-				write_capture(sheet, source);
+			if (selection_has_lane(source->selection, capture->lane))
+				write_capture(sheet, source, capture);
 		}
 	}
 	return !error->message;
@@ -175,9 +207,9 @@ static bool write_sheet(struct sheet *sheet, struct export_source *source, struc
 
 bool export_csv(FILE *out, struct export_source *source, struct error *error)
 {
-	struct sheet sheet = { .out = out, .run_host = json_get(source->run->info, "host") };
+	struct sheet sheet = { .out = out, .run_host = &source->run->run_info.host };
 	bool written = write_sheet(&sheet, source, error);
 	names_free(&sheet.params);
-	caveats_free(&sheet.of_run);
+	caveat_list_free(&sheet.of_run);
 	return written;
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/view/export/export.h"
-#include "core/view/rooted_stacks.h"
+#include "core/view/profile/rooted_stacks.h"
 
 /* The format has no escapes, so a ';', as in Rust's [u8; 4], has to become something else. */
 static char *folded_name(const char *function)

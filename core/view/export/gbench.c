@@ -3,6 +3,7 @@
 
 #include "core/view/export/export.h"
 #include "lib/base/clock.h"
+#include "lib/base/json.h"
 #include "lib/stats/describe.h"
 
 struct writer {
@@ -82,75 +83,74 @@ static void write_family(struct writer *writer, const char *name, struct repetit
 
 /* "index/size:1000/new". With one variant selected its name is dropped, so that two exports can be
  * compared with each other. */
-static char *benchmark_name(const json_object *record, const struct selection *selection)
+static char *benchmark_name(const struct record *record, const struct selection *selection)
 {
 	struct text name = { 0 };
-	text_add(&name, json_get_string_or(record, "name", ""));
-	JSON_EACH_MEMBER(param, json_get(record, "params"))
-		text_addf(&name, "/%s:%s", JSON_KEY(param),
-			  json_get_string_or(json_get(record, "params"), JSON_KEY(param), ""));
-	if (json_get_string(record, "variant") && !selection->variant)
-		text_addf(&name, "/%s", json_get_string(record, "variant"));
+	text_add(&name, record->name);
+	EACH(param, record->params)
+		text_addf(&name, "/%s:%s", param->name, param->value);
+	if (record->variant && !selection->variant)
+		text_addf(&name, "/%s", record->variant);
 	return text_take(&name);
 }
 
 /* The format needs both times, which only a row that came from Google Benchmark has. */
-static bool write_own_row(struct writer *writer, const char *workload, const json_object *row)
+static bool write_own_row(struct writer *writer, const char *workload,
+			  const struct record_benchmark *row)
 {
-	json_object *metrics = json_get(row, "metrics");
-	json_object *cpu = json_get(json_get(metrics, "cpu_time"), "values");
+	const struct record_metric *real = metric_list_find(&row->metrics, "real_time");
+	const struct record_metric *cpu = metric_list_find(&row->metrics, "cpu_time");
 	CLEANUP(repetitions_free) struct repetitions times = { 0 };
-	JSON_EACH(real, json_get(json_get(metrics, "real_time"), "values"))
-		add_repetition(&times, json_as_number(real),
-			       json_as_number(json_at(cpu, real_index)));
-	AUTO_FREE char *name = xasprintf("%s/%s", workload, json_get_string_or(row, "name", ""));
+	for (size_t i = 0; real && cpu && i < real->values.count && i < cpu->values.count; i++)
+		add_repetition(&times, real->values.items[i], cpu->values.items[i]);
+	AUTO_FREE char *name = xasprintf("%s/%s", workload, row->name);
 	write_family(writer, name, &times);
 	return times.count > 0;
 }
 
 static void write_record(struct writer *writer, struct export_source *source,
-			 const json_object *record)
+			 const struct record *record)
 {
 	AUTO_FREE char *name = benchmark_name(record, source->selection);
 	CLEANUP(repetitions_free) struct repetitions times = { 0 };
-	JSON_EACH(execution, json_get(record, "executions"))
-		add_repetition(&times, json_get_number(execution, "wall_ns"),
-			       json_get_number(execution, "user_ns") +
-				       json_get_number(execution, "system_ns"));
+	EACH(execution, record->executions)
+		add_repetition(&times, execution->wall_ns,
+			       execution->user_ns + execution->system_ns);
 	write_family(writer, name, &times);
 
 	bool whole = true;
-	JSON_EACH(row, json_get(json_get(record, "benchmarks"), "rows"))
+	EACH(row, record->benchmarks)
 		whole &= write_own_row(writer, name, row);
-	AUTO_FREE char *label = record_label(record);
+	AUTO_FREE char *label = label_of_record(record);
 	if (!whole)
-		caveats_add(
+		caveat_groups_add(
 			&source->notes, label, NULL, "left_out",
 			"This format needs a real and a CPU time, so benchmark rows without both "
 			"were left out. --format csv has every row.");
 }
 
-static json_object *context_of(const json_object *info)
+static json_object *context_of(const struct run_info *info)
 {
 	json_object *context = json_object_new_object();
-	AUTO_JSON json_object *host = origin_shared_host(info);
-	time_t started = json_get_int(info, "started_unix_ns", 0) / NS_PER_S;
+	struct run_host *host = origin_shared_host(info);
+	time_t started = info->started_unix_ns / NS_PER_S;
 	struct tm parts;
 	char date[40];
 	if (started && gmtime_r(&started, &parts) &&
 	    strftime(date, sizeof date, "%FT%T+00:00", &parts))
 		json_set_string(context, "date", date);
-	if (json_get_string(host, "hostname"))
-		json_set_string(context, "host_name", json_get_string(host, "hostname"));
+	if (host->hostname)
+		json_set_string(context, "host_name", host->hostname);
 	json_set_string(context, "executable", PACKAGE_NAME);
-	json_set_number(context, "num_cpus", json_get_number(host, "cpu_count"));
+	json_set_number(context, "num_cpus", host->cpu_count ? (double)host->cpu_count : NAN);
+	run_host_free(host);
 	return context;
 }
 
 bool export_gbench(FILE *out, struct export_source *source, struct error *error)
 {
 	struct writer writer = { .out = out };
-	AUTO_JSON json_object *context = context_of(source->run->info);
+	AUTO_JSON json_object *context = context_of(&source->run->run_info);
 	fprintf(out, "{\"context\":%s,\n\"benchmarks\":[", json_line(context));
 	EACH_SELECTED(record, source->selection, source->run, error)
 		if (source_accepts_times(source, record))

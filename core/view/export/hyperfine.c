@@ -1,34 +1,45 @@
 /* The document of hyperfine --export-json, in seconds, for the scripts and services that read it.
  */
+#include <math.h>
+
 #include "core/view/export/export.h"
 #include "lib/base/clock.h"
+#include "lib/base/json.h"
 
-static void set_seconds(json_object *result, const char *key, const json_object *record,
-			const char *figure, const char *statistic)
+static void set_seconds(json_object *result, const char *key, double ns)
 {
-	json_set(result, key, json_number(source_timing(record, figure, statistic) / NS_PER_S));
+	json_set(result, key, json_number(ns / NS_PER_S));
 }
 
-static json_object *result_of(const json_object *record)
+static double mean_of(const struct record *record, const char *figure)
+{
+	const struct record_metric *metric = metric_list_find(&record->metrics, figure);
+	return metric ? metric->mean : NAN;
+}
+
+static json_object *result_of(const struct record *record)
 {
 	json_object *result = json_object_new_object();
-	AUTO_FREE char *label = record_label(record);
+	const struct record_metric *wall = metric_list_find(&record->metrics, "wall_ns");
+	AUTO_FREE char *label = label_of_record(record);
 	json_set_string(result, "command", label);
-	set_seconds(result, "mean", record, "wall_ns", "mean");
-	set_seconds(result, "stddev", record, "wall_ns", "stddev");
-	set_seconds(result, "median", record, "wall_ns", "median");
-	set_seconds(result, "user", record, "user_ns", "mean");
-	set_seconds(result, "system", record, "system_ns", "mean");
-	set_seconds(result, "min", record, "wall_ns", "min");
-	set_seconds(result, "max", record, "wall_ns", "max");
-	JSON_EACH(execution, json_get(record, "executions")) {
+	set_seconds(result, "mean", wall->mean);
+	set_seconds(result, "stddev", wall->stddev);
+	set_seconds(result, "median", wall->median);
+	set_seconds(result, "user", mean_of(record, "user_ns"));
+	set_seconds(result, "system", mean_of(record, "system_ns"));
+	set_seconds(result, "min", wall->min);
+	set_seconds(result, "max", wall->max);
+	EACH(execution, record->executions) {
 		json_push(json_ensure_array(result, "times"),
-			  json_number(json_get_number(execution, "wall_ns") / NS_PER_S));
+			  json_number(execution->wall_ns / NS_PER_S));
 		json_push(json_ensure_array(result, "exit_codes"),
-			  json_number(json_get_number(execution, "exit_code")));
+			  execution->exit_code == NO_INTEGER
+				  ? NULL
+				  : json_object_new_int64(execution->exit_code));
 	}
-	if (json_first_member(json_get(record, "params")))
-		json_set(result, "parameters", json_object_get(json_get(record, "params")));
+	if (record->params.count)
+		json_set(result, "parameters", json_pairs(&record->params));
 	return result;
 }
 

@@ -24,7 +24,7 @@ struct test_case {
 	const char *type, *message, *detail; /* unless it passed */
 	double wall_ns; /* 0 or NaN for none */
 	const char *figures;
-	const json_object *caveat_holder;
+	const struct caveat_list *caveats;
 };
 
 static void write_element(FILE *out, const char *tag, const char *text)
@@ -36,11 +36,11 @@ static void write_element(FILE *out, const char *tag, const char *text)
 	fprintf(out, "</%s>", tag);
 }
 
-static void write_caveats(FILE *out, const struct caveats *caveats)
+static void write_caveats(FILE *out, const struct caveat_list *caveats)
 {
 	AUTO_TEXT struct text lines = { 0 };
-	for (size_t i = 0; i < caveats->count; i++) {
-		AUTO_FREE char *line = caveat_line(&caveats->items[i]);
+	EACH(caveat, *caveats) {
+		AUTO_FREE char *line = caveat_line(caveat->kind, caveat->message);
 		text_addf(&lines, "%s\n", line);
 	}
 	write_element(out, "system-err", lines.data);
@@ -66,51 +66,49 @@ static void add_case(struct suite *suite, const struct test_case *test)
 		fprintf(out, "</%s>", tags[test->outcome]);
 	}
 	write_element(out, "system-out", test->figures);
-	AUTO_CAVEATS struct caveats caveats = { 0 };
-	caveats_add_list(&caveats, NULL, NULL, test->caveat_holder);
-	write_caveats(out, &caveats);
+	if (test->caveats)
+		write_caveats(out, test->caveats);
 	fputs("</testcase>\n", out);
 }
 
-static void add_verdict(json_object *row, void *suite)
+static void add_verdict(const struct comparison_row *row, void *suite)
 {
-	if (!json_get_bool(row, "gated"))
+	static const enum outcome outcomes[] = { [VERDICT_INCONCLUSIVE] = SKIPPED,
+						 [VERDICT_SAME] = PASSED,
+						 [VERDICT_BETTER] = PASSED,
+						 [VERDICT_WORSE] = FAILED };
+	if (!row->gated)
 		return;
-	AUTO_FREE char *workload = verdict_workload(row), *metric = verdict_metric(row);
+	AUTO_FREE char *workload = workload_id_label(&row->workload), *metric = verdict_metric(row);
 	AUTO_FREE char *change = verdict_change(row);
-	AUTO_FREE char *name = xasprintf("%s: %s, %s against %s", workload, metric,
-					 json_get_string_or(row, "candidate", "candidate"),
-					 json_get_string_or(row, "baseline", "baseline"));
+	AUTO_FREE char *name =
+		xasprintf("%s: %s, %s against %s", workload, metric, row->candidate, row->baseline);
 	AUTO_FREE char *verdict = verdict_with_reason(row);
-	const char *unit = json_get_string(row, "unit");
-	AUTO_FREE char *figures =
-		xasprintf("%s: %s, from %s to %s", verdict, change,
-			  units_format(json_get_number(row, "baseline_value"), unit).text,
-			  units_format(json_get_number(row, "candidate_value"), unit).text);
-	bool good = verdict_is(row, "same") || verdict_is(row, "better");
+	AUTO_FREE char *figures = xasprintf("%s: %s, from %s to %s", verdict, change,
+					    verdict_value(row, row->baseline_value).text,
+					    verdict_value(row, row->candidate_value).text);
 	add_case(suite, &(struct test_case){ .name = name,
-					     .outcome = verdict_is(row, "worse") ? FAILED
-							: good			 ? PASSED
-										 : SKIPPED,
+					     .outcome = outcomes[row->verdict],
 					     .type = verdict,
 					     .message = change,
 					     .figures = figures,
-					     .caveat_holder = row });
+					     .caveats = &row->caveats });
 }
 
-static void add_budget(struct suite *suite, const char *label, const json_object *budget)
+static void add_budget(struct suite *suite, const char *label, const struct budget_result *budget)
 {
-	AUTO_FREE char *metric = verdict_metric(budget);
+	AUTO_FREE char *metric = budget_metric(budget);
 	AUTO_FREE char *name = xasprintf("%s: %s", label, metric);
 	struct budget_figures shown = budget_figures_of(budget);
-	AUTO_FREE char *figures =
-		xasprintf("%s, against a limit of %s", shown.value.text, shown.limit.text);
-	add_case(suite,
-		 &(struct test_case){ .name = name,
-				      .outcome = json_get_bool(budget, "broken") ? FAILED : PASSED,
-				      .type = "broken",
-				      .message = figures,
-				      .figures = figures });
+	AUTO_FREE char *figures = xasprintf("%s, against a %s of %s", shown.value.text,
+					    budget->at_least ? "floor" : "limit", shown.limit.text);
+	add_case(suite, &(struct test_case){ .name = name,
+					     .outcome = budget->broken	 ? FAILED
+							: budget->reason ? SKIPPED
+									 : PASSED,
+					     .type = budget->broken ? "broken" : "not evaluated",
+					     .message = figures,
+					     .figures = figures });
 }
 
 static void add_figure(struct text *figures, const char *name, double value, const char *unit)
@@ -119,69 +117,79 @@ static void add_figure(struct text *figures, const char *name, double value, con
 		text_addf(figures, "%s: %s\n", name, units_format(value, unit).text);
 }
 
-static void add_workload(struct suite *suite, const char *label, const json_object *record)
+static void add_workload(struct suite *suite, const char *label, const struct record *record)
 {
-	bool ok = record_is_ok(record);
+	bool ok = record->status == RECORD_OK;
 	AUTO_TEXT struct text figures = { 0 };
 	for (size_t i = 0; ok && i < TIMING_FIGURE_COUNT; i++)
 		add_figure(&figures, timing_figures[i].name,
-			   source_timing(record, timing_figures[i].name, "median"),
+			   metric_list_median(&record->metrics, timing_figures[i].name),
 			   timing_figures[i].unit);
-	const char *status = json_get_string_or(record, "status", "unknown");
+	const char *status = record_status_name(record);
 	AUTO_FREE char *tail = failure_tail(record);
 	add_case(suite, &(struct test_case){
 				.name = label,
-				.outcome = ok				 ? PASSED
-					   : str_equal(status, "failed") ? FAILED
-									 : BROKE,
+				.outcome = ok				     ? PASSED
+					   : record->status == RECORD_FAILED ? FAILED
+									     : BROKE,
 				.type = status,
 				.message = failure_cause(record),
 				.detail = *tail ? tail : NULL,
-				.wall_ns = ok ? source_timing(record, "wall_ns", "median") : 0,
+				.wall_ns = ok ? metric_list_median(&record->metrics, "wall_ns") : 0,
 				.figures = figures.data,
-				.caveat_holder = record });
+				.caveats = &record->caveats });
 }
 
 static void add_capture(struct suite *suite, struct export_source *source, const char *label,
-			const json_object *record, json_object *capture)
+			const struct record *record, struct record_capture *capture)
 {
-	bool usable = record_capture_is_usable(capture);
-	AUTO_JSON json_object *summary = usable ? source_summary(source, record, capture) : NULL;
+	bool failed = capture_follows_failure(record, capture);
+	bool usable = capture->state == CAPTURE_SUMMARY_WRITTEN && !failed;
+	AUTO_LANE_SUMMARY struct lane_summary *summary =
+		usable ? source_summary(source, record, capture) : lane_summary_new();
 	AUTO_TEXT struct text figures = { 0 };
-	JSON_EACH_MEMBER(metric, json_get(summary, "metrics"))
-		add_figure(&figures, JSON_KEY(metric), json_get_number(JSON_VALUE(metric), "value"),
-			   json_get_string(JSON_VALUE(metric), "unit"));
-	AUTO_FREE char *name = xasprintf("%s: %s", label, json_get_string_or(capture, "kind", ""));
+	EACH(metric, summary->metrics)
+		if (!isnan(metric->value))
+			text_addf(&figures, "%s: %s\n", metric->name, metric_figure(metric).text);
+	AUTO_FREE char *name = xasprintf("%s: %s", label, capture->lane);
 	add_case(suite,
-		 &(struct test_case){ .name = name,
-				      .outcome = usable ? PASSED : SKIPPED,
-				      .type = json_get_string_or(capture, "state", "unknown"),
-				      .message = json_get_string_or(capture, "caveat_message",
-								    "no cause is recorded"),
-				      .figures = figures.data,
-				      .caveat_holder = capture });
+		 &(struct test_case){
+			 .name = name,
+			 .outcome = usable ? PASSED : SKIPPED,
+			 .type = failed ? "workload_failed" : record_capture_state_name(capture),
+			 .message = failed ? failure_cause(record) : capture_cause(capture),
+			 .figures = figures.data,
+			 .caveats = &capture->caveats });
 }
 
 static void add_record(struct suite *suites, struct export_source *source,
-		       const json_object *record)
+		       const struct record *record)
 {
-	AUTO_FREE char *label = record_label(record);
-	JSON_EACH(budget, json_get(record, "budgets"))
+	AUTO_FREE char *label = label_of_record(record);
+	EACH(budget, record->budgets)
 		add_budget(&suites[BUDGETS], label, budget);
 	add_workload(&suites[WORKLOADS], label, record);
-	JSON_EACH(capture, json_get(record, "captures"))
-		if (selection_has_capture(source->selection, capture))
+	EACH(capture, record->captures)
+		if (selection_has_lane(source->selection, capture->lane))
 			add_capture(&suites[LANES], source, label, record, capture);
 }
 
-/* Otherwise a run that was killed half way would be all green. */
+/* Otherwise a run that was killed half way, or whose gate was blind, would be all green. */
 static void add_run(struct suite *suite, const struct stored_run *run,
-		    const json_object *comparison)
+		    const struct comparison_ending *comparison)
 {
-	AUTO_CAVEATS struct caveats caveats = { 0 };
-	caveats_add_run(&caveats, run);
-	caveats_add_list(&caveats, NULL, NULL, comparison);
-	if (caveats_run_is_partial(run))
+	CLEANUP(caveat_list_free) struct caveat_list caveats = run_caveats(run);
+	for (size_t i = 0; i < comparison->caveat_count; i++)
+		*ARRAY_ADD(caveats.items, caveats.count) =
+			(struct record_caveat){ xstrdup(comparison->caveats[i].kind),
+						xstrdup(comparison->caveats[i].message) };
+	if (comparison->not_evaluated_message)
+		add_case(suite,
+			 &(struct test_case){ .name = "(the gate)",
+					      .outcome = BROKE,
+					      .type = "not evaluated",
+					      .message = comparison->not_evaluated_message });
+	if (run_is_partial(run))
 		add_case(suite,
 			 &(struct test_case){ .name = "(the whole run)",
 					      .outcome = BROKE,
@@ -224,13 +232,13 @@ static bool fill_suites(struct suite *suites, struct export_source *source, stru
 	for (struct suite *suite = suites; suite < suites + SUITE_COUNT; suite++)
 		if (!(suite->out = open_memstream(&suite->cases, &suite->length)))
 			return error_errno(error, "cannot gather the test cases");
-	AUTO_JSON json_object *comparison = NULL;
+	AUTO_COMPARISON_ENDING struct comparison_ending comparison = { 0 };
 	if (!stored_comparison_read(source->run, source->selection, add_verdict, &suites[VERDICTS],
 				    &comparison, error))
 		return false;
 	EACH_SELECTED(record, source->selection, source->run, error)
 		add_record(suites, source, record);
-	add_run(&suites[WORKLOADS], source->run, comparison);
+	add_run(&suites[WORKLOADS], source->run, &comparison);
 	for (struct suite *suite = suites; suite < suites + SUITE_COUNT; suite++)
 		if (fflush(suite->out) != 0 || ferror(suite->out))
 			return error_errno(error, "cannot gather the test cases");

@@ -9,68 +9,66 @@
 enum { BYTE_LIMIT = 11000, KEPT_LIMIT = 400, FUNCTION_WIDTH = 60 };
 
 /* CONCERN_COUNT for a row that is not worth a line. */
-static enum concern concern_of(const json_object *row)
+static enum concern concern_of(const struct comparison_row *row)
 {
-	bool gated = json_get_bool(row, "gated");
-	if (verdict_is(row, "worse"))
+	bool gated = row->gated;
+	if (row->verdict == VERDICT_WORSE)
 		return gated ? GATED_WORSE : UNGATED_WORSE;
-	if (verdict_is(row, "better"))
+	if (row->verdict == VERDICT_BETTER)
 		return gated ? GATED_BETTER : UNGATED_BETTER;
 	if (!gated)
 		return CONCERN_COUNT;
-	if (!verdict_is(row, "same"))
+	if (row->verdict != VERDICT_SAME)
 		return GATED_INCONCLUSIVE;
-	bool identical = json_get_bool(row, "exact") && json_get_number(row, "ratio") == 1;
+	bool identical = row->exact && row->ratio == 1;
 	return identical ? GATED_IDENTICAL : GATED_SAME;
 }
 
-static void add_side(struct text *cells, const json_object *row, const char *side)
+static void add_side(struct text *cells, const struct comparison_row *row, double value,
+		     const char *side)
 {
-	AUTO_FREE char *key = xasprintf("%s_value", side);
-	AUTO_FREE char *cell = xasprintf(
-		"%s (%s)",
-		units_format(json_get_number(row, key), json_get_string(row, "unit")).text,
-		json_get_string_or(row, side, side));
+	AUTO_FREE char *cell = xasprintf("%s (%s)", verdict_value(row, value).text, side);
 	markdown_cell(cells, cell);
 }
 
-static void add_outcome(struct text *cells, const json_object *row, enum concern concern)
+static void add_outcome(struct text *cells, const struct comparison_row *row, enum concern concern)
 {
 	const char *stress = concern == GATED_WORSE ? "**" : "";
 	AUTO_FREE char *verdict = verdict_with_reason(row);
-	bool unpaired = !json_get_bool(row, "paired") && !strstr(verdict, "unpaired");
+	bool unpaired = !row->paired && !strstr(verdict, "unpaired");
 	text_addf(cells, "| %s", stress);
 	markdown_text(cells, verdict);
-	text_addf(cells, "%s%s%s ", stress, json_get_bool(row, "gated") ? "" : ", not gated",
+	text_addf(cells, "%s%s%s ", stress, row->gated ? "" : ", not gated",
 		  unpaired ? ", unpaired" : "");
 }
 
-static void add_mover(struct text *cells, const json_object *row)
+static void add_mover(struct text *cells, const struct comparison_row *row)
 {
-	json_object *change = json_at(json_get(row, "changes"), 0);
-	AUTO_FREE char *function =
-		display_cut(json_get_string_or(change, "function", ""), FUNCTION_WIDTH);
-	AUTO_FREE char *cell = xasprintf("%s: %s of %s", function,
-					 format_signed(json_get_number(change, "difference"),
-						       json_get_string(change, "unit"))
-						 .text,
-					 json_get_string_or(change, "column", ""));
-	markdown_cell(cells, change ? cell : "");
+	if (!row->changes.count) {
+		markdown_cell(cells, "");
+		return;
+	}
+	const struct change *change = row->changes.items;
+	AUTO_FREE char *function = display_cut_name(change->function, FUNCTION_WIDTH);
+	AUTO_FREE char *cell =
+		xasprintf("%s: %s of %s", function,
+			  format_signed(change->difference, change->unit).text, change->column);
+	markdown_cell(cells, cell);
 }
 
-void markdown_verdicts_add(json_object *row, void *verdicts)
+void markdown_verdicts_add(const struct comparison_row *row, void *verdicts)
 {
 	struct markdown_verdicts *all = verdicts;
 	enum concern concern = concern_of(row);
 	if (concern == CONCERN_COUNT || all->counts[concern]++ >= KEPT_LIMIT)
 		return;
-	AUTO_FREE char *workload = verdict_workload(row), *metric = verdict_metric(row);
+	AUTO_FREE char *workload = workload_id_label(&row->workload), *metric = verdict_metric(row);
 	AUTO_FREE char *change = verdict_change(row);
 	struct text cells = { 0 };
 	markdown_cell(&cells, workload);
 	markdown_cell(&cells, metric);
-	add_side(&cells, row, "baseline");
-	add_side(&cells, row, "candidate");
+	add_side(&cells, row, row->baseline_value, row->baseline);
+	add_side(&cells, row, row->candidate_value, row->candidate);
 	markdown_cell(&cells, change);
 	add_outcome(&cells, row, concern);
 	add_mover(&cells, row);

@@ -2,7 +2,7 @@
 #ifndef CORE_VIEW_EXPORT_MARKDOWN_VERDICTS_H
 #define CORE_VIEW_EXPORT_MARKDOWN_VERDICTS_H
 
-#include "lib/base/json.h"
+#include "core/record/comparison.h"
 
 enum concern {
 	GATED_WORSE,
@@ -21,7 +21,7 @@ struct markdown_verdicts {
 	size_t counts[CONCERN_COUNT];
 };
 
-void markdown_verdicts_add(json_object *row, void *verdicts);
+void markdown_verdicts_add(const struct comparison_row *row, void *verdicts);
 void markdown_verdicts_write(FILE *out, const struct markdown_verdicts *verdicts);
 void markdown_verdicts_free(struct markdown_verdicts *verdicts);
 

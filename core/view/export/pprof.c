@@ -3,8 +3,8 @@
 #include <zlib.h>
 
 #include "core/view/export/export.h"
-#include "core/view/export/names.h"
-#include "core/view/rooted_stacks.h"
+#include "core/view/profile/names.h"
+#include "core/view/profile/rooted_stacks.h"
 
 /* The field numbers of each message. */
 enum {
@@ -161,7 +161,8 @@ static void put_description(struct encoder *encoder, const struct chosen_profile
 		   chosen->profile->columns[chosen->column].name);
 	put_string(encoder, message, PROFILE_COMMENT, chosen->title);
 	for (size_t i = 0; i < chosen->caveats.count; i++) {
-		AUTO_FREE char *line = caveat_line(&chosen->caveats.items[i]);
+		AUTO_FREE char *line = caveat_line(chosen->caveats.items[i].kind,
+						   chosen->caveats.items[i].message);
 		put_string(encoder, message, PROFILE_COMMENT, line);
 	}
 }

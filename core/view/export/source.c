@@ -2,36 +2,30 @@
 
 #include <math.h>
 
-#include "core/view/headline.h"
-
-bool source_accepts_times(struct export_source *source, const json_object *record)
+bool source_accepts_times(struct export_source *source, const struct record *record)
 {
-	if (record_is_ok(record) && !isnan(source_timing(record, "wall_ns", "median")))
+	if (record->status == RECORD_OK && !isnan(metric_list_median(&record->metrics, "wall_ns")))
 		return true;
-	AUTO_FREE char *label = record_label(record);
-	caveats_add(&source->notes, label, NULL, "left_out",
-		    record_is_ok(record)
-			    ? "This format holds only times, and none were taken. Run with --runs "
-			      "1 or more."
-			    : "This format cannot mark a workload that did not succeed, so it was "
-			      "left out. `profrun show` gives the cause.");
+	AUTO_FREE char *label = label_of_record(record);
+	caveat_groups_add(
+		&source->notes, label, NULL, "left_out",
+		record->status == RECORD_OK
+			? "This format holds only times, and none were taken. Run with --runs "
+			  "1 or more."
+			: "This format cannot mark a workload that did not succeed, so it was "
+			  "left out. `profrun show` gives the cause.");
 	return false;
 }
 
-double source_timing(const json_object *record, const char *figure, const char *statistic)
-{
-	return json_get_number(json_get(json_get(record, "metrics"), figure), statistic);
-}
-
-json_object *source_summary(struct export_source *source, const json_object *record,
-			    json_object *capture)
+struct lane_summary *source_summary(struct export_source *source, const struct record *record,
+				    struct record_capture *capture)
 {
 	AUTO_ERROR struct error error = { 0 };
-	json_object *summary = stored_summary(source->run->directory, capture, &error);
+	struct lane_summary *summary = lane_results_read(source->run->directory, capture, &error);
 	if (summary)
 		return summary;
-	AUTO_FREE char *label = record_label(record);
-	caveats_add_unreadable(caveats_are_many(&source->notes) ? NULL : &source->notes, label,
-			       capture, error.message);
-	return headline_stand_in(capture);
+	AUTO_FREE char *label = label_of_record(record);
+	caveat_groups_add_unreadable(caveat_groups_are_many(&source->notes) ? NULL : &source->notes,
+				     label, capture, error.message);
+	return lane_results_stand_in(capture);
 }

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "core/view/export/export.h"
-#include "core/view/export/names.h"
-#include "core/view/rooted_stacks.h"
+#include "core/view/profile/names.h"
+#include "core/view/profile/rooted_stacks.h"
 
 static void write_string(FILE *out, const char *before, const char *text)
 {

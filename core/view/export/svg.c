@@ -1,7 +1,7 @@
 /* A flame graph. It has no script, so it shows wherever an image does. */
 #include "core/view/export/export.h"
 #include "core/view/export/xml.h"
-#include "core/view/rooted_stacks.h"
+#include "core/view/profile/rooted_stacks.h"
 #include "lib/base/units.h"
 
 enum { WIDTH = 1200, MARGIN = 10, ROW = 18, HEADING = 56, SHORTEST_LABEL = 3 };
@@ -105,7 +105,8 @@ static void write_heading(FILE *out, const struct graph *graph, const struct cho
 		 units_format((double)graph->total, graph->unit).text);
 	fputs("</text>\n", out);
 	for (size_t i = 0; i < chosen->caveats.count; i++) {
-		AUTO_FREE char *line = caveat_line(&chosen->caveats.items[i]);
+		AUTO_FREE char *line = caveat_line(chosen->caveats.items[i].kind,
+						   chosen->caveats.items[i].message);
 		AUTO_FREE char *printable = str_printable(line);
 		AUTO_FREE char *cut =
 			display_cut(printable, (size_t)((WIDTH - 2 * MARGIN) / CHARACTER_WIDTH));

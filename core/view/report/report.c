@@ -7,8 +7,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "core/record/codec.h"
 #include "core/record/profile.h"
-#include "core/view/caveats.h"
+#include "core/view/caveat_groups.h"
+#include "core/view/completeness.h"
+#include "core/view/lane_results.h"
 #include "core/view/stored_comparison.h"
 #include "core/view/wording.h"
 #include "lib/base/file.h"
@@ -77,9 +80,10 @@ static bool put_lines(struct page *page, struct lines *lines, struct error *erro
 	return !error->message;
 }
 
-static bool put_profile(struct page *page, json_object *entry, struct error *error)
+static bool put_profile(struct page *page, const struct summary_profile *profile,
+			json_object *entry, struct error *error)
 {
-	AUTO_FREE char *path = profile_stored_path(page->run->directory, entry, error);
+	AUTO_FREE char *path = summary_profile_path(page->run->directory, profile, error);
 	AUTO_LINES struct lines lines = { 0 };
 	struct stat status;
 	if (!path || !lines_open(&lines, path, PROFILE_LINE_LIMIT, error))
@@ -101,24 +105,36 @@ static bool put_profile(struct page *page, json_object *entry, struct error *err
 	return put_lines(page, &lines, error);
 }
 
+static json_object *caveats_json(const struct caveat_list *caveats)
+{
+	json_object *list = json_object_new_array();
+	EACH(caveat, *caveats)
+		json_push(list, codec_write(&caveat_codec, caveat));
+	return list;
+}
+
 /* A file that cannot be read costs only its own part of the page, which says why. */
-static void put_capture_files(struct page *page, json_object *capture)
+static void put_capture_files(struct page *page, struct record_capture *capture, json_object *shown)
 {
 	AUTO_ERROR struct error error = { 0 };
-	AUTO_JSON json_object *summary = stored_summary(page->run->directory, capture, &error);
+	AUTO_LANE_SUMMARY struct lane_summary *summary =
+		lane_results_read(page->run->directory, capture, &error);
 	if (!summary) {
-		json_set_string(capture, "absent", error.message);
-		caveats_add_unreadable(NULL, NULL, capture, error.message);
+		caveat_groups_add_unreadable(NULL, NULL, capture, error.message);
+		json_set_string(shown, "absent", error.message);
+		json_set(shown, "caveats", caveats_json(&capture->caveats));
 		return;
 	}
-	JSON_EACH_MEMBER(profile, json_get(summary, "profiles")) {
-		json_object *entry =
-			json_get_object(json_get(summary, "profiles"), JSON_KEY(profile));
-		if (entry && !put_profile(page, entry, &error))
+	AUTO_JSON json_object *block = lane_summary_to_json(summary);
+	EACH(profile, summary->profiles) {
+		json_object *entry = json_get_object(json_get(block, "profiles"), profile->name);
+		if (entry && !put_profile(page, profile, entry, &error))
 			json_set_string(entry, "absent", error.message);
 		error_clear(&error);
 	}
-	json_set_int(capture, "block", put_block(page, "summary", summary));
+	EACH(metric, summary->metrics) /* so that the overview has the medians too */
+		json_set_number(json_ensure_object(shown, "metrics"), metric->name, metric->value);
+	json_set_int(shown, "block", put_block(page, "summary", block));
 }
 
 /* A page gets passed around, so it holds what it shows and no more: no variables, for one. */
@@ -131,41 +147,55 @@ static json_object *keep_only(const json_object *object, const char *const *keys
 	return kept;
 }
 
-static void put_record(struct page *page, const json_object *whole)
+static void put_record(struct page *page, const struct record *record)
 {
 	static const char *const record_keys[] = { "name",	 "variant",    "params",
 						   "tags",	 "status",     "command",
 						   "failure",	 "executions", "metrics",
 						   "benchmarks", "budgets",    "host_state_windows",
-						   "caveats",	 "host",       NULL };
+						   "caveats",	 "host",       "several_processes",
+						   NULL };
 	static const char *const capture_keys[] = { "kind",	    "state",	    "tool",
 						    "tool_version", "caveats",	    "metrics",
 						    "perturbation", "summary_path", NULL };
-	AUTO_JSON json_object *record = keep_only(whole, record_keys);
-	json_object *captures = json_ensure_array(record, "captures");
-	JSON_EACH(stored, json_get(whole, "captures")) {
-		json_object *capture = keep_only(stored, capture_keys);
-		json_push(captures, capture);
-		if (record_capture_is_usable(capture))
-			put_capture_files(page, capture);
+	AUTO_JSON json_object *whole = record_to_json(record);
+	AUTO_JSON json_object *block = keep_only(whole, record_keys);
+	json_object *captures = json_ensure_array(block, "captures");
+	for (size_t i = 0; i < record->captures.count; i++) {
+		json_object *shown =
+			keep_only(json_at(json_get(whole, "captures"), i), capture_keys);
+		json_push(captures, shown);
+		if (record->captures.items[i].state == CAPTURE_SUMMARY_WRITTEN)
+			put_capture_files(page, &record->captures.items[i], shown);
 		else
-			json_object_object_del(capture, "metrics");
+			json_object_object_del(shown, "metrics");
 	}
-	put_block(page, "record", record);
+	put_block(page, "record", block);
+}
+
+static bool put_selected_comparison(struct page *page, struct error *error)
+{
+	AUTO_FREE char *text = NULL;
+	size_t length;
+	FILE *memory = open_memstream(&text, &length);
+	if (!memory)
+		return error_errno(error, "cannot gather the verdicts");
+	bool read = stored_comparison_write(memory, page->run, page->selection, error);
+	if (!file_close(memory, "the verdicts", read ? error : NULL) || !read)
+		return false;
+	open_block(page, "comparison");
+	put_json_text(page, text, length);
+	put(page, "</script>\n");
+	return true;
 }
 
 static bool put_comparison(struct page *page, struct error *error)
 {
-	AUTO_FREE char *path = path_join(page->run->directory, "comparison.json");
+	AUTO_FREE char *path = path_join(page->run->directory, COMPARISON_FILE);
 	if (!file_exists(path))
 		return true;
-	if (page->selection) {
-		AUTO_JSON json_object *part = NULL;
-		if (!stored_comparison_load(page->run, page->selection, &part, error))
-			return false;
-		put_block(page, "comparison", part);
-		return true;
-	}
+	if (page->selection)
+		return put_selected_comparison(page, error);
 	AUTO_LINES struct lines lines = { 0 };
 	if (!lines_open(&lines, path, LINE_LIMIT, error) || !lines_next(&lines, error))
 		return error->message ? false : error_set(error, "%s: it is empty", path);
@@ -177,15 +207,17 @@ static void put_run(struct page *page)
 {
 	static const char *const keys[] = { "version", "started_unix_ns", "finished_unix_ns", "git",
 					    NULL };
-	AUTO_JSON json_object *run = keep_only(page->run->info, keys);
-	AUTO_FREE char *part = origin_part(page->run->info, page->selection);
+	const struct run_info *info = &page->run->run_info;
+	AUTO_JSON json_object *whole = codec_write(&run_info_codec, info);
+	AUTO_JSON json_object *run = keep_only(whole, keys);
+	AUTO_FREE char *part = origin_part(info, page->selection);
 	json_set_string(run, "part", part);
-	json_set(run, "host", origin_shared_host(page->run->info));
-	json_set_bool(run, "partial", caveats_run_is_partial(page->run));
-	AUTO_CAVEATS struct caveats caveats = { 0 };
-	caveats_add_run(&caveats, page->run);
-	for (size_t i = 0; i < caveats.count; i++)
-		record_add_caveat(run, caveats.items[i].kind, "%s", caveats.items[i].message);
+	struct run_host *host = origin_shared_host(info);
+	json_set(run, "host", codec_write(&run_host_codec, host));
+	run_host_free(host);
+	json_set_bool(run, "partial", run_is_partial(page->run));
+	CLEANUP(caveat_list_free) struct caveat_list caveats = run_caveats(page->run);
+	json_set(run, "caveats", caveats_json(&caveats));
 	put_block(page, "run", run);
 }
 
@@ -238,6 +270,6 @@ bool report_write_to(const char *path, struct stored_run *run, const struct sele
 
 bool report_write(struct stored_run *run, struct error *error)
 {
-	AUTO_FREE char *path = path_join(run->directory, "report.html");
+	AUTO_FREE char *path = path_join(run->directory, REPORT_FILE);
 	return report_write_to(path, run, NULL, error);
 }

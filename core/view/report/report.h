@@ -4,6 +4,8 @@
 
 #include "core/view/selection.h"
 
+#define REPORT_FILE "report.html"
+
 /* Replaces the run's report.html, whole or not at all. */
 bool report_write(struct stored_run *run, struct error *error);
 /* The same, to any path and for a part of the run. `selection` may be NULL. */

@@ -9,14 +9,15 @@
  *     table_print(&table, &screen);
  *
  * Cells may hold any bytes. A column whose cells are all empty is left out, and so is a heading of
- * empty titles. On a narrow terminal, optional columns go and then the widest left-aligned ones are
- * cut; figures never are. */
-#ifndef CORE_VIEW_TABLE_H
-#define CORE_VIEW_TABLE_H
+ * empty titles. On a narrow terminal, names are abbreviated, optional columns go, and then the
+ * widest text is cut; figures never are. */
+#ifndef CORE_VIEW_TERMINAL_TABLE_H
+#define CORE_VIEW_TERMINAL_TABLE_H
 
 #include "core/view/screen.h"
 
-enum align { ALIGN_LEFT, ALIGN_RIGHT };
+/* A name, of a function or a place, is to the left, and is cut so that its end stays. */
+enum align { ALIGN_LEFT, ALIGN_RIGHT, ALIGN_NAME };
 
 struct table {
 	size_t indent;
@@ -24,6 +25,7 @@ struct table {
 	size_t column_count;
 	struct table_row *rows;
 	size_t row_count;
+	size_t dropped_count; /* once printed: the optional columns that did not fit */
 };
 
 void table_column(struct table *table, const char *title, enum align align);

@@ -1,4 +1,4 @@
-#include "core/view/rooted_stacks.h"
+#include "core/view/profile/rooted_stacks.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
-#include "core/view/table.h"
+#include "core/view/terminal/table.h"
 
 #include <math.h>
 
 #include "lib/base/units.h"
 
-enum { GAP = 2, NARROWEST_CUT = 12 };
+enum { GAP = 2, NARROWEST_CUT = 12, AMPLE_WIDTH = 36, WIDEST_IN_PIPE = 60 };
 
 struct table_cell {
 	char *text;
@@ -68,12 +68,22 @@ void table_range(struct table *table, enum style style, double low, double high,
 			   units_format(high, unit).text);
 }
 
-static size_t natural_width(const struct table *table, size_t column)
+static size_t cell_width(const struct table_cell *cell, bool abbreviated)
+{
+	size_t width = display_width(cell->text);
+	if (!abbreviated || width <= AMPLE_WIDTH)
+		return width;
+	AUTO_FREE char *brief = display_abbreviate(cell->text, true);
+	return display_width(brief) < AMPLE_WIDTH ? display_width(brief) : AMPLE_WIDTH;
+}
+
+static size_t natural_width(const struct table *table, size_t column, bool abbreviated)
 {
 	size_t widest = 0;
 	for (const struct table_row *row = table->rows; row < table->rows + table->row_count;
 	     row++) {
-		size_t width = column < row->count ? display_width(row->cells[column].text) : 0;
+		size_t width =
+			column < row->count ? cell_width(&row->cells[column], abbreviated) : 0;
 		widest = width > widest ? width : widest;
 	}
 	size_t title = display_width(table->columns[column].title);
@@ -85,7 +95,7 @@ static struct table_column *widest_text_column(const struct table *table)
 	struct table_column *widest = NULL;
 	for (size_t i = 0; i < table->column_count; i++) {
 		struct table_column *column = &table->columns[i];
-		if (column->align == ALIGN_LEFT &&
+		if (column->align != ALIGN_RIGHT &&
 		    column->width > (widest ? widest->width : NARROWEST_CUT))
 			widest = column;
 	}
@@ -103,21 +113,52 @@ static struct table_column *most_optional_column(const struct table *table)
 	return found;
 }
 
-static void lay_out(struct table *table, size_t available)
+static size_t total_width(const struct table *table)
 {
 	size_t total = table->indent;
+	for (size_t i = 0; i < table->column_count; i++)
+		total += table->columns[i].width ? table->columns[i].width + GAP : 0;
+	return total > GAP ? total - GAP : 0;
+}
+
+/* One long name in a pipe overflows its column, and so does not push the others far out. */
+static void lay_out_for_pipe(struct table *table)
+{
 	for (size_t i = 0; i < table->column_count; i++) {
-		size_t width = table->columns[i].width = natural_width(table, i);
-		total += width ? width + GAP : 0;
+		size_t width = natural_width(table, i, false);
+		table->columns[i].width = width < WIDEST_IN_PIPE ? width : WIDEST_IN_PIPE;
 	}
+}
+
+static void lay_out(struct table *table, size_t available)
+{
+	for (size_t i = 0; i < table->column_count; i++)
+		table->columns[i].width =
+			natural_width(table, i, table->columns[i].align == ALIGN_NAME);
 	struct table_column *column;
-	while (available && total > available + GAP && (column = most_optional_column(table))) {
-		total -= column->width + GAP;
+	for (; total_width(table) > available && (column = most_optional_column(table));
+	     table->dropped_count++)
 		column->width = 0;
-	}
-	for (; available && total > available + GAP && (column = widest_text_column(table));
-	     total--)
+	for (size_t total = total_width(table);
+	     total > available && (column = widest_text_column(table)); total--)
 		column->width--;
+	/* What is left over goes back to the names. */
+	for (size_t i = 0; i < table->column_count && total_width(table) < available; i++) {
+		column = &table->columns[i];
+		size_t room = column->width + available - total_width(table),
+		       wanted = natural_width(table, i, false);
+		if (column->width)
+			column->width = wanted < room ? wanted : room;
+	}
+}
+
+static char *fitted_text(const struct table_column *column, const char *text,
+			 const struct screen *screen)
+{
+	if (!screen->width)
+		return xstrdup(text);
+	return column->align == ALIGN_NAME ? display_cut_name(text, column->width)
+					   : display_cut(text, column->width);
 }
 
 static void print_row(const struct table *table, const struct table_row *row,
@@ -128,15 +169,16 @@ static void print_row(const struct table *table, const struct table_row *row,
 		const struct table_column *column = &table->columns[i];
 		if (column->width == 0)
 			continue;
-		AUTO_FREE char *text = display_cut(row->cells[i].text, column->width);
-		size_t slack = column->width - display_width(text);
+		AUTO_FREE char *text = fitted_text(column, row->cells[i].text, screen);
+		size_t width = display_width(text),
+		       slack = width < column->width ? column->width - width : 0;
 		owed += column->align == ALIGN_RIGHT ? slack : 0;
 		if (*text) {
 			fprintf(screen->out, "%*s", (int)owed, "");
 			screen_print(screen, row->cells[i].style, "%s", text);
 			owed = 0;
 		}
-		owed += GAP + (column->align == ALIGN_LEFT ? slack : 0);
+		owed += GAP + (column->align != ALIGN_RIGHT ? slack : 0);
 	}
 	screen_end_line(screen);
 }
@@ -145,7 +187,10 @@ void table_print(struct table *table, const struct screen *screen)
 {
 	if (table->row_count == 0)
 		return;
-	lay_out(table, screen->width);
+	if (screen->width)
+		lay_out(table, screen->width);
+	else
+		lay_out_for_pipe(table);
 	AUTO_FREE struct table_cell *titles = xcalloc(table->column_count + 1, sizeof *titles);
 	bool titled = false;
 	for (size_t i = 0; i < table->column_count; i++) {

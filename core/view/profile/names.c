@@ -1,25 +1,45 @@
-#include "core/view/export/names.h"
+#include "core/view/profile/names.h"
 
-#include "core/view/rooted_stacks.h"
+#include <uthash.h>
+
+#include "core/view/profile/rooted_stacks.h"
+
+struct numbered_name {
+	size_t number;
+	UT_hash_handle hh;
+};
+
+static const struct numbered_name *find(const struct names *names, const char *name)
+{
+	struct numbered_name *known;
+	HASH_FIND(hh, names->numbers, name, strlen(name), known);
+	return known;
+}
+
+bool names_contain(const struct names *names, const char *name)
+{
+	return find(names, name) != NULL;
+}
 
 size_t names_number(struct names *names, const char *name)
 {
-	if (!names->numbers)
-		names->numbers = json_object_new_object();
-	int64_t known = json_get_int(names->numbers, name, -1);
-	if (known >= 0)
-		return (size_t)known;
-	json_object_object_add(names->numbers, name,
-			       json_object_new_int64((int64_t)names->list.count));
+	const struct numbered_name *known = find(names, name);
+	if (known)
+		return known->number;
+	struct numbered_name *added = xcalloc(1, sizeof *added);
+	added->number = names->list.count;
 	strlist_add(&names->list, name);
-	return names->list.count - 1;
+	HASH_ADD_KEYPTR(hh, names->numbers, names->list.items[added->number], strlen(name), added);
+	return added->number;
 }
 
 void names_free(struct names *names)
 {
+	struct numbered_name *next = names->numbers;
+	HASH_CLEAR(hh, names->numbers);
+	for (struct numbered_name *name; (name = next); free(name))
+		next = name->hh.next;
 	strlist_free(&names->list);
-	json_object_put(names->numbers);
-	names->numbers = NULL;
 }
 
 struct function_table function_table_of(const struct profile *profile)

@@ -1,7 +1,7 @@
 /* A profile's stacks as viewers want them: from the root, never empty, and with a root that shows
  * where callers were cut off. */
-#ifndef CORE_VIEW_ROOTED_STACKS_H
-#define CORE_VIEW_ROOTED_STACKS_H
+#ifndef CORE_VIEW_PROFILE_ROOTED_STACKS_H
+#define CORE_VIEW_PROFILE_ROOTED_STACKS_H
 
 #include "core/record/profile.h"
 
