@@ -128,6 +128,14 @@ class Mistakes(Catalog):
             ("params: {n: []}", "4:12: the parameter 'n' has no values"),
             ("params: {n: [1, 1]}", "4:19: the parameter 'n' has the value '1' twice"),
             ("params: {scratch: 1}", "4:12: {scratch} is always declared"),
+            ("ready: 'true'", "4:10: `ready` needs a `load`"),
+            ("load: a {port}\nstop_after: 1s", "4:9: give `load` or `stop_after`, not both"),
+            ("figures: {n: 'n=[0-9]+'}", "4:16: figures: n: put the number in a group"),
+            ("figures: {n: '(n'}", "4:16: figures: n: this is no POSIX extended pattern"),
+            (r"figures: {n: '([\d.]+)'}", r"4:16: figures: n: POSIX patterns have no \d; write [0-9]"),
+            ("figures: {n: '(.*?) ms'}", "4:16: figures: n: POSIX patterns have no '*?'"),
+            ("figures: {n: '((1{900}){900}){900}'}", "4:16: figures: n: with its repetitions"),
+            ("figures: {wall_ns: (.*)}", "4:22: figures: wall_ns: profrun measures a figure"),
             ("cpus: 3-1", "4:9: cpus: '3-1' is not"),
             ("stop_signal: TREM", "4:16: stop_signal: 'TREM' is not a signal's number, or a name "
                                   "such as TERM"),
@@ -198,6 +206,7 @@ workloads:
             ("params: {n: [1,000, 100,200]}\nsetup: a {n}", "4:16: 1,000 is two values"),
             ("env: {MANPATH: $MANPATH:/opt}", "4:18: env: $MANPATH is passed as it is"),
             ("better: {wall_ns: higher}", "wall_ns itself is always better lower"),
+            ("load: 'true'", "the load starts without waiting for the server"),
             ("stdin: absent", "stdin: there is no file"),
         ]:
             with self.subTest(keys):

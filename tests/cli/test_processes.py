@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 from support import WORKLOADS, Run, Scenario, awkward, caveat_kinds, need
@@ -129,3 +130,66 @@ class Processes(Scenario):
                        env={**os.environ, "EVENTS": events}, capture_output=True)
         self.assertEqual(["out_of_memory" in caveat_kinds(record)
                           for record in Run(self.dir / "out").records], [False, True])
+
+
+def state_of(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+
+
+class Paused(Scenario):
+    """The workload's first execution waits until it is let go, and later ones end at once."""
+
+    def tearDown(self):
+        self.assertEqual(survivors(self), [])
+
+    def begin(self, *flags, script=""):
+        self.write("hold", "")
+        script += """echo $$ $PPID >> pids
+                     [ $(wc -l < pids) != 1 ] || while [ -e hold ]; do sleep 0.02; done"""
+        # In a group of its own, as under a shell: the kernel stops no orphaned group.
+        process = start(self, "--warmup", 0, "-o", "out", *flags, "--", "sh", "-c", script,
+                        process_group=0)
+        pids = self.dir / "pids"
+        wait_until(lambda: pids.exists() and pids.read_text().endswith("\n"))
+        return process, *map(int, pids.read_text().split())
+
+    def finish(self, process):
+        """Gives the record, and how often the workload ran."""
+        (self.dir / "hold").unlink()
+        self.assertEqual(process.wait(60), 0)
+        return Run(self.dir / "out").record, (self.dir / "pids").read_text().count("\n")
+
+    def test_ctrl_z_pauses_the_workload_and_its_execution_is_repeated(self):
+        process, workload, _ = self.begin("-r", 1, "--timeout", "2s")
+        process.send_signal(signal.SIGTSTP)
+        # A shell that has just called vfork waits in the kernel for its stopped child.
+        wait_until(lambda: state_of(process.pid) == "T" and state_of(workload) in "TD")
+        time.sleep(2)
+        process.send_signal(signal.SIGCONT)
+        record, count = self.finish(process)
+        self.assertEqual((record["status"], len(record["executions"]), count), ("ok", 1, 2))
+        self.assertLess(record["metrics"]["wall_ns"]["max"], 2e9)
+
+    def test_sigstop_under_a_lane_repeats_its_capture(self):
+        process, _, _ = self.begin("-r", 0, "-l", "memory")
+        process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: state_of(process.pid) == "T")
+        process.send_signal(signal.SIGCONT)
+        record, count = self.finish(process)
+        self.assertEqual((len(record["captures"][0]["executions"]), count), (1, 2))
+
+    def test_a_stopped_keeper_still_passes_signals_on(self):
+        process, _, keeper = self.begin("-r", 1)
+        os.kill(keeper, signal.SIGSTOP)
+        process.terminate()
+        self.assertEqual(process.wait(60), 143)
+
+    def test_a_keeper_that_is_stopped_every_time_gives_no_time(self):
+        run = self.run_with("-r", 1, "--", "sh", "-c", "kill -STOP $PPID", status=1)
+        self.assertIn("stopped and continued", run.record["failure"]["message"])
+
+    def test_a_killed_keeper_leaves_nothing(self):
+        process, _, keeper = self.begin("-r", 1, script="(setsid sh -c 'sleep 600 & wait' &); ")
+        os.kill(keeper, signal.SIGKILL)
+        self.assertEqual(process.wait(60), 1)
+        self.assertIn("profrun-keeper", process.stderr.read())

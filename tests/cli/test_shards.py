@@ -1,5 +1,6 @@
 """Shards, merging, and lanes side by side."""
 import json
+import os
 import shutil
 import signal
 
@@ -75,6 +76,18 @@ class Shards(Scenario):
         self.write("c.yaml", json.dumps(CATALOG))
         command = self.profrun("-c", "c.yaml", "--slurm", 20, "--dry-run").stdout
         self.assertRegex(command, r"--array=1-5 .*TASK_ID./5 ")
+
+    def test_a_slurm_task_whose_reservation_was_deleted_has_not_ended(self):
+        # Slurm refuses to delete a reservation that a job waits for, so these stand in for it.
+        sbatch = 'for script; do :; done; echo "$script" > task; echo >> submitted; echo 7'
+        squeue = """if ! mkdir asked; then SLURM_ARRAY_TASK_ID=1 sh task >&2; echo COMPLETED None
+                    else case $* in *=all*|*RD*) echo RESV_DEL_HOLD ReservationDeleted; esac; fi"""
+        for name, script in ("sbatch", sbatch), ("squeue", squeue):
+            self.write(f"bin/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
+        run = self.run_catalog({"workloads": [{"name": "w", "command": "true"}]}, "--slurm", 1,
+                               env={"PATH": f"{self.dir}/bin:{os.environ['PATH']}"})
+        self.assertIn("0 running, 1 waiting (ReservationDeleted)", run.stderr)
+        self.assertEqual(((self.dir / "submitted").read_text(), run.record["status"]), ("\n", "ok"))
 
     def test_bad_shards(self):
         for place in ("0/2", "3/2", "2", "a/b"):

@@ -21,11 +21,11 @@ def survivors(scenario):
     return found
 
 
-def start(scenario, *args, env=None):
+def start(scenario, *args, env=None, **options):
     process = subprocess.Popen([scenario.program, *map(str, args)], cwd=scenario.dir, text=True,
                                env={**os.environ, **marked(scenario), **(env or {})},
                                stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                               stderr=subprocess.PIPE)
+                               stderr=subprocess.PIPE, **options)
     scenario.addCleanup(process.communicate)
     scenario.addCleanup(process.kill)
     return process

@@ -284,7 +284,8 @@ static void launch(struct command *command, struct keeper_reply *reply)
 	} else {
 		supervise(command->request, reply);
 	}
-	reply->paused = was_paused;
+	sigset_t unread;
+	reply->paused = was_paused || (sigpending(&unread) == 0 && sigismember(&unread, SIGCONT));
 	reply->failed_step = report->failed_step;
 	reply->launch_errno = report->error_number;
 	if (reply->left_behind || reply->timed_out || reply->stopped || reply->cancelled)

@@ -1,0 +1,122 @@
+/* Work and memory outside the first process: children MODE.
+ *
+ *   workers     four children hold 16 MiB each at the same time
+ *   sharing     four children read 32 MiB that the parent wrote before it forked them
+ *   in_turn     four children hold 16 MiB each, one after another
+ *   vfork       the parent holds 32 MiB while a child borrows its memory
+ *   orphan      a grandchild, for which nobody in the program waits, uses 100 ms and 16 MiB
+ *   ignored     a child does the same, and the parent ignores SIGCHLD
+ *   nocldwait   the same with SA_NOCLDWAIT, which /proc does not show */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { WORKERS = 4, MIB = 1 << 20, HOLD_US = 300000 };
+
+static char *volatile block;
+
+static void hold(size_t bytes)
+{
+	block = malloc(bytes);
+	memset(block, 1, bytes);
+}
+
+static _Noreturn void work(void)
+{
+	hold((size_t)16 * MIB);
+	while (clock() < CLOCKS_PER_SEC / 10)
+		continue;
+	usleep(HOLD_US);
+	_exit(0);
+}
+
+static void wait_for_all(void)
+{
+	while (wait(NULL) > 0 || errno == EINTR)
+		continue;
+}
+
+/* Returns when every process that has the pipe's other end has closed it. */
+static void await_closing(const int ends[2])
+{
+	char byte;
+	close(ends[1]);
+	while (read(ends[0], &byte, 1) > 0)
+		continue;
+}
+
+static void run_workers(size_t bytes_each)
+{
+	int all_hold[2];
+	if (pipe(all_hold) != 0)
+		abort();
+	for (int i = 0; i < WORKERS; i++) {
+		if (fork() == 0) {
+			hold(bytes_each);
+			await_closing(all_hold);
+			usleep(HOLD_US);
+			_exit(0);
+		}
+	}
+	close(all_hold[1]);
+}
+
+static void run_in_turn(void)
+{
+	for (int i = 0; i < WORKERS; i++) {
+		if (fork() == 0) {
+			hold((size_t)16 * MIB);
+			usleep(HOLD_US / 10);
+			_exit(0);
+		}
+		wait_for_all();
+	}
+}
+
+static void run_orphan(void)
+{
+	int alive[2];
+	if (pipe(alive) != 0)
+		abort();
+	if (fork() == 0) {
+		if (fork() == 0)
+			work();
+		_exit(0);
+	}
+	await_closing(alive);
+}
+
+int main(int argc, char **argv)
+{
+	const char *mode = argc > 1 ? argv[1] : "";
+	if (strcmp(mode, "workers") == 0) {
+		run_workers((size_t)16 * MIB);
+	} else if (strcmp(mode, "sharing") == 0) {
+		hold((size_t)32 * MIB);
+		run_workers(1);
+	} else if (strcmp(mode, "in_turn") == 0) {
+		run_in_turn();
+	} else if (strcmp(mode, "vfork") == 0) {
+		hold((size_t)32 * MIB);
+		/* NOLINTBEGIN(clang-analyzer-*): a child that lingers after vfork is the point. */
+		if (vfork() == 0) {
+			usleep(HOLD_US);
+			_exit(0);
+		}
+		/* NOLINTEND(clang-analyzer-*) */
+	} else if (strcmp(mode, "orphan") == 0) {
+		run_orphan();
+	} else {
+		struct sigaction ignore = { .sa_handler = SIG_IGN },
+				 no_wait = { .sa_flags = SA_NOCLDWAIT };
+		sigaction(SIGCHLD, strcmp(mode, "ignored") == 0 ? &ignore : &no_wait, NULL);
+		if (fork() == 0)
+			work();
+	}
+	wait_for_all();
+	return 0;
+}
