@@ -1,8 +1,11 @@
-/* The heaptrack lane: exact figures from heaptrack's data file. */
+/* The heaptrack lane: heap figures by stack, from heaptrack's data file. */
+#include <string.h>
+
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/inject/preloading.h"
 #include "lib/proc/program.h"
+#include "plugins/heaptrack/preload/protocol.h"
 #include "plugins/heaptrack/record.h"
 #include "plugins/heaptrack/stacks.h"
 
@@ -12,7 +15,7 @@ static enum profrun_state plan(profrun_job *job)
 {
 	job->artifact(job, HEAPTRACK_DATA, "heaptrack.data", PROFRUN_INPUT);
 	job->artifact(job, HEAPTRACK_RAW, "heaptrack.raw", PROFRUN_TEMPORARY);
-	job->artifact(job, HEAPTRACK_WITNESS, "heaptrack.witness", PROFRUN_TEMPORARY);
+	job->artifact(job, HEAPTRACK_NOTES, "heaptrack.notes", PROFRUN_TEMPORARY);
 	job->untimed(job);
 	if (preloading_is_refused(job, "use the massif lane with pages_as_heap"))
 		return PROFRUN_TOOL_MISSING;
@@ -30,7 +33,38 @@ static bool read_data(profrun_job *job, struct heaptrack_file *file)
 	return false;
 }
 
-static void report_gaps(profrun_job *job, const struct heaptrack_file *file, bool exited)
+/* This and the next two give whether the figures are partial. */
+static bool report_missed_calls(profrun_job *job, const struct heaptrack_notes *notes)
+{
+	static const struct {
+		const char *note, *kind, *what;
+	} faults[] = {
+		{ NOTE_CHILDREN, "processes_unmeasured",
+		  "the program has child processes, or ignores SIGCHLD and may have, and heaptrack "
+		  "does not follow them" },
+		{ NOTE_OWN_NEW, "allocator_traffic_partly_observed",
+		  "the program's allocator has an operator new of its own, which heaptrack does "
+		  "not see" },
+		{ NOTE_PRIVATE_BINDING, "allocator_traffic_partly_observed",
+		  "the program loads a library by RTLD_DEEPBIND or dlmopen, whose calls heaptrack "
+		  "does not see" },
+		{ NOTE_FAILED_REALLOC, "allocator_traffic_partly_observed",
+		  "a realloc failed, and its block is counted as freed" },
+		{ NOTE_AFTER_STOP, "capture_truncated",
+		  "the program allocates while exit flushes its streams, after heaptrack has "
+		  "stopped" },
+	};
+	bool is_partial = false;
+	for (size_t i = 0; i < COUNT_OF(faults); i++) {
+		if (!strlist_contains(&notes->facts, faults[i].note))
+			continue;
+		job->caveat(job, faults[i].kind, "%s; use the dhat lane", faults[i].what);
+		is_partial = true;
+	}
+	return is_partial;
+}
+
+static bool report_lost_end(profrun_job *job, const struct heaptrack_file *file, bool exited)
 {
 	if (!file->has_trailer)
 		job->caveat(job, "capture_truncated",
@@ -41,41 +75,63 @@ static void report_gaps(profrun_job *job, const struct heaptrack_file *file, boo
 			    "the program ended by a signal, _exit or exec, so heaptrack lost its "
 			    "last events and the totals are too low; have it call exit, or use the "
 			    "dhat lane");
+	else
+		return false;
+	return true;
+}
+
+static bool report_wrong_start(profrun_job *job, const struct heaptrack_file *file)
+{
 	if (file->attached)
 		job->caveat(job, "attached_late",
 			    "heaptrack was attached to a running process, and the figures leave "
 			    "out all that came before; start the program under heaptrack");
-	if (job->fact(job, "offline") && file->program &&
-	    program_is_launcher(path_base(file->program)))
+	else if (job->fact(job, "offline") && file->program &&
+		 program_is_launcher(path_base(file->program)))
 		job->caveat(job, "launcher_measured",
 			    "the figures are those of `%.200s` itself, and of no program that it "
 			    "started; run heaptrack on that program directly",
 			    file->program);
+	else
+		return false;
+	return true;
+}
+
+/* Starting a thread allocates, so it shows among the names. */
+static bool counts_repeat(profrun_job *job, const struct heaptrack_file *file)
+{
+	for (size_t i = 0; i < file->strings.count; i++)
+		if (strstr(file->strings.items[i], "pthread_create") ||
+		    str_ends(file->strings.items[i], "_dl_allocate_tls"))
+			return false;
+	return !job->fact(job, "load") && !job->fact(job, "stopped");
 }
 
 static enum profrun_state summarize(profrun_job *job)
 {
-	bool exited = true;
-	enum profrun_state state =
-		job->fact(job, "offline") ? PROFRUN_OK : heaptrack_finish_recording(job, &exited);
+	bool is_live = !job->fact(job, "offline");
+	CLEANUP(heaptrack_notes_free) struct heaptrack_notes notes = { 0 };
+	enum profrun_state state = is_live ? heaptrack_finish_recording(job, &notes) : PROFRUN_OK;
 	if (state != PROFRUN_OK)
 		return state;
 	CLEANUP(heaptrack_file_free) struct heaptrack_file file = { 0 };
 	if (!read_data(job, &file))
 		return PROFRUN_TOOL_FAILED;
 	job->tool(job, "heaptrack", file.version);
-	report_gaps(job, &file, exited);
-	bool whole = exited && file.has_trailer && file.has_last_events;
-	if (!whole && !file.totals[HEAP_ALLOCATIONS])
+	bool is_partial = report_lost_end(job, &file,
+					  !is_live || strlist_contains(&notes.facts, NOTE_EXITED));
+	if (is_partial && !file.totals[HEAP_ALLOCATIONS])
 		return PROFRUN_TOOL_FAILED;
+	is_partial |= report_wrong_start(job, &file);
+	is_partial |= report_missed_calls(job, &notes);
 
-	for (size_t i = 0; i < HEAP_COLUMN_COUNT; i++) {
-		/* heaptrack can misorder two threads' events, which moves the live bytes. */
-		bool exact = whole && (i == HEAP_ALLOCATIONS || i == HEAP_ALLOCATED);
+	uint32_t flags = is_partial		     ? PROFRUN_PARTIAL
+			 : counts_repeat(job, &file) ? PROFRUN_EXACT
+						     : 0;
+	for (size_t i = 0; i < HEAP_COLUMN_COUNT; i++)
 		job->metric(job, heap_columns[i].name, (double)file.totals[i], heap_columns[i].unit,
-			    exact ? heap_columns[i].better : PROFRUN_LOWER);
-	}
-	heaptrack_write_profile(job, &file);
+			    PROFRUN_LOWER | PROFRUN_GATED | flags);
+	heaptrack_write_profile(job, &file, &notes);
 	return heap_check_evidence(
 		job,
 		&(struct heap_evidence){ .allocated_bytes = (double)file.totals[HEAP_ALLOCATED],

@@ -12,9 +12,11 @@
 #include "lib/base/lines.h"
 #include "lib/heap/evidence.h"
 #include "lib/proc/program.h"
-#include "plugins/heaptrack/preload/witness.h"
+#include "plugins/heaptrack/preload/protocol.h"
 
 #define LIBRARY "libheaptrack_preload.so"
+#define SHIM "heaptrack-shim.so"
+#define SHIM_NEXT "heaptrack-next.so"
 #define INTERPRETER "heaptrack_interpret"
 
 /* Looks under the prefix of the script, wherever distributions put these files. NULL if absent. */
@@ -51,10 +53,12 @@ enum profrun_state heaptrack_check_host(profrun_job *job)
 enum profrun_state heaptrack_wrap(profrun_job *job, const char *const *argv)
 {
 	AUTO_FREE char *library = find_part(job, LIBRARY);
-	const char *witness = job->find(job, "heaptrack-witness.so");
-	if (!library || !witness) {
+	const char *shim = job->find(job, SHIM), *next = job->find(job, SHIM_NEXT);
+	if (!library || !shim || !next) {
 		job->caveat(job, "tool_unavailable", "%s was not found; install %s again",
-			    library ? "heaptrack-witness.so" : LIBRARY,
+			    !library ? LIBRARY
+			    : shim   ? SHIM_NEXT
+				     : SHIM,
 			    library ? "profrun" : "heaptrack");
 		return PROFRUN_TOOL_MISSING;
 	}
@@ -64,13 +68,14 @@ enum profrun_state heaptrack_wrap(profrun_job *job, const char *const *argv)
 			    "without it");
 		return PROFRUN_TOOL_FAILED;
 	}
-	job->preload(job, witness);
+	job->preload(job, next);
 	job->preload(job, library);
+	job->preload(job, shim);
 	/* Behind heaptrack a sanitized program crashes, so it had better refuse to start. */
 	const char *sanitizer = job->fact(job, "env.ASAN_OPTIONS");
 	job->env(job, "ASAN_OPTIONS", "verify_asan_link_order=1:%s", sanitizer ? sanitizer : "");
 	job->env(job, "DUMP_HEAPTRACK_OUTPUT", "%s", job->path(job, HEAPTRACK_RAW));
-	job->env(job, WITNESS_VARIABLE, "%s", job->path(job, HEAPTRACK_WITNESS));
+	job->env(job, NOTES_VARIABLE, "%s", job->path(job, HEAPTRACK_NOTES));
 	job->args(job, argv);
 	return PROFRUN_OK;
 }
@@ -81,11 +86,11 @@ static int take_stray_recording(profrun_job *job)
 {
 	const char *cwd = job->fact(job, "cwd"), *pid = job->fact(job, "pid"),
 		   *wall = job->fact(job, "wall_ns");
-	struct stat witness, stray;
-	if (!cwd || !pid || !wall || stat(job->path(job, HEAPTRACK_WITNESS), &witness) != 0)
+	struct stat notes, stray;
+	if (!cwd || !pid || !wall || stat(job->path(job, HEAPTRACK_NOTES), &notes) != 0)
 		return -1;
 	AUTO_FREE char *path = xasprintf("%s/heaptrack.%s", cwd, pid);
-	time_t earliest = witness.st_mtime - strtoll(wall, NULL, 10) / NS_PER_S - 2;
+	time_t earliest = notes.st_mtime - strtoll(wall, NULL, 10) / NS_PER_S - 2;
 	if (stat(path, &stray) != 0 || stray.st_mtime < earliest)
 		return -1;
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -169,35 +174,19 @@ static enum profrun_state explain_no_recording(profrun_job *job, bool started, b
 	return PROFRUN_TOOL_FAILED;
 }
 
-static void report_missed_calls(profrun_job *job, const char *notes)
+enum profrun_state heaptrack_finish_recording(profrun_job *job, struct heaptrack_notes *notes)
 {
-	static const struct {
-		const char *note, *what;
-	} faults[] = {
-		{ WITNESS_OWN_NEW, "the program's allocator has an operator new of its own, which "
-				   "heaptrack does not see, so every use of new is left out" },
-		{ WITNESS_MEMALIGN,
-		  "the program calls memalign or pvalloc, which heaptrack leaves out" },
-		{ WITNESS_REALLOC_FREES,
-		  "the program frees blocks by realloc to a size of 0, which "
-		  "heaptrack takes for leaks, so the live bytes are too high" },
-	};
-	for (size_t i = 0; i < COUNT_OF(faults); i++)
-		if (strstr(notes, faults[i].note))
-			job->caveat(job, "allocator_traffic_partly_observed",
-				    "%s; use the memory lane or the dhat lane", faults[i].what);
-}
-
-enum profrun_state heaptrack_finish_recording(profrun_job *job, bool *exited)
-{
-	AUTO_TEXT struct text notes = { 0 };
-	file_read(job->path(job, HEAPTRACK_WITNESS), 4096, &notes, NULL);
-	bool children = strstr(text_string(&notes), WITNESS_CHILDREN);
-	*exited = strstr(text_string(&notes), WITNESS_EXITED);
+	/* The loader gives a library's path as the program did, which may be relative. */
+	const char *cwd = job->fact(job, "cwd");
+	if (cwd && chdir(cwd) != 0)
+		perror(cwd);
+	heaptrack_notes_read(notes, job->path(job, HEAPTRACK_NOTES));
+	bool children = strlist_contains(&notes->facts, NOTE_CHILDREN);
+	bool exited = strlist_contains(&notes->facts, NOTE_EXITED);
 	AUTO_CLOSE int raw = open_recording(job);
 
 	const char *program = job->fact(job, "program");
-	if (program && program_is_launcher(program) && (children || !*exited)) {
+	if (program && program_is_launcher(program) && (children || !exited)) {
 		job->caveat(job, "launcher_measured",
 			    "heaptrack follows neither fork nor exec, so it saw only the shell or "
 			    "launcher %s; run the program, or a script's interpreter, directly, or "
@@ -206,18 +195,13 @@ enum profrun_state heaptrack_finish_recording(profrun_job *job, bool *exited)
 		return PROFRUN_EVIDENCE_INVALID;
 	}
 	if (raw < 0)
-		return explain_no_recording(job, strstr(text_string(&notes), WITNESS_STARTED),
-					    *exited);
+		return explain_no_recording(job, strlist_contains(&notes->facts, NOTE_STARTED),
+					    exited);
 	if (!interpret(job, raw)) {
 		job->caveat(job, "tool_aborted",
 			    INTERPRETER " could not read the recording; check that the disk has "
 					"room, and run again");
 		return PROFRUN_TOOL_FAILED;
 	}
-	if (children)
-		job->caveat(job, "processes_unmeasured",
-			    "the program had child processes, which heaptrack does not follow; to "
-			    "count them, use the memory lane");
-	report_missed_calls(job, text_string(&notes));
 	return PROFRUN_OK;
 }

@@ -4,17 +4,17 @@
 #define PLUGINS_HEAPTRACK_RECORD_H
 
 #include <profrun/lane.h>
-#include <stdbool.h>
+
+#include "plugins/heaptrack/notes.h"
 
 /* Artifacts. */
 #define HEAPTRACK_DATA "data"
 #define HEAPTRACK_RAW "raw"
-#define HEAPTRACK_WITNESS "witness"
+#define HEAPTRACK_NOTES "notes"
 
 enum profrun_state heaptrack_check_host(profrun_job *job);
 enum profrun_state heaptrack_wrap(profrun_job *job, const char *const *argv);
-/* Makes the data file from the raw recording, or says why there is none. `exited` tells whether the
- * program ran its exit handlers. */
-enum profrun_state heaptrack_finish_recording(profrun_job *job, bool *exited);
+/* Reads the notes, and makes the data file from the raw recording or says why there is none. */
+enum profrun_state heaptrack_finish_recording(profrun_job *job, struct heaptrack_notes *notes);
 
 #endif

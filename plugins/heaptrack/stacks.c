@@ -1,18 +1,52 @@
 #include "plugins/heaptrack/stacks.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "lib/base/file.h"
 #include "lib/heap/allocator.h"
+#include "lib/symbol/symbol.h"
 
 /* heaptrack unwinds 64 frames, two of which are its own. */
 enum { KEPT_CALLS = 62 };
+#define WITHHELD "[replaced code]"
 
 struct stack {
 	struct profrun_frame *frames;
 	size_t depth;
 	struct strlist made_up_names;
 };
+
+/* heaptrack demangles Rust's older names as C++, which leaves
+ * "Vec$LT$T$GT$::push::h3d86ea540eba746e", with a hash that changes from build to build. NULL for
+ * any other name. */
+static char *demangle_as_rust(const char *name)
+{
+	enum { HASH_DIGITS = 16 };
+	const char *hash = strrchr(name, ':');
+	if (!hash || !str_starts(hash, ":h") || strlen(hash + 2) != HASH_DIGITS ||
+	    strspn(hash + 2, "0123456789abcdef") != HASH_DIGITS)
+		return NULL;
+	AUTO_STRLIST struct strlist parts = { 0 };
+	AUTO_TEXT struct text symbol = { 0 };
+	strlist_add_split(&parts, name, ':');
+	text_add(&symbol, "_ZN");
+	for (size_t i = 0; i < parts.count; i++)
+		text_addf(&symbol, "%zu%s", strlen(parts.items[i]), parts.items[i]);
+	text_add(&symbol, "E");
+	return symbol_demangle(symbol.data);
+}
+
+static void demangle_rust_names(struct heaptrack_file *file)
+{
+	for (size_t i = 0; i < file->strings.count; i++) {
+		char *name = demangle_as_rust(file->strings.items[i]);
+		if (!name)
+			continue;
+		free(file->strings.items[i]);
+		file->strings.items[i] = name;
+	}
+}
 
 static void add_frame(struct stack *stack, struct profrun_frame frame, uint64_t address)
 {
@@ -24,7 +58,8 @@ static void add_frame(struct stack *stack, struct profrun_frame frame, uint64_t 
 					       : xstrdup("[unknown]"));
 		frame.function = stack->made_up_names.items[stack->made_up_names.count - 1];
 	}
-	if (stack->depth || !heap_is_allocator(frame.function))
+	bool in_shim = frame.module && str_starts(path_base(frame.module), "heaptrack-shim");
+	if (!in_shim && (stack->depth || !heap_is_allocator(frame.function)))
 		*ARRAY_ADD(stack->frames, stack->depth) = frame;
 }
 
@@ -47,8 +82,23 @@ static void add_call(struct stack *stack, const struct heaptrack_file *file,
 	}
 }
 
-void heaptrack_write_profile(profrun_job *job, const struct heaptrack_file *file)
+void heaptrack_write_profile(profrun_job *job, struct heaptrack_file *file,
+			     const struct heaptrack_notes *notes)
 {
+	demangle_rust_names(file);
+	AUTO_FREE bool *doubtful = xcalloc(file->address_count + 1, sizeof *doubtful);
+	bool has_doubtful = false;
+	for (size_t i = 0; i < file->address_count; i++)
+		has_doubtful |= doubtful[i] =
+			heaptrack_name_is_doubtful(notes, file->addresses[i].address);
+	if (has_doubtful)
+		job->caveat(
+			job, "names_withheld",
+			"a library took the addresses of one that was closed, or a file of code "
+			"was "
+			"changed or removed during the run, so its functions are shown as " WITHHELD
+			", though every total is whole; for their names, use the dhat lane");
+
 	profrun_set *profile = job->profile(job, "heap", heap_columns);
 	size_t truncated = 0;
 	for (size_t i = 0; i < file->trace_count; i++) {
@@ -58,7 +108,11 @@ void heaptrack_write_profile(profrun_job *job, const struct heaptrack_file *file
 		struct stack stack = { 0 };
 		for (const struct heaptrack_trace *call = leaf; call->address;
 		     call = &file->traces[call->caller])
-			add_call(&stack, file, &file->addresses[call->address - 1]);
+			if (doubtful[call->address - 1])
+				add_frame(&stack, (struct profrun_frame){ .function = WITHHELD },
+					  0);
+			else
+				add_call(&stack, file, &file->addresses[call->address - 1]);
 		if (!stack.depth)
 			*ARRAY_ADD(stack.frames, stack.depth) =
 				(struct profrun_frame){ .function = "[unknown]" };

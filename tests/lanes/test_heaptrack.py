@@ -5,8 +5,8 @@ import os
 import subprocess
 
 from support import Run, awkward, build, need
-from support.heap import (CAPTURES, FLAGS, SAMPLE, LaneScenario, by_leaf, sample, sites, traps,
-                          values)
+from support.heap import (CAPTURES, FLAGS, SAMPLE, LaneScenario, by_leaf, flags, sample, sites,
+                          traps, values)
 
 
 class Captures(LaneScenario):
@@ -28,6 +28,12 @@ class Captures(LaneScenario):
     def test_a_shell_is_not_passed_off_as_the_program(self):
         self.analyze(self.write("shell", self.data.replace(b"X ./sample", b"X /bin/sh ./wrapper")))
         self.assertIn("launcher_measured", self.said)
+
+    def test_rusts_names_lose_their_hash(self):
+        name = b"app::Rows$LT$T$GT$::fill::h3d86ea540eba746e"
+        path = self.write("rust", self.data.replace(b"s 5 churn", b"s %x %s" % (len(name), name)))
+        self.assertEqual(by_leaf(self.analyze_stacks(path), "allocations")["app::Rows<T>::fill"],
+                         100)
 
     def test_a_cut_file_is_marked(self):
         path = self.write("cut", self.data[:self.data.index(b"a 1000 d") + 4])
@@ -71,6 +77,18 @@ class Live(LaneScenario):
         super().setUp()
         need("heaptrack")
 
+    def expect_partial(self, run, *kinds):
+        self.assertEqual([flags(metric) for metric in run.summary("heaptrack")["metrics"].values()],
+                         [{"gated", "partial"}] * 4)
+        return self.expect(run, "summary_written", *kinds)
+
+    def trap(self, *args):
+        program = build("heaptrack_traps.c", *FLAGS, "-pthread", "-ldl")
+        return self.live(program, *args)
+
+    def plugin(self, name):
+        return build("heaptrack_traps.c", *FLAGS, "-shared", "-fPIC", f"-DPLUGIN={name}")
+
     def test_a_space_in_the_path_and_untouched_streams(self):
         self.write("bin/heaptrack_gui", "#!/bin/sh\ntouch opened\n").chmod(0o755)
         self.profrun("-o", "a b", "--runs", 0, "-l", "heaptrack", "--", sample(),
@@ -94,7 +112,7 @@ class Live(LaneScenario):
 
     def test_allocation_before_main_leaves_no_stray_file(self):
         run = self.live(awkward("outside_main"))
-        self.expect(run, "summary_written")
+        self.expect_partial(run, "capture_truncated")
         # heaptrack has stopped by the time of site_final_flush.
         self.assertEqual(sites(run.stacks("heaptrack")),
                          {"site_preinit": (1, 100), "site_constructor": (2, 400),
@@ -110,18 +128,62 @@ class Live(LaneScenario):
             self.expect(self.live(*command), "evidence_invalid", "allocator_traffic_unobserved")
         self.expect(self.live(sample("-static")), "evidence_invalid", "static_binary")
 
-    def test_calls_that_it_gets_wrong(self):
-        partly = "allocator_traffic_partly_observed"
-        run = self.live(awkward("alloc_corners"))
-        capture = self.expect(run, "summary_written", partly, partly)
-        self.assertRegex(str(capture["caveats"]), "memalign.*realloc")
+    def test_memalign_and_realloc_to_nothing(self):
+        metrics = self.expect(self.trap("corners"), "summary_written")["metrics"]
+        self.assertEqual(metrics, {"allocations": 3, "allocated_bytes": 700, "peak_bytes": 600,
+                                   "leaked_bytes": 600})
+
+    def test_blocks_that_another_thread_frees_do_not_leak(self):
+        run = self.live(awkward("cross_thread_free"))
+        self.expect(run, "summary_written")
+        stacks = run.stacks("heaptrack")
+        self.assertEqual(sites(stacks), {"site_produce": (40000, 80000000),
+                                         "site_consume": (40000, 160000000)})
+        self.assertEqual([name for name in by_leaf(stacks, "leaked_bytes") if "site_" in name], [])
+        self.assertEqual(flags(run.summary("heaptrack")["metrics"]["peak_bytes"]), {"gated"})
+
+    def test_main_may_end_by_pthread_exit(self):
+        run = self.trap("main_exits")
+        self.expect(run, "summary_written")
+        self.assertEqual(sites(run.stacks("heaptrack")), {"site_thread": (1, 100)})
+
+    def test_a_program_can_have_the_process_to_itself(self):
+        self.expect(self.trap("unshare"), "summary_written")
+
+    def test_runpath_is_searched_and_reused_addresses_are_not_misnamed(self):
+        run = self.live(awkward("dlopen_reuse"))
+        self.expect(run, "summary_written", "names_withheld")
+        stacks = run.stacks("heaptrack")
+        self.assertEqual((sites(stacks), by_leaf(stacks, "allocations")["[replaced code]"]),
+                         ({}, 30))
+
+    def test_a_librarys_names_and_its_destructor(self):
+        self.write("plugin.so", self.plugin("site_alpha").read_bytes())
+        run = self.trap("load", "./plugin.so")
+        self.expect(run, "summary_written")
+        stacks = run.stacks("heaptrack")
+        self.assertEqual(sites(stacks), {"site_alpha": (1, 1000)})
+        self.assertNotIn("site_alpha", by_leaf(stacks, "leaked_bytes"))
+
+    def test_a_file_that_is_replaced_lends_no_names(self):
+        self.write("plugin.so", self.plugin("site_alpha").read_bytes())
+        self.write("other.so", self.plugin("site_beta").read_bytes())
+        run = self.trap("load", "./plugin.so", "other.so")
+        self.expect(run, "summary_written", "names_withheld")
+        self.assertEqual(sites(run.stacks("heaptrack")), {})
+
+    def test_what_it_cannot_see_is_partial(self):
+        self.expect_partial(self.trap("deepbind", self.plugin("site_alpha")),
+                            "allocator_traffic_partly_observed")
+        for way in "unwaited_child", "ignored_child":
+            self.expect_partial(self.trap(way), "processes_unmeasured")
 
     def test_an_allocator_with_its_own_new(self):
         library = ctypes.util.find_library("mimalloc")
         if not library:
             self.skipTest("mimalloc is not installed")
         run = self.workload(command=[awkward("cxx_new")], env={"LD_PRELOAD": library})
-        capture = self.expect(run, "summary_written", "allocator_traffic_partly_observed")
+        capture = self.expect_partial(run, "allocator_traffic_partly_observed")
         self.assertIn("operator new", capture["caveat_message"])
 
     def test_an_asan_build(self):
@@ -130,13 +192,13 @@ class Live(LaneScenario):
                       ["caveat_message"])
 
     def test_a_lost_tail_is_reported(self):
-        self.expect(self.live(awkward("abrupt_end")), "summary_written", "capture_truncated")
+        self.expect_partial(self.live(awkward("abrupt_end")), "capture_truncated")
         self.expect(self.live(awkward("abrupt_end"), "segv", status=1), "summary_written",
                     "capture_truncated", "workload_failed")
 
     def test_fork(self):
         run = self.live(awkward("fork_no_exec"))
-        self.expect(run, "summary_written", "processes_unmeasured")
+        self.expect_partial(run, "processes_unmeasured")
         self.assertEqual(sites(run.stacks("heaptrack")),
                          {"site_before_fork": (10, 1000), "site_parent": (30, 9000)})
 

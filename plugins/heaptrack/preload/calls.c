@@ -1,0 +1,90 @@
+/* The calls to the allocator and the loader that heaptrack would get wrong. */
+#include <dlfcn.h>
+
+#include "plugins/heaptrack/preload/shim.h"
+
+/* dlopen finds the RUNPATH to search by its return address, so a call must be passed on by a jump,
+ * whatever the flags of this build. */
+#if defined(__has_attribute) && __has_attribute(musttail)
+#define JUMP __attribute__((musttail)) return
+#else
+#pragma GCC optimize("O2", "optimize-sibling-calls")
+#define JUMP return
+#endif
+
+static void check_recording(void)
+{
+	if (heaptrack_has_stopped)
+		note(NOTE_AFTER_STOP);
+	heaptrack_has_stopped = false;
+}
+
+WRAP(void *, malloc, (size_t size))
+{
+	check_recording();
+	/* The loader allocates once it has mapped a library, and before any of that library's code
+	 * runs. Other callers include heaptrack, which may hold its lock. */
+	if (is_in_loader(__builtin_return_address(0)))
+		notice_new_modules();
+	JUMP NEXT(malloc)(size);
+}
+
+WRAP(void *, calloc, (size_t count, size_t size))
+{
+	if (wrap_is_finding)
+		return NULL; /* dlsym does without */
+	check_recording();
+	JUMP NEXT(calloc)(count, size);
+}
+
+/* heaptrack reports the old block after the call, when another thread may have been given it. It
+ * also misses the block that a size of 0 frees. */
+WRAP(void *, realloc, (void *block, size_t size))
+{
+	check_recording();
+	if (!block)
+		JUMP NEXT(realloc)(block, size);
+	heaptrack_free(block);
+	void *moved = PAST_HEAPTRACK(realloc)(block, size);
+	int saved = errno;
+	if (moved)
+		heaptrack_malloc(moved, size);
+	else if (size)
+		note(NOTE_FAILED_REALLOC);
+	errno = saved;
+	return moved;
+}
+
+WRAP(void *, memalign, (size_t alignment, size_t size))
+{
+	void *block = PAST_HEAPTRACK(memalign)(alignment, size);
+	if (block)
+		heaptrack_malloc(block, size);
+	return block;
+}
+
+WRAP(void *, pvalloc, (size_t size))
+{
+	void *block = PAST_HEAPTRACK(pvalloc)(size);
+	if (block)
+		heaptrack_malloc(block, size);
+	return block;
+}
+
+/* Through heaptrack's dlopen, the search would use heaptrack's RUNPATH, and RTLD_DEEPBIND be
+ * dropped. */
+WRAP(void *, dlopen, (const char *name, int flags))
+{
+#ifdef RTLD_DEEPBIND
+	if (name && flags & RTLD_DEEPBIND)
+		note(NOTE_PRIVATE_BINDING);
+#endif
+	JUMP PAST_HEAPTRACK(dlopen)(name, flags);
+}
+
+WRAP(void *, dlmopen, (long namespace, const char *name, int flags))
+{
+	if (namespace)
+		note(NOTE_PRIVATE_BINDING);
+	JUMP NEXT(dlmopen)(namespace, name, flags);
+}
