@@ -7,6 +7,7 @@
 #include "core/verify/verify.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/base/json.h"
 
 static bool read_options(const struct cli_args *args, const struct lane *lane,
 			 struct pairs *options, struct error *error)
@@ -27,27 +28,45 @@ static bool read_options(const struct cli_args *args, const struct lane *lane,
 	return true;
 }
 
-static int print_checks(const struct cli_args *args, json_object *checks)
+static const char *const result_names[] = { [CHECK_OK] = "ok",
+					    [CHECK_WARNING] = "warning",
+					    [CHECK_SKIPPED] = "skipped",
+					    [CHECK_FAILED] = "failed" };
+
+static void print_json(const struct check_list *checks)
 {
 	AUTO_JSON json_object *document = json_object_new_object();
 	json_set_string(document, "schema", "profrun.verify/v1");
-	json_set(document, "checks", checks);
+	for (const struct check *check = checks->items; check < checks->items + checks->count;
+	     check++) {
+		json_object *entry = json_object_new_object();
+		json_set_string(entry, "name", check->name);
+		json_set_string(entry, "result", result_names[check->result]);
+		json_set_string(entry, "message", check->message);
+		json_push(json_ensure_array(document, "checks"), entry);
+	}
+	puts(json_pretty(document));
+}
+
+static int print_checks(const struct cli_args *args, const struct check_list *checks)
+{
 	if (cli_has(args, "json"))
-		puts(json_pretty(document));
+		print_json(checks);
 	bool failed = false;
-	JSON_EACH(check, checks) {
-		const char *result = json_get_string(check, "result");
-		AUTO_FREE char *message = str_printable(json_get_string(check, "message"));
-		failed |= str_equal(result, "failed");
+	for (const struct check *check = checks->items; check < checks->items + checks->count;
+	     check++) {
+		AUTO_FREE char *message = str_printable(check->message);
+		failed |= check->result == CHECK_FAILED;
 		if (!cli_has(args, "json"))
-			printf("%-8s %-16s %s\n", result, json_get_string(check, "name"), message);
+			printf("%-8s %-16s %s\n", result_names[check->result], check->name,
+			       message);
 	}
 	return failed ? EXIT_FAILED : EXIT_OK;
 }
 
 int verify_command(const struct cli_args *args)
 {
-	static const char *const default_command[] = { "ls", "-l", "/", NULL };
+	static const char *const default_command[] = { "ls", "-l", "/usr", NULL };
 	AUTO_FREE char *path = path_absolute(cli_value(args, "verify"));
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_PAIRS struct pairs options = { 0 };
@@ -60,15 +79,14 @@ int verify_command(const struct cli_args *args)
 		.sample = cli_value(args, "sample"),
 	};
 	interrupt_catch();
-	json_object *checks = NULL;
+	CLEANUP(check_list_free) struct check_list checks = { 0 };
+	bool checked = false;
 	if (!lane)
 		error_format(&error, "%s: %s", cli_value(args, "verify"), error.message);
 	else if (read_options(args, lane, &options, &error))
-		checks = verify_lane(&verification, &error);
+		checked = verify_lane(&verification, &checks, &error);
 	descriptor_free(lane);
-	if (interrupt_pending()) {
-		json_object_put(checks);
+	if (interrupt_pending())
 		return 128 + interrupt_signal();
-	}
-	return checks ? print_checks(args, checks) : cli_fail(EXIT_USAGE, "%s", error.message);
+	return checked ? print_checks(args, &checks) : cli_fail(EXIT_USAGE, "%s", error.message);
 }

@@ -4,7 +4,7 @@
 #define CORE_LANE_CALL_TREE_H
 
 #include "core/lane/frames.h"
-#include "core/lane/intern.h"
+#include "lib/base/intern.h"
 
 /* A site with all its callers. Call 0 is the root, which has no site and a depth of 0. */
 struct call {

@@ -12,7 +12,6 @@
 #include "core/lane/worker.h"
 #include "core/record/value.h"
 
-#define DESCRIPTOR_SYMBOL "profrun_lane_v1"
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define REFUSE(...) worker_quit(WORKER_REFUSED, __VA_ARGS__)
 
@@ -52,11 +51,6 @@ static bool may_export_descriptor(Elf *elf)
 	return true;
 }
 
-static _Noreturn void refuse_without_descriptor(void)
-{
-	REFUSE("it does not export " DESCRIPTOR_SYMBOL "; a lane defines that with PROFRUN_LANE()");
-}
-
 /* Opening a library runs its constructors, and a lane's folder may hold libraries to preload. */
 static void check_before_opening(const char *path)
 {
@@ -72,7 +66,7 @@ static void check_before_opening(const char *path)
 	if (header.e_shoff > (uint64_t)status.st_size)
 		REFUSE("the file is cut short; build or copy it again");
 	if (!may_export_descriptor(elf))
-		refuse_without_descriptor();
+		REFUSE(DESCRIPTOR_ABSENT);
 	elf_end(elf);
 }
 
@@ -130,7 +124,7 @@ struct profrun_lane descriptor_load(const char *path)
 	}
 	const struct profrun_lane *exported = dlsym(library, DESCRIPTOR_SYMBOL);
 	if (!exported)
-		refuse_without_descriptor();
+		REFUSE(DESCRIPTOR_ABSENT);
 	if (exported->abi > PROFRUN_ABI)
 		REFUSE("it was built for lane ABI %u, and this profrun has ABI %d; upgrade "
 		       "profrun, "

@@ -4,6 +4,11 @@
 
 #include "core/lane/registry.h"
 
+#define DESCRIPTOR_SYMBOL "profrun_lane_v1"
+/* The reason that is given for a sound shared object which is no lane. */
+#define DESCRIPTOR_ABSENT \
+	"it does not export " DESCRIPTOR_SYMBOL "; a lane defines that with PROFRUN_LANE()"
+
 /* Only in a worker, which ends with WORKER_REFUSED and the reason if the file is no valid lane. */
 struct profrun_lane descriptor_load(const char *path);
 

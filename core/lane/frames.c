@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "core/lane/intern.h"
 #include "core/lane/worker.h"
+#include "lib/base/intern.h"
 #include "lib/symbol/symbol.h"
 
 enum {

@@ -4,7 +4,7 @@
 #define CORE_LANE_JOB_H
 
 #include "core/lane/capture_data.h"
-#include "core/lane/intern.h"
+#include "lib/base/intern.h"
 
 enum operation { OPERATION_PLAN, OPERATION_WRAP, OPERATION_SUMMARIZE };
 

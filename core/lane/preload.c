@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 
 #include "core/install/paths.h"
-#include "core/lane/intern.h"
 #include "lib/base/file.h"
+#include "lib/base/intern.h"
 
 static bool is_safe(const char *path)
 {

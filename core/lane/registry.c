@@ -14,10 +14,14 @@
 #define NAMED_FILE_TIMEOUT_NS (10 * NS_PER_S)
 #define OTHER_FILE_TIMEOUT_NS (3 * NS_PER_S)
 
+enum { LANE_SEARCH_LIMIT = 256 << 20 };
+
 struct folder {
 	char *path;
 	struct lane_file *files; /* by name; each is loaded when it is first needed */
 	size_t file_count;
+	struct lane_file **listed; /* once all are loaded, those that are no lane's helper */
+	size_t listed_count;
 };
 
 struct lane_registry {
@@ -84,6 +88,7 @@ void lane_registry_free(struct lane_registry *registry)
 			descriptor_free(folder->files[k].lane);
 		}
 		free(folder->files);
+		free((void *)folder->listed);
 		free(folder->path);
 	}
 	free(registry->folders);
@@ -110,15 +115,41 @@ static size_t searched_count(const struct lane_registry *registry)
 	return registry->folder_count;
 }
 
+/* A lane that preloads a library from beside itself has that file's name in it, to find it by. */
+static bool is_named_by(const struct lane_file *file, const struct lane *lane)
+{
+	const char *name = path_base(file->path);
+	AUTO_TEXT struct text content = { 0 };
+	return strstr(name, lane->name) ||
+	       (file_read(lane->path, LANE_SEARCH_LIMIT, &content, NULL) &&
+		memmem(content.data, content.length, name, strlen(name)));
+}
+
+static void survey(struct folder *folder)
+{
+	struct lane_file *end = folder->files + folder->file_count;
+	for (struct lane_file *file = folder->files; file < end; file++)
+		load(file, OTHER_FILE_TIMEOUT_NS);
+	for (struct lane_file *file = folder->files; file < end; file++) {
+		bool is_helper = false;
+		for (const struct lane_file *other = folder->files;
+		     other < end && !is_helper && str_equal(file->problem, DESCRIPTOR_ABSENT);
+		     other++)
+			is_helper = other->lane && is_named_by(file, other->lane);
+		if (!is_helper)
+			*ARRAY_ADD(folder->listed, folder->listed_count) = file;
+	}
+}
+
 const struct lane_file *lane_registry_file(struct lane_registry *registry, size_t index)
 {
 	for (size_t i = 0; i < searched_count(registry); i++) {
 		struct folder *folder = &registry->folders[i];
-		if (index < folder->file_count) {
-			load(&folder->files[index], OTHER_FILE_TIMEOUT_NS);
-			return &folder->files[index];
-		}
-		index -= folder->file_count;
+		if (folder->file_count && !folder->listed_count)
+			survey(folder);
+		if (index < folder->listed_count)
+			return folder->listed[index];
+		index -= folder->listed_count;
 	}
 	return NULL;
 }

@@ -51,7 +51,8 @@ struct lane_file {
 	char *problem;
 };
 
-/* Looks at every file, and gives the one at `index` in the order of the search, or NULL. */
+/* Looks at every file, and gives the one at `index` in the order of the search, or NULL. A
+ * library that belongs to a lane beside it is passed over. */
 const struct lane_file *lane_registry_file(struct lane_registry *registry, size_t index);
 
 /* Checks a value as a user typed it and stores it under the option's declared name. A relative

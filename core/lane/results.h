@@ -2,8 +2,8 @@
 #ifndef CORE_LANE_RESULTS_H
 #define CORE_LANE_RESULTS_H
 
-#include "core/lane/intern.h"
 #include "core/lane/job.h"
+#include "lib/base/intern.h"
 
 enum shape { SHAPE_TABLE, SHAPE_SERIES, SHAPE_PROFILE, SHAPE_TIMELINE };
 

@@ -9,6 +9,11 @@ static const struct profrun_option options[] = {
 	{ NULL, PROFRUN_STRING, NULL, NULL, NULL },
 };
 
+static const struct profrun_column metrics[] = {
+	{ "syscalls", "count", PROFRUN_LOWER | PROFRUN_EXACT },
+	{ NULL, NULL, PROFRUN_NEUTRAL },
+};
+
 static enum profrun_state plan(profrun_job *job)
 {
 	job->require(job, "strace", "install the package strace");
@@ -67,4 +72,5 @@ static enum profrun_state summarize(profrun_job *job)
 }
 
 PROFRUN_LANE(.name = "strace", .version = "1.0", .summary = "System calls, counted by strace",
-	     .options = options, .plan = plan, .wrapArgv = wrap, .summarize = summarize);
+	     .options = options, .plan = plan, .wrapArgv = wrap, .summarize = summarize,
+	     .metrics = metrics);

@@ -287,11 +287,17 @@ struct profrun_lane {
 
 extern __attribute__((visibility("default"))) const struct profrun_lane profrun_lane_v1;
 
-/* Defines the one symbol that a lane exports. C++ needs the members in their order. */
+/* Defines the one symbol that a lane exports. C++ needs the members in their order, and would warn
+ * about each that is left out. The last line only takes the caller's semicolon. */
+/* clang-format off */
 #define PROFRUN_LANE(...) \
-	const struct profrun_lane profrun_lane_v1 = { .abi = PROFRUN_ABI, \
-						      .size = sizeof(struct profrun_lane), \
-						      __VA_ARGS__ }
+	_Pragma("GCC diagnostic push") \
+	_Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"") \
+	const struct profrun_lane profrun_lane_v1 = { \
+		.abi = PROFRUN_ABI, .size = sizeof(struct profrun_lane), __VA_ARGS__ }; \
+	_Pragma("GCC diagnostic pop") \
+	struct profrun_lane
+/* clang-format on */
 
 #ifdef __cplusplus
 }

@@ -37,6 +37,15 @@ class Example(Scenario):
     def test_as_cxx(self):
         self.check(f"CC={need('g++')}", "CFLAGS=-x c++ -std=c++11 -Wall -Wextra -Werror")
 
+    def test_a_lane_with_a_helper(self):
+        shutil.copytree(os.path.join(os.environ["EXAMPLE"], "../fsync"), self.dir / "lane")
+        subprocess.run(["make", "-s", "-C", self.dir / "lane"], check=True,
+                       env={key: os.environ[key] for key in ("PATH", "PKG_CONFIG_PATH")})
+        self.profrun("lanes", "--verify", "lane/fsync.so")
+        helperdir = subprocess.check_output(["pkg-config", "--variable=helperdir", "profrun"],
+                                            text=True)
+        self.assertIn("profrun-keeper", os.listdir(helperdir.strip()))
+
     def test_lanedir_is_where_the_lanes_are(self):
         lanedir = subprocess.check_output(["pkg-config", "--variable=lanedir", "profrun"],
                                           text=True)

@@ -6,6 +6,9 @@
  *     label KEY [VALUE]
  *     sample VALUE                                   ends the stack
  *     resolve                                        ends it, with its leaf's names as rows
+ *     own                                            ends it, with its own frame's index and name
+ *     locate MAPS ADDRESS                            adds the frame at that address
+ *     inspect PROGRAM                                adds a row with its flags
  *     shuffle COUNT DEPTH                            ends it, with that many stacks drawn from it
  */
 #include <profrun/lane.h>
@@ -30,6 +33,19 @@ static void resolve(profrun_job *job)
 	size_t count = job->resolve(job, &stack[0], drawn, 8);
 	for (size_t i = 0; i < count; i++)
 		job->row(resolved, &(struct profrun_cell){ drawn[i].function }, 1);
+}
+
+static void add_row(profrun_job *job, size_t number, const char *name)
+{
+	char text[256];
+	snprintf(text, sizeof text, "%zu %s", number, name);
+	job->row(resolved, &(struct profrun_cell){ text }, 1);
+}
+
+static void own_frame(profrun_job *job)
+{
+	size_t index = job->own_frame(job, stack, depth, drawn);
+	add_row(job, index, drawn->function);
 }
 
 static void shuffle(profrun_job *job, long count, size_t drawn_depth)
@@ -64,6 +80,10 @@ static int obey(profrun_job *job, char *line)
 		stack[depth++] = (struct profrun_frame){ .module = words[1],
 							 .offset = (uint64_t)number(words[2]),
 							 .build_id = words[3] };
+	} else if (strcmp(words[0], "locate") == 0) {
+		job->locate(job, words[1], (uint64_t)number(words[2]), &stack[depth++]);
+	} else if (strcmp(words[0], "inspect") == 0) {
+		add_row(job, job->inspect(job, words[1]), "flags");
 	} else if (strcmp(words[0], "cut") == 0 && depth) {
 		stack[depth - 1].flags = PROFRUN_TRUNCATED;
 	} else if (strcmp(words[0], "label") == 0) {
@@ -73,6 +93,8 @@ static int obey(profrun_job *job, char *line)
 			job->sample(profile, stack, depth, &(int64_t){ number(words[1]) }, 1);
 		else if (strcmp(words[0], "resolve") == 0)
 			resolve(job);
+		else if (strcmp(words[0], "own") == 0)
+			own_frame(job);
 		else if (strcmp(words[0], "shuffle") == 0 && depth)
 			shuffle(job, number(words[1]), (size_t)number(words[2]));
 		else

@@ -4,7 +4,7 @@ import random
 import resource
 from collections import Counter
 
-from support import load_stacks
+from support import build, load_json, load_stacks
 from support.lanes import LaneScenario
 
 
@@ -31,6 +31,32 @@ class Shapes(LaneScenario):
         summary, _ = self.analyze("replay", "-o", "out", text="\n".join(lines).encode("latin-1"))
         self.assertEqual(summary["profiles"]["stacks"]["path"], "replay.stacks.profile.jsonl")
         return load_stacks(self.dir / "out/replay.stacks.profile.jsonl")
+
+    def answers(self, *lines):
+        self.replay(*lines)
+        summary = load_json((self.dir / "out/replay.summary.json").read_text())
+        return [answer for (answer,) in summary["tables"]["resolved"]["rows"]]
+
+    def test_the_first_frame_of_the_users_own_code(self):
+        self.assertEqual(self.answers(
+            "name\t_Znwm", "name\tstd::vector<int>::reserve(unsigned long)", "name\tparse",
+            "name\tmain", "own", "name\t_Znwm", "own"),
+            ["2 parse", "0 operator new"])
+
+    def test_what_kind_of_program_a_child_is(self):
+        source = self.write("empty.c", "int main(void) { return 0; }")
+        programs = [build(source, "-O1"), build(source, "-static"), "/bin/sh", "/absent"]
+        self.assertEqual(self.answers(*(f"inspect\t{program}" for program in programs)),
+                         ["0 flags", "1 flags", "2 flags", "0 flags"])
+
+    def test_an_address_becomes_a_module_and_an_offset(self):
+        maps = self.write("maps", "1000-3000 r-xp 00005000 08:01 7 /gone/a b.so (deleted)\n"
+                                  "3000-4000 rw-p 00000000 00:00 0\n")
+        addresses = 0xfff, 0x1000, 0x2fff, 0x3000
+        stacks = self.replay(*(f"locate\t{maps}\t{address}" for address in addresses),
+                             "locate\t/absent\t4096", "sample\t1")
+        self.assertEqual(stacks[0]["stack"], ["[unknown]", "a b.so+0x5000", "a b.so+0x6fff",
+                                              "[unknown]", "[unknown]"])
 
     def test_equal_stacks_are_summed_and_others_kept_apart(self):
         stack = "name\tleaf\nname\tmain"

@@ -1,4 +1,5 @@
 """profrun lanes --verify passes a careful lane, and names each way of being careless."""
+import json
 import re
 
 from support import PROFRUN, SOURCE, Scenario, build, load_json, need
@@ -19,8 +20,10 @@ class Verify(Scenario):
 
     def test_the_example_passes_every_check(self):
         self.assertEqual(self.results(self.example_with("", "")), dict.fromkeys(
-            ["exports", "descriptor", "options", "missing tool", "whole capture", "cut capture",
-             "empty capture", "missing capture"], "ok"))
+            ["exports", "descriptor", "options", "missing tool", "dry run", "exit status",
+             "arguments", "stdin, stdout", "fatal signal", "stop signal", "whole capture",
+             "metrics", "exact counts", "awkward path", "cut capture", "empty capture",
+             "missing capture"], "ok"))
 
     def test_each_mistake_is_found(self):
         for old, new, found in (
@@ -35,6 +38,37 @@ class Verify(Scenario):
             self.assertEqual({name for name in results if results[name] == "failed"}, found)
         leaky = self.example_with("static enum", "enum")
         self.assertEqual(self.results(leaky)["exports"], "warning")
+
+    def careless(self, **macros):
+        flags = [f"-D{name}={value}" for name, value in macros.items()]
+        return build(SOURCE / "tests/lanes/careless.c", "-shared", "-fPIC", *flags, name="x.so")
+
+    def test_each_mistake_in_running_the_workload_is_found(self):
+        write = 'echo 5 end > "$CAPTURE"; '
+        self.assertEqual(set(self.results(self.careless()).values()), {"ok"})
+        for script, failed in (
+                (write + '"$@"; true', {"exit status", "fatal signal"}),
+                (write + 'a=$1 b=$2 c=$3; shift 3; exec "$a" "$b" "$c" $*', {"arguments"}),
+                (write + 'echo started; exec "$@"', {"stdin, stdout"}),
+                (write + 'exec "$@" < /dev/null', {"stdin, stdout"}),
+                ('eval "echo 5 end > $CAPTURE"; exec "$@"', {"awkward path"}),
+                ('echo $$ end > "$CAPTURE"; exec "$@"', {"exact counts"})):
+            with self.subTest(script):
+                results = self.results(self.careless(SCRIPT=json.dumps(script)), status=1)
+                self.assertEqual({name for name in results if results[name] == "failed"}, failed)
+        results = self.results(self.careless(SCRIPT=json.dumps(write + '"$@"; exit $?')))
+        self.assertEqual((results["fatal signal"], results["stop signal"]), ("warning", "warning"))
+
+    def test_a_metric_must_be_as_it_was_declared(self):
+        for declared in ('"m","count",PROFRUN_LOWER|PROFRUN_EXACT',
+                         '"n","ns",PROFRUN_LOWER|PROFRUN_EXACT',
+                         '"n","count",PROFRUN_HIGHER|PROFRUN_EXACT',
+                         '"n","count",PROFRUN_LOWER'):
+            with self.subTest(declared):
+                results = self.results(self.careless(DECLARED=declared), status=1)
+                self.assertEqual(results["metrics"], "failed")
+        pattern = self.careless(DECLARED='"*","count",PROFRUN_LOWER|PROFRUN_GATED')
+        self.assertEqual(self.results(pattern)["metrics"], "ok")
 
     def test_a_sample_stands_in_for_a_run(self):
         sample = self.write("sample.txt", "calls syscall\n 3 read\n 2 write\n 5 total\n")

@@ -1,7 +1,7 @@
 /* Numbers distinct byte strings from 0. Every frame of every sample passes through here, so it
  * is open addressing over one block of keys, with no allocation for each. */
-#ifndef CORE_LANE_INTERN_H
-#define CORE_LANE_INTERN_H
+#ifndef LIB_BASE_INTERN_H
+#define LIB_BASE_INTERN_H
 
 #include <stddef.h>
 #include <stdint.h>

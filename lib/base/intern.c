@@ -1,4 +1,4 @@
-#include "core/lane/intern.h"
+#include "lib/base/intern.h"
 
 #include <string.h>
 
