@@ -39,7 +39,7 @@ def main() -> None:
             rates[kind] = events / seconds / 1e6
             note(f"{kind}: {events:,} events of {trace.stat().st_size / events:.1f} bytes "
                  f"in {seconds:.2f} s")
-    goal("million events a second, from a kept trace", rates["binary"], at_least=40)
+    goal("million events a second, from a kept trace", rates["binary"], at_least=50)
     goal("memory for 100 million events", max(result[1] for result in results["binary"]) / 1e6,
          at_most=64, unit=" MB")
     goal("million lines a second, from JSON Lines", rates["JSON Lines"], at_least=2)

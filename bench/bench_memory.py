@@ -18,6 +18,7 @@ SINGLE_THREADED = ("churn", "sqlite3", "lua", "python")
 class Times:
     workload: float
     summary: float
+    sampled: float = math.nan
 
 
 def commands(folder: Path) -> dict[str, list[object]]:
@@ -41,10 +42,10 @@ def compare(name: str, command: list[object], folder: Path) -> Times:
         seconds = timed(command, cwd=folder, env=ENVIRONMENT).seconds
         return Times(seconds, seconds)
 
-    def profrun() -> Times:
+    def profrun(*settings: str) -> Times:
         """The lane's execution ends only when its supervisor has analysed the last event."""
-        seconds = timed([PROFRUN, "--strict", "--runs", 0, "-l", "memory", "--", *command],
-                        cwd=folder, env=ENVIRONMENT).seconds
+        seconds = timed([PROFRUN, "--strict", "--runs", 0, "-l", "memory", *settings, "--",
+                         *command], cwd=folder, env=ENVIRONMENT).seconds
         (capture,) = json.loads((run / "results.jsonl").read_text())["captures"]
         return Times(capture["executions"][0]["wall_ns"] / 1e9, seconds)
 
@@ -56,16 +57,18 @@ def compare(name: str, command: list[object], folder: Path) -> Times:
         data.unlink()
         return Times(seconds, seconds + printing)
 
-    results = interleave({"plain": plain, "profrun": profrun, "heaptrack": heaptrack}, rounds=5)
-    alone, ours, theirs = (Times(statistics.median(t.workload for t in times),
-                                 statistics.median(t.summary for t in times))
-                           for times in results.values())
+    results = interleave({"plain": plain, "profrun": profrun, "heaptrack": heaptrack,
+                          "sampling": lambda: profrun("--set", "memory.sample=512KiB")}, rounds=5)
+    alone, ours, theirs, sampled = (Times(statistics.median(t.workload for t in times),
+                                          statistics.median(t.summary for t in times))
+                                    for times in results.values())
+    profrun()
     (capture,) = json.loads((run / "results.jsonl").read_text())["captures"]
     allocations = capture["metrics"]["allocations"]
     (profile,) = run.glob("workloads/*/memory.heap.profile.jsonl")
     stacks = profile.read_bytes().count(b'"stack":')
     note(f"{name}: {alone.workload:.3f} s alone, {allocations:,} allocations, {stacks:,} stacks")
-    for tool, times in ("profrun", ours), ("heaptrack", theirs):
+    for tool, times in ("profrun", ours), ("sampling", sampled), ("heaptrack", theirs):
         added = times.workload - alone.workload
         note(f"    {tool} adds {added:.3f} s ({added / allocations * 1e9:.0f} ns each), and "
              f"{times.summary - alone.summary:.3f} s until the summary")
@@ -77,7 +80,8 @@ def compare(name: str, command: list[object], folder: Path) -> Times:
     if ours.workload - alone.workload < floor:
         note(f"    profrun's cost is within the noise, and counts as {floor:.3f} s")
     return Times((theirs.workload - alone.workload) / max(ours.workload - alone.workload, floor),
-                 (theirs.summary - alone.summary) / max(ours.summary - alone.summary, floor))
+                 (theirs.summary - alone.summary) / max(ours.summary - alone.summary, floor),
+                 (theirs.workload - alone.workload) / max(sampled.workload - alone.workload, floor))
 
 
 def goals(name: str, ratios: Times, workload: float, summary: float) -> None:
@@ -86,14 +90,17 @@ def goals(name: str, ratios: Times, workload: float, summary: float) -> None:
 
 
 def main() -> None:
-    limits = {"churn2": (5, 5), "compile": (3, 3)}
+    limits = {"churn2": (5, 5), "compile": (8, 6)}
     ratios = {}
     with scratch() as folder:
         known = commands(folder)
         for name in os.environ.get("BENCH_ONLY", ",".join(known)).split(","):
             ratios[name] = compare(name, known[name], folder)
-            goals(name, ratios[name], *limits.get(name, (7, 4)))
+            goals(name, ratios[name], *limits.get(name, (10, 4)))
     if set(SINGLE_THREADED) <= set(ratios):
         mean = Times(statistics.geometric_mean(ratios[n].workload for n in SINGLE_THREADED),
                      statistics.geometric_mean(ratios[n].summary for n in SINGLE_THREADED))
-        goals("geometric mean on one thread", mean, 10, 6)
+        goals("geometric mean on one thread", mean, 15, 6)
+        goal("geometric mean on one thread, time added when sampling",
+             statistics.geometric_mean(ratios[n].sampled for n in SINGLE_THREADED), at_least=60,
+             unit=" times less")

@@ -167,6 +167,7 @@ size_t heap_site_index(const struct profrun_frame *stack, size_t depth)
 bool heap_column_has_sites(const char *column)
 {
 	static const char names[] = " allocations allocated_bytes peak_bytes leaked_bytes "
-				    "lost_bytes temporary_allocations copies copied_bytes ";
+				    "lost_bytes temporary_allocations copies copied_bytes "
+				    "resident_bytes mapped_bytes ";
 	return is_among(names, column, strlen(column));
 }

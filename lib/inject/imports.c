@@ -17,10 +17,10 @@ static uintptr_t dynamic_value(const struct link_map *map, long tag)
 }
 
 /* The loader relocates these entries on most architectures, but not on all. */
-static const void *dynamic_table(const struct link_map *map, long tag)
+const void *imports_dynamic_table(const struct link_map *map, long tag)
 {
 	uintptr_t address = dynamic_value(map, tag);
-	return (const void *)(address < map->l_addr ? address + map->l_addr : address);
+	return (const void *)(address && address < map->l_addr ? address + map->l_addr : address);
 }
 
 /* The page stays writable: it may hold data too. */
@@ -39,11 +39,11 @@ bool imports_redirect(void *library, const char *name, void (*replacement)(void)
 	struct link_map *map;
 	if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0)
 		return false;
-	const Elf64_Sym *symbols = dynamic_table(map, DT_SYMTAB);
-	const char *names = dynamic_table(map, DT_STRTAB);
+	const Elf64_Sym *symbols = imports_dynamic_table(map, DT_SYMTAB);
+	const char *names = imports_dynamic_table(map, DT_STRTAB);
 
 	for (size_t t = 0; t < sizeof tables / sizeof *tables; t++) {
-		const Elf64_Rela *relocations = dynamic_table(map, tables[t][0]);
+		const Elf64_Rela *relocations = imports_dynamic_table(map, tables[t][0]);
 		size_t count = dynamic_value(map, tables[t][1]) / sizeof *relocations;
 		for (size_t i = 0; i < count; i++) {
 			const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];

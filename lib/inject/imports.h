@@ -7,4 +7,9 @@
 /* `library` is from dlopen with RTLD_NOW. True also if it does not import that name. */
 bool imports_redirect(void *library, const char *name, void (*replacement)(void));
 
+struct link_map;
+
+/* The table that an entry of a loaded module's dynamic section points to, or NULL. */
+const void *imports_dynamic_table(const struct link_map *map, long tag);
+
 #endif

@@ -20,6 +20,7 @@ static struct {
 	__typeof__(unw_get_reg) *get_reg;
 	__typeof__(unw_backtrace) *backtrace;
 	__typeof__(unw_flush_cache) *flush_cache;
+	__typeof__(unw_set_caching_policy) *set_caching_policy;
 #ifdef __x86_64__
 	__typeof__(unw_tdep_getcontext) *get_context;
 #endif
@@ -76,13 +77,14 @@ static bool bind_library(void *library)
 	libunwind.get_reg = FIND(library, unw_get_reg);
 	libunwind.backtrace = FIND(library, unw_backtrace);
 	libunwind.flush_cache = FIND(library, unw_flush_cache);
+	libunwind.set_caching_policy = FIND(library, unw_set_caching_policy);
 #ifdef __x86_64__
 	libunwind.get_context = FIND(library, unw_tdep_getcontext);
 	if (!libunwind.get_context)
 		return false;
 #endif
 	if (!space || !get_accessors || !libunwind.init || !libunwind.step || !libunwind.get_reg ||
-	    !libunwind.backtrace || !libunwind.flush_cache)
+	    !libunwind.backtrace || !libunwind.flush_cache || !libunwind.set_caching_policy)
 		return false;
 	libunwind.space = *space;
 	get_accessors(*space)->access_mem = access_memory;
@@ -98,6 +100,12 @@ bool unwind_load(void)
 		dlerror(); /* the program must not find our message */
 	errno = saved;
 	return loaded;
+}
+
+void unwind_take_no_lock(void)
+{
+	if (loaded)
+		libunwind.set_caching_policy(libunwind.space, UNW_CACHE_NONE);
 }
 
 static size_t step_out(unw_context_t *context, int flags, uintptr_t *frames, size_t capacity)

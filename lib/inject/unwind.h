@@ -17,6 +17,10 @@
 /* Call it once, from a constructor: it uses dlopen, which allocates. */
 bool unwind_load(void);
 
+/* libunwind holds the lock of its cache while it waits for the loader's, so it deadlocks with a
+ * thread that unwinds inside dl_iterate_phdr. This does without that cache. */
+void unwind_take_no_lock(void);
+
 /* From a signal handler's third argument. frames[0] is the interrupted instruction. It does not
  * allocate, but takes the loader's lock to look up code that it has not seen. */
 size_t unwind_signal_context(void *ucontext, uintptr_t *frames, size_t capacity);

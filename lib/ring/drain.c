@@ -437,6 +437,13 @@ bool drain_is_busy(const struct drain *drain, uint32_t process)
 	return false;
 }
 
+bool drain_is_leaving(const struct drain *drain, uint32_t process)
+{
+	const struct image_reader *image;
+	DL_SEARCH_SCALAR(drain->images, image, number, process);
+	return !image || image->founder->leaving;
+}
+
 bool drain_process_of(const struct drain *drain, uint32_t slot, uint32_t *process)
 {
 	if (slot >= drain->segment->settings.writers || !drain->readers[slot].image)

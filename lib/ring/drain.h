@@ -42,6 +42,8 @@ size_t drain_round(struct drain *drain);
 void drain_catch_up(struct drain *drain);
 /* Whether a thread of that image was in the middle of an event in the last round. */
 bool drain_is_busy(const struct drain *drain, uint32_t process);
+/* Whether that image has called ring_note_leaving, or has ended. */
+bool drain_is_leaving(const struct drain *drain, uint32_t process);
 /* The image that a slot belongs to. False if there is none, as before the next round. */
 bool drain_process_of(const struct drain *drain, uint32_t slot, uint32_t *process);
 /* How long to sleep after a round of that many bytes, given the pause before it. */

@@ -111,21 +111,23 @@ void ring_note_fork(void)
 	ring_link.process->pid = (uint32_t)getpid();
 }
 
-static bool set_leaving(uint64_t value)
+bool ring_is_own_image(void)
 {
-	const struct ring_process *process = ring_link.process;
-	if (!ring_link.ring || !process->writers || process->pid != (uint32_t)getpid())
-		return false;
-	ring_link.ring->slots[process->founder].leaving = value;
-	return true;
+	return ring_link.ring && ring_link.process->writers &&
+	       ring_link.process->pid == (uint32_t)getpid();
 }
 
-bool ring_note_leaving(bool by_exec)
+static void set_leaving(uint64_t value)
+{
+	if (ring_is_own_image())
+		ring_link.ring->slots[ring_link.process->founder].leaving = value;
+}
+
+void ring_note_leaving(bool by_exec)
 {
 	bool threaded = &__libc_single_threaded && !__libc_single_threaded;
-	return set_leaving(ring_now(&ring_link.settings) << RING_LEAVING_BITS |
-			   (by_exec ? RING_LEAVING_BY_EXEC : 0) |
-			   (threaded ? RING_LEAVING_THREADED : 0));
+	set_leaving(ring_now(&ring_link.settings) << RING_LEAVING_BITS |
+		    (by_exec ? RING_LEAVING_BY_EXEC : 0) | (threaded ? RING_LEAVING_THREADED : 0));
 }
 
 void ring_note_failed_exec(void)
@@ -139,23 +141,37 @@ bool ring_is_open(void)
 	       !ring_holder_died(&ring_link.ring->supervisor);
 }
 
-bool ring_await_round(uint32_t round)
+static bool await_change(_Atomic uint32_t *word, uint32_t value)
 {
-	struct ring *ring = ring_link.ring;
-	ring->waiting = true;
 	if (ring_is_open())
-		syscall(SYS_futex, &ring->round, FUTEX_WAIT, round,
+		syscall(SYS_futex, word, FUTEX_WAIT, value,
 			&(struct timespec){ .tv_nsec = 50000000 }, NULL, 0);
 	return ring_is_open();
 }
 
+static void wake_supervisor(void)
+{
+	if (!atomic_exchange(&ring_link.ring->wanted, true))
+		syscall(SYS_futex, &ring_link.ring->wanted, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
+bool ring_await_round(uint32_t round)
+{
+	ring_link.ring->waiting = true;
+	return await_change(&ring_link.ring->round, round);
+}
+
 bool ring_wait(void)
 {
-	struct ring *ring = ring_link.ring;
-	uint32_t round = ring->round;
-	if (!atomic_exchange(&ring->wanted, true))
-		syscall(SYS_futex, &ring->wanted, FUTEX_WAKE, 1, NULL, NULL, 0);
+	uint32_t round = ring_link.ring->round;
+	wake_supervisor();
 	return ring_await_round(round);
+}
+
+bool ring_wait_while(_Atomic uint32_t *word, uint32_t value)
+{
+	wake_supervisor();
+	return await_change(word, value) && *word == value;
 }
 
 struct ring_chunk *ring_window(uint32_t number)

@@ -57,6 +57,7 @@ enum { RING_FORKED = 1 << 0, RING_FIRST_LANE_FLAG = 1 << 1 };
 struct ring_image {
 	struct ring_pid pid;
 	uint64_t began;
+	uint64_t family; /* the same for an image and all that were forked from it */
 	uint32_t flags;
 	uint32_t fork_number; /* the lane's name for the fork that made it, or 0 */
 	char program[RING_PATH];

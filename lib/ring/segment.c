@@ -96,6 +96,12 @@ void segment_sleep(const struct segment *segment, int64_t ns)
 	segment->ring->wanted = false;
 }
 
+void segment_answer(_Atomic uint32_t *word, uint32_t value)
+{
+	*word = value;
+	syscall(SYS_futex, word, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
 void segment_wake_writers(const struct segment *segment)
 {
 	struct ring *ring = segment->ring;

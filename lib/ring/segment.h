@@ -27,6 +27,8 @@ void segment_calibrate(struct segment *segment);
 uint64_t segment_ticks(const struct segment *segment, int64_t duration_ns);
 /* Sleeps that long, or until a writer calls ring_wait. */
 void segment_sleep(const struct segment *segment, int64_t ns);
+/* Sets a word in the lane's bytes, and wakes the writer that is in ring_wait_while for it. */
+void segment_answer(_Atomic uint32_t *word, uint32_t value);
 void segment_wake_writers(const struct segment *segment);
 /* From now on, the processes that are left run untraced. */
 void segment_close(const struct segment *segment);

@@ -8,6 +8,7 @@
 enum { PATIENCE_ROUNDS = 20 }; /* in which the slots and chunks of ended processes come back */
 
 static struct ring_chunk discarded;
+static uint64_t family;
 
 static bool address_space_is_limited(void)
 {
@@ -172,6 +173,8 @@ static void describe_image(struct ring_writer *writer)
 	process->founder = (uint32_t)(writer->slot - ring_link.ring->slots);
 	image->pid = (struct ring_pid){ ring_pid_space(), process->pid };
 	image->began = ring_now(&ring_link.settings);
+	family = family ?: image->began;
+	image->family = family;
 	image->flags = ring_link.image_flags;
 	image->fork_number = ring_link.fork_number;
 	ring_program_path(image->program, sizeof image->program);

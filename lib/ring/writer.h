@@ -53,13 +53,16 @@ extern struct ring_link {
 bool ring_connect(const char *variable);
 /* Call it in the child of a fork, from a pthread_atfork handler. */
 void ring_note_fork(void);
-/* Gives the supervisor the exact end of this image: call it before an exit or an exec. False in a
- * vfork child, whose end is not the image's. */
-bool ring_note_leaving(bool by_exec);
+/* False in a vfork child, which runs in the memory of an image that is not its own. */
+bool ring_is_own_image(void);
+/* Gives the supervisor the exact end of this image: call it before an exit or an exec. */
+void ring_note_leaving(bool by_exec);
 void ring_note_failed_exec(void);
 bool ring_is_open(void);
 /* Wakes the supervisor, and waits a short while for its next round. False if none will come. */
 bool ring_wait(void);
+/* The same for a word that the supervisor will set with segment_answer. False once it has. */
+bool ring_wait_while(_Atomic uint32_t *word, uint32_t value);
 
 /* The writer of a thread that has ended, or else a new one at the start of `size` zeroed bytes.
  * NULL if the thread cannot be traced. */

@@ -7,6 +7,7 @@
 
 #include "lib/base/file.h"
 #include "lib/inject/preloading.h"
+#include "lib/symbol/module_store.h"
 #include "lib/trace/jsonl_reader.h"
 #include "plugins/memory/analysis_arguments.h"
 #include "plugins/memory/report/naming.h"
@@ -14,6 +15,7 @@
 #include "plugins/memory/trace/read.h"
 #include "plugins/memory/trace/trace_file.h"
 
+#define SAMPLED_EVENTS "JSON Lines cannot say that a trace is sampled; use the format text or jsonl"
 #define SUPERVISOR "memory-supervisor"
 #define PRELOAD "memory-preload.so"
 
@@ -63,6 +65,8 @@ static void plan_artifacts(profrun_job *job)
 	job->artifact(job, "text", "memory.report.txt", jsonl_first ? 0 : PROFRUN_REPORT);
 	job->artifact(job, "jsonl", "memory.report.jsonl", PROFRUN_REPORT);
 	job->artifact(job, "findings", "memory.findings.tmp", PROFRUN_TEMPORARY);
+	if (is_traced(job))
+		job->artifact(job, MODULE_STORE_ARTIFACT, "memory.modules/", 0);
 	job->artifact(job, "spill", "memory.lifetimes.tmp", PROFRUN_TEMPORARY);
 }
 
@@ -73,6 +77,16 @@ static enum profrun_state plan(profrun_job *job)
 		job->caveat(job, "bad_option",
 			    "flight_capacity limits profrun's own tracer, which source: workload "
 			    "does not use; leave one of them out");
+		return PROFRUN_BAD_OPTION;
+	}
+	if (job->option(job, "sample") && !is_traced(job)) {
+		job->caveat(job, "bad_option",
+			    "sample makes profrun's own tracer record less, and cannot apply to a "
+			    "trace that has been written; leave it out");
+		return PROFRUN_BAD_OPTION;
+	}
+	if (job->option(job, "sample") && wants_events(job)) {
+		job->caveat(job, "bad_option", SAMPLED_EVENTS);
 		return PROFRUN_BAD_OPTION;
 	}
 	if (is_traced(job) && preloading_is_refused(job, "use `source: workload`"))
@@ -114,6 +128,7 @@ static void add_analysis_arguments(profrun_job *job)
 	const char *words[ANALYSIS_ARGUMENT_COUNT] = {
 		[ANALYSIS_FINDINGS_PATH] = job->path(job, "findings"),
 		[ANALYSIS_SPILL_PATH] = settings.spill_path,
+		[ANALYSIS_MODULES_PATH] = job->path(job, MODULE_STORE_ARTIFACT),
 		[ANALYSIS_TRACE_PATH] = stores_trace(job) ? job->path(job, "trace") : "",
 		[ANALYSIS_LIFETIME_ROWS] = lifetime_rows,
 		[ANALYSIS_LIVE_ROWS] = live_rows,
@@ -137,6 +152,10 @@ static void add_supervisor(profrun_job *job)
 		add_number_flag(job, "--flight-capacity", "flight_capacity");
 		add_flag(job, "--flight-policy", job->option(job, "flight_policy"));
 	}
+	if (job->option(job, "sample"))
+		add_number_flag(job, "--sample", "sample");
+	if (job->fact(job, "stop_signal"))
+		add_flag(job, "--stop-signal", job->fact(job, "stop_signal"));
 	add_analysis_arguments(job);
 	job->arg(job, "--");
 }
@@ -193,11 +212,16 @@ static bool write_results(profrun_job *job, struct findings *findings, struct re
 	    !report_write(report, REPORT_TEXT, job->path(job, "text"), error) ||
 	    !report_write(report, REPORT_JSONL, job->path(job, "jsonl"), error))
 		return false;
+	AUTO_FREE struct stack_builder *stacks = stack_builder_new(job, findings);
+	struct results results = { job, findings, report, stacks };
 	if (findings->integrity.events) {
-		results_write_metrics(job, report);
-		results_write_tables(job, report);
-		results_write_series(job, findings);
-		results_write_profiles(job, findings);
+		results_write_metrics(&results);
+		results_write_profiles(&results);
+		results_write_tables(&results);
+		results_write_resident(&results);
+		results_write_lost(&results);
+		results_write_growth(&results);
+		results_write_curves(&results);
 	}
 	return true;
 }
@@ -235,6 +259,10 @@ static enum profrun_state summarize(profrun_job *job)
 		error_format(&error, "%s is JSON Lines already; use the format text or jsonl",
 			     job->path(job, "trace"));
 	}
+	if (!failure && wants_events(job) && findings.sample_bytes) {
+		failure = "bad_option";
+		error_format(&error, SAMPLED_EVENTS);
+	}
 	if (!failure && !write_results(job, &findings, &report, &error))
 		failure = "analysis_failed";
 	/* After a live run the figures stand without it. */
@@ -267,6 +295,8 @@ static const struct profrun_option options[] = {
 	  "preload|workload" },
 	{ "keep_trace", PROFRUN_BOOL, "no",
 	  "keep the trace, packed with zstd, to analyse it again" },
+	{ "sample", PROFRUN_SIZE, NULL,
+	  "record about one allocation in so many bytes, and give estimates", "64..1099511627776" },
 	{ "depth", PROFRUN_INT, "256", "the most calls kept in a stack", "8..1024" },
 	{ "max_threads", PROFRUN_INT, "4096", "the most threads traced at one time", "1..65536" },
 	{ "flight_capacity", PROFRUN_SIZE, NULL, "keep at most this many bytes of events",
@@ -279,6 +309,48 @@ static const struct profrun_option options[] = {
 	{ NULL },
 };
 
+#define COUNTED (PROFRUN_EXACT | PROFRUN_PARTIAL)
+#define JUDGED (PROFRUN_LOWER | PROFRUN_GATED | COUNTED)
+
+static const struct profrun_column metrics[] = {
+	{ "allocations", "count", JUDGED },
+	{ "allocated_bytes", "bytes", JUDGED },
+	{ "peak_bytes", "bytes", JUDGED },
+	{ "leaked_bytes", "bytes", JUDGED },
+	{ "lost_bytes", "bytes", JUDGED },
+	{ "marked_allocations", "count", JUDGED },
+	{ "marked_allocated_bytes", "bytes", JUDGED },
+	{ "marked_peak_bytes", "bytes", JUDGED },
+	{ "marked_leaked_bytes", "bytes", JUDGED },
+	{ "lost_blocks", "count", PROFRUN_LOWER | COUNTED },
+	{ "resident_peak_bytes", "bytes", PROFRUN_LOWER | PROFRUN_PARTIAL },
+	{ "mappings", "count", PROFRUN_LOWER | PROFRUN_PARTIAL },
+	{ "mapped_bytes", "bytes", PROFRUN_LOWER | PROFRUN_PARTIAL },
+	{ "temporary_allocations", "count", COUNTED },
+	{ "frees", "count", COUNTED },
+	{ "names", "count", COUNTED },
+	{ "completed_lifetimes", "count", COUNTED },
+	{ "lifetime_samples", "count", COUNTED },
+	{ "right_censored_allocations", "count", COUNTED },
+	{ "live_bytes", "bytes", COUNTED },
+	{ "high_water_live_bytes", "bytes", COUNTED },
+	{ "freed_bytes", "bytes", COUNTED },
+	{ "unmatched_frees", "count", COUNTED },
+	{ "duplicate_allocations", "count", COUNTED },
+	{ "timestamp_regressions", "count", COUNTED },
+	{ "untracked_allocations", "count", COUNTED },
+	{ "size_mismatches", "count", COUNTED },
+	{ "high_water_time_ns", "ns", PROFRUN_NEUTRAL },
+	{ "duration_ns", "ns", PROFRUN_NEUTRAL },
+	{ "event_count", "count", PROFRUN_NEUTRAL },
+	{ "processes", "count", PROFRUN_NEUTRAL },
+	{ "verified_stacks", "count", PROFRUN_NEUTRAL },
+	{ "mismatched_stacks", "count", PROFRUN_NEUTRAL },
+	{ NULL },
+};
+
 PROFRUN_LANE(.name = "memory", .version = PACKAGE_VERSION,
-	     .summary = "every allocation, with its stack and its exact lifetime",
-	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize);
+	     .summary = "every allocation with its stack and lifetime, lost blocks, and the "
+			"resident set",
+	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize,
+	     .metrics = metrics, .explains = PROFRUN_EXPLAINS_MEMORY);

@@ -16,6 +16,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define TRACER_FILE "memory-preload.so"
 #define TRACE_MAGIC "\x89PRFMEM\n"
 enum { TRACE_VERSION = 2, TRACE_MAX_PAYLOAD = 1 << 20, TRACE_MAX_TEXT = 4096 };
 
@@ -47,7 +48,57 @@ enum trace_chunk_kind {
 	TRACE_CHUNK_FINISH,
 	/* No payload, and of no process. Every start and end up to `time` has been given, and so
 	 * has every event but those past a process's own watermark. */
-	TRACE_CHUNK_MERGE
+	TRACE_CHUNK_MERGE,
+	/* A trace_settings. Of no process, and before any of them. */
+	TRACE_CHUNK_SETTINGS,
+	/* A trace_region of the process, for the next SNAPSHOT. They come in order of address. */
+	TRACE_CHUNK_REGION,
+	/* A trace_snapshot. Of no process: the regions before it are what was resident at `time`.
+	 */
+	TRACE_CHUNK_SNAPSHOT,
+	/* Addresses of the process's live blocks that it can no longer reach. TRACE_LOST_INDIRECTLY
+	 * is added if another lost block points to it. The events up to then have been merged. */
+	TRACE_CHUNK_UNREACHABLE,
+	/* No payload. The process has been searched, and has no other unreachable block. */
+	TRACE_CHUNK_SEARCHED
+};
+
+enum { TRACE_LOST_INDIRECTLY = 1 };
+
+struct trace_settings {
+	/* If not 0, a block of heap 0 and of size s was recorded with the probability
+	 * 1 - exp(-(s + 1) / sample_bytes), and there may be frees of the others. */
+	uint64_t sample_bytes;
+	uint64_t origin_ns; /* the header's origin, on CLOCK_MONOTONIC */
+	uint64_t records_mappings; /* 0 or 1 */
+};
+
+/* What the kernel's list of mappings tells. Blocks and MAP records tell more. */
+enum trace_region_kind {
+	TRACE_REGION_UNKNOWN,
+	TRACE_REGION_ALLOCATOR,
+	TRACE_REGION_SHARED, /* anonymous memory that processes can share */
+	TRACE_REGION_FILE,
+	TRACE_REGION_STACK,
+	TRACE_REGION_STATIC,
+	TRACE_REGION_CODE,
+	TRACE_REGION_KINDS
+};
+
+/* A bit for each page follows, in whole words, and then the name of its file or nothing. A page
+ * that processes share has its bit set in only one. */
+struct trace_region {
+	uint64_t start;
+	uint32_t pages;
+	uint16_t page_shift, kind;
+	uint64_t other_bytes; /* resident near `start`, in pages that are not listed */
+};
+
+enum { TRACE_REGION_MAX_PAGES = 1 << 16 };
+
+struct trace_snapshot {
+	/* The most that the kernel has seen in any one of these processes, less the tracer's. */
+	uint64_t high_water_bytes;
 };
 
 struct trace_chunk {
@@ -59,7 +110,8 @@ struct trace_chunk {
 
 enum trace_process_flag {
 	TRACE_FORKED = 1 << 0, /* it may free blocks that it inherited */
-	TRACE_LAUNCHER = 1 << 1 /* a shell, or another program whose job is to start others */
+	TRACE_LAUNCHER = 1 << 1, /* a shell, or another program whose job is to start others */
+	TRACE_OTHER_ALLOCATOR = 1 << 2 /* its malloc is not glibc's */
 };
 
 struct trace_process {
@@ -106,7 +158,8 @@ enum { TRACE_DELTA_BITS = 18, TRACE_ADDRESS_SHIFT = 17 };
 enum trace_long_kind {
 	/* One word: sets the writer's clock, which starts at 0 and never runs backwards. */
 	TRACE_TIME = 1,
-	/* The value is the id of the thread that writes from here on. */
+	/* The value is the id of the thread that writes from here on. A word may follow: the
+	 * address at which the frames of its stack end and its thread-local storage begins. */
 	TRACE_THREAD,
 	/* Defines the next module, from 1: its path, a NUL, its build id in hex or nothing, a NUL.
 	 */
@@ -130,6 +183,10 @@ enum trace_long_kind {
 	 * value of these two numbers the fork, from 1. */
 	TRACE_FORK,
 	TRACE_FORK_FAILED,
+	/* Two words: the address and the size of whole pages, or of a move of the break. */
+	TRACE_MAP, /* the value is its stack */
+	TRACE_ALLOCATOR_MAP,
+	TRACE_UNMAP,
 	TRACE_LONG_KINDS
 };
 

@@ -7,7 +7,7 @@ import unittest
 
 from support import PROFRUN, WORKLOADS, awkward, build, caveat_kinds, load_stacks, need
 from support.heap import FLAGS, SAMPLE, sample, sites
-from support.memory_tracer import Tracer, library, program, scene
+from support.memory_tracer import Tracer, library, program, scene, under
 
 CXX_SITES = {"site_sized": (10, 400), "site_aligned": (10, 2560), "site_nothrow": (10, 1000),
              "site_unwound": (10, 5000)}
@@ -88,10 +88,10 @@ class Stacks(Tracer):
         """How many blocks the leaf made under each sequence of those functions."""
         run = self.live(program("stacks.c"), name, settings=settings)
         self.expect(run, "summary_written", *caveats)
-        counts = {}
+        counts, wanted = {}, set(among.split())
         for names, figures in run.stacks("memory"):
             if names[0] in ("site_leaf", "site_turned"):
-                path = " ".join(name for name in names if name in among.split())
+                path = " ".join(name for name in names if name in wanted)
                 counts[path] = counts.get(path, 0) + figures["allocations"]
         return counts
 
@@ -267,9 +267,7 @@ class OtherAllocators(Tracer):
                                   (scene("short_threads"), {"site_short_thread": (300, 6000),
                                                             "site_key_destructor": (1200, 60000)}),
                                   (scene("forks"), {"site_work": (200, 20000)})):
-            # Not in the catalog's env, which a sanitizer build of the supervisor would get too.
-            self.check(["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"', library(*names),
-                        *command], expected)
+            self.check(under(library(*names), *command), expected)
 
     def test_jemalloc(self):
         self.under("libjemalloc.so.2")

@@ -12,8 +12,8 @@ def tree(name):
 
 
 class Peak(Tracer):
-    def assert_peak(self, run, parent, child):
-        peak = self.expect(run, "summary_written")["metrics"]["peak_bytes"]
+    def assert_peak(self, run, parent, child, *caveats):
+        peak = self.expect(run, "summary_written", *caveats)["metrics"]["peak_bytes"]
         shares = by_leaf(run.stacks("memory"), "peak_bytes")
         self.assertEqual((shares.get("site_parent", 0), shares.get("site_child", 0)),
                          (parent * MIB, child * MIB))
@@ -21,11 +21,14 @@ class Peak(Tracer):
         self.assertLess(peak - (parent + child) * MIB, 100_000)
 
     def test_what_processes_hold_at_once_adds_up_and_inherited_blocks_count_once(self):
-        for name, parent, child in (("workers", 10, 200), ("in_turn", 10, 50), ("killed", 10, 50),
+        for name, parent, child in (("workers", 10, 200), ("in_turn", 10, 50),
                                     ("parent_frees", 30, 50), ("both_free", 0, 50),
                                     ("orphan", 30, 50), ("exec", 50, 0)):
             with self.subTest(name):
                 self.assert_peak(self.live(*tree(name)), parent, child)
+
+    def test_children_that_are_killed(self):
+        self.assert_peak(self.live(*tree("killed")), 10, 50, "lost_blocks_unknown")
 
     def test_programs_that_a_shell_runs_in_turn(self):
         self.assert_peak(self.workload(shell=f"for i in 1 2 3 4; do {tree('')[0]} alone; done"),

@@ -7,6 +7,7 @@ from pathlib import Path
 from support import Scenario, load_json, load_lines, load_stacks
 
 PROCESS, RECORDS, WATERMARK, END, NOTE, FLIGHT, FIGURE, FINISH = range(1, 9)
+MERGE, SETTINGS, REGION, SNAPSHOT, UNREACHABLE, SEARCHED = range(9, 15)
 TIME, THREAD, MODULE, FRAMES, NAME, FORGET, WIDE_ALLOC, WIDE_FREE, RESET, LOST = range(1, 11)
 
 
@@ -51,10 +52,10 @@ def free(delta, address):
     return words(address << 17 | delta << 2 | 1)
 
 
-def binary(*chunks, end=10**6):
+def binary(*chunks, end=10**6, version=1):
     """A whole trace of one process."""
-    return b"".join([header(), chunk(PROCESS, words(1) + texts("/bin/app"), time=1), *chunks,
-                     chunk(END, words(1), time=end), chunk(FINISH)])
+    return b"".join([header(version), chunk(PROCESS, words(1) + texts("/bin/app"), time=1),
+                     *chunks, chunk(END, words(1), time=end), chunk(FINISH)])
 
 
 class Analysed:

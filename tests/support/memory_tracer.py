@@ -27,6 +27,11 @@ def library(*names):
     raise unittest.SkipTest(f"{names[0]} is not installed")
 
 
+def under(allocator, *command):
+    """Not in the catalog's env, which a sanitizer build of the supervisor would get too."""
+    return ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"', allocator, *command]
+
+
 class Tracer(LaneScenario):
     lane = "memory"
 

@@ -43,6 +43,8 @@ void process_free(struct process *process)
 		store_free(process->gauges[i].curve.closed.items);
 	store_free((void *)process->heaps.items);
 	store_free(process->holding.bits.items);
+	store_free(process->mappings.each.items);
+	resident_forget_regions(process);
 	store_free(process->sites.items);
 	store_free(process->pools.items);
 	store_free(process->threads.items);
@@ -69,6 +71,7 @@ void analyser_free(struct analyser *analyser)
 	index_free(&analyser->pool_numbers);
 	index_free(&analyser->site_numbers);
 	index_free(&analyser->process_numbers);
+	index_free(&analyser->mapping_numbers);
 	inheritance_free(&analyser->inheritance);
 	findings_free(&analyser->findings);
 	if (analyser->spill.file)

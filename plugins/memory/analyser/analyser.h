@@ -14,6 +14,7 @@
 #include "plugins/memory/analyser/blocks.h"
 #include "plugins/memory/analyser/findings.h"
 #include "plugins/memory/analyser/inheritance.h"
+#include "plugins/memory/analyser/resident.h"
 
 struct analyser_settings {
 	const char *spill_path; /* borrowed; NULL if no percentile will be wanted */
@@ -43,6 +44,7 @@ struct process_site {
 struct thread {
 	uint64_t id;
 	uint64_t fresh_address[CLASS_COUNT]; /* if its latest event made a block live */
+	uint64_t stack_end; /* or 0 */
 };
 
 struct heap {
@@ -65,12 +67,16 @@ struct process {
 	struct level *levels; /* the findings', or else `own_levels` */
 	struct level own_levels[CLASS_COUNT];
 	struct holding holding;
+	struct mappings mappings;
+	VECTOR(struct region) regions; /* of the snapshot that is being read */
 	struct index site_numbers, pool_numbers, thread_numbers, heap_numbers;
 	struct sequence sequence;
 	struct analyser *analyser;
 	uint64_t number;
+	uint32_t pid; /* or 0 */
 	uint32_t program; /* text, or NO_NUMBER */
 	bool forked; /* so the blocks that it frees without having made them were its parent's */
+	bool inheritance_known, has_other_allocator, searched;
 };
 
 /* Beside each pool of the findings. */
@@ -83,7 +89,8 @@ struct analyser {
 	struct findings findings;
 	VECTOR(struct pool_state) pool_states;
 	VECTOR(struct process *) processes; /* NULL once ended */
-	struct index pool_numbers, site_numbers, process_numbers;
+	struct index pool_numbers, site_numbers, process_numbers, mapping_numbers;
+	uint64_t checkpoint_period_ns;
 	struct ranking_rule longest, largest;
 	uint64_t free_count;
 	struct inheritance inheritance;
@@ -117,6 +124,11 @@ void process_note_run(struct process *process, uint64_t first_number, uint64_t c
 void process_set_apart(struct process *process);
 /* At an exec: the blocks are gone, and were neither freed nor leaked. */
 bool process_drop_blocks(struct process *process);
+/* False if there is no such live block. */
+bool process_note_lost(struct process *process, uint64_t address, bool indirectly);
+/* For steady growth: when the sites' live bytes are next wanted, and to note them then. */
+uint64_t analyser_next_checkpoint_ns(const struct analyser *analyser);
+bool analyser_take_checkpoint(struct analyser *analyser);
 /* Frees a process that has no more events, so that a long build's do not pile up. */
 bool process_end(struct process *process);
 void process_free(struct process *process);

@@ -11,7 +11,7 @@ struct part {
 	size_t item_size;
 };
 
-enum { PART_COUNT = 13 };
+enum { PART_COUNT = 18 };
 
 struct parts {
 	struct part each[PART_COUNT];
@@ -27,8 +27,9 @@ static struct parts parts_of(struct findings *findings)
 {
 	return (struct parts){ { PART(texts.bytes), PART(pools), PART(sites), PART(longest),
 				 PART(largest), PART(stacks), PART(frames), PART(frame_names),
-				 PART(modules), PART(curves), PART(intervals), PART(notes),
-				 PART(tracer_figures) } };
+				 PART(modules), PART(curves), PART(intervals), PART(mappings),
+				 PART(resident_parts), PART(resident_points), PART(checkpoints),
+				 PART(checkpoint_entries), PART(notes), PART(tracer_figures) } };
 }
 
 /* The vectors' pointers are of other types, so they are only ever copied as bytes. */

@@ -53,6 +53,9 @@ struct peak_share {
 /* One stack that allocates for one pool. */
 struct stack_totals {
 	uint64_t allocations, allocated_bytes, peak_bytes, live_bytes, temporary_allocations;
+	uint64_t lost_blocks, lost_bytes,
+		indirectly_lost_bytes; /* the last is part of the others */
+	double estimated_allocations; /* in a sampled trace */
 	uint64_t peak_number; /* of the peak that `peak_bytes` is from */
 	struct peak_share inherited; /* blocks that only forked children still hold */
 	uint32_t pool;
@@ -84,9 +87,53 @@ struct module {
 /* The live bytes of one class of heaps in one process. */
 struct curve {
 	uint64_t process, high_water_bytes;
+	uint32_t pid; /* or 0 */
 	uint32_t program; /* text, or NO_NUMBER */
 	enum heap_class class;
 	uint32_t first_interval, interval_count;
+};
+
+/* One stack that maps memory. */
+struct mapping_totals {
+	uint64_t mappings, mapped_bytes, live_bytes;
+	uint32_t stack;
+};
+
+enum resident_kind {
+	RESIDENT_HEAP,
+	RESIDENT_ALLOCATOR,
+	RESIDENT_MAPPED,
+	RESIDENT_FILE,
+	RESIDENT_STACK,
+	RESIDENT_STATIC,
+	RESIDENT_CODE,
+	RESIDENT_UNEXPLAINED,
+	RESIDENT_KINDS
+};
+
+/* Why the allocator has bytes that are in no block. */
+enum allocator_use { USE_NONE, USE_PADDING, USE_PINNED, USE_IDLE };
+
+struct resident_part {
+	uint64_t bytes;
+	enum resident_kind kind;
+	enum allocator_use use;
+	uint32_t stack, file; /* each may be NO_NUMBER; the file is a text */
+};
+
+struct resident_point {
+	uint64_t time_ns, total_bytes, bytes[RESIDENT_KINDS];
+};
+
+/* What the sites held at one time: those of its entries, which may name a site more than once. */
+struct checkpoint {
+	uint64_t time_ns;
+	uint32_t first_entry, entry_count;
+};
+
+struct checkpoint_entry {
+	uint64_t live_bytes;
+	uint32_t site;
 };
 
 struct note {
@@ -113,8 +160,16 @@ struct findings {
 	struct integrity integrity;
 	uint64_t start_ns, end_ns, processes;
 	uint64_t processes_left_running;
+	/* Of those that exited, by whether it is known which blocks they lost. A shell that was not
+	 * searched is in neither. */
+	uint64_t processes_searched, processes_not_searched;
+	uint64_t origin_ns; /* time 0 on CLOCK_MONOTONIC, or 0 if that is unknown */
+	uint64_t sample_bytes; /* if not 0, malloc's bytes are estimates */
+	double allocations_variance;
+	struct resident_point resident_peak; /* the highest snapshot */
+	uint64_t resident_high_water_bytes; /* by the kernel, of the largest process */
 	uint32_t flight_report; /* text, or NO_NUMBER */
-	bool is_binary;
+	bool is_binary, has_mappings;
 	/* Threads, or processes that ran side by side, may make these differ from run to run. */
 	bool counts_may_vary, peak_may_vary;
 	bool overlap_unknown; /* the trace does not tell what its processes held at the same time */
@@ -129,6 +184,11 @@ struct findings {
 	VECTOR(struct module) modules;
 	VECTOR(struct curve) curves;
 	VECTOR(struct interval) intervals;
+	VECTOR(struct mapping_totals) mappings;
+	VECTOR(struct resident_part) resident_parts; /* of `resident_peak` */
+	VECTOR(struct resident_point) resident_points;
+	VECTOR(struct checkpoint) checkpoints;
+	VECTOR(struct checkpoint_entry) checkpoint_entries;
 	VECTOR(struct note) notes;
 	VECTOR(struct tracer_figure) tracer_figures;
 };

@@ -51,13 +51,14 @@ bool inheritance_fork(struct heap *parent, uint32_t number, uint64_t time_ns)
 	if (!VECTOR_PUSH(inheritance->forks,
 			 (struct pending_fork){ .time_ns = time_ns, .number = number }))
 		return false;
-	struct holding *copy = &inheritance->forks.items[inheritance->forks.count - 1].holding;
+	struct pending_fork *fork = &inheritance->forks.items[inheritance->forks.count - 1];
+	struct holding *copy = &fork->holding;
 	VECTOR_EACH(word, process->holding.bits)
 		if (!VECTOR_PUSH(copy->bits, *word))
 			return false;
 	HOLDING_EACH(slot, copy)
 	inheritance->shared.slots[slot].thread++;
-	return true;
+	return mappings_inherit(&fork->mappings, &process->mappings);
 }
 
 static void change_inherited(struct analyser *analyser, const struct block *block, uint64_t bytes)
@@ -130,9 +131,11 @@ bool inheritance_adopt(struct process *child, uint32_t number)
 {
 	struct inheritance *inheritance = &child->analyser->inheritance;
 	VECTOR_EACH(fork, inheritance->forks) {
-		if (fork->number != number || child->holding.bits.items)
+		if (fork->number != number || child->holding.bits.items ||
+		    child->mappings.each.items)
 			continue;
 		child->holding = fork->holding;
+		child->mappings = fork->mappings;
 		*fork = inheritance->forks.items[--inheritance->forks.count];
 		return true;
 	}
@@ -147,14 +150,17 @@ void inheritance_cancel(struct analyser *analyser, uint32_t number, uint64_t bef
 		if (fork->number != number && fork->time_ns >= before_ns)
 			continue;
 		release_inherited(analyser, &fork->holding);
+		store_free(fork->mappings.each.items);
 		*fork = inheritance->forks.items[--inheritance->forks.count];
 	}
 }
 
 void inheritance_free(struct inheritance *inheritance)
 {
-	VECTOR_EACH(fork, inheritance->forks)
+	VECTOR_EACH(fork, inheritance->forks) {
 		store_free(fork->holding.bits.items);
+		store_free(fork->mappings.each.items);
+	}
 	store_free(inheritance->forks.items);
 	blocks_free(&inheritance->shared);
 }

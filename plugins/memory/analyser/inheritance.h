@@ -9,6 +9,7 @@
 #define PLUGINS_MEMORY_ANALYSER_INHERITANCE_H
 
 #include "plugins/memory/analyser/blocks.h"
+#include "plugins/memory/analyser/mappings.h"
 
 struct analyser;
 struct process;
@@ -21,6 +22,7 @@ struct holding {
 /* A fork whose child has yet to appear. */
 struct pending_fork {
 	struct holding holding;
+	struct mappings mappings;
 	uint64_t time_ns;
 	uint32_t number;
 };

@@ -1,4 +1,6 @@
 /* Adds processes that have ended to the findings, and pools to the totals. */
+#include <math.h>
+
 #include "plugins/memory/analyser/events.h"
 
 enum { CURVE_LIMIT = 8 };
@@ -53,8 +55,24 @@ static void add_own_peaks(struct process *process)
 	}
 }
 
+bool process_note_lost(struct process *process, uint64_t address, bool indirectly)
+{
+	const struct blocks *blocks = &process->heaps.items[0]->blocks;
+	uint32_t slot = *blocks_find(blocks, address);
+	if (!slot)
+		return false;
+	const struct block *block = &blocks->slots[slot];
+	struct stack_totals *site =
+		&process->analyser->findings.sites.items[process->sites.items[block->site].site];
+	site->lost_blocks++;
+	site->lost_bytes = add_saturating(site->lost_bytes, block->size);
+	site->indirectly_lost_bytes += indirectly ? block->size : 0;
+	return true;
+}
+
 bool process_drop_blocks(struct process *process)
 {
+	process->mappings.each.count = 0;
 	inheritance_leave(process);
 	VECTOR_EACH(site, process->sites)
 		share_change(&site->bytes, &process->levels[class_of(process, site)],
@@ -154,6 +172,7 @@ static bool add_curve(struct process *process, enum heap_class class)
 		return true;
 	struct curve curve = { .process = process->number,
 			       .high_water_bytes = gauge->high_water_bytes,
+			       .pid = process->pid,
 			       .program = process->program,
 			       .class = class,
 			       .first_interval = (uint32_t)findings->intervals.count,
@@ -176,6 +195,7 @@ bool process_end(struct process *process)
 			return false;
 	if (!add_curve(process, CLASS_MALLOC) || !add_curve(process, CLASS_MARKED))
 		return false;
+	mappings_add_live(process);
 	inheritance_leave(process);
 	process_set_apart(process);
 	add_own_peaks(process);
@@ -200,6 +220,9 @@ static void add_sites_to_pools(struct analyser *analyser)
 			site->peak_bytes = 0;
 		share_change(&site->inherited, level, 0);
 		site->peak_bytes += site->inherited.saved_bytes;
+		if (analyser->findings.sample_bytes && pool->class == CLASS_MALLOC)
+			site->allocations =
+				(uint64_t)fmin(round(site->estimated_allocations), 0x1p62);
 		sums->allocations += site->allocations;
 		sums->allocated_bytes =
 			add_saturating(sums->allocated_bytes, site->allocated_bytes);

@@ -46,33 +46,25 @@ static void *move_from_arena(const void *old, size_t size)
 	return block ? memcpy(block, old, kept < size ? kept : size) : NULL;
 }
 
-/* The old block may be reused before the call returns, so it is freed at an earlier time. */
+static inline void *next_realloc(void *old, size_t size, int unused)
+{
+	return next.realloc(old, size);
+}
+
 HOT_INLINE void *resize(struct caller caller, void *old, size_t size)
 {
 	if (UNLIKELY(arena_owns(old)))
 		return move_from_arena(old, size);
+	if (old)
+		return hooks_resize(caller, old, size, 0, next_realloc);
+	if (sampling_skips(size))
+		return next.realloc(NULL, size);
 	struct writer *writer = writer_enter(caller);
 	if (UNLIKELY(!writer))
-		return old ? next.realloc(old, size) : untraced_malloc(size);
-	if (!old) {
-		writer_set_state(WRITER_IN_ALLOCATOR);
-		void *block = next.realloc(NULL, size);
-		writer_record_alloc(writer, caller, block, size);
-		return block;
-	}
-
-	writer_set_state(WRITER_RECORDING);
-	uint32_t stack = stack_cache_identify(writer, writer->stacks, caller);
-	uint64_t time = ring_begin(&writer->ring);
+		return untraced_malloc(size);
 	writer_set_state(WRITER_IN_ALLOCATOR);
-	void *block = next.realloc(old, size);
-	writer_set_state(WRITER_RECORDING);
-	if (block || !size)
-		writer_put(writer, time, TRACE_FREE, old, 0, 0);
-	if (block)
-		writer_put(writer, block == old ? time : ring_time(&writer->ring), TRACE_ALLOC,
-			   block, size, stack);
-	writer_end(writer);
+	void *block = next.realloc(NULL, size);
+	writer_record_alloc(writer, caller, block, size);
 	return block;
 }
 

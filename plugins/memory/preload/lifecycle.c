@@ -3,9 +3,14 @@
 #include <stdlib.h>
 
 #include "plugins/memory/preload/next.h"
+#include "plugins/memory/preload/redirect.h"
+#include "plugins/memory/preload/request.h"
 #include "plugins/memory/preload/writer.h"
 
 static INJECT_THREAD_LOCAL uint32_t fork_number;
+static INJECT_THREAD_LOCAL uintptr_t stack_at_exit;
+
+extern void *__libc_stack_end;
 
 static bool record_fork(enum trace_long_kind kind, struct caller caller)
 {
@@ -30,6 +35,7 @@ static void in_forked_child(void)
 {
 	ring_note_fork();
 	ring_link.fork_number = fork_number;
+	sampling_reseed();
 	writer_enter(CALLER);
 }
 
@@ -44,25 +50,80 @@ INJECT_EXPORT pid_t fork(void)
 
 void lifecycle_before_exec(void)
 {
+	if (ring_is_own_image())
+		request_and_wait(REQUEST_EXEC, 0, NULL);
 	ring_note_leaving(true);
 }
 
-static void before_exit(void)
+void lifecycle_before_exit(uintptr_t live_stack)
 {
+	const struct writer *writer = writer_own();
+	if (ring_is_own_image() && !(writer && writer_is_in_event(writer))) {
+		request_hold_threads();
+		request_and_wait(REQUEST_EXIT, live_stack, NULL);
+		request_release_threads();
+	}
 	ring_note_leaving(false);
 }
 
+__attribute__((noinline)) uintptr_t lifecycle_stack_pointer(void)
+{
+	return (uintptr_t)__builtin_frame_address(0);
+}
+
+/* If it has, only libc lies between the program's entry point and this call. */
+static bool main_has_returned(struct caller caller)
+{
+	struct writer *writer = syscall(SYS_gettid) == getpid() ? writer_enter(caller) : NULL;
+	if (!writer)
+		return false;
+	struct walk *walk = &writer->stacks->walk;
+	writer_set_state(WRITER_RECORDING);
+	bool is_whole = (walk_by_rules(walk, caller, NULL) || walk_by_libunwind(walk, caller)) &&
+			!walk->frames.cut;
+	uint32_t depth = 0;
+	while (depth < walk->frames.depth &&
+	       range_holds(session.libc, walk->frames.addresses[depth]))
+		depth++;
+	writer_set_current(writer);
+	return is_whole && depth + 1 == walk->frames.depth;
+}
+
+/* The frames of exit itself are left out where they can be: their unused slots hold what deeper
+ * calls left there, which may be the last pointer to a lost block. */
 static void after_destructors(int status, void *unused)
 {
-	before_exit();
+	uintptr_t live_stack = LIFECYCLE_LIVE_STACK();
+	redirect_check_libc_heap();
+	if (stack_at_exit)
+		live_stack = stack_at_exit;
+	else if (main_has_returned(CALLER))
+		live_stack = (uintptr_t)__libc_stack_end;
+	lifecycle_before_exit(live_stack);
+	atomic_signal_fence(memory_order_seq_cst); /* a jump would give up the saved registers */
+}
+
+static void before_quick_exit(void)
+{
+	lifecycle_before_exit(LIFECYCLE_LIVE_STACK());
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+INJECT_EXPORT void exit(int status)
+{
+	stack_at_exit = LIFECYCLE_LIVE_STACK();
+	session_start();
+	next.exit(status);
+	__builtin_trap();
 }
 
 INJECT_EXPORT void _exit(int status)
 {
+	uintptr_t live_stack = LIFECYCLE_LIVE_STACK();
 	session_start();
-	before_exit();
+	lifecycle_before_exit(live_stack);
 	next._exit(status);
-	__builtin_unreachable();
+	__builtin_trap();
 }
 
 INJECT_EXPORT void _Exit(int status)
@@ -76,5 +137,5 @@ void lifecycle_watch(void)
 {
 	pthread_atfork(before_fork, NULL, in_forked_child);
 	on_exit(after_destructors, NULL);
-	at_quick_exit(before_exit);
+	at_quick_exit(before_quick_exit);
 }

@@ -4,6 +4,7 @@
 
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include "lib/proc/maps.h"
 #include "lib/ring/writer.h"
@@ -85,6 +86,13 @@ uint64_t module_file_offset(const struct module *module, uintptr_t address)
 	const Elf64_Phdr *segment = segment_at(module, module->map->l_addr, address);
 	uint64_t linked = address - module->map->l_addr;
 	return segment ? linked - segment->p_vaddr + segment->p_offset : linked;
+}
+
+int module_protection(const struct module *module, uintptr_t address)
+{
+	const Elf64_Phdr *segment = segment_at(module, module->map->l_addr, address);
+	uint32_t flags = segment ? segment->p_flags : 0;
+	return PROT_READ | (flags & PF_W ? PROT_WRITE : 0) | (flags & PF_X ? PROT_EXEC : 0);
 }
 
 uintptr_t module_end(const struct module *module)

@@ -17,6 +17,7 @@ bool module_find(uintptr_t address, struct module *module);
 const struct link_map *module_map_at(uintptr_t address);
 const void *module_frame_index(const struct module *module); /* .eh_frame_hdr, or NULL */
 uint64_t module_file_offset(const struct module *module, uintptr_t address);
+int module_protection(const struct module *module, uintptr_t address); /* as for mprotect */
 /* The end of its last segment. */
 uintptr_t module_end(const struct module *module);
 

@@ -70,6 +70,15 @@ void next_find(void)
 	FIND(posix_memalign);
 	FIND(valloc);
 	FIND(pvalloc);
+	FIND(mmap);
+	FIND(munmap);
+	FIND(mremap);
+	FIND(brk);
+	FIND(sbrk);
+	FIND(sigaction);
+	FIND(signal);
+	FIND(dlmopen);
+	FIND(exit);
 	FIND(fork);
 	FIND(_exit);
 }

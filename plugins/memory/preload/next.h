@@ -3,6 +3,7 @@
 #ifndef PLUGINS_MEMORY_PRELOAD_NEXT_H
 #define PLUGINS_MEMORY_PRELOAD_NEXT_H
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -20,8 +21,16 @@ extern struct next {
 	int (*posix_memalign)(void **, size_t, size_t);
 	void *(*valloc)(size_t);
 	void *(*pvalloc)(size_t);
+	void *(*mmap)(void *, size_t, int, int, int, off_t);
+	int (*munmap)(void *, size_t);
+	void *(*mremap)(void *, size_t, size_t, int, ...);
+	int (*brk)(void *);
+	void *(*sbrk)(intptr_t);
 	pid_t (*fork)(void);
-	void (*_exit)(int);
+	void (*exit)(int), (*_exit)(int);
+	int (*sigaction)(int, const struct sigaction *, struct sigaction *);
+	sighandler_t (*signal)(int, sighandler_t);
+	void *(*dlmopen)(long, const char *, int);
 } next;
 
 void next_find(void);

@@ -1,5 +1,6 @@
 #include "plugins/memory/preload/session.h"
 
+#include <gnu/libc-version.h>
 #include <stdlib.h>
 
 #include <ucontext.h>
@@ -8,6 +9,8 @@
 #include "plugins/memory/preload/lifecycle.h"
 #include "plugins/memory/preload/module.h"
 #include "plugins/memory/preload/next.h"
+#include "plugins/memory/preload/redirect.h"
+#include "plugins/memory/preload/sampling.h"
 #include "plugins/memory/preload/writer.h"
 
 struct session session;
@@ -16,13 +19,32 @@ extern void __asan_init(void) __attribute__((weak)), __hwasan_init(void) __attri
 	__lsan_init(void) __attribute__((weak)), __msan_init(void) __attribute__((weak)),
 	__tsan_init(void) __attribute__((weak));
 
-static void find_loader(void)
+static struct address_range module_range(uintptr_t address)
 {
-	struct module loader;
-	if (module_find(_r_debug.r_brk, &loader)) {
-		session.loader = loader.map->l_addr;
-		session.loader_size = module_end(&loader) - session.loader;
-	}
+	struct module module;
+	if (!module_find(address, &module))
+		return (struct address_range){ 0 };
+	return (struct address_range){ module.map->l_addr,
+				       module_end(&module) - module.map->l_addr };
+}
+
+static void find_modules(void)
+{
+	session.loader = module_range(_r_debug.r_brk);
+	session.libc = module_range((uintptr_t)gnu_get_libc_version());
+	if (!range_holds(session.libc, (uintptr_t)next.malloc))
+		session.allocator = module_range((uintptr_t)next.malloc);
+	session.watches_sizes =
+		session.settings.inspects && range_holds(session.libc, (uintptr_t)next.free);
+}
+
+static int add_static_tls(struct dl_phdr_info *module, size_t size, void *unused)
+{
+	enum { LARGEST_STATIC_TLS = 16 << 20 };
+	size_t below = (uintptr_t)pthread_self() - (uintptr_t)module->dlpi_tls_data;
+	if (below < LARGEST_STATIC_TLS && below > session.static_tls_bytes)
+		session.static_tls_bytes = below;
+	return 0;
 }
 
 static void find_context_return(void)
@@ -43,7 +65,7 @@ static bool is_sanitized(void)
 
 static void connect_to_supervisor(void)
 {
-	if (!(session.watched = ring_map_private(sizeof *session.watched)) ||
+	if (!(session.image = ring_map_private(sizeof *session.image)) ||
 	    !ring_connect(RING_VARIABLE))
 		return;
 	struct tracer_shared *shared = ring_lane_bytes(ring_link.ring, &ring_link.settings);
@@ -51,7 +73,13 @@ static void connect_to_supervisor(void)
 	ring_link.image_flags = is_sanitized()		     ? IMAGE_SANITIZED
 				: next_is_replaced("malloc") ? IMAGE_OWN_ALLOCATOR
 							     : 0;
-	find_loader();
+	find_modules();
+	if (session.allocator.size)
+		ring_link.image_flags |= IMAGE_OTHER_ALLOCATOR;
+	if (session.settings.sample_bytes && !sampling_start())
+		return;
+	if (!ring_link.image_flags)
+		redirect_libc();
 	find_context_return();
 	session.shared = shared;
 }
@@ -83,8 +111,13 @@ __attribute__((constructor)) static void announce(void)
 		return;
 	struct writer *before = writer_call_out();
 	lifecycle_watch();
+	stop_signal_watch();
+	dl_iterate_phdr(add_static_tls, NULL);
+	if (ring_link.image_flags & IMAGE_OTHER_ALLOCATOR)
+		redirect_other_allocator();
 	if (!is_sanitized())
 		unwind_load();
+	unwind_take_no_lock();
 	writer_current = before;
 	writer_enter(CALLER);
 }

@@ -15,18 +15,26 @@
 
 enum { SESSION_WATCHED_MODULES = 2048 };
 
-/* The loader's records of the modules that a stack has passed through. A fork zeroes it. */
-struct watched_modules {
-	atomic_uint count;
-	_Atomic(const void *) records[SESSION_WATCHED_MODULES];
+/* What a forked child must not inherit, and so finds zeroed. */
+struct image_state {
+	_Atomic uint32_t holders; /* threads that wait for a search for lost blocks */
+	/* The loader's records of the modules that a stack has passed through. */
+	atomic_uint watched_count;
+	_Atomic(const void *) watched[SESSION_WATCHED_MODULES];
+};
+
+struct address_range {
+	uintptr_t start, size;
 };
 
 extern struct session {
 	struct tracer_shared *shared; /* NULL if there is no supervisor */
 	struct tracer_settings settings;
-	struct watched_modules *watched;
-	uintptr_t loader, loader_size; /* where the dynamic loader lies */
+	struct image_state *image;
+	struct address_range loader, libc, allocator; /* the last is empty if it is libc's */
+	bool watches_sizes; /* a block has its size in the word before it, as glibc's do */
 	uintptr_t context_return; /* where a function started by makecontext returns to */
+	size_t static_tls_bytes; /* that lie below a thread's descriptor */
 	bool started;
 } session;
 
@@ -38,9 +46,14 @@ static inline void session_count(enum tracer_counter counter)
 	atomic_fetch_add_explicit(&session.shared->counters[counter], 1, memory_order_relaxed);
 }
 
+static inline bool range_holds(struct address_range range, uintptr_t address)
+{
+	return address - range.start < range.size;
+}
+
 static inline bool session_in_loader(uintptr_t address)
 {
-	return address - session.loader < session.loader_size;
+	return range_holds(session.loader, address);
 }
 
 #pragma GCC visibility pop

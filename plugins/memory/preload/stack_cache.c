@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "plugins/memory/preload/module.h"
+#include "plugins/memory/preload/request.h"
 #include "plugins/memory/preload/writer.h"
 
 enum {
@@ -11,8 +12,7 @@ enum {
 	PROCESS_BUDGET = 192 << 20, /* shared between the writers, which start again beyond it */
 	LEAST_BUDGET = 1 << 20,
 	NEEDS_LIBUNWIND = 1, /* in place of a stack's number, at the end of a list */
-	SIGHTINGS_FOR_TRIE = 32,
-	BUILD_ID_TEXT = 130
+	SIGHTINGS_FOR_TRIE = 32
 };
 
 /* The second halves of the keys in `numbers`. */
@@ -101,8 +101,12 @@ static uint64_t module_number(struct writer *writer, const struct module *module
 	uint64_t number = table_get(&stacks->numbers, (uintptr_t)module->map, OF_MODULE);
 	if (number)
 		return number;
-	size_t size = module_path(module, stacks->text, TRACE_MAX_TEXT - BUILD_ID_TEXT) + 1;
-	size += module_build_id(module, stacks->text + size, BUILD_ID_TEXT) + 1;
+	size_t size = module_path(module, stacks->text, TRACE_MAX_TEXT - TRACER_ID_TEXT) + 1;
+	char *id = memset(stacks->text + size, 0, TRACER_ID_TEXT);
+	/* Only its contents tell it from the next file at that path, so they must be read now. */
+	if (!module_build_id(module, id, TRACER_ID_TEXT))
+		request_and_wait(REQUEST_MODULE_ID, (uintptr_t)module->map->l_ld, id);
+	size += strlen(id) + 1;
 	put_text(writer, TRACE_MODULE, stacks->text, size);
 	writer_watch_module(module->map);
 	table_add(&stacks->numbers, (uintptr_t)module->map, OF_MODULE, ++stacks->last_module);

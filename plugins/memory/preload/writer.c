@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/inject/unwind.h"
+#include "plugins/memory/preload/request.h"
 
 struct writer writer_states[WRITER_STATES];
 INJECT_THREAD_LOCAL struct writer *writer_current = &writer_states[WRITER_UNSET];
@@ -34,8 +35,9 @@ static struct writer *join(void)
 		stack_cache_init(writer->stacks = &pages->stacks);
 	if (ring_drop_unpublished(&writer->ring))
 		recover(writer);
-	*ring_reserve(&writer->ring, 1) =
-		trace_long(TRACE_THREAD, 0, (uint32_t)syscall(SYS_gettid));
+	uint64_t *record = ring_reserve(&writer->ring, 2);
+	record[0] = trace_long(TRACE_THREAD, 1, (uint32_t)syscall(SYS_gettid));
+	record[1] = (uintptr_t)pthread_self() - session.static_tls_bytes;
 	ring_publish(&writer->ring);
 	return writer;
 }
@@ -73,6 +75,8 @@ struct writer *writer_prepare(struct caller caller)
 	writer_caller = caller;
 	writer_set_state(WRITER_RECORDING);
 	session_start();
+	if (!range_holds(session.allocator, caller.return_address)) /* it may hold its lock */
+		request_await_search();
 	struct writer *writer = own_writer;
 	if (!writer || !writer->ring.slot) { /* a fork has zeroed it */
 		writer = own_writer = join();
@@ -87,6 +91,12 @@ struct writer *writer_prepare(struct caller caller)
 	writer_set_current(writer ? writer : &writer_states[WRITER_UNTRACED]);
 	errno = saved;
 	return writer;
+}
+
+struct writer *writer_own(void)
+{
+	return own_writer && own_writer->ring.slot && !own_writer->ring.detached ? own_writer
+										 : NULL;
 }
 
 static void put_time(struct writer *writer, uint64_t time)
@@ -132,9 +142,9 @@ void writer_put_far(struct writer *writer, uint64_t time, enum trace_tag tag, ui
 /* With too many modules to watch, any block may be one. */
 static bool is_watched(const void *record)
 {
-	unsigned count = session.watched->count;
+	unsigned count = session.image->watched_count;
 	for (unsigned i = 0; i < count && i < SESSION_WATCHED_MODULES; i++) {
-		if (session.watched->records[i] == record)
+		if (session.image->watched[i] == record)
 			return true;
 	}
 	return count > SESSION_WATCHED_MODULES;
@@ -144,9 +154,9 @@ void writer_watch_module(const void *record)
 {
 	if (is_watched(record))
 		return;
-	unsigned i = session.watched->count++;
+	unsigned i = session.image->watched_count++;
 	if (i < SESSION_WATCHED_MODULES)
-		session.watched->records[i] = record;
+		session.image->watched[i] = record;
 }
 
 void writer_note_loader_free(const void *block)

@@ -2,6 +2,7 @@
 #ifndef PLUGINS_MEMORY_PRELOAD_WRITER_H
 #define PLUGINS_MEMORY_PRELOAD_WRITER_H
 
+#include "plugins/memory/preload/sampling.h"
 #include "plugins/memory/preload/session.h"
 #include "plugins/memory/preload/stack_cache.h"
 #include "plugins/memory/trace_format.h"
@@ -32,6 +33,14 @@ extern INJECT_THREAD_LOCAL struct writer *writer_current;
 extern INJECT_THREAD_LOCAL struct caller writer_caller; /* of the call in progress */
 
 struct writer *writer_prepare(struct caller caller);
+/* The thread's writer whatever its state, or NULL. */
+struct writer *writer_own(void);
+
+static inline bool writer_is_in_event(const struct writer *writer)
+{
+	return writer->ring.chunk->end & RING_BUSY;
+}
+
 /* A record that takes its place among the events by its time. Gives the room for its words. */
 uint64_t *writer_put_timed(struct writer *writer, uint64_t time, enum trace_long_kind kind,
 			   uint32_t value, size_t words);
@@ -104,7 +113,7 @@ HOT_INLINE void writer_record_alloc(struct writer *writer, struct caller caller,
 				    size_t size)
 {
 	writer_set_state(WRITER_RECORDING);
-	if (LIKELY(block)) {
+	if (LIKELY(block) && sampling_takes(block, size)) {
 		uint32_t stack = stack_cache_identify(writer, writer->stacks, caller);
 		writer_put(writer, ring_begin(&writer->ring), TRACE_ALLOC, block, size, stack);
 	}

@@ -1,4 +1,6 @@
 /* Every limit on the evidence, and whether the figures can be used. */
+#include <math.h>
+
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/heap/evidence.h"
@@ -13,82 +15,10 @@ enum { NOTE_LIMIT = 100 };
 
 #define COUNTED(number) units_format((double)(number), "count").text
 
-static uint64_t lost_events(const struct findings *findings)
-{
-	return larger(flight_report_lost_events(findings_flight_report(findings)),
-		      findings->integrity.missing_events);
-}
-
-static bool was_cut(const struct findings *findings)
-{
-	VECTOR_EACH(note, findings->notes)
-		if (str_equal(findings_text(findings, note->kind), "capture_truncated"))
-			return findings->integrity.status != INTEGRITY_COMPLETE;
-	return false;
-}
-
-bool results_events_lost(const struct findings *findings)
-{
-	return lost_events(findings) || findings->integrity.unfinished || was_cut(findings);
-}
-
-static bool lacks_sizes(const struct findings *findings)
-{
-	const struct figures *own = &findings->totals[CLASS_MALLOC];
-	const struct figures *marked = &findings->totals[CLASS_MARKED];
-	return !findings->is_binary && (own->allocations || marked->allocations) &&
-	       !own->allocated_bytes && !marked->allocated_bytes;
-}
-
-size_t results_known_columns(const struct findings *findings)
-{
-	if (lacks_sizes(findings))
-		return HEAP_ALLOCATED;
-	return results_events_lost(findings) ? HEAP_PEAK : HEAP_COLUMN_COUNT;
-}
-
-static bool is_partial(const struct findings *findings)
-{
-	static const char *const kinds[] = { "static_binary",	 "setuid_binary",
-					     "untraced_program", "built_in_allocator",
-					     "sanitizer_build",	 "missed_calls" };
-	VECTOR_EACH(note, findings->notes)
-		for (size_t i = 0; i < COUNT_OF(kinds); i++)
-			if (str_equal(findings_text(findings, note->kind), kinds[i]))
-				return true;
-	return findings->processes_left_running || results_events_lost(findings);
-}
-
-uint32_t results_count_flags(profrun_job *job, const struct findings *findings)
-{
-	if (is_partial(findings))
-		return PROFRUN_PARTIAL;
-	bool is_server = job->fact(job, "stopped") || job->fact(job, "load");
-	return findings->counts_may_vary || is_server ? 0 : PROFRUN_EXACT;
-}
-
-uint32_t results_peak_flags(profrun_job *job, const struct findings *findings)
-{
-	if (findings->overlap_unknown)
-		return PROFRUN_PARTIAL;
-	return results_count_flags(job, findings) & ~(findings->peak_may_vary ? PROFRUN_EXACT : 0U);
-}
-
-uint32_t results_better(profrun_job *job, const struct findings *findings, size_t column)
-{
-	return PROFRUN_LOWER | PROFRUN_GATED |
-	       (column == HEAP_PEAK ? results_peak_flags : results_count_flags)(job, findings);
-}
-
-bool results_have_times(const struct findings *findings)
-{
-	return findings->end_ns != 0;
-}
-
 /* Unknown keys are passed over and numbers default to 0, so a misspelt key would not show. */
 static void check_keys(profrun_job *job, const struct findings *findings)
 {
-	if (lacks_sizes(findings))
+	if (!results_have_sizes(findings))
 		job->caveat(job, "missing_sizes",
 			    "no allocation has a size, so the report's bytes are all 0 and mean "
 			    "nothing; give each alloc event the key \"size\"");
@@ -101,7 +31,7 @@ static void check_keys(profrun_job *job, const struct findings *findings)
 static void check_integrity(profrun_job *job, const struct findings *findings)
 {
 	enum integrity_status status = findings->integrity.status;
-	uint64_t lost = lost_events(findings);
+	uint64_t lost = results_lost_event_count(findings);
 	if (lost)
 		job->caveat(
 			job, "lost_events",
@@ -144,7 +74,7 @@ static void check_anomalies(profrun_job *job, const struct findings *findings)
 			text_addf(&list, "%s%s: %s", list.length ? ", " : "",
 				  report_anomaly_names[i], COUNTED(count));
 	}
-	if (list.length && !lost_events(findings))
+	if (list.length && !results_lost_event_count(findings))
 		job->caveat(job, "heap_anomalies",
 			    "some events do not pair up (%s), so live bytes and lifetimes may be "
 			    "off; the report's memory rows show in which pools: look there for a "
@@ -170,6 +100,20 @@ static void check_stacks(profrun_job *job, const struct findings *findings)
 			    "totals and call sites are right; raise memory.depth, or build with "
 			    "-fasynchronous-unwind-tables",
 			    COUNTED(count));
+}
+
+/* The other reasons for which a process is not searched have their own caveats. */
+static void check_search(profrun_job *job, const struct findings *findings)
+{
+	bool was_wanted = findings->resident_points.count || findings->processes_searched;
+	if (findings->processes_not_searched && was_wanted && !findings->sample_bytes &&
+	    findings->flight_report == NO_NUMBER && !job->fact(job, "failed") &&
+	    !results_have_note(findings, "lost_blocks_unknown"))
+		job->caveat(
+			job, "lost_blocks_unknown",
+			"it is not known which blocks were lost, because %s of the processes ended "
+			"without a call to exit, as when a signal kills one; let each of them exit",
+			COUNTED(findings->processes_not_searched));
 }
 
 static void check_name(profrun_job *job, const struct findings *findings)
@@ -223,6 +167,12 @@ static enum profrun_state cross_check(profrun_job *job, const struct findings *f
 		seen.allocated_bytes += (double)findings->totals[i].allocated_bytes;
 		seen.peak_bytes += (double)findings->levels[i].peak_bytes;
 	}
+	/* What lies outside the heap needs no caveat where it has been explained, or cannot be
+	 * told. */
+	if (results_know_resident_set(findings) || findings->sample_bytes)
+		seen.peak_bytes = INFINITY;
+	if (findings->sample_bytes)
+		seen.allocated_bytes = NAN;
 	return heap_check_evidence(job, &seen);
 }
 
@@ -235,6 +185,7 @@ enum profrun_state results_judge(profrun_job *job, const struct findings *findin
 	}
 	check_anomalies(job, findings);
 	check_stacks(job, findings);
+	check_search(job, findings);
 	check_name(job, findings);
 	check_keys(job, findings);
 	check_integrity(job, findings);

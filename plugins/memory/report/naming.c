@@ -4,6 +4,7 @@
 
 #include "lib/base/file.h"
 #include "lib/heap/allocator.h"
+#include "lib/heap/site.h"
 
 /* Each adds to the one before, and is used only while a name is not unique. */
 enum detail { DETAIL_LINE, DETAIL_CALLER, DETAIL_OFFSET, DETAIL_NUMBER, DETAIL_COUNT };
@@ -48,6 +49,39 @@ size_t naming_allocator_depth(const struct named_frame *named)
 	return depth;
 }
 
+/* The place of the innermost function that is the user's, or `count`. */
+static size_t find_users(const struct named_frame *named)
+{
+	size_t depth = 0;
+	while (depth < named->count && heap_is_runtime_frame(&named->frames[depth]))
+		depth++;
+	return depth;
+}
+
+static const struct profrun_frame *site_of(const struct named_frame *named)
+{
+	size_t depth = find_users(named);
+	return &named->frames[depth < named->count ? depth : naming_allocator_depth(named)];
+}
+
+struct site_name naming_site(profrun_job *job, const struct findings *findings, uint32_t stack)
+{
+	struct site_name leaf = { 0 };
+	for (; stack >= STACK_FIRST; stack = findings->stacks.items[stack].caller) {
+		struct named_frame named;
+		naming_resolve(job, findings, findings->stacks.items[stack].frame, &named);
+		const struct profrun_frame *site = site_of(&named),
+					   *outermost = &named.frames[named.count - 1];
+		if (find_users(&named) == named.count)
+			leaf.function = leaf.function ? leaf.function : site->function;
+		else if (site == outermost || heap_is_runtime_frame(outermost))
+			return (struct site_name){ site->function };
+		else
+			return (struct site_name){ outermost->function, site->function };
+	}
+	return leaf;
+}
+
 static void add_place(struct text *name, const struct profrun_frame *frame)
 {
 	text_add(name, frame->function);
@@ -60,7 +94,7 @@ static bool name_pool(profrun_job *job, struct findings *findings, struct pool *
 {
 	struct named_frame named;
 	naming_resolve(job, findings, pool->frame, &named);
-	const struct profrun_frame *site = &named.frames[naming_allocator_depth(&named)];
+	const struct profrun_frame *site = site_of(&named);
 	const struct profrun_frame *outermost = &named.frames[named.count - 1];
 	AUTO_TEXT struct text name = { 0 };
 	add_place(&name, site);

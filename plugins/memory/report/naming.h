@@ -21,6 +21,14 @@ void naming_resolve(profrun_job *job, const struct findings *findings, uint32_t 
 /* How many of its innermost functions are an allocator's. The last never counts. */
 size_t naming_allocator_depth(const struct named_frame *named);
 
+struct site_name {
+	const char *function; /* NULL for a stack with no frame */
+	const char *inlined; /* the function in it that made the call, or NULL */
+};
+
+/* Of the innermost frame of the user's own code, or else of the leaf. */
+struct site_name naming_site(profrun_job *job, const struct findings *findings, uint32_t stack);
+
 /* Both fail only for lack of memory. No two call sites get the same name. */
 bool naming_name_pools(profrun_job *job, struct findings *findings);
 bool naming_store_frames(profrun_job *job, struct findings *findings);

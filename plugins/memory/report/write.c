@@ -205,12 +205,38 @@ static void write_live(struct page page, const struct occurrence_row *row,
 	end_block(page, block);
 }
 
+static void put_estimates(struct page page, const struct figures *figures)
+{
+	put_number(page, "allocations", figures->allocations);
+	put_number(page, "allocated_bytes", figures->allocated_bytes);
+	put_number(page, "live_bytes", figures->live_bytes);
+	put_number(page, "high_water_live_bytes", figures->high_water_bytes);
+	end_row(page);
+}
+
+/* The blocks that were sampled are mostly large ones, so their lifetimes would mislead. */
+static void write_sampled(struct page page, const struct report *report)
+{
+	begin_row(page, "sampled_summary", "tracy memory sampled");
+	put_number(page, "sample_bytes", report->findings->sample_bytes);
+	put_estimates(page, &report->findings->totals[CLASS_MALLOC]);
+	VECTOR_EACH(row, report->pools) {
+		begin_row(page, "sampled_memory", "sampled_memory");
+		put_string(page, "name", row->name);
+		put_estimates(page, &row->pool->figures);
+	}
+}
+
 bool report_write(const struct report *report, enum report_form form, const char *path,
 		  struct error *error)
 {
 	struct page page = { fopen(path, "we"), form == REPORT_JSONL };
 	if (!page.file)
 		return error_errno(error, "cannot write %s", path);
+	if (report->findings->sample_bytes) {
+		write_sampled(page, report);
+		return file_close(page.file, path, error);
+	}
 	write_summary(page, report);
 	VECTOR_EACH(row, report->pools)
 		write_pool(page, row);

@@ -4,25 +4,68 @@
 
 #include "lib/base/text.h"
 #include "plugins/memory/analysis_arguments.h"
-#include "plugins/memory/trace/allocators.h"
-#include "plugins/memory/trace/decoder.h"
+#include "plugins/memory/supervisor/module_code.h"
+#include "plugins/memory/trace/stream.h"
 #include "plugins/memory/trace/trace_file.h"
 
 struct analysis {
 	struct decoder decoder;
 	struct trace_file *kept; /* or NULL */
+	struct module_code *modules;
 	char *findings_path, *spill_path;
 };
 
-static bool find_allocators(void *context, const char *path, const char *build_id,
-			    struct allocator_code *code)
+static void meet_module(void *context, int pid, const char *path, const char *build_id)
 {
 	const struct analysis *analysis = context;
-	if (!allocators_find(path, build_id, code))
+	module_code_meet(analysis->modules, pid, path, build_id);
+}
+
+static bool find_allocators(void *context, const char *path, const char *build_id,
+			    struct code_ranges *code)
+{
+	const struct analysis *analysis = context;
+	if (!module_code_find_allocators(analysis->modules, path, build_id, code))
 		return false;
 	if (analysis->kept)
 		trace_file_write_allocators(analysis->kept, path, build_id, code);
 	return true;
+}
+
+static bool is_runtime(void *context, const char *path, const char *build_id, uint64_t offset)
+{
+	const struct analysis *analysis = context;
+	bool answer = module_code_is_runtime(analysis->modules, path, build_id, offset);
+	if (answer && analysis->kept)
+		trace_file_write_runtime_frame(analysis->kept, path, build_id, offset);
+	return answer;
+}
+
+const struct analyser *analysis_analyser(const struct analysis *analysis)
+{
+	return analysis->decoder.analyser;
+}
+
+const struct process *analysis_process(const struct analysis *analysis, uint32_t number)
+{
+	const struct decoder *decoder = &analysis->decoder;
+	const struct stream *stream =
+		number < decoder->streams.count ? decoder->streams.items[number] : NULL;
+	return stream && !stream->has_end ? stream->process : NULL;
+}
+
+bool analysis_is_up_to_date(const struct analysis *analysis, uint32_t number)
+{
+	const struct stream *stream = analysis->decoder.streams.items[number];
+	VECTOR_EACH(writer, stream->writers)
+		if (writer->next < writer->words.count)
+			return false;
+	return stream->has_begun;
+}
+
+const char *analysis_identify_module(struct analysis *analysis, int pid, uint64_t address)
+{
+	return module_code_identify(analysis->modules, pid, address);
 }
 
 static bool start(struct analysis *analysis, const char *const *words, struct error *error)
@@ -42,8 +85,9 @@ static bool start(struct analysis *analysis, const char *const *words, struct er
 	analysis->decoder.analyser = analyser_new(&settings, error);
 	if (!analysis->decoder.analyser || !decoder_start(&analysis->decoder, error))
 		return false;
-	analysis->decoder.stacks.find_allocators = find_allocators;
-	analysis->decoder.stacks.context = analysis;
+	analysis->modules = module_code_new(words[ANALYSIS_MODULES_PATH]);
+	analysis->decoder.stacks.live =
+		(struct live_modules){ analysis, meet_module, find_allocators, is_runtime };
 	return !words[ANALYSIS_TRACE_PATH][0] ||
 	       (analysis->kept = trace_file_create(words[ANALYSIS_TRACE_PATH],
 						   &analysis->decoder.header, error));
@@ -99,6 +143,7 @@ void analysis_free(struct analysis *analysis)
 	if (!analysis)
 		return;
 	trace_file_close(analysis->kept, NULL);
+	module_code_finish(analysis->modules);
 	decoder_free(&analysis->decoder);
 	analyser_free(analysis->decoder.analyser);
 	free(analysis->findings_path);

@@ -6,6 +6,8 @@
 #include "plugins/memory/trace_format.h"
 
 struct analysis;
+struct analyser;
+struct process;
 
 /* `words` are those of the supervisor's --analysis options, and end at NULL. */
 struct analysis *analysis_open(const char *const *words, const struct trace_header *header,
@@ -16,6 +18,13 @@ bool analysis_feed(struct analysis *analysis, const struct trace_chunk *chunk, c
 		   struct error *error);
 /* Follows the FINISH chunk, and leaves the results where the lane's summarize finds them. */
 bool analysis_finish(struct analysis *analysis, struct error *error);
+const struct analyser *analysis_analyser(const struct analysis *analysis);
+/* NULL once its END chunk has been fed. */
+const struct process *analysis_process(const struct analysis *analysis, uint32_t number);
+/* Whether all the records that were fed for that process have been merged. */
+bool analysis_is_up_to_date(const struct analysis *analysis, uint32_t number);
+/* What tells the file that is mapped there from others, or NULL. */
+const char *analysis_identify_module(struct analysis *analysis, int pid, uint64_t address);
 void analysis_free(struct analysis *analysis);
 
 #endif

@@ -18,12 +18,14 @@ static void put_start(void *context, uint32_t process, const struct ring_image *
 {
 	const struct chunk_maker *maker = context;
 	coverage_image(maker->coverage, image);
+	inspector_add(maker->inspector, process, image);
 	size_t length = strlen(image->program);
 	uint32_t size = feed_size(sizeof(struct trace_process), length);
 	AUTO_FREE struct trace_process *payload = xcalloc(1, size);
 	payload->pid = (uint32_t)image->pid.number;
 	payload->flags = (image->flags & RING_FORKED ? TRACE_FORKED : 0) |
-			 (program_is_launcher(image->program) ? TRACE_LAUNCHER : 0);
+			 (program_is_launcher(image->program) ? TRACE_LAUNCHER : 0) |
+			 (image->flags & IMAGE_OTHER_ALLOCATOR ? TRACE_OTHER_ALLOCATOR : 0);
 	memcpy(payload->program, image->program, length);
 	feed_put(&maker->feed,
 		 (struct trace_chunk){ TRACE_CHUNK_PROCESS, size, process, image->fork_number,
@@ -47,6 +49,7 @@ static void put_end(void *context, uint32_t process, const struct drain_end *end
 						     [DRAIN_REPLACED] = TRACE_REPLACED,
 						     [DRAIN_LEFT_RUNNING] = TRACE_LEFT_RUNNING };
 	const struct chunk_maker *maker = context;
+	inspector_remove(maker->inspector, process);
 	_Alignas(8) struct trace_end payload = { endings[end->ending], end->threaded };
 	feed_put(&maker->feed,
 		 (struct trace_chunk){ TRACE_CHUNK_END, sizeof payload, process, 0, end->time },

@@ -4,10 +4,12 @@
 
 #include "lib/ring/drain.h"
 #include "plugins/memory/supervisor/coverage.h"
+#include "plugins/memory/supervisor/inspector.h"
 
 struct chunk_maker {
 	struct feed feed;
 	struct coverage *coverage;
+	struct inspector *inspector;
 };
 
 struct trace_header chunks_header(const struct segment *segment);

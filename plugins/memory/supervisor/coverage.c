@@ -161,23 +161,6 @@ void coverage_damage(struct coverage *coverage)
 	coverage->damaged = true;
 }
 
-PRINTF_LIKE(4)
-static void note(const struct feed *feed, bool invalidates, const char *kind, const char *format,
-		 ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *message = xvasprintf(format, arguments);
-	va_end(arguments);
-	size_t length = strlen(message);
-	uint32_t size = feed_size(sizeof(struct trace_note), length);
-	AUTO_FREE struct trace_note *payload = xcalloc(1, size);
-	payload->invalidates = invalidates;
-	snprintf(payload->kind, sizeof payload->kind, "%s", kind);
-	memcpy(payload->message, message, length);
-	feed_put(feed, (struct trace_chunk){ TRACE_CHUNK_NOTE, size }, payload);
-}
-
 static void figure(const struct feed *feed, const char *name, uint64_t count)
 {
 	struct trace_figure payload = { count };
@@ -193,9 +176,9 @@ static void note_unseen(const struct coverage *coverage, const struct feed *feed
 		return;
 	AUTO_FREE char *others =
 		xasprintf(" (the same goes for %zu more of the processes)", unseen->count - 1);
-	note(feed, unseen->includes_workload || !coverage->saw_real_program, kind,
-	     "the allocations of %s were not seen%s: %s", unseen->example,
-	     unseen->count > 1 ? others : "", explanation);
+	feed_note(feed, unseen->includes_workload || !coverage->saw_real_program, kind,
+		  "the allocations of %s were not seen%s: %s", unseen->example,
+		  unseen->count > 1 ? others : "", explanation);
 }
 
 enum obstacle { STATIC_BINARY, FOREIGN_BINARY, SETUID_BINARY, NOT_PRELOADED, OBSTACLES };
@@ -246,17 +229,18 @@ static void note_verification(const struct tracer_shared *shared, const struct f
 	uint64_t mismatched = shared->counters[TRACER_MISMATCHED_STACKS];
 	figure(feed, "verified_stacks", verified);
 	if (!verified) {
-		note(feed, false, "nothing_verified",
-		     "verify compared no stack: that takes libunwind.so.8, the x86-64 fast path, "
-		     "and a program that allocates");
+		feed_note(feed, false, "nothing_verified",
+			  "verify compared no stack: that takes libunwind.so.8, the x86-64 fast "
+			  "path, "
+			  "and a program that allocates");
 		return;
 	}
 	figure(feed, "mismatched_stacks", mismatched);
 	if (mismatched)
-		note(feed, true, "stack_mismatch",
-		     "libunwind disagreed on %" PRIu64 " of %" PRIu64
-		     " stacks; set the option portable to use libunwind alone",
-		     mismatched, verified);
+		feed_note(feed, true, "stack_mismatch",
+			  "libunwind disagreed on %" PRIu64 " of %" PRIu64
+			  " stacks; set the option portable to use libunwind alone",
+			  mismatched, verified);
 }
 
 void coverage_report(const struct coverage *coverage, const struct tracer_settings *settings,
@@ -274,18 +258,25 @@ void coverage_report(const struct coverage *coverage, const struct tracer_settin
 	if (settings->verify)
 		note_verification(shared, feed);
 	if (missed)
-		note(feed, false, "missed_calls",
-		     "%" PRIu64 " calls were not recorded, because a signal handler made or left "
-		     "them in the middle of another; keep malloc, marks and longjmp out of "
-		     "asynchronous handlers",
-		     missed);
+		feed_note(feed, false, "missed_calls",
+			  "%" PRIu64
+			  " calls were not recorded, because a signal handler made or left "
+			  "them in the middle of another; keep malloc, marks and longjmp out of "
+			  "asynchronous handlers",
+			  missed);
 	if (threads)
-		note(feed, true, "untraced_threads",
-		     "%" PRIu64 " threads were not traced, because more than %" PRIu32
-		     " ran at once or there was no memory for their state; raise max_threads",
-		     threads, coverage->segment->settings.writers);
+		feed_note(feed, true, "untraced_threads",
+			  "%" PRIu64 " threads were not traced, because more than %" PRIu32
+			  " ran at once or there was no memory for their state; raise max_threads",
+			  threads, coverage->segment->settings.writers);
+	if (shared->counters[TRACER_HIDDEN_HEAPS])
+		feed_note(feed, false, "hidden_heap",
+			  "a library has a malloc that cannot be traced, because it was loaded "
+			  "with dlmopen, or with RTLD_DEEPBIND beside another allocator than "
+			  "libc's; load it with a plain dlopen");
 	if (coverage->damaged)
-		note(feed, true, "trace_overwritten",
-		     "the workload wrote over the tracer's memory; look for the stray write with "
-		     "a sanitizer");
+		feed_note(feed, true, "trace_overwritten",
+			  "the workload wrote over the tracer's memory; look for the stray write "
+			  "with "
+			  "a sanitizer");
 }

@@ -12,6 +12,8 @@
 #include "plugins/memory/supervisor/chunks.h"
 #include "plugins/memory/supervisor/flight.h"
 
+#define ENDING_NS (5 * NS_PER_MS)
+#define ENDING_PAUSE_NS (200 * NS_PER_US)
 enum { OWN_FAILURE = 125 };
 
 struct options {
@@ -60,6 +62,8 @@ static struct options parse_options(int argc, char **argv)
 					       { "max-depth", required_argument, NULL, 'd' },
 					       { "max-threads", required_argument, NULL, 't' },
 					       { "portable", no_argument, NULL, 'p' },
+					       { "sample", required_argument, NULL, 's' },
+					       { "stop-signal", required_argument, NULL, 'k' },
 					       { "verify", no_argument, NULL, 'v' },
 					       { NULL } };
 	struct options options = { { .writers = 4096, .lane_bytes = sizeof(struct tracer_shared) },
@@ -79,6 +83,11 @@ static struct options parse_options(int argc, char **argv)
 			options.ring.writers = number_argument(known[i].name, 1, RING_MAX_WRITERS);
 		else if (letter == 'p')
 			options.settings.portable = true;
+		else if (letter == 's')
+			options.settings.sample_bytes =
+				number_argument(known[i].name, 1, INT64_MAX);
+		else if (letter == 'k')
+			options.settings.stop_signal = (int)number_argument(known[i].name, 1, NSIG);
 		else if (letter == 'v')
 			options.settings.verify = true;
 		else
@@ -90,6 +99,9 @@ static struct options parse_options(int argc, char **argv)
 #ifndef __x86_64__
 	options.settings.portable = true;
 #endif
+	/* Both need the analyser to know every live block while the workload runs. */
+	options.settings.inspects = !options.flight_capacity && !options.settings.sample_bytes;
+	options.settings.records_mappings = !options.flight_capacity;
 	options.ring.use_tsc = !options.settings.portable;
 	return options;
 }
@@ -108,6 +120,22 @@ static void analyse(void *context, const struct trace_chunk *chunk, const void *
 		analysis_feed(live->analysis, chunk, payload, &live->error);
 }
 
+/* A process that has been let go at its exit ends soon, and nothing would wake the supervisor. */
+static void follow(struct supervised *child, struct inspector *inspector, struct coverage *coverage,
+		   const struct live_analysis *live)
+{
+	for (int64_t pause = 0, ending_until = 0;
+	     !live->error.message && !supervise_wait(child, 0);) {
+		pause = drain_pause_ns(drain_round(inspector->drain), pause);
+		coverage_launches(coverage, false);
+		if (inspector_step(inspector))
+			ending_until = clock_monotonic_ns() + ENDING_NS;
+		segment_sleep(inspector->segment, pause && clock_monotonic_ns() < ending_until
+							  ? ENDING_PAUSE_NS
+							  : pause);
+	}
+}
+
 static void trace(const struct options *options, const struct segment *segment,
 		  struct supervised *child, struct live_analysis *live)
 {
@@ -116,21 +144,24 @@ static void trace(const struct options *options, const struct segment *segment,
 	if (!live->analysis)
 		return;
 	struct feed feed = { analyse, live };
+	feed_put(&feed, (struct trace_chunk){ TRACE_CHUNK_SETTINGS, sizeof(struct trace_settings) },
+		 &(struct trace_settings){ options->settings.sample_bytes,
+					   (uint64_t)segment->created.ns,
+					   options->settings.records_mappings });
 	struct flight *flight = options->flight_capacity ? flight_new(options->flight_capacity,
 								      options->flight_policy, feed)
 							 : NULL;
 	struct coverage *coverage = coverage_new(segment, child->pid, options->command[0]);
-	struct chunk_maker maker = { flight ? flight_input(flight) : feed, coverage };
-	struct drain *drain = drain_new(segment, chunks_client(&maker));
-	for (int64_t pause = 0; !live->error.message && !supervise_wait(child, pause);) {
-		pause = drain_pause_ns(drain_round(drain), pause);
-		coverage_launches(coverage, false);
-	}
+	struct inspector inspector = { segment, options->settings, live->analysis, feed };
+	struct chunk_maker maker = { flight ? flight_input(flight) : feed, coverage, &inspector };
+	struct drain *drain = inspector.drain = drain_new(segment, chunks_client(&maker));
+	follow(child, &inspector, coverage, live);
 	if (!drain_finish(drain))
 		coverage_damage(coverage);
 	coverage_launches(coverage, true);
 	if (flight)
 		flight_finish(flight);
+	inspector_finish(&inspector);
 	coverage_report(coverage, &options->settings, &feed);
 	feed_put(&feed, (struct trace_chunk){ TRACE_CHUNK_FINISH }, NULL);
 	if (!live->error.message)

@@ -21,6 +21,7 @@ static bool explain(const struct decoder *decoder, struct error *error)
 bool decoder_start(struct decoder *decoder, struct error *error)
 {
 	decoder->analyser->findings.is_binary = true;
+	decoder->is_watched = decoder->copy;
 	return stack_table_start(&decoder->stacks, &decoder->analyser->findings) ||
 	       explain(decoder, error);
 }
@@ -68,10 +69,12 @@ static bool take_process(struct decoder *decoder, const struct trace_chunk *chun
 	struct stream *stream = decoder->streams.items[chunk->process];
 	if (!VECTOR_PUSH(decoder->running, stream))
 		return false;
+	process->pid = facts.pid;
 	stream->began = chunk->time;
 	stream->fork_number = chunk->writer;
 	stream->is_launcher = facts.flags & TRACE_LAUNCHER;
 	process->forked = facts.flags & TRACE_FORKED;
+	process->has_other_allocator = facts.flags & TRACE_OTHER_ALLOCATOR;
 	if (!has_merges(decoder)) {
 		process_set_apart(process);
 		decoder->analyser->findings.overlap_unknown = chunk->process > 0;
@@ -100,6 +103,65 @@ static bool take_end(struct stream *stream, uint64_t time, struct payload *paylo
 	return true;
 }
 
+static bool take_region(struct stream *stream, struct payload *payload)
+{
+	enum { LEAST_PAGE_SHIFT = 12, MOST_PAGE_SHIFT = 18, ADDRESS_BITS = 60 };
+	struct decoder *decoder = stream->decoder;
+	struct process *process = stream->process;
+	struct trace_region shape;
+	if (!take_bytes(payload, &shape, sizeof shape) ||
+	    (size_t)(payload->end - payload->at) < region_bitmap_bytes(&shape))
+		return decoder_refuse(decoder, SHORT_CHUNK);
+	const char *present = payload->at;
+	payload->at += region_bitmap_bytes(&shape);
+	const char *file = take_string(payload);
+	if (!streams_explain_snapshot(decoder))
+		return false;
+	const struct region *last =
+		process->regions.count ? &process->regions.items[process->regions.count - 1] : NULL;
+	if (!file || shape.kind >= TRACE_REGION_KINDS || shape.pages > TRACE_REGION_MAX_PAGES ||
+	    shape.page_shift < LEAST_PAGE_SHIFT || shape.page_shift > MOST_PAGE_SHIFT ||
+	    (shape.start | shape.other_bytes << 12) >> ADDRESS_BITS ||
+	    (last && shape.start < region_end(&last->shape)))
+		return decoder_refuse(decoder, "a region is impossible, or out of order");
+	return resident_add_region(process, &shape, present, file);
+}
+
+static bool take_snapshot(struct decoder *decoder, uint64_t time, struct payload *payload)
+{
+	struct findings *findings = &decoder->analyser->findings;
+	struct trace_snapshot snapshot;
+	if (!take_bytes(payload, &snapshot, sizeof snapshot))
+		return decoder_refuse(decoder, SHORT_CHUNK);
+	findings->resident_high_water_bytes =
+		larger(findings->resident_high_water_bytes, snapshot.high_water_bytes);
+	if (!streams_explain_snapshot(decoder))
+		return false;
+	decoder->snapshot_time = larger(time, 1);
+	return true;
+}
+
+static bool take_unreachable(struct stream *stream, struct payload *payload)
+{
+	for (uint64_t word; take_bytes(payload, &word, sizeof word);)
+		if (!process_note_lost(stream->process, word & ~(uint64_t)TRACE_LOST_INDIRECTLY,
+				       word & TRACE_LOST_INDIRECTLY))
+			return decoder_refuse(stream->decoder, "a lost block is not live");
+	return true;
+}
+
+static bool take_settings(struct decoder *decoder, struct payload *payload)
+{
+	struct trace_settings settings;
+	if (!take_bytes(payload, &settings, sizeof settings))
+		return decoder_refuse(decoder, SHORT_CHUNK);
+	decoder->analyser->findings.origin_ns = settings.origin_ns;
+	decoder->analyser->findings.sample_bytes = settings.sample_bytes;
+	decoder->analyser->findings.has_mappings = settings.records_mappings;
+	decoder->is_watched |= settings.sample_bytes != 0;
+	return true;
+}
+
 static bool take_process_chunk(struct decoder *decoder, const struct trace_chunk *chunk,
 			       struct payload *payload)
 {
@@ -110,7 +172,13 @@ static bool take_process_chunk(struct decoder *decoder, const struct trace_chunk
 	if (chunk->kind == TRACE_CHUNK_RECORDS)
 		return stream_add(stream, chunk->writer, payload->at,
 				  chunk->size / sizeof(uint64_t));
-	if (chunk->kind == TRACE_CHUNK_WATERMARK)
+	if (chunk->kind == TRACE_CHUNK_REGION)
+		return take_region(stream, payload);
+	if (chunk->kind == TRACE_CHUNK_UNREACHABLE)
+		return take_unreachable(stream, payload);
+	if (chunk->kind == TRACE_CHUNK_SEARCHED)
+		stream->process->searched = true;
+	else if (chunk->kind == TRACE_CHUNK_WATERMARK)
 		stream->watermark = chunk->time;
 	else if (!take_end(stream, chunk->time, payload))
 		return false;
@@ -155,9 +223,23 @@ static bool take_allocators(struct decoder *decoder, struct payload *payload)
 	if (module == NO_NUMBER)
 		return false;
 	for (struct code_range range; take_bytes(payload, &range, sizeof range);)
-		if (!VECTOR_PUSH(decoder->stacks.allocators.items[module].ranges, range))
+		if (!VECTOR_PUSH(decoder->stacks.modules.items[module].allocators.each, range))
 			return false;
 	return true;
+}
+
+static bool take_runtime_frame(struct decoder *decoder, struct payload *payload)
+{
+	uint32_t module = take_module(decoder, payload);
+	uint64_t offset;
+	if (module == NO_NUMBER)
+		return false;
+	if (!take_bytes(payload, &offset, sizeof offset))
+		return decoder_refuse(decoder, SHORT_CHUNK);
+	uint32_t frame = stack_table_frame(&decoder->stacks, module, offset);
+	if (frame != NO_NUMBER)
+		decoder->stacks.owners.items[frame] = OWNER_RUNTIME;
+	return frame != NO_NUMBER;
 }
 
 static bool take_name(struct decoder *decoder, struct payload *payload)
@@ -191,9 +273,18 @@ static bool take_chunk(struct decoder *decoder, const struct trace_chunk *chunk,
 	case TRACE_CHUNK_RECORDS:
 	case TRACE_CHUNK_WATERMARK:
 	case TRACE_CHUNK_END:
+	case TRACE_CHUNK_REGION:
+	case TRACE_CHUNK_UNREACHABLE:
+	case TRACE_CHUNK_SEARCHED:
 		return take_process_chunk(decoder, chunk, payload);
 	case TRACE_CHUNK_MERGE:
 		return streams_merge(decoder, chunk->time);
+	case TRACE_CHUNK_SNAPSHOT:
+		return take_snapshot(decoder, chunk->time, payload);
+	case TRACE_CHUNK_SETTINGS:
+		return take_settings(decoder, payload);
+	case TRACE_FILE_CHUNK_RUNTIME_FRAME:
+		return take_runtime_frame(decoder, payload);
 	case TRACE_CHUNK_NOTE:
 		return take_note(decoder, payload);
 	case TRACE_CHUNK_FIGURE:

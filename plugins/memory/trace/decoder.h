@@ -20,6 +20,8 @@ struct decoder {
 	VECTOR(struct turn) turns; /* a binary heap, during a merge */
 	const char *damage; /* why a chunk was refused; with none, errno tells */
 	uint64_t start_ns, latest_ns;
+	uint64_t snapshot_time; /* of one that the merge has yet to come to, or 0 */
+	bool is_watched; /* events are copied or weighed, which the usual path leaves out */
 	bool finished;
 };
 

@@ -1,4 +1,7 @@
-/* Puts the starts and ends of processes in their places among the events. */
+/* Puts the starts and ends of processes, snapshots and checkpoints in their places among the
+ * events. */
+#include <math.h>
+
 #include "lib/base/clock.h"
 #include "plugins/memory/trace/stream.h"
 
@@ -25,7 +28,13 @@ static void begin_stream(struct stream *stream)
 {
 	stream->has_begun = true;
 	if (stream->process->forked)
-		inheritance_adopt(stream->process, stream->fork_number);
+		stream->process->inheritance_known =
+			inheritance_adopt(stream->process, stream->fork_number);
+}
+
+static bool stream_has_live_blocks(const struct stream *stream)
+{
+	return stream->malloc_heap->gauge->live_bytes != 0;
 }
 
 static bool end_stream(struct stream **place)
@@ -33,6 +42,7 @@ static bool end_stream(struct stream **place)
 	struct stream *stream = *place;
 	struct decoder *decoder = stream->decoder;
 	struct process *process = stream->process;
+	struct findings *findings = &decoder->analyser->findings;
 	stream_note_activity(stream);
 	decoder->latest_ns = larger(decoder->latest_ns, decoder_ns(decoder, stream->ended));
 	uint64_t sequence = add_saturating(stream->sequence, 1);
@@ -40,7 +50,11 @@ static bool end_stream(struct stream **place)
 	const char *ending = stream->ending == TRACE_REPLACED	    ? "exec"
 			     : stream->ending == TRACE_LEFT_RUNNING ? "left_running"
 								    : NULL;
-	decoder->analyser->findings.processes_left_running += stream->ending == TRACE_LEFT_RUNNING;
+	findings->processes_left_running += stream->ending == TRACE_LEFT_RUNNING;
+	if (!ending && (process->searched || !stream_has_live_blocks(stream)))
+		findings->processes_searched++;
+	else if (!ending && !stream->is_launcher)
+		findings->processes_not_searched++;
 	if (decoder->copy)
 		jsonl_write_stop(decoder->copy, process, sequence, decoder->latest_ns, ending);
 	decoder->streams.items[process->number] = NULL;
@@ -66,7 +80,7 @@ static struct stream **find_next(const struct decoder *decoder, uint64_t time)
 	return next;
 }
 
-bool streams_merge(struct decoder *decoder, uint64_t time)
+static bool pass_boundaries(struct decoder *decoder, uint64_t time)
 {
 	for (struct stream **next; (next = find_next(decoder, time));) {
 		if (!streams_advance(decoder, next_boundary(*next)))
@@ -76,7 +90,39 @@ bool streams_merge(struct decoder *decoder, uint64_t time)
 		else if (!end_stream(next))
 			return false;
 	}
-	if (!streams_advance(decoder, time))
+	return streams_advance(decoder, time);
+}
+
+bool streams_explain_snapshot(struct decoder *decoder)
+{
+	uint64_t time = decoder->snapshot_time;
+	decoder->snapshot_time = 0;
+	return !time || resident_explain(decoder->analyser, decoder_ns(decoder, time));
+}
+
+/* Nothing happens in a long pause, so the checkpoints in it find what came before. */
+static bool pass_checkpoints(struct decoder *decoder, uint64_t time)
+{
+	for (uint64_t due_ns;
+	     time != UINT64_MAX && (due_ns = analyser_next_checkpoint_ns(decoder->analyser)) <
+					   decoder_ns(decoder, time);) {
+		double ticks = 0x1p32 * (double)due_ns / (double)decoder->header.ns_per_tick_q32;
+		uint64_t due =
+			add_saturating(decoder->header.origin, (uint64_t)fmin(ticks, 0x1p63));
+		if (!pass_boundaries(decoder, smaller(due, time)) ||
+		    !analyser_take_checkpoint(decoder->analyser))
+			return false;
+	}
+	return pass_boundaries(decoder, time);
+}
+
+bool streams_merge(struct decoder *decoder, uint64_t time)
+{
+	uint64_t snapshot = decoder->snapshot_time;
+	if (snapshot && snapshot <= time &&
+	    (!pass_checkpoints(decoder, snapshot) || !streams_explain_snapshot(decoder)))
+		return false;
+	if (!pass_checkpoints(decoder, time))
 		return false;
 	inheritance_cancel(decoder->analyser, 0,
 			   larger(decoder->latest_ns, FORK_PATIENCE_NS) - FORK_PATIENCE_NS);

@@ -1,4 +1,7 @@
-/* The records that are not a plain allocation or free: definitions, marks and losses. */
+/* The records that are not a plain allocation or free: definitions, marks, mappings, forks and
+ * losses. */
+#include <math.h>
+
 #include "plugins/memory/trace/stream.h"
 
 #define SHORT_RECORD "a record is too short for its kind"
@@ -9,8 +12,27 @@ static uint32_t unknown_pool(struct analyser *analyser, enum heap_class class)
 				   texts_add_string(&analyser->findings.texts, "[unknown]"), class);
 }
 
+/* A sampled block stands for as many as make the sums unbiased. */
+uint64_t stream_watch_alloc(struct stream *stream, const struct heap *heap, uint32_t site,
+			    struct event event)
+{
+	struct findings *findings = &heap->analyser->findings;
+	const struct process_site *own = &heap->process->sites.items[site];
+	if (stream->decoder->copy)
+		jsonl_write_block(stream->decoder->copy, EVENT_ALLOC, heap, stream->sequence,
+				  own->pool, event);
+	if (!findings->sample_bytes || heap->number)
+		return event.size;
+	double weight = -1 / expm1(-((double)event.size + 1) / (double)findings->sample_bytes);
+	findings->sites.items[own->site].estimated_allocations += weight;
+	findings->allocations_variance += weight * (weight - 1);
+	return (uint64_t)fmin(round(weight * (double)event.size), 0x1p63);
+}
+
 bool stream_unmatched_free(struct stream *stream, struct heap *heap, struct event event)
 {
+	if (heap->analyser->findings.sample_bytes && !heap->number)
+		return true;
 	uint32_t pool = unknown_pool(heap->analyser, heap->class);
 	if (pool == NO_NUMBER)
 		return false;
@@ -41,7 +63,7 @@ uint32_t writer_find_site(struct stream *stream, const struct writer_queue *writ
 	uint32_t call_site = stack_table_call_site(&stream->decoder->stacks, own->stack);
 	if (call_site == NO_NUMBER)
 		return NO_NUMBER;
-	uint32_t frame = analyser->findings.stacks.items[call_site].frame, pool;
+	uint32_t frame = stack_table_user_frame(&stream->decoder->stacks, call_site), pool;
 	if (name)
 		pool = analyser_named_pool(analyser, writer->names.items[name], class);
 	else if (frame != NO_NUMBER)
@@ -67,7 +89,8 @@ static bool define_frames(struct decoder *decoder, struct writer_queue *writer, 
 			return decoder_refuse(decoder, "a frame's module was never defined");
 		uint32_t frame =
 			stack_table_frame(&decoder->stacks, writer->modules.items[module], offset);
-		stack = stack_table_push(&decoder->stacks, stack, frame);
+		if (frame == NO_NUMBER || !stack_table_is_tracer(&decoder->stacks, frame))
+			stack = stack_table_push(&decoder->stacks, stack, frame);
 		if (stack == NO_NUMBER ||
 		    !VECTOR_PUSH(writer->stacks, (struct writer_stack){ stack, NO_NUMBER }))
 			return false;
@@ -75,13 +98,18 @@ static bool define_frames(struct decoder *decoder, struct writer_queue *writer, 
 	return true;
 }
 
-static bool define_module(struct decoder *decoder, struct writer_queue *writer, const char *at,
+static bool define_module(struct stream *stream, struct writer_queue *writer, const char *at,
 			  const char *end)
 {
+	struct decoder *decoder = stream->decoder;
 	const char *path = decoder_string(&at, end), *build_id = decoder_string(&at, end);
 	if (!path || !build_id)
 		return decoder_refuse(decoder, SHORT_RECORD);
+	size_t known = decoder->stacks.modules.count;
 	uint32_t module = stack_table_module(&decoder->stacks, path, build_id);
+	if (decoder->stacks.modules.count > known && decoder->stacks.live.meet_module)
+		decoder->stacks.live.meet_module(decoder->stacks.live.context,
+						 (int)stream->process->pid, path, build_id);
 	return module != NO_NUMBER && VECTOR_PUSH(writer->modules, module);
 }
 
@@ -131,6 +159,21 @@ static bool take_wide(struct stream *stream, struct writer_queue *writer, const 
 	return site != NO_NUMBER && stream_alloc(stream, heap, site, event);
 }
 
+static bool take_mapping(struct stream *stream, const struct writer_queue *writer,
+			 const uint64_t *record)
+{
+	enum trace_long_kind kind = trace_long_kind(*record);
+	uint32_t stack = trace_long_value(*record);
+	if (trace_long_words(*record) < 2)
+		return decoder_refuse(stream->decoder, SHORT_RECORD);
+	if (stack >= writer->stacks.count)
+		return decoder_refuse(stream->decoder, "a mapping's stack was never defined");
+	if (kind == TRACE_UNMAP)
+		return mappings_unmap(&stream->process->mappings, record[1], record[2]);
+	return mappings_map(stream->process, record[1], record[2],
+			    kind == TRACE_MAP ? writer->stacks.items[stack].stack : NO_NUMBER);
+}
+
 static void take_loss(struct stream *stream, uint64_t count)
 {
 	stream_note_events(stream);
@@ -153,9 +196,11 @@ bool writer_take_long(struct stream *stream, struct writer_queue *writer, const 
 		return count || decoder_refuse(decoder, SHORT_RECORD);
 	case TRACE_THREAD:
 		writer->thread = process_thread(stream->process, trace_long_value(*record));
+		if (writer->thread != NO_NUMBER && count)
+			stream->process->threads.items[writer->thread].stack_end = words[0];
 		return writer->thread != NO_NUMBER;
 	case TRACE_MODULE:
-		return define_module(decoder, writer, (const char *)words,
+		return define_module(stream, writer, (const char *)words,
 				     (const char *)(words + count));
 	case TRACE_NAME:
 		return define_name(decoder, writer, (const char *)words,
@@ -169,6 +214,10 @@ bool writer_take_long(struct stream *stream, struct writer_queue *writer, const 
 	case TRACE_FORK_FAILED:
 		inheritance_cancel(decoder->analyser, trace_long_value(*record), 0);
 		return true;
+	case TRACE_MAP:
+	case TRACE_ALLOCATOR_MAP:
+	case TRACE_UNMAP:
+		return take_mapping(stream, writer, record);
 	case TRACE_FORGET:
 		return writer_forget(writer);
 	case TRACE_WIDE_ALLOC:

@@ -1,5 +1,8 @@
 #include "plugins/memory/trace/stack_table.h"
 
+#include "lib/base/file.h"
+#include "plugins/memory/trace_format.h"
+
 bool stack_table_start(struct stack_table *stacks, struct findings *findings)
 {
 	stacks->findings = findings;
@@ -23,7 +26,9 @@ uint32_t stack_table_module(struct stack_table *stacks, const char *path, const 
 		return number;
 	number = (uint32_t)findings->modules.count;
 	bool made = VECTOR_PUSH(findings->modules, module) &&
-		    VECTOR_PUSH(stacks->allocators, (struct allocator_code){ 0 }) &&
+		    VECTOR_PUSH(stacks->modules,
+				(struct module_facts){
+					.is_tracer = str_equal(path_base(path), TRACER_FILE) }) &&
 		    index_add(&stacks->module_numbers, key, number);
 	return made ? number : NO_NUMBER;
 }
@@ -39,7 +44,8 @@ uint32_t stack_table_frame(struct stack_table *stacks, uint32_t module, uint64_t
 		    findings->frames.items[number].offset == offset)
 			return number;
 	number = (uint32_t)findings->frames.count;
-	bool made = VECTOR_PUSH(findings->frames, (struct frame){ offset, module }) &&
+	bool made = VECTOR_PUSH(stacks->owners, OWNER_UNKNOWN) &&
+		    VECTOR_PUSH(findings->frames, (struct frame){ offset, module }) &&
 		    index_add(&stacks->frame_numbers, key, number);
 	return made ? number : NO_NUMBER;
 }
@@ -65,22 +71,22 @@ uint32_t stack_table_push(struct stack_table *stacks, uint32_t caller, uint32_t 
 	return stacks->first_callees.items[caller] = number;
 }
 
-static const struct allocator_code *allocators_of(struct stack_table *stacks, uint32_t number)
+static const struct code_ranges *allocators_of(struct stack_table *stacks, uint32_t number)
 {
-	struct allocator_code *code = &stacks->allocators.items[number];
-	if (code->known || !stacks->find_allocators)
-		return code;
+	struct module_facts *facts = &stacks->modules.items[number];
+	if (facts->allocators_known || !stacks->live.find_allocators)
+		return &facts->allocators;
 	const struct findings *findings = stacks->findings;
 	const struct module *module = &findings->modules.items[number];
-	code->known =
-		stacks->find_allocators(stacks->context, findings_text(findings, module->path),
-					findings_text(findings, module->build_id), code);
-	return code->known ? code : NULL;
+	facts->allocators_known = stacks->live.find_allocators(
+		stacks->live.context, findings_text(findings, module->path),
+		findings_text(findings, module->build_id), &facts->allocators);
+	return facts->allocators_known ? &facts->allocators : NULL;
 }
 
-static bool covers(const struct allocator_code *code, uint64_t offset)
+bool code_ranges_cover(const struct code_ranges *code, uint64_t offset)
 {
-	VECTOR_EACH(range, code->ranges)
+	VECTOR_EACH(range, code->each)
 		if (offset >= range->start && offset < range->end)
 			return true;
 	return false;
@@ -95,20 +101,52 @@ uint32_t stack_table_call_site(struct stack_table *stacks, uint32_t stack)
 			&findings->frames.items[findings->stacks.items[stack].frame];
 		if (frame->module == NO_NUMBER)
 			break;
-		const struct allocator_code *code = allocators_of(stacks, frame->module);
+		const struct code_ranges *code = allocators_of(stacks, frame->module);
 		if (!code)
 			return NO_NUMBER;
-		if (!covers(code, frame->offset))
+		if (!code_ranges_cover(code, frame->offset))
 			break;
 	}
 	return stack;
 }
 
+static bool is_runtime(struct stack_table *stacks, uint32_t number)
+{
+	const struct findings *findings = stacks->findings;
+	const struct frame *frame = &findings->frames.items[number];
+	uint8_t *owner = &stacks->owners.items[number];
+	if (*owner == OWNER_UNKNOWN && frame->module != NO_NUMBER && stacks->live.is_runtime) {
+		const struct module *module = &findings->modules.items[frame->module];
+		*owner = stacks->live.is_runtime(
+				 stacks->live.context, findings_text(findings, module->path),
+				 findings_text(findings, module->build_id), frame->offset)
+				 ? OWNER_RUNTIME
+				 : OWNER_USER;
+	}
+	return *owner == OWNER_RUNTIME;
+}
+
+uint32_t stack_table_user_frame(struct stack_table *stacks, uint32_t stack)
+{
+	const struct stack *all = stacks->findings->stacks.items;
+	for (uint32_t at = stack; at >= STACK_FIRST; at = all[at].caller)
+		if (!is_runtime(stacks, all[at].frame))
+			return all[at].frame;
+	return all[stack].frame;
+}
+
+bool stack_table_is_tracer(const struct stack_table *stacks, uint32_t frame)
+{
+	uint32_t module = stacks->findings->frames.items[frame].module;
+	return module != NO_NUMBER && stacks->modules.items[module].is_tracer;
+}
+
 void stack_table_free(struct stack_table *stacks)
 {
-	VECTOR_EACH(code, stacks->allocators)
-		store_free(code->ranges.items);
-	store_free(stacks->allocators.items);
+	VECTOR_EACH(module, stacks->modules)
+		store_free(module->allocators.each.items);
+	store_free(stacks->modules.items);
+	store_free(stacks->owners.items);
 	index_free(&stacks->module_numbers);
 	index_free(&stacks->frame_numbers);
 	store_free(stacks->first_callees.items);

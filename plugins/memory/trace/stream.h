@@ -52,6 +52,8 @@ uint64_t stream_last_time(const struct stream *stream);
 bool streams_advance(struct decoder *decoder, uint64_t time);
 /* The same, with the starts and ends of the processes in their places. In merge.c. */
 bool streams_merge(struct decoder *decoder, uint64_t time);
+/* Explains the snapshot that is waiting, if there is one. */
+bool streams_explain_snapshot(struct decoder *decoder);
 /* Notes that the process did something now, while others may have been running. */
 void stream_note_activity(const struct stream *stream);
 void stream_free(struct stream *stream); /* accepts NULL */
@@ -65,6 +67,9 @@ static inline uint64_t event_rank(uint64_t ticks, bool is_alloc)
 }
 
 void stream_note_events(struct stream *stream);
+/* Gives the size that the block is counted with. */
+uint64_t stream_watch_alloc(struct stream *stream, const struct heap *heap, uint32_t site,
+			    struct event event);
 bool stream_unmatched_free(struct stream *stream, struct heap *heap, struct event event);
 bool writer_forget(struct writer_queue *writer);
 /* NO_NUMBER on failure. `name` is the writer's number, or 0. */
@@ -77,9 +82,8 @@ HOT bool stream_alloc(struct stream *stream, struct heap *heap, uint32_t site, s
 {
 	stream->sequence++;
 	stream->time_ns = event.time_ns;
-	if (UNLIKELY(stream->decoder->copy))
-		jsonl_write_block(stream->decoder->copy, EVENT_ALLOC, heap, stream->sequence,
-				  heap->process->sites.items[site].pool, EVENT_COPY(event));
+	if (UNLIKELY(stream->decoder->is_watched))
+		event.size = stream_watch_alloc(stream, heap, site, EVENT_COPY(event));
 	return heap_alloc(heap, site, event);
 }
 

@@ -99,14 +99,23 @@ static void write_payload(struct trace_file *kept, enum trace_file_chunk_kind ki
 }
 
 void trace_file_write_allocators(struct trace_file *kept, const char *path, const char *build_id,
-				 const struct allocator_code *code)
+				 const struct code_ranges *code)
 {
-	VECTOR_EACH(range, code->ranges) {
+	VECTOR_EACH(range, code->each) {
 		AUTO_TEXT struct text payload = { 0 };
 		add_strings(&payload, path, build_id);
 		text_add_bytes(&payload, range, sizeof *range);
 		write_payload(kept, TRACE_FILE_CHUNK_ALLOCATORS, &payload);
 	}
+}
+
+void trace_file_write_runtime_frame(struct trace_file *kept, const char *path, const char *build_id,
+				    uint64_t offset)
+{
+	AUTO_TEXT struct text payload = { 0 };
+	add_strings(&payload, path, build_id);
+	text_add_bytes(&payload, &offset, sizeof offset);
+	write_payload(kept, TRACE_FILE_CHUNK_RUNTIME_FRAME, &payload);
 }
 
 static void write_names(struct trace_file *kept, const struct findings *findings,

@@ -2,14 +2,22 @@
  * Pipes put every step in order, so the answers hold under any load. */
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
+
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "scene_table.h"
 
 enum { MIB = 1 << 20 };
 
 static int up[2], down[2];
 static void *volatile kept;
+
+__attribute__((constructor)) static void open_pipes(void)
+{
+	if (pipe(up) != 0 || pipe(down) != 0)
+		abort();
+}
 
 static void post(const int *channel)
 {
@@ -29,12 +37,12 @@ static void wait_for_all(void)
 		continue;
 }
 
-__attribute__((noinline)) static void *site_parent(size_t mib)
+STEP void *site_parent(size_t mib)
 {
 	return kept = malloc(mib * MIB);
 }
 
-__attribute__((noinline)) static void *site_child(size_t mib)
+STEP void *site_child(size_t mib)
 {
 	return kept = malloc(mib * MIB);
 }
@@ -142,22 +150,5 @@ static void alone(void)
 	site_child(50);
 }
 
-int main(int argc, char **argv)
-{
-	static const struct {
-		const char *name;
-		void (*run)(void);
-	} scenes[] = { { "workers", workers },	   { "in_turn", in_turn },
-		       { "killed", killed },	   { "parent_frees", parent_frees },
-		       { "both_free", both_free }, { "orphan", orphan },
-		       { "exec", exec },	   { "alone", alone } };
-	if (argc != 2 || pipe(up) != 0 || pipe(down) != 0)
-		return 2;
-	for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {
-		if (strcmp(argv[1], scenes[i].name) == 0) {
-			scenes[i].run();
-			return 0;
-		}
-	}
-	return 2;
-}
+SCENES(SCENE(workers), SCENE(in_turn), SCENE(killed), SCENE(parent_frees), SCENE(both_free),
+       SCENE(orphan), SCENE(exec), SCENE(alone))

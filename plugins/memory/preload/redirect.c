@@ -1,0 +1,169 @@
+#include "plugins/memory/preload/redirect.h"
+
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <malloc.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "lib/inject/imports.h"
+#include "plugins/memory/preload/hooks.h"
+#include "plugins/memory/preload/module.h"
+
+static uint32_t gnu_hash(const char *name)
+{
+	uint32_t hash = 5381;
+	for (; *name; name++)
+		hash = hash * 33 + (uint8_t)*name;
+	return hash;
+}
+
+static void set_address(const struct module *module, Elf64_Sym *symbol, const void *address)
+{
+	uintptr_t page_size = (uintptr_t)getpagesize();
+	void *page = (void *)((uintptr_t)&symbol->st_value & -page_size);
+	int protection = module_protection(module, (uintptr_t)symbol);
+	if (mprotect(page, page_size, protection | PROT_WRITE) != 0)
+		return;
+	symbol->st_value = (uintptr_t)address - module->map->l_addr;
+	mprotect(page, page_size, protection);
+}
+
+/* Whoever looks the name up in that module from now on finds `address`, for every version. */
+static void redefine(const struct module *module, const char *name, const void *address)
+{
+	const struct gnu_hash_table {
+		uint32_t bucket_count, first_symbol, filter_words, filter_shift;
+		uint64_t filter[];
+	} *table = imports_dynamic_table(module->map, DT_GNU_HASH);
+	if (!table)
+		return;
+	Elf64_Sym *symbols = (Elf64_Sym *)imports_dynamic_table(module->map, DT_SYMTAB);
+	const char *names = imports_dynamic_table(module->map, DT_STRTAB);
+	const uint32_t *buckets = (const uint32_t *)&table->filter[table->filter_words];
+	const uint32_t *chain = buckets + table->bucket_count;
+	for (uint32_t i = buckets[gnu_hash(name) % table->bucket_count]; i;
+	     i = chain[i - table->first_symbol] & 1 ? 0 : i + 1) {
+		if (strcmp(names + symbols[i].st_name, name) == 0)
+			set_address(module, &symbols[i], address);
+	}
+}
+
+void redirect_libc(void)
+{
+	static const char *const names[] = { "malloc",	       "free",	   "calloc",
+					     "realloc",	       "memalign", "aligned_alloc",
+					     "posix_memalign", "valloc",   "pvalloc" };
+	struct module libc;
+	/* A library between this one and libc that wraps one of them would call its own hook. */
+	for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+		if (!range_holds(session.libc, (uintptr_t)next_symbol(names[i])))
+			return;
+	}
+	if (!module_find(session.libc.start, &libc))
+		return;
+	for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+		redefine(&libc, names[i], dlsym(RTLD_DEFAULT, names[i]));
+}
+
+static struct {
+	void *(*mallocx)(size_t size, int flags);
+	void *(*rallocx)(void *old, size_t size, int flags);
+	size_t (*xallocx)(void *block, size_t size, size_t extra, int flags);
+	void (*dallocx)(void *block, int flags);
+	void (*sdallocx)(void *block, size_t size, int flags);
+} jemalloc;
+
+static void *hook_mallocx(size_t size, int flags)
+{
+	return TRACE_ALLOCATION(size, jemalloc.mallocx(size, flags), jemalloc.mallocx(size, flags));
+}
+
+static void *hook_rallocx(void *old, size_t size, int flags)
+{
+	return hooks_resize(CALLER, old, size, flags, jemalloc.rallocx);
+}
+
+static size_t hook_xallocx(void *block, size_t size, size_t extra, int flags)
+{
+	size_t usable = jemalloc.xallocx(block, size, extra, flags);
+	if (usable >= size) {
+		hooks_before_free(CALLER, block);
+		hooks_adopt(CALLER, block, usable - size < extra ? usable : size + extra);
+	}
+	return usable;
+}
+
+static void hook_dallocx(void *block, int flags)
+{
+	hooks_before_free(CALLER, block);
+	jemalloc.dallocx(block, flags);
+}
+
+static void hook_sdallocx(void *block, size_t size, int flags)
+{
+	hooks_before_free(CALLER, block);
+	jemalloc.sdallocx(block, size, flags);
+}
+
+/* Gives the real function. */
+static void *redirect_everywhere(const char *name, void (*hook)(void))
+{
+	void *real = next_symbol(name);
+	struct module allocator;
+	if (!range_holds(session.allocator, (uintptr_t)real) ||
+	    !module_find((uintptr_t)real, &allocator))
+		return NULL;
+	redefine(&allocator, name, (const void *)hook);
+	for (struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+		if (map != allocator.map && !imports_redirect(map, name, hook))
+			session_count(TRACER_HIDDEN_HEAPS);
+	}
+	return real;
+}
+
+#define REDIRECT(name) \
+	(jemalloc.name = (__typeof__(jemalloc.name))redirect_everywhere( \
+		 #name, (void (*)(void))hook_##name))
+
+/* NULL unless another allocator has replaced libc's. One that only wraps it has no such name. */
+static struct mallinfo (*libc_mallinfo)(void);
+
+void redirect_other_allocator(void)
+{
+	REDIRECT(mallocx);
+	REDIRECT(rallocx);
+	REDIRECT(xallocx);
+	REDIRECT(dallocx);
+	REDIRECT(sdallocx);
+	void *libc = jemalloc.mallocx || next_symbol("mi_malloc") || next_symbol("tc_malloc")
+			     ? dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD)
+			     : NULL;
+	if (libc)
+		libc_mallinfo = (__typeof__(libc_mallinfo))dlsym(libc, "mallinfo");
+}
+
+void redirect_check_libc_heap(void)
+{
+	struct mallinfo heap = libc_mallinfo ? libc_mallinfo() : (struct mallinfo){ 0 };
+	if (heap.arena || heap.hblks)
+		session_count(TRACER_HIDDEN_HEAPS);
+}
+
+/* Another namespace has its own libc, and so its own malloc. The loader searches the paths of
+ * whoever calls dlmopen, so the call must be a jump at any level of optimisation. */
+#if __has_attribute(musttail)
+#define MUST_JUMP __attribute__((musttail))
+#define WITH_JUMPS
+#else
+#define MUST_JUMP
+#define WITH_JUMPS __attribute__((optimize("O2")))
+#endif
+
+INJECT_EXPORT WITH_JUMPS void *dlmopen(Lmid_t space, const char *file, int mode)
+{
+	session_start();
+	if (session.shared && space != LM_ID_BASE)
+		session_count(TRACER_HIDDEN_HEAPS);
+	MUST_JUMP return next.dlmopen(space, file, mode);
+}

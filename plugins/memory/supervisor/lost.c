@@ -1,0 +1,142 @@
+#include "plugins/memory/supervisor/lost.h"
+
+#include "lib/base/file.h"
+#include "plugins/memory/supervisor/marker.h"
+
+/* A function may keep its variables this far below the stack pointer. */
+enum { RED_ZONE = 128, ADDRESSES_IN_CHUNK = 4096 };
+
+static bool area_holds(const struct area *area, uint64_t address)
+{
+	return address >= area->mapping.start && address < area->mapping.end;
+}
+
+/* It is deep in the tracer, whose frames and registers mean nothing. */
+static bool is_exiting(const struct lost_search *search, const struct stopped_thread *thread)
+{
+	const struct area *area = address_space_find(search->space, search->exit_stack);
+	if (!area || !area_holds(area, thread->stack_pointer) ||
+	    thread->stack_pointer > search->exit_stack)
+		return false;
+	for (size_t i = 0; i < search->threads->count; i++) {
+		uint64_t other = search->threads->each[i].stack_pointer;
+		if (other > thread->stack_pointer && other <= search->exit_stack)
+			return false;
+	}
+	return true;
+}
+
+static bool is_alive(const struct lost_search *search, uint64_t tid)
+{
+	for (size_t i = 0; i < search->threads->count; i++) {
+		if ((uint64_t)search->threads->each[i].tid == tid)
+			return true;
+	}
+	return tid == (uint64_t)search->space->tid;
+}
+
+/* libc keeps the stack of a thread that has ended, and with it what that thread returned. */
+static uint64_t end_of_dead_frames(const struct lost_search *search, const struct area *area)
+{
+	uint64_t end = UINT64_MAX;
+	VECTOR_EACH(thread, search->process->threads) {
+		if (!area_holds(area, thread->stack_end))
+			continue;
+		if (!search->tids_are_ours || is_alive(search, thread->id))
+			return area->mapping.start;
+		end = smaller(end, thread->stack_end);
+	}
+	return end == UINT64_MAX ? area->mapping.start : end;
+}
+
+/* Where the part of a stack that may hold live pointers begins. The program may have many stacks
+ * in one mapping of its own. */
+static uint64_t live_stack_start(const struct lost_search *search, const struct area *area)
+{
+	uint64_t start = area_holds(area, search->exit_stack) ? search->exit_stack : UINT64_MAX;
+	for (size_t i = 0; i < search->threads->count; i++) {
+		const struct stopped_thread *thread = &search->threads->each[i];
+		if (area_holds(area, thread->stack_pointer) && !is_exiting(search, thread))
+			start = smaller(start, thread->stack_pointer - RED_ZONE);
+	}
+	if (start == UINT64_MAX)
+		start = end_of_dead_frames(search, area);
+	MAPPINGS_EACH_WITHIN(mapping, &search->process->mappings, area->mapping.start, start)
+	return area->mapping.start;
+	return larger(start, area->mapping.start);
+}
+
+static void add_area(const struct lost_search *search, const struct area *area,
+		     struct marker *marker)
+{
+	const char *name = area->file ? path_base(area->file) : "";
+	bool in_libc = !search->process->has_other_allocator &&
+		       (str_starts(name, "libc.so") || str_starts(name, "libc-2."));
+	bool is_root = area->kind != TRACE_REGION_ALLOCATOR && !area->is_tracers;
+	uint64_t at = area->kind == TRACE_REGION_STACK ? live_stack_start(search, area)
+						       : area->mapping.start;
+	uint64_t end = area->mapping.end;
+	/* Who mapped a part counts for more than what the area looks like. */
+	MAPPINGS_EACH_WITHIN(mapping, &search->process->mappings, at, end)
+	{
+		if (is_root)
+			marker_add_range(marker, at, mapping->start, in_libc);
+		if (mapping->totals != NO_NUMBER)
+			marker_add_range(marker, larger(at, mapping->start),
+					 smaller(end, mapping->end), false);
+		at = mapping->end;
+	}
+	if (is_root)
+		marker_add_range(marker, at, end, in_libc);
+}
+
+static void add_roots(const struct lost_search *search, struct marker *marker)
+{
+	const struct address_space *space = search->space;
+	marker_add_pointers(marker, &search->exit_stack, 1);
+	for (size_t i = 0; i < search->threads->count; i++) {
+		const struct stopped_thread *thread = &search->threads->each[i];
+		if (!is_exiting(search, thread))
+			marker_add_pointers(marker, thread->registers, THREAD_REGISTER_WORDS);
+	}
+	for (const struct area *area = space->areas; area < space->areas + space->count; area++) {
+		if (!area->is_device &&
+		    (area->written_bytes || (area->mapping.shared && area->mapping.writable)))
+			add_area(search, area, marker);
+	}
+}
+
+static void put_lost(const struct marker *marker, uint32_t process, const struct feed *feed)
+{
+	uint64_t addresses[ADDRESSES_IN_CHUNK];
+	for (size_t i = 0; i < marker->count;) {
+		uint32_t count = 0;
+		for (; i < marker->count && count < ADDRESSES_IN_CHUNK; i++) {
+			const struct marked_block *block = &marker->blocks[i];
+			if (block->mark != MARK_REACHED)
+				addresses[count++] =
+					block->address |
+					(block->mark == MARK_LOST_INDIRECTLY ? TRACE_LOST_INDIRECTLY
+									     : 0);
+		}
+		if (count)
+			feed_put(
+				feed,
+				(struct trace_chunk){ TRACE_CHUNK_UNREACHABLE, count * 8, process },
+				addresses);
+	}
+	feed_put(feed, (struct trace_chunk){ TRACE_CHUNK_SEARCHED, 0, process }, NULL);
+}
+
+bool lost_find(const struct lost_search *search, const struct feed *feed)
+{
+	struct marker marker;
+	marker_start(&marker, search->space, search->process);
+	add_roots(search, &marker);
+	marker_finish(&marker);
+	bool found = !marker.failed;
+	if (found)
+		put_lost(&marker, (uint32_t)search->process->number, feed);
+	marker_free(&marker);
+	return found;
+}

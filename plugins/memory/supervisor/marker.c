@@ -1,0 +1,257 @@
+#include "plugins/memory/supervisor/marker.h"
+
+#include "lib/base/file.h"
+
+#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+
+enum {
+	FILTER_SHIFT = 12,
+	FILTER_BITS = 1 << 22,
+	WINDOW_BYTES = 16 << 10,
+	WINDOW_COUNT = 8192,
+	BUFFER_BYTES = 256 << 10,
+	PAGES_AT_ONCE = 4096
+};
+
+/* A copy of the memory around a small block, whose neighbours will mostly be read soon. */
+struct memory_window {
+	uint64_t start, end;
+	uint64_t *words;
+};
+
+static int compare_blocks(const void *first, const void *second)
+{
+	return order_of(((const struct marked_block *)first)->address,
+			((const struct marked_block *)second)->address);
+}
+
+/* Thread-local storage that the loader makes is held by stacks that libc keeps for reuse. */
+static bool is_loaders(const struct findings *findings, uint32_t site)
+{
+	uint32_t frame = findings->stacks.items[findings->sites.items[site].stack].frame;
+	uint32_t module = frame == NO_NUMBER ? NO_NUMBER : findings->frames.items[frame].module;
+	const char *name =
+		module == NO_NUMBER
+			? ""
+			: path_base(findings_text(findings, findings->modules.items[module].path));
+	return str_starts(name, "ld-linux") || str_starts(name, "ld-2.");
+}
+
+static void add_block(struct marker *marker, const struct block *block, bool is_root)
+{
+	marker->blocks[marker->count++] =
+		(struct marked_block){ block->address, block->size,
+				       is_root ? MARK_REACHED : MARK_NONE };
+	marker->unmarked += !is_root;
+	uint64_t first = block->address >> FILTER_SHIFT,
+		 last = (block->address + block->size) >> FILTER_SHIFT;
+	for (uint64_t page = first; !is_root && page <= last && page - first < FILTER_BITS; page++)
+		marker->page_filter[page % FILTER_BITS / 64] |= UINT64_C(1) << page % 64;
+}
+
+static void list_blocks(struct marker *marker, const struct process *process)
+{
+	const struct blocks *own = &process->heaps.items[0]->blocks;
+	const struct blocks *shared = &process->analyser->inheritance.shared;
+	marker->blocks =
+		xreallocarray(NULL, (size_t)own->used + (process->forked ? shared->used : 0),
+			      sizeof *marker->blocks);
+	AUTO_FREE bool *of_loader = xcalloc(process->sites.count + 1, sizeof *of_loader);
+	for (size_t i = 0; i < process->sites.count; i++) {
+		const struct process_site *site = &process->sites.items[i];
+		of_loader[i] = site->bytes.live_bytes &&
+			       is_loaders(&process->analyser->findings, site->site);
+	}
+	for (const struct block *block = own->slots + 1; block < own->slots + own->used; block++) {
+		if (block->address)
+			add_block(marker, block, of_loader[block->site]);
+	}
+	HOLDING_EACH(slot, &process->holding)
+	{
+		if (process->forked && !*blocks_find(own, shared->slots[slot].address))
+			add_block(marker, &shared->slots[slot], true);
+	}
+	qsort(marker->blocks, marker->count, sizeof *marker->blocks, compare_blocks);
+}
+
+void marker_start(struct marker *marker, const struct address_space *space,
+		  const struct process *process)
+{
+	*marker = (struct marker){ .space = space,
+				   .marking = MARK_REACHED,
+				   .page_filter = xcalloc(FILTER_BITS / 64, sizeof(uint64_t)),
+				   .windows = xcalloc(WINDOW_COUNT, sizeof *marker->windows),
+				   .buffer = xmalloc(BUFFER_BYTES) };
+	list_blocks(marker, process);
+	marker->pending = xreallocarray(NULL, marker->count + 1, sizeof *marker->pending);
+	for (uint32_t i = 0; i < marker->count; i++) {
+		if (marker->blocks[i].mark)
+			marker->pending[marker->pending_count++] = i;
+	}
+}
+
+void marker_free(struct marker *marker)
+{
+	for (size_t i = 0; i < WINDOW_COUNT; i++)
+		free(marker->windows[i].words);
+	free(marker->windows);
+	free(marker->buffer);
+	free(marker->pending);
+	free(marker->page_filter);
+	free(marker->blocks);
+}
+
+/* How many blocks start at or below the address. */
+static size_t blocks_up_to(const struct marker *marker, uint64_t address)
+{
+	size_t low = 0, high = marker->count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (marker->blocks[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void follow(struct marker *marker, uint64_t address)
+{
+	size_t count = blocks_up_to(marker, address);
+	if (!count)
+		return;
+	struct marked_block *block = &marker->blocks[count - 1];
+	uint64_t offset = address - block->address;
+	/* glibc points to a free chunk by the last word of the block before it. */
+	if (offset && (offset >= block->size ||
+		       (marker->in_libc && offset % 16 == 0 && offset + 8 >= block->size)))
+		return;
+	if (block->mark == MARK_NONE) {
+		marker->unmarked--;
+		marker->pending[marker->pending_count++] = (uint32_t)(count - 1);
+	}
+	if (block->mark == MARK_NONE || block->mark == MARK_LOST_DIRECTLY)
+		block->mark = marker->marking;
+}
+
+void marker_add_pointers(struct marker *marker, const uint64_t *words, size_t count)
+{
+	const uint64_t *filter = marker->page_filter;
+	uint64_t lowest = marker->blocks[0].address;
+	const struct marked_block *last = &marker->blocks[marker->count - 1];
+	uint64_t span = last->address + last->size - lowest;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t address = words[i] & ADDRESS_MASK, page = address >> FILTER_SHIFT;
+		if ((address - lowest <= span) & (filter[page % FILTER_BITS / 64] >> page % 64))
+			follow(marker, address);
+	}
+}
+
+static void search_resident(struct marker *marker, uint64_t start, uint64_t end)
+{
+	for (uint64_t length; start < end; start += length) {
+		length = smaller(end - start, BUFFER_BYTES);
+		if (address_space_read(marker->space, start, marker->buffer, length))
+			marker_add_pointers(marker, marker->buffer, length / 8);
+		else
+			marker->failed = true;
+	}
+}
+
+/* Only pages that have been touched can hold a pointer. */
+static void search_pages(struct marker *marker, uint64_t start, uint64_t end)
+{
+	uint64_t page_bytes = marker->space->page_bytes, entries[PAGES_AT_ONCE];
+	for (uint64_t at = start & -page_bytes; at < end && !marker->failed;) {
+		uint64_t count = smaller((end - at + page_bytes - 1) / page_bytes, PAGES_AT_ONCE);
+		marker->failed = !address_space_pages(marker->space, at, count, entries);
+		for (uint64_t first = 0, after; first < count && !marker->failed;
+		     first = after + 1) {
+			for (after = first;
+			     after < count && entries[after] & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED);)
+				after++;
+			search_resident(marker, larger(start, at + first * page_bytes),
+					smaller(end, at + after * page_bytes));
+		}
+		at += count * page_bytes;
+	}
+}
+
+/* NULL if nothing is mapped there, as after a free that is not yet complete. */
+static const struct memory_window *window_at(struct marker *marker, uint64_t address)
+{
+	struct memory_window *window = &marker->windows[address / WINDOW_BYTES % WINDOW_COUNT];
+	if (address >= window->start && address < window->end)
+		return window;
+	const struct area *area = address_space_find(marker->space, address);
+	if (!area)
+		return NULL;
+	uint64_t aligned = address & -(uint64_t)WINDOW_BYTES;
+	window->start = larger(aligned, area->mapping.start);
+	window->end = smaller(aligned + WINDOW_BYTES, area->mapping.end);
+	window->words = window->words ?: xmalloc(WINDOW_BYTES);
+	if (address_space_read(marker->space, window->start, window->words,
+			       window->end - window->start))
+		return window;
+	marker->failed = true;
+	window->end = 0;
+	return NULL;
+}
+
+static void search_block(struct marker *marker, const struct marked_block *block)
+{
+	uint64_t start = block->address, end = start + (block->size & ~UINT64_C(7));
+	if (block->size >= (uint64_t)4 * WINDOW_BYTES) {
+		search_pages(marker, start, end);
+		return;
+	}
+	for (const struct memory_window *window; start < end && (window = window_at(marker, start));
+	     start = window->end)
+		marker_add_pointers(marker, window->words + (start - window->start) / 8,
+				    (smaller(end, window->end) - start) / 8);
+}
+
+static void search_pending(struct marker *marker)
+{
+	while (marker->pending_count && !marker->failed &&
+	       (marker->unmarked || marker->marking != MARK_REACHED))
+		search_block(marker, &marker->blocks[marker->pending[--marker->pending_count]]);
+}
+
+void marker_add_range(struct marker *marker, uint64_t start, uint64_t end, bool in_libc)
+{
+	/* Most programs hold all their blocks from their data, and then the rest need not be read.
+	 */
+	search_pending(marker);
+	marker->in_libc = in_libc;
+	start = (start + 7) & ~UINT64_C(7);
+	size_t next = blocks_up_to(marker, start);
+	for (next -= next > 0; start < end && marker->unmarked; next++) {
+		const struct marked_block *block =
+			next < marker->count ? &marker->blocks[next] : NULL;
+		uint64_t gap_end = (block ? smaller(block->address, end) : end) & ~UINT64_C(7);
+		if (gap_end >= start + WINDOW_BYTES ||
+		    (gap_end > start && address_space_find(marker->space, start)->mapping.inode))
+			search_pages(marker, start, gap_end);
+		else if (gap_end > start)
+			search_block(marker, &(struct marked_block){ start, gap_end - start });
+		start = block ? larger(start, (block->address + block->size + 7) & ~UINT64_C(7))
+			      : end;
+	}
+	marker->in_libc = false;
+}
+
+void marker_finish(struct marker *marker)
+{
+	search_pending(marker);
+	marker->marking = MARK_LOST_INDIRECTLY;
+	for (uint32_t i = 0; marker->unmarked && !marker->failed; i++) {
+		if (marker->blocks[i].mark != MARK_NONE)
+			continue;
+		marker->blocks[i].mark = MARK_LOST_INDIRECTLY;
+		marker->unmarked--;
+		marker->pending[marker->pending_count++] = i;
+		search_pending(marker);
+		marker->blocks[i].mark = MARK_LOST_DIRECTLY;
+	}
+}

@@ -1,0 +1,42 @@
+/* Marks the blocks of a process that can be reached from given roots, by reading its memory.
+ *
+ * Any aligned word that holds an address in a block, or in its middle, keeps that block. The top 16
+ * bits are ignored, since runtimes keep tags there. */
+#ifndef PLUGINS_MEMORY_SUPERVISOR_MARKER_H
+#define PLUGINS_MEMORY_SUPERVISOR_MARKER_H
+
+#include "plugins/memory/analyser/analyser.h"
+#include "plugins/memory/supervisor/address_space.h"
+
+enum block_mark { MARK_NONE, MARK_REACHED, MARK_LOST_DIRECTLY, MARK_LOST_INDIRECTLY };
+
+struct marked_block {
+	uint64_t address, size : 62, mark : 2;
+};
+
+struct marker {
+	const struct address_space *space;
+	struct marked_block *blocks; /* in order of address */
+	size_t count, unmarked;
+	bool failed; /* some memory could not be read */
+
+	enum block_mark marking;
+	bool in_libc;
+	uint64_t *page_filter;
+	uint32_t *pending;
+	size_t pending_count;
+	struct memory_window *windows;
+	uint64_t *buffer;
+};
+
+/* Blocks that the process inherited, or that the loader made, start as reached. */
+void marker_start(struct marker *marker, const struct address_space *space,
+		  const struct process *process);
+void marker_add_pointers(struct marker *marker, const uint64_t *words, size_t count);
+/* Leaves out the blocks that lie in the range. `in_libc` tells that it is glibc's own data. */
+void marker_add_range(struct marker *marker, uint64_t start, uint64_t end, bool in_libc);
+/* Marks each block that is left as lost. Of a cycle that nothing holds, one is lost directly. */
+void marker_finish(struct marker *marker);
+void marker_free(struct marker *marker);
+
+#endif

@@ -1,0 +1,217 @@
+/* Blocks that are lost, and blocks that only look so.        lost SCENE
+ * Each block from site_lost is lost at exit, and none from site_held. */
+#include <err.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "scene_table.h"
+
+static void *volatile global;
+static __thread void *volatile thread_local_pointer;
+static sem_t ready;
+
+STEP void **site_lost(size_t size, void *next)
+{
+	void **block = calloc(1, size);
+	*block = next;
+	return block;
+}
+
+STEP void **site_held(size_t size, void *next)
+{
+	void **block = calloc(1, size);
+	*block = next;
+	return block;
+}
+
+/* Overwrites what earlier calls left on the stack. */
+STEP void wipe_stack(void)
+{
+	char room[16384];
+	KEEP(memset(room, 0, sizeof room));
+}
+
+STEP void lose(size_t size)
+{
+	KEEP(site_lost(size, NULL));
+}
+
+/* A list of 100 and a cycle of 3, of which one block each is lost directly. */
+static void shapes(void)
+{
+	void **list = NULL, **cycle = site_lost(200, NULL);
+	for (int i = 0; i < 100; i++)
+		list = site_lost(100, list);
+	*cycle = site_lost(200, site_lost(200, cycle));
+	KEEP(list);
+}
+
+/* The last block before glibc's free space, which libc's own data seems to point into. */
+static void last_block(void)
+{
+	lose(24);
+}
+
+static void holders(void)
+{
+	void **mapped =
+		mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	global = (char *)site_held(1000, site_held(1 << 20, site_held(16, NULL))) + 500;
+	thread_local_pointer = site_held(32, NULL);
+	mapped[0] = site_held(48, NULL);
+
+	void **freed = site_held(4000, NULL);
+	freed[100] = site_lost(64, NULL);
+	KEEP(freed);
+	free(freed);
+}
+
+/* memcheck does not look in such pages. */
+static void protected_page(void)
+{
+	void **mapped =
+		mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	mapped[0] = site_held(48, NULL);
+	mprotect(mapped, 8192, PROT_NONE);
+	lose(16);
+}
+
+static void *wait_with_pointers(void *unused)
+{
+	void *volatile on_stack = site_held(64, NULL);
+	thread_local_pointer = site_held(80, NULL);
+	lose(96);
+	void *in_register = site_held(112, NULL);
+	wipe_stack();
+	int poller = epoll_create1(0);
+	sem_post(&ready);
+	epoll_wait(poller, &(struct epoll_event){ 0 }, 1, -1);
+	KEEP(in_register);
+	KEEP(on_stack);
+	_exit(9); /* it was interrupted */
+}
+
+static void *lose_and_end(void *unused)
+{
+	lose(128);
+	return NULL;
+}
+
+static void threads(void)
+{
+	pthread_t thread;
+	for (int i = 0; i < 3; i++) {
+		pthread_create(&thread, NULL, wait_with_pointers, NULL);
+		sem_wait(&ready);
+	}
+	pthread_create(&thread, NULL, lose_and_end, NULL);
+	pthread_join(thread, NULL);
+}
+
+/* Its list is held by a block that is forever being moved. */
+static void *churn(void *unused)
+{
+	void **table = site_held(64, site_held(64, site_held(64, NULL)));
+	sem_post(&ready);
+	for (size_t round = 0; table; round++) {
+		table = realloc(table, 64 + round % 2 * 200000);
+		free(site_held(32, NULL));
+	}
+	return NULL;
+}
+
+static void busy_threads(void)
+{
+	pthread_t thread;
+	lose(144);
+	for (int i = 0; i < 3; i++) {
+		pthread_create(&thread, NULL, churn, NULL);
+		sem_wait(&ready);
+	}
+}
+
+/* The child's own block hangs from one that it inherited. What the parent lost counts once. */
+static void forks(void)
+{
+	lose(160);
+	wipe_stack();
+	global = site_held(16, NULL);
+	if (fork() == 0) {
+		*(void **)global = site_held(176, NULL);
+		lose(192);
+		wipe_stack();
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+static void exit_in_a_call(void)
+{
+	void *held = site_held(208, NULL);
+	lose(224);
+	wipe_stack();
+	if (!global)
+		exit(0);
+	free(held);
+}
+
+static void exit_inside_libc(void)
+{
+	void *volatile held = site_held(208, NULL);
+	lose(224);
+	wipe_stack();
+	errx(0, "%d", held != NULL);
+}
+
+/* It waits for the stop signal, which it does not handle and must not seem to. */
+static void server(void)
+{
+	struct sigaction action;
+	global = site_held(16, NULL);
+	lose(240);
+	wipe_stack();
+	if (sigaction(SIGTERM, NULL, &action) != 0 || action.sa_handler != SIG_DFL ||
+	    signal(SIGTERM, SIG_DFL) != SIG_DFL)
+		abort();
+	fclose(fopen("ready", "w"));
+	for (;;)
+		global = realloc(global, 16);
+}
+
+static void killed_child(void)
+{
+	if (fork() == 0) {
+		lose(16);
+		raise(SIGKILL);
+	}
+	wait(NULL);
+}
+
+static void raw_fork(void)
+{
+	global = site_held(16, NULL);
+	if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0) {
+		*(void **)global = site_held(16, NULL);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+static void secretive(void)
+{
+	prctl(PR_SET_DUMPABLE, 0);
+	lose(16);
+}
+
+SCENES(SCENE(shapes), SCENE(last_block), SCENE(holders), SCENE(protected_page), SCENE(threads),
+       SCENE(busy_threads), SCENE(forks), SCENE(exit_in_a_call), SCENE(exit_inside_libc),
+       SCENE(server), SCENE(killed_child), SCENE(raw_fork), SCENE(secretive))
