@@ -60,12 +60,59 @@ static bool read_table(struct functions *functions, const struct elf_file *file,
 	return true;
 }
 
+/* What the Go runtime keeps for its stack traces, in the form that it has had since Go 1.18. */
+struct go_header {
+	uint32_t magic;
+	uint8_t padding[3], pointer_size;
+	uint64_t function_count, file_count, text_start;
+	uint64_t names, units, files, values, functions; /* offsets from the header */
+};
+
+static uint32_t go_word(const Elf_Data *table, uint64_t offset)
+{
+	uint32_t word = 0;
+	if (offset < table->d_size && table->d_size - offset >= sizeof word)
+		memcpy(&word, (const char *)table->d_buf + offset, sizeof word);
+	return word;
+}
+
+/* An entry is a function's start and the offset of its description, whose second word leads to the
+ * name. `text_start` is 0 where the linker has left it to the loader. */
+static void read_go_table(struct functions *functions, const struct elf_file *file)
+{
+	Elf_Scn *section = elf_file_section(file, ".gopclntab");
+	const Elf_Data *table = elf_getdata(
+		section ? section : elf_file_section(file, ".data.rel.ro.gopclntab"), NULL);
+	struct go_header header;
+	if (!table || !table->d_buf || table->d_size < sizeof header)
+		return;
+	memcpy(&header, table->d_buf, sizeof header);
+	if ((header.magic | 1) != 0xfffffff1 || header.pointer_size != 8 || !header.text_start ||
+	    header.function_count > table->d_size / 8)
+		return;
+	for (uint64_t i = 0, entry = header.functions; i < header.function_count; i++, entry += 8) {
+		uint64_t start = header.text_start + go_word(table, entry);
+		uint64_t description = header.functions + go_word(table, entry + 4);
+		uint64_t name = header.names + go_word(table, description + 4);
+		if (name >= table->d_size ||
+		    !memchr((const char *)table->d_buf + name, '\0', table->d_size - name))
+			return;
+		spans_add(&functions->spans, start, header.text_start + go_word(table, entry + 8),
+			  functions->count);
+		*ARRAY_ADD(functions->symbols, functions->count) =
+			(struct function_symbol){ (const char *)table->d_buf + name, start };
+	}
+}
+
 void functions_read(struct functions *functions, const struct elf_file *file,
 		    const struct elf_file *debug)
 {
 	bool has_debug_table = read_table(functions, debug, ".symtab");
-	if (has_debug_table ? !elf_file_has_dwarf(debug) : !read_table(functions, file, ".symtab"))
+	if (has_debug_table ? !elf_file_has_dwarf(debug)
+			    : !read_table(functions, file, ".symtab")) {
 		read_table(functions, file, ".dynsym");
+		read_go_table(functions, file);
+	}
 	spans_sort(&functions->spans);
 }
 

@@ -299,3 +299,6 @@ class Names(SymbolScenario):
         frames = self.frames_of(r"main\.(?:cold|isra)\w*")
         self.assertEqual({(frame["function"], frame["line"]) for frame in frames},
                          {(f"main.{name}", 3 + 2 * i) for i, name in enumerate(names)})
+        output(need("strip"), self.module)
+        for frame in frames[0], frames[-1]:
+            self.assertEqual(self.name(frame["offset"])[0]["function"], frame["function"])
