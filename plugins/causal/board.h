@@ -24,6 +24,7 @@
 
 enum {
 	BOARD_MODULES = 512,
+	BOARD_ANONYMOUS_MODULES = 64, /* the last of them */
 	BOARD_SITES = 1 << 16,
 	BOARD_LOCATIONS = 1 << 14,
 	BOARD_POINTS = 32,
@@ -55,12 +56,18 @@ struct site {
 struct module {
 	_Atomic uint64_t key;
 	_Atomic bool named;
-	bool is_main; /* the executable of its process */
-	char path[BOARD_PATH_SIZE];
+	/* Where some process last saw it mapped. */
+	int32_t pid;
+	uint64_t start, end, inode;
+	/* From where offset 0 would be mapped to the process's entry point. It agrees with the
+	 * file's own entry point only for the executable. */
+	uint64_t entry_distance;
+	char path[BOARD_PATH_SIZE]; /* empty for anonymous memory, whose offsets count from `start`
+				     */
 };
 
 /* What stays true from one execution to the next. */
-struct atlas {
+struct site_cache {
 	struct module modules[BOARD_MODULES];
 	struct site sites[BOARD_SITES];
 };
@@ -79,14 +86,14 @@ struct point {
 	struct counter arrivals, visits; /* a latency point is visited when a request leaves */
 	/* From marks: the virtual times of departures minus those of arrivals, above the number in
 	 * flight. One word, so that the two always agree. */
-	_Atomic uint64_t ledger;
+	_Atomic uint64_t flight_sum;
 	/* For coz.h, whose requests cannot be timed: each delay times the number then in flight. */
 	_Atomic bool polled;
 	_Atomic int64_t delay_in_flight_ns;
 };
 
 struct point_state {
-	uint64_t arrivals, visits, ledger;
+	uint64_t arrivals, visits, flight_sum;
 	int64_t delay_in_flight_ns;
 };
 
@@ -137,8 +144,8 @@ struct board {
 	_Atomic int64_t addressed_ns; /* when one of them last connected or sent a datagram */
 	_Atomic int64_t signalled_ns; /* when one of them last sent a signal */
 
-	_Atomic uint32_t doorbell, questions[BOARD_QUESTIONS]; /* 1 + the number of a site */
-	struct atlas atlas;
+	_Atomic uint32_t questions_asked, questions[BOARD_QUESTIONS]; /* 1 + the number of a site */
+	struct site_cache site_cache;
 };
 
 static inline void board_wait(_Atomic uint32_t *word, uint32_t while_equal_to, int64_t timeout_ns)
@@ -169,7 +176,7 @@ static inline void board_note_moment(const struct board *board, struct moment *m
 		const struct point *point = &board->points[i];
 		moment->points[i] =
 			(struct point_state){ point->arrivals.count, point->visits.count,
-					      point->ledger, point->delay_in_flight_ns };
+					      point->flight_sum, point->delay_in_flight_ns };
 	}
 }
 

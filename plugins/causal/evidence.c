@@ -29,6 +29,7 @@ static double line_samples(profrun_job *job, const struct causal_profile *profil
 bool causal_is_hopeless(profrun_job *job, const struct causal_profile *profile)
 {
 	return profile->totals[CAUSAL_PROCESSES] == 0 ||
+	       (job->fact(job, "load") && profile->totals[CAUSAL_POINTS] == 0) ||
 	       (profile->totals[CAUSAL_SAMPLES] >= TELLING_SAMPLES &&
 		line_samples(job, profile) == 0);
 }
@@ -61,12 +62,14 @@ static bool explain_missing_samples(profrun_job *job, const struct causal_profil
 		job->caveat(
 			job, "no_samples",
 			"the program used too little CPU time to be sampled. Give it more work.");
+	else if (profile->debug_problem)
+		job->caveat(job, "debug_info_unreadable", "%s", profile->debug_problem);
 	else if (totals[CAUSAL_DESCRIBED_SITES] == 0 && totals[CAUSAL_UNDESCRIBED_SITES] > 0)
 		job->caveat(
 			job, "no_debug_info",
-			"the sampled code has no debug information. Build it with -g and do not "
-			"strip it, or name the library that does the work in the option "
-			"'binaries'.");
+			"the sampled code has no debug information. Build it with that (-g in C "
+			"and C++, debug = true in Rust, no -w in Go) and do not strip it, or name "
+			"the library that does the work in the option 'binaries'.");
 	else
 		job->caveat(job, "no_samples",
 			    "none of %.0f samples fell on code in scope. Widen the options "
@@ -95,11 +98,13 @@ static bool explain_missing_point(profrun_job *job, const struct causal_profile 
 static bool explain_stopped_runs(profrun_job *job, const struct causal_profile *profile)
 {
 	bool has_point = profile->totals[CAUSAL_POINTS] > 0 && !job->number(job, "whole_runs");
-	if (has_point || !job->fact(job, "stopped"))
+	if (has_point || !(job->fact(job, "stopped") || job->fact(job, "load")))
 		return false;
 	job->caveat(job, "too_few_visits",
-		    "a run that 'stop_after' ends cannot be measured as a whole. Add a progress "
-		    "point, with PROFRUN_PROGRESS from <profrun/mark.h>.");
+		    "%s cannot be measured as a whole. Add a progress point, with PROFRUN_PROGRESS "
+		    "from <profrun/mark.h>.",
+		    job->fact(job, "load") ? "a server under a 'load'"
+					   : "a run that 'stop_after' ends");
 	return true;
 }
 
@@ -117,8 +122,10 @@ static void explain_missing_experiments(profrun_job *job, const struct causal_pr
 		job->caveat(job, "too_few_visits",
 			    "too few progress visits (%.0f; runs: %zu; experiments: %zu). Put "
 			    "the progress point where it is reached at least 50 times a run, "
-			    "raise 'duration', or set 'whole_runs: yes'.",
-			    totals[CAUSAL_VISITS], profile->run_count, profile->experiment_count);
+			    "raise 'duration', or %s.",
+			    totals[CAUSAL_VISITS], profile->run_count, profile->experiment_count,
+			    job->fact(job, "load") ? "make the load longer"
+						   : "set 'whole_runs: yes'");
 	else
 		job->caveat(job, "too_few_experiments",
 			    "each experiment took a whole run, and there were too few runs "
@@ -322,6 +329,12 @@ enum profrun_state causal_check_evidence(profrun_job *job, const struct causal_p
 			"the profile ends in the middle of line %zu, which was left out. Let the "
 			"profiler finish, or end the file with a newline if it is whole.",
 			profile->cut_line);
+	if (profile->wrapped_count)
+		job->caveat(
+			job, "negative_durations",
+			"%zu experiments were left out, because Coz counted more delay in them "
+			"than time had passed. Profile the program with the causal lane instead.",
+			profile->wrapped_count);
 	if ((profile->period_ns > 0 && explain_missing_samples(job, profile)) ||
 	    explain_missing_point(job, profile) || explain_stopped_runs(job, profile))
 		return PROFRUN_EVIDENCE_INVALID;
@@ -332,6 +345,8 @@ enum profrun_state causal_check_evidence(profrun_job *job, const struct causal_p
 	}
 	if (profile->totals[CAUSAL_TIMER_THREADS] > 0)
 		note_timer(job);
+	if (profile->debug_problem)
+		job->caveat(job, "debug_info_unreadable", "%s", profile->debug_problem);
 	if (profile->totals[CAUSAL_REFUSED_POINTS] > 0)
 		job->caveat(
 			job, "too_many_points",

@@ -1,4 +1,9 @@
-/* The causal lane: what the program would gain if a line were faster, found by experiment. */
+/* The causal lane: what the program would gain if a line were faster, found by experiment.
+ *
+ * It has three parts. The runtime (preload/) samples each thread and pauses it. The supervisor
+ * (helper/) names the sampled code, chooses the experiments and appends them to a profile in Coz's
+ * format; board.h is the memory that those two share. The lane repeats executions, and then works
+ * from that profile alone, so a live run and `profrun analyze` give the same results. */
 #include <inttypes.h>
 
 #include "lib/base/clock.h"
@@ -29,6 +34,12 @@ static enum profrun_state plan(profrun_job *job)
 		job->caveat(job, "bad_option", "'whole_runs' uses no point: leave 'point' out");
 		return PROFRUN_BAD_OPTION;
 	}
+	if (job->number(job, "whole_runs") && job->fact(job, "load")) {
+		job->caveat(job, "bad_option",
+			    "a server is measured by its progress points, since its load is not "
+			    "paused with it: leave 'whole_runs' out");
+		return PROFRUN_BAD_OPTION;
+	}
 	int failure = key_equal(job->option(job, "method"), "events") ? perfevent_probe(NULL) : 0;
 	if (failure) {
 		AUTO_FREE char *why = perfevent_explain(failure, perfevent_policy());
@@ -39,9 +50,10 @@ static enum profrun_state plan(profrun_job *job)
 	}
 	if (preloading_is_refused(job, "use the perf lane"))
 		return PROFRUN_TOOL_MISSING;
-	job->artifact(job, "atlas", "causal.atlas", PROFRUN_TEMPORARY);
+	job->artifact(job, "site-cache", "causal.sites", PROFRUN_TEMPORARY);
 	job->require(job, SUPERVISOR, REINSTALL);
 	job->require(job, RUNTIME, REINSTALL);
+	job->load_only(job);
 	job->repeat(job, job->number(job, "duration"));
 	return PROFRUN_OK;
 }
@@ -96,10 +108,12 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 	job->preload(job, job->find(job, RUNTIME));
 	job->arg(job, "%s", job->find(job, SUPERVISOR));
 	job->arg(job, "--profile=%s", job->path(job, "profile"));
-	job->arg(job, "--atlas=%s", job->path(job, "atlas"));
+	job->arg(job, "--site-cache=%s", job->path(job, "site-cache"));
 	job->arg(job, "--experiment=%" PRId64, experiment_ns(job));
 	if (job->fact(job, "seed"))
 		job->arg(job, "--seed=%s", job->fact(job, "seed"));
+	if (job->fact(job, "load_window_path"))
+		job->arg(job, "--load-window=%s", job->fact(job, "load_window_path"));
 	pass_each(job, "binaries", "binary");
 	pass_each(job, "sources", "source");
 	pass_each(job, "location", "line");
@@ -172,6 +186,15 @@ static const struct profrun_option options[] = {
 	{ NULL },
 };
 
+static const struct profrun_column metrics[] = {
+	{ "experiments", "count", PROFRUN_NEUTRAL },
+	{ "disturbed_experiments", "count", PROFRUN_NEUTRAL },
+	{ "period_ns", "ns", PROFRUN_NEUTRAL },
+	{ "latency_ns", "ns", PROFRUN_NEUTRAL },
+	{ NULL },
+};
+
 PROFRUN_LANE(.name = "causal", .version = PACKAGE_VERSION,
 	     .summary = "which line is worth speeding up, and by how much, from virtual speed-ups",
-	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize);
+	     .options = options, .metrics = metrics, .plan = plan, .wrapArgv = wrap_argv,
+	     .summarize = summarize);

@@ -47,6 +47,7 @@ void causal_profile_free(struct causal_profile *profile)
 	free(profile->experiments);
 	free(profile->readings);
 	free(profile->aligned_point);
+	free(profile->debug_problem);
 	*profile = (struct causal_profile){ 0 };
 }
 

@@ -70,6 +70,8 @@ struct causal_profile {
 	double totals[CAUSAL_TOTAL_COUNT];
 	double period_ns; /* of sampling; 0 unless profrun wrote the file */
 	char *aligned_point; /* the one at whose visits experiments began and ended, or NULL */
+	char *debug_problem; /* why some debug information could not be read, or NULL */
+	size_t wrapped_count; /* of experiments that were left out for a negative duration */
 	size_t cut_line; /* the number of a last line that was left out as incomplete, or 0 */
 	struct location_entry *location_index;
 };

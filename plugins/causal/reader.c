@@ -20,7 +20,7 @@ struct reader {
 	struct lines lines;
 	struct error *error;
 	json_object *record; /* the current line, in either format */
-	bool in_experiment;
+	bool in_experiment, is_left_out;
 	double run_totals[CAUSAL_TOTAL_COUNT];
 	struct run_samples *run_samples; /* for each location */
 	size_t run_sample_count;
@@ -106,6 +106,8 @@ static bool read_runtime(struct reader *reader)
 	}
 	if (!profile->aligned_point)
 		profile->aligned_point = xstrdup(json_as_string(field(reader, "aligned-point")));
+	if (!profile->debug_problem)
+		profile->debug_problem = xstrdup(json_as_string(field(reader, "debug-problem")));
 	return read_number(reader, "period", 0, &profile->period_ns);
 }
 
@@ -146,9 +148,12 @@ static bool read_experiment(struct reader *reader)
 	read.speedup = read.is_placebo ? fmin(placebo, 1) : read.speedup;
 	if (read.speedup > 1)
 		return REFUSE(reader, "'speedup' is a fraction from 0 to 1, not %g", read.speedup);
-	/* Coz prints it unsigned, also when the delays exceeded the elapsed time. */
-	if (read.duration_ns >= 0x1p63)
-		read.duration_ns -= 0x1p64;
+	/* Coz prints it unsigned, also when it has counted more delay than time has passed. */
+	reader->in_experiment = true;
+	reader->is_left_out = read.duration_ns >= 0x1p63;
+	reader->profile->wrapped_count += reader->is_left_out;
+	if (reader->is_left_out)
+		return true;
 	read.delay_ns = read.samples * read.speedup * COZ_PERIOD_NS;
 	if (!read_number(reader, "delay", 0, &read.delay_ns))
 		return false;
@@ -158,7 +163,6 @@ static bool read_experiment(struct reader *reader)
 		return false;
 	read.location = causal_profile_location(reader->profile, name);
 	causal_profile_add_experiment(reader->profile, read);
-	reader->in_experiment = true;
 	return true;
 }
 
@@ -169,6 +173,8 @@ static bool add_reading(struct reader *reader, struct causal_reading reading, bo
 		return false;
 	if (!reader->in_experiment)
 		return REFUSE(reader, "the point '%.100s' follows no experiment", name);
+	if (reader->is_left_out)
+		return true;
 	reading.point = causal_profile_point(reader->profile, name, is_latency);
 	if (reading.point == CAUSAL_POINT_LIMIT)
 		return REFUSE(reader, "more than the limit of %d points", CAUSAL_POINT_LIMIT);

@@ -10,6 +10,8 @@
 #define RANKED_REACH 0.15
 #define NOTABLE_GAIN 0.03
 #define USELESS_REACH 0.5
+/* One experiment has no spread of its own, so nothing shows whether it was a fluke. */
+enum { FEWEST_FOR_ADVICE = 2 };
 
 struct row {
 	const struct causal_location *location;
@@ -114,8 +116,8 @@ static struct ranking rank(const struct causal_profile *profile,
 static bool levels_off(const struct row *row)
 {
 	const struct causal_cell *last = &row->curve[row->curve_length - 1];
-	return last->speedup == 1 && row->ranked.speedup <= RANKED_SPEEDUP &&
-	       last->high < row->ranked.low * 1.5;
+	return last->speedup == 1 && last->experiments >= FEWEST_FOR_ADVICE &&
+	       row->ranked.speedup <= RANKED_SPEEDUP && last->high < row->ranked.low * 1.5;
 }
 
 static const char *advice(const struct row *row)
@@ -124,6 +126,8 @@ static const char *advice(const struct row *row)
 	if (isnan(cell->gain))
 		return cell->experiments ? "too noisy: measure longer"
 					 : "not tried at this speed-up";
+	if (cell->experiments < FEWEST_FOR_ADVICE)
+		return "tried only once: measure longer";
 	if (cell->low > 0 && cell->gain >= NOTABLE_GAIN)
 		return levels_off(row) ? "speed it up; gain levels off" : "speed it up";
 	if (cell->high < -NOTABLE_GAIN)
@@ -141,6 +145,10 @@ static void write_gains(profrun_job *job, const struct ranking *ranking, double 
 		{ "share", "ratio" }, { "advice" },	 { "function" },     { NULL },
 	};
 	profrun_set *table = job->table(job, "gains", columns);
+	AUTO_FREE char *title = xasprintf("gain if %.0f%% faster", ranking->speedup * 100);
+	job->title(job, gain, title);
+	job->title(job, "low", "at least");
+	job->title(job, "high", "at most");
 	for (size_t i = 0; i < ranking->count; i++) {
 		const struct row *row = &ranking->rows[i];
 		double samples = row->location->samples;
@@ -198,10 +206,11 @@ static bool is_conclusive(const struct ranking *ranking)
 	size_t ranked = 0, ruled_out = 0;
 	for (size_t i = 0; i < ranking->count; i++) {
 		const struct causal_cell *cell = &ranking->rows[i].ranked;
-		if (cell->low > 0)
+		bool is_firm = cell->experiments >= FEWEST_FOR_ADVICE;
+		if (is_firm && cell->low > 0)
 			return true;
 		ranked += cell->experiments > 0;
-		ruled_out += cell->high < 2 * NOTABLE_GAIN;
+		ruled_out += is_firm && cell->high < 2 * NOTABLE_GAIN;
 	}
 	return ranked > 0 && ruled_out == ranked;
 }

@@ -1,11 +1,14 @@
-"""The causal lane, live. The machine may be busy, so these check only what load cannot change."""
+"""The causal lane, live. Only what no load can change is checked here: where samples fall, and what
+the experiments record. test_causal_profiles.py and the unit tests check what is made of those
+records, and bench/bench_causal.py checks the gains."""
 import ctypes.util
 import os
+import re
 import subprocess
 import unittest
 from pathlib import Path
 
-from support import PROFRUN, SOURCE, WORKLOADS, Scenario, build, caveat_kinds, load_json, need
+from support import PROFRUN, SOURCE, WORKLOADS, Scenario, build, load_json, need
 
 VIEWER = Path("/usr/share/coz-profiler/viewer/js/profile.js")
 # Prints what the viewer's own parser makes of a profile.
@@ -16,7 +19,7 @@ const profile = new Parser(fs.readFileSync(process.argv[2], "utf8"), null, null,
                             title => warnings.push(title));
 console.log(JSON.stringify({warnings, lines: profile.getSpeedupData(2).map(line => line.name)}));
 """
-BUSY = {"cpu_contention", "disturbed_experiments"}
+PERIOD_NS = 500_000
 
 
 def marked(mark, source="causal_cases.c"):
@@ -29,36 +32,26 @@ def cases(*flags, **options):
     return build("causal_cases.c", "-O2", "-pthread", *(flags or ["-g"]), "-ldl", **options)
 
 
-def trap(mark):
-    return marked(mark, "causal_traps.c")
+def records_in(path, kind):
+    lines = [line.split("\t") for line in path.read_text().splitlines()]
+    return [dict(field.split("=", 1) for field in fields[1:])
+            for fields in lines if fields[0] == kind]
 
 
 class Causal(Scenario):
     def profile(self, *command, env=None, **settings):
-        """Repeats a run that the lane refused after a burst of load spoiled its experiments."""
-        settings = {"duration": "1ms", "experiment_time": "10ms", **settings}
-        for _ in range(3):
-            run = self.run_lane("causal", *command, settings=settings, env=env)
-            capture = run.capture("causal")
-            if capture["state"] != "evidence_invalid" or not BUSY & set(caveat_kinds(capture)):
-                break
-        return run
-
-    def gains(self, run):
-        """At the highest speed-up that was tried."""
-        self.assertEqual(run.capture("causal")["state"], "summary_written", run.stderr)
-        curves = run.summary("causal")["series"]["speedup"]["curves"]
-        return {name: curve[-1][1] for name, curve in curves.items()}
+        settings = {"duration": "1ms", "experiment_time": "5ms", **settings}
+        return self.run_lane("causal", *command, settings=settings, env=env)
 
     def records(self, run, kind):
-        text = (run.path / run.capture("causal")["capture_path"]).read_text()
-        lines = [line.split("\t") for line in text.splitlines()]
-        return [dict(field.split("=", 1) for field in fields[1:])
-                for fields in lines if fields[0] == kind]
+        return records_in(run.path / run.capture("causal")["capture_path"], kind)
+
+    def total(self, run, key):
+        return sum(int(record[key]) for record in self.records(run, "runtime"))
 
     def shares(self, run):
         """Of all samples, in scope or not."""
-        total = sum(int(record["samples"]) for record in self.records(run, "runtime"))
+        total = self.total(run, "samples")
         return {Path(record["location"]).name: int(record["count"]) / total
                 for record in self.records(run, "samples")}
 
@@ -67,67 +60,100 @@ class Causal(Scenario):
         self.assertEqual((capture["state"], capture["caveat_kind"]), ("evidence_invalid", kind))
         self.assertIn(remedy, capture["caveat_message"])
 
-    def test_the_consumers_lines_rank_above_the_hottest(self):
-        # With too few CPUs the producer's line really is worth speeding up. The lane says so.
-        run = self.profile(build("pipeline.c"), "-n", 1500, "-u", 1e6, experiment_time="40ms",
-                           speedup="75%")
-        gains = self.gains(run)
-        produce, decode, store = (gains[marked(mark, "pipeline.c")]
-                                  for mark in ("PRODUCE", "DECODE", "STORE"))
-        kinds = caveat_kinds(run.capture("causal"))
-        if "cpu_contention" not in kinds and "disturbed_experiments" not in kinds:
-            self.assertGreater(min(decode, store), produce)
+    def assert_delays_follow_samples(self, experiments):
+        """A sample at either end may be counted on one side of it and paid on the other."""
+        for record in experiments:
+            speedup = float(record.get("placebo", record["speedup"]))
+            least = (int(record["selected-samples"]) - 2) * speedup * PERIOD_NS
+            self.assertGreaterEqual(int(record["delay"]), least, record)
+
+    def test_experiments_alternate_with_baselines_and_placebos(self):
+        run = self.profile(cases(), "calls", 500, speedup="50%")
+        experiments = self.records(run, "experiment")
+        self.assertEqual({(record["speedup"], record.get("placebo")) for record in experiments},
+                         {("0", None), ("0.5", None), ("0", "0.5")})
+        self.assert_delays_follow_samples(experiments)
+        for record in self.records(run, "throughput-point"):
+            self.assertGreaterEqual(int(record["delta"]), 4)
 
     def test_cozs_viewer_reads_the_profile(self):
         if not VIEWER.exists():
             raise unittest.SkipTest("coz-profiler is not installed")
-        run = self.profile(cases(), "latency", 400)
+        run = self.profile(cases(), "latency", 250)
         path = run.path / run.capture("causal")["capture_path"]
         seen = load_json(subprocess.check_output([need("node"), "-e", VIEWER_SCRIPT, VIEWER, path]))
         self.assertEqual(seen["warnings"], [])
         self.assertLessEqual({marked("REQUEST"), marked("IDLE")},
                              {Path(name).name for name in seen["lines"]})
-        again = load_json(self.profrun("analyze", "causal", path, "--json").stdout)
-        self.assertEqual(again["series"], run.summary("causal")["series"])
 
     def test_time_in_libraries_goes_to_the_calling_line(self):
         for compiler in ("gcc", "clang"):
             for dwarf in ("-gdwarf-4", "-gdwarf-5"):
                 with self.subTest(compiler=compiler, dwarf=dwarf):
                     program = cases(dwarf, "-fomit-frame-pointer", compiler=compiler)
-                    run = self.profile(program, "calls", 150)
+                    run = self.profile(program, "calls", 60)
                     self.assertGreater(self.shares(run)[marked("CALLS")], 0.8)
 
     def test_scope_decides_between_a_loaded_library_and_its_caller(self):
-        command = cases(), "plugin", 150, cases("-g", "-DPLUGIN", "-shared", "-fPIC", name="w.so")
+        command = cases(), "plugin", 60, cases("-g", "-DPLUGIN", "-shared", "-fPIC", name="w.so")
         self.assertGreater(self.shares(self.profile(*command))[marked("HOST")], 0.7)
         run = self.profile(*command, binaries="w.s?")
         self.assertGreater(self.shares(run)[marked("PLUGIN")], 0.7)
         run = self.profile(*command, binaries="*/w.so", granularity="function")
         self.assertGreater(self.shares(run)["plugin_work"], 0.7)
 
-    def test_only_the_line_inside_a_request_shortens_it(self):
-        for case in ("latency", "coz_latency"):
+    def test_requests_are_counted_from_marks_and_from_coz(self):
+        need("coz")
+        for case in "latency", "coz_latency":
             with self.subTest(case):
-                if case == "coz_latency":
-                    need("coz")
-                run = self.profile(cases(), case, 1000, speedup="100%", experiment_time="20ms")
-                gains = self.gains(run)
-                self.assertIn("latency_ns", run.capture("causal")["metrics"])
-                if "cpu_contention" not in caveat_kinds(run.capture("causal")):
-                    self.assertGreater(gains[marked("REQUEST")], gains[marked("IDLE")])
+                readings = self.records(self.profile(cases(), case, 100), "latency-point")
+                self.assertEqual({record["name"] for record in readings}, {"request"})
+                for record in readings:
+                    self.assertAlmostEqual(int(record["arrivals"]), int(record["departures"]),
+                                           delta=1)
 
     def test_a_program_without_points_is_measured_over_whole_runs(self):
-        line = marked("A", "two_paths.c")
-        run = self.profile(build("two_paths.c", "-O2", "-g", "-pthread", "-DNO_COZ"), "-n", 3,
-                           duration="2s", location=line, speedup=0.5)
-        self.assertEqual(list(self.gains(run)), [line])
-        experiments = self.records(run, "experiment")
-        self.assertEqual(len(experiments), len(self.records(run, "startup")) - 1)
+        # The supervisor is run by hand, since the lane's number of runs depends on the clock.
+        line, helpers = marked("A", "two_paths.c"), PROFRUN.parents[1] / "libexec/profrun"
+        program = build("two_paths.c", "-O2", "-g", "-pthread", "-DNO_COZ")
+        for _ in range(5):
+            subprocess.run([helpers / "profrun-causal", "--profile=whole.coz", "--site-cache=sites",
+                            "--binary=MAIN", f"--line={line}", "--speedup=0.5", "--", "env",
+                            f"LD_PRELOAD={helpers}/libprofrun-causal.so", program, "-n", "2"],
+                           cwd=self.dir, check=True, stdout=subprocess.DEVNULL, timeout=60)
+        experiments = records_in(self.dir / "whole.coz", "experiment")
+        self.assertEqual(len(experiments), 4)
+        self.assertEqual({Path(record["selected"]).name for record in experiments}, {line})
         self.assertEqual({record["speedup"] for record in experiments}, {"0", "0.5"})
-        for record in experiments:
-            least = int(record["selected-samples"]) * float(record["speedup"]) * 500_000
-            self.assertGreaterEqual(int(record["delay"]), least)
+        self.assert_delays_follow_samples(experiments)
+
+    def test_code_is_named_wherever_the_process_got_it(self):
+        program = cases()
+        loader = re.search(r"interpreter: (.*)]", subprocess.check_output(
+            [need("readelf"), "-l", program], text=True))[1]
+        commands = {"remapped": [program, "remapped", 60],
+                    "by the loader": [loader, program, "rare", 60],
+                    "deleted": [self.reachable(program), "deleted", 60]}
+        for name, command in commands.items():
+            with self.subTest(name):
+                self.assertGreater(self.shares(self.profile(*command))[marked("RARE")], 0.7)
+
+    def test_two_programs_from_one_path_keep_their_own_names(self):
+        programs = [cases("-g", "-Wl,--build-id=none", f"-Drun_rare={name}", "-fno-inline")
+                    for name in ("first", "second")]
+        run = self.profile("sh", "-c", 'for p; do cp "$p" app; ./app rare 60; done', "sh",
+                           *programs, granularity="function", binaries="*/app")
+        for name in "first", "second":
+            self.assertGreater(self.shares(run)[name], 0.3)
+
+    def test_a_server_is_measured_under_its_load_alone(self):
+        run = self.run_catalog({"workloads": [{
+            "name": "server", "command": [cases(), "serve", 100], "runs": 0,
+            "ready": "test -p requests", "load": "echo >requests; cat replies",
+            "lanes": {"causal": {"duration": "1ms", "experiment_time": "5ms"}}}]})
+        self.assertGreater(self.shares(run)[marked("CALLS")], 0.7)
+        self.assertNotIn(marked("RARE"), self.shares(run))
+        self.assertTrue(self.records(run, "experiment"))
 
     def test_a_hostile_program_runs_as_it_would_alone(self):
         jemalloc = ctypes.util.find_library("jemalloc")
@@ -136,7 +162,7 @@ class Causal(Scenario):
         program = cases("-g", "-Wl,--no-as-needed", f"-l:{jemalloc}")
         for method in ("auto", "timer"):
             with self.subTest(method):
-                run = self.profile(program, "hostile", 400, method=method,
+                run = self.profile(program, "hostile", 150, method=method,
                                    env={"MALLOC_CONF": "background_thread:true"})
                 self.assertEqual((run.path / run.record["stdout_path"]).read_text(),
                                  "urgent=1 interruptions=0 first_fd=3\n")
@@ -174,67 +200,34 @@ class Causal(Scenario):
     def test_an_ordinary_user_without_perf_events_gets_the_timer(self):
         self.become_ordinary_user()
         run = self.profile(self.reachable(build("deny_perf.c")), self.reachable(cases()), "calls",
-                           400)
-        self.assertIn(marked("CALLS"), self.gains(run))
-        self.assertIn("timer_fallback", caveat_kinds(run.capture("causal")))
+                           100)
+        self.assertGreater(self.shares(run)[marked("CALLS")], 0.7)
+        self.assertEqual(self.total(run, "timer-threads"), 1)
         program, self.program = self.program, self.reachable(build("deny_perf.c"))
         process = self.profrun(program, "-l", "causal", "--set=causal.method=events", "--", "true")
         self.assertIn("permission_denied", process.stderr)
 
-    def test_unseen_blocking_gets_a_caveat(self):
-        run = self.profile(cases(), "hidden", 100)
-        self.assertIn("unaccounted_blocking", caveat_kinds(run.capture("causal")))
+    def test_blocking_that_no_wrapper_sees_is_counted(self):
+        run = self.profile(cases(), "hidden", 30)
+        self.assertGreater(self.total(run, "unexplained"), self.total(run, "visits") * 500_000)
 
-    def doubts(self, *arguments, **settings):
-        self.result = self.profile(build("causal_traps.c"), *arguments, **settings)
-        capture = self.result.capture("causal")
-        self.assertEqual(capture["state"], "summary_written", capture["caveats"])
-        return set(caveat_kinds(capture))
+    def test_waits_between_threads_are_counted(self):
+        run = self.profile(build("two_paths.c"), "-u", 2e4, "-n", 1000, "-w", "pipe")
+        self.assertTrue(250 < self.total(run, "handovers") < 5000)
 
-    def test_placebos_tell_a_deadline_from_a_nap(self):
-        settings = {"speedup": "50%", "experiment_time": "25ms"}
-        self.assertTrue(self.doubts("paced", 350, **settings) & {"outside_pacing", *BUSY})
-        placebos = [r for r in self.records(self.result, "experiment") if "placebo" in r]
-        self.assertEqual({(r["speedup"], r["placebo"]) for r in placebos}, {("0", "0.5")})
-        found = self.doubts("napping", 350, **settings)
-        self.assertTrue("outside_pacing" not in found or found & BUSY)
-        self.assertNotIn("frequent_waits", found)
-
-    def test_a_queue_with_no_limit_gets_a_caveat(self):
-        found = self.doubts("queue", 1000, location=trap("QUEUE"), speedup="100%",
-                            experiment_time="25ms")
-        self.assertTrue(found & {"unsettled_queue", *BUSY})
-
-    def test_threads_that_meet_often_get_a_caveat(self):
-        for steps, rounds in (2e4, 10000), (8e6, 60):
-            run = self.profile(build("two_paths.c"), "-u", steps, "-n", rounds, "-w", "pipe")
-            handovers = int(self.records(run, "runtime")[0]["handovers"])
-            self.assertTrue(rounds / 4 < handovers < 5 * rounds, handovers)
-            if steps < 1e5 or run.capture("causal")["state"] == "summary_written":
-                self.assertEqual("frequent_waits" in caveat_kinds(run.capture("causal")),
-                                 steps < 1e5)
-
-    def test_a_line_that_also_runs_before_the_first_visit_gets_a_caveat(self):
-        self.assertIn("untried_phase", self.doubts("setup", 400, location=trap("SETUP")))
-
-    def test_time_before_the_first_request_does_not_dilute_a_gain_in_latency(self):
-        if not self.doubts("late", 400, speedup="100%") & BUSY:
-            self.assertAlmostEqual(self.gains(self.result)[trap("LATE")], 1, delta=0.25)
-
-    def test_an_idle_thread_that_another_stops_owes_nothing(self):
+    def test_the_wait_of_an_idle_thread_that_another_stops_is_accounted_for(self):
         for case in "cancelled", "signalled", "forked":
-            run = self.profile(build("causal_traps.c"), case, 25, duration="1s", speedup="100%")
-            found = set(caveat_kinds(run.capture("causal")))
-            self.assertLess(sum(int(r["unexplained"]) for r in self.records(run, "runtime")), 3e8)
-            if not found & {"too_few_experiments", *BUSY}:
-                self.assertGreater(self.gains(run)[trap("WATCHED")], 0.6, case)
-
-    def test_work_out_of_scope_gets_a_caveat(self):
-        run = self.profile("sh", "-c", '"$0" calls 300; "$1" rare 300', cases(), cases("-g0"))
-        self.assertIn("code_out_of_scope", caveat_kinds(run.capture("causal")))
+            run = self.profile(build("causal_traps.c"), case, 60)
+            self.assertLess(self.total(run, "unexplained"), self.total(run, "time") / 2, case)
 
     def test_missing_evidence_is_explained(self):
         self.assert_invalid(self.profile(cases("-g0"), "calls", 50), "no_debug_info", "-g")
+        damaged = self.reachable(cases("-g", "-gz"))
+        section = self.write("section", b"\1" + bytes(7) + b"\x10" + bytes(63))
+        subprocess.run([need("objcopy"), f"--update-section=.debug_info={section}", damaged],
+                       check=True)
+        self.assert_invalid(self.profile(damaged, "calls", 50), "debug_info_unreadable",
+                            ".debug_info")
         self.assert_invalid(self.profile(cases(), "calls", 50, sources="other/*.c"),
                             "no_samples", "'sources'")
         self.assert_invalid(self.profile(cases(), "calls", 50, location="causal_cases.c:1"),
@@ -249,16 +242,16 @@ class Causal(Scenario):
     def test_runs_that_the_clock_ends_are_not_measured_whole(self):
         program = build("two_paths.c", "-O2", "-g", "-pthread", "-DNO_COZ")
         run = self.run_catalog({"workloads": [{
-            "name": "server", "command": [program], "runs": 0, "stop_after": "300ms",
+            "name": "server", "command": [program], "runs": 0, "stop_after": "100ms",
             "lanes": {"causal": {"duration": "1ms"}}}]})
         self.assert_invalid(run, "too_few_visits", "stop_after")
 
     def test_a_sanitized_program_runs(self):
-        run = self.profile(cases("-g", "-fsanitize=address"), "latency", 150)
+        run = self.profile(cases("-g", "-fsanitize=address"), "latency", 100)
         self.assertIn(marked("REQUEST"), self.shares(run))
 
     def test_the_example_keeps_its_names_when_stripped(self):
         program = self.reachable(PROFRUN.parents[1] / "libexec/profrun/example-pictures")
         subprocess.run([need("strip"), program], check=True)
         run = self.profile(program, granularity="function")
-        self.assertLessEqual({"draw", "blur", "checksum"}, set(self.gains(run)))
+        self.assertLessEqual({"draw", "blur", "checksum"}, set(self.shares(run)))

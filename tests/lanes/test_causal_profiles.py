@@ -33,7 +33,7 @@ class Profiles(Scenario):
         self.assertEqual([(x, round(y, 4)) for x, y, *_ in curve],
                          [(0, 0), (0.25, 0.1), (0.5, 0.2)])
         self.assertEqual([row[5] for row in summary["tables"]["gains"]["rows"]],
-                         ["speed it up", "speed it up", "leave it: no gain"])
+                         ["speed it up", "tried only once: measure longer", "leave it: no gain"])
 
     def test_latency_follows_littles_law(self):
         self.assertEqual(self.gains(SMALL, "--point", "request")[0], ("parse.c:10", 0.6))
@@ -64,7 +64,7 @@ class Profiles(Scenario):
         self.assertIn("wide_intervals", self.profrun("analyze", "causal", "wild.coz").stderr)
         self.assertEqual(self.profrun("analyze", "causal", SMALL).stderr, "")
 
-    def doubts(self, placebo_ms=100, samples_at_half=400, handovers=0):
+    def doubts(self, placebo_ms=100, samples_at_half=400, line_samples=2400, **totals):
         """Of two busy threads, in the lane's own format. The defaults are those of a sound one."""
         def experiment(speedup, ms, samples, more=""):
             return (f"experiment\tselected=a.c:1\tspeedup={speedup}\tduration={ms}e6\t"
@@ -72,9 +72,11 @@ class Profiles(Scenario):
                     "throughput-point\tname=p\tdelta=100\n")
         turn = (experiment(0, 100, 400) + experiment(0.5, 70, samples_at_half) +
                 experiment(0, placebo_ms, 400, "\tplacebo=0.5"))
-        text = ("startup\ttime=1\n" + turn * 4 + "runtime\ttime=15e8\tperiod=5e5\tprocesses=1\t"
-                f"samples=2400\tcpu=12e8\trunning=12e8\thandovers={handovers}\n"
-                "samples\tlocation=a.c:1\tcount=2400\n")
+        totals = {"time": 15e8, "period": 5e5, "processes": 1, "samples": 2400, "cpu": 12e8,
+                  "running": 12e8, **totals}
+        runtime = "".join(f"\t{key}={value}" for key, value in totals.items())
+        text = (f"startup\ttime=1\n{turn * 4}runtime{runtime}\n"
+                f"samples\tlocation=a.c:1\tcount={line_samples}\n")
         process = self.profrun("analyze", "causal", self.write("own.coz", text))
         return re.findall(r"\[(\w+)]$", process.stderr, re.MULTILINE)
 
@@ -84,6 +86,28 @@ class Profiles(Scenario):
         self.assertEqual(self.doubts(placebo_ms=130), ["unaccounted_blocking"])
         self.assertEqual(self.doubts(samples_at_half=340), ["unsettled_queue"])
         self.assertEqual(self.doubts(handovers=5000), ["frequent_waits"])
+
+    def test_each_loss_of_time_or_samples_has_its_caveat(self):
+        self.assertEqual(self.doubts(queued=6e8), ["cpu_contention"])
+        self.assertEqual(self.doubts(unexplained=6e8), ["unaccounted_blocking"])
+        self.assertEqual(self.doubts(cpu=20e8), ["time_unsampled"])
+        self.assertEqual(self.doubts(timer_threads=1), ["timer_fallback"])
+        self.assertEqual(self.doubts(unplaced_samples=400), ["truncated_stacks"])
+        self.assertEqual(self.doubts(samples=5000), ["code_out_of_scope"])
+        self.assertEqual(self.doubts(line_samples=9000, samples=9000), ["untried_phase"])
+
+    def test_a_shortage_of_cpus_is_not_taken_for_outside_pacing(self):
+        self.assertEqual(self.doubts(placebo_ms=80, queued=6e8), ["cpu_contention"])
+
+    def test_cozs_negative_durations_are_left_out(self):
+        wrapped = ("experiment\tselected=/src/app/parse.c:10\tspeedup=0.50\t"
+                   "duration=18446744000000000000\tselected-samples=0\n"
+                   "throughput-point\tname=item\tdelta=1\n")
+        path = self.write("wrapped.coz", SMALL.read_text() + wrapped * 3)
+        self.assertEqual(self.gains(path), self.gains(SMALL))
+        (caveat,) = self.analyze(path)["caveats"]
+        self.assertEqual(caveat["kind"], "negative_durations")
+        self.assertIn("3 experiments", caveat["message"])
 
     def test_runs_add_up(self):
         twice = self.write("twice.coz", SMALL.read_text() * 2)

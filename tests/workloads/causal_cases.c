@@ -5,11 +5,15 @@
  *   plugin     all its time is in the library of the third argument, loaded and unloaded
  *   latency    a request is all of REQUEST and none of IDLE; coz_latency is the same with coz.h
  *   rare       one progress visit, at the end
+ *   remapped   the same, after it has moved its code onto anonymous memory
+ *   deleted    the same, after it has deleted its own file
+ *   serve      starts up like rare, and then works like calls for one request through named pipes
  *   hidden     it mostly waits, in a way that no wrapper sees
  *   hostile    blocks and takes signals, closes descriptors, forks, cancels, and counts EINTRs
  */
 #define _GNU_SOURCE 1
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <profrun/mark.h>
 #include <pthread.h>
@@ -18,6 +22,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -110,6 +116,29 @@ static void run_rare(void)
 	PROFRUN_PROGRESS("end");
 }
 
+/* As servers do to get huge pages. */
+static void remap_code(void)
+{
+	extern char etext[];
+	uintptr_t page = (uintptr_t)getpagesize(), start = (uintptr_t)run_rare / page * page;
+	size_t length = ((uintptr_t)etext - start + page - 1) / page * page;
+	void *copy = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memcpy(copy, (void *)start, length);
+	CHECK(mprotect(copy, length, PROT_READ | PROT_EXEC) == 0);
+	CHECK(mremap(copy, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED);
+}
+
+static void run_server(void)
+{
+	run_rare();
+	CHECK(mkfifo("replies", 0600) == 0 && mkfifo("requests", 0600) == 0);
+	CHECK(read(open("requests", O_RDONLY), &(char){ 0 }, 1) == 1);
+	budget_ms *= 2;
+	run_calls();
+	close(open("replies", O_WRONLY));
+	pause();
+}
+
 static void run_hidden(void)
 {
 	while (has_budget()) {
@@ -170,17 +199,23 @@ int main(int argc, char **argv)
 {
 	CHECK(argc > 2);
 	budget_ms = atof(argv[2]);
+	if (strcmp(argv[1], "remapped") == 0)
+		remap_code();
+	if (strcmp(argv[1], "deleted") == 0)
+		CHECK(unlink(argv[0]) == 0);
 	if (strcmp(argv[1], "calls") == 0)
 		run_calls();
 	else if (strcmp(argv[1], "plugin") == 0)
 		run_plugin(argv[3]);
 	else if (strstr(argv[1], "latency"))
 		run_latency(argv[1][0] == 'c');
-	else if (strcmp(argv[1], "rare") == 0)
-		run_rare();
+	else if (strcmp(argv[1], "serve") == 0)
+		run_server();
 	else if (strcmp(argv[1], "hidden") == 0)
 		run_hidden();
-	else
+	else if (strcmp(argv[1], "hostile") == 0)
 		run_hostile();
+	else
+		run_rare();
 	return 0;
 }

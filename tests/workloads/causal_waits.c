@@ -65,12 +65,12 @@ static int bound_socket(int type)
 /* A connection made by the bare system call is one that no profiled thread is known to hold. */
 static void open_tcp(bool from_inside)
 {
-	int listener = bound_socket(SOCK_STREAM);
-	CHECK(listen(listener, 1) == 0);
+	int waiter = bound_socket(SOCK_STREAM);
+	CHECK(listen(waiter, 1) == 0);
 	fds[1] = socket(AF_INET, SOCK_STREAM, 0);
 	CHECK((from_inside ? connect(fds[1], (struct sockaddr *)&address, sizeof address)
 			   : syscall(SYS_connect, fds[1], &address, sizeof address)) == 0);
-	fds[0] = accept(listener, NULL, NULL);
+	fds[0] = accept(waiter, NULL, NULL);
 }
 
 static void open_channel(const char *way)

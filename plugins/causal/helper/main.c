@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "lib/base/file.h"
-#include "plugins/causal/helper/conductor.h"
+#include "plugins/causal/helper/experiments.h"
 #include "plugins/causal/reader.h"
 #include "profrun/mark.h"
 
@@ -19,7 +19,10 @@ static bool take_flag(struct settings *settings, int flag)
 		settings->profile_path = optarg;
 		return true;
 	case 'a':
-		settings->atlas_path = optarg;
+		settings->site_cache_path = optarg;
+		return true;
+	case 'n':
+		settings->load_window_path = optarg;
 		return true;
 	case 'b':
 	case 's':
@@ -52,7 +55,8 @@ static bool read_settings(struct settings *settings, int argc, char **argv, stru
 {
 	static const struct option flags[] = {
 		{ "profile", required_argument, NULL, 'o' },
-		{ "atlas", required_argument, NULL, 'a' },
+		{ "site-cache", required_argument, NULL, 'a' },
+		{ "load-window", required_argument, NULL, 'n' },
 		{ "binary", required_argument, NULL, 'b' },
 		{ "source", required_argument, NULL, 's' },
 		{ "line", required_argument, NULL, 'l' },
@@ -68,7 +72,7 @@ static bool read_settings(struct settings *settings, int argc, char **argv, stru
 	bool valid = true;
 	for (int flag; (flag = getopt_long(argc, argv, "+", flags, NULL)) != -1;)
 		valid &= take_flag(settings, flag);
-	return (valid && settings->profile_path && settings->atlas_path && optind < argc) ||
+	return (valid && settings->profile_path && settings->site_cache_path && optind < argc) ||
 	       error_set(error, "this program is for profrun to run: try `profrun -l causal -- "
 				"COMMAND`");
 }
@@ -97,30 +101,33 @@ static struct board *share_board(const struct settings *settings, struct error *
 	return board;
 }
 
-static bool supervise(struct conductor *conductor, char *const *command, struct error *error)
+static bool supervise(struct execution *execution, char *const *command, struct error *error)
 {
-	const char *path = conductor->settings->profile_path;
-	if (file_exists(path) && !causal_profile_read(&conductor->profile, path, error))
+	const char *path = execution->settings->profile_path;
+	if (file_exists(path) && !causal_profile_read(&execution->profile, path, error))
 		return false;
-	conductor->log = fopen(path, "ae");
-	if (!conductor->log)
+	execution->log = fopen(path, "ae");
+	if (!execution->log)
 		return error_errno(error, "cannot write %s", path);
-	conductor->board = share_board(conductor->settings, error);
-	if (!conductor->board || !supervise_start(&conductor->child, command, NULL, NULL, error))
+	const char *load_path = execution->settings->load_window_path;
+	if (load_path && !load_window_open(&execution->load, load_path, error))
 		return false;
-	conductor->resolver = resolver_new(conductor->board, conductor->settings);
-	return resolver_start(conductor->resolver, error) && conductor_run(conductor, error) &&
-	       file_close(conductor->log, path, error);
+	execution->board = share_board(execution->settings, error);
+	if (!execution->board || !supervise_start(&execution->child, command, NULL, NULL, error))
+		return false;
+	execution->resolver = resolver_new(execution->board, execution->settings);
+	return resolver_start(execution->resolver, error) && run_experiments(execution, error) &&
+	       file_close(execution->log, path, error);
 }
 
 int main(int argc, char **argv)
 {
 	static struct settings settings;
-	static struct conductor conductor = { .settings = &settings };
+	static struct execution execution = { .settings = &settings };
 	struct error error = { 0 };
 	if (read_settings(&settings, argc, argv, &error) &&
-	    supervise(&conductor, argv + optind, &error))
-		supervise_exit(&conductor.child);
+	    supervise(&execution, argv + optind, &error))
+		supervise_exit(&execution.child);
 	fprintf(stderr, "profrun-causal: %s\n", error.message);
 	_exit(EXIT_SUPERVISOR_FAILED);
 }

@@ -4,19 +4,19 @@
 #include <fnmatch.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 #include "lib/base/file.h"
-#include "lib/symbol/elf_file.h"
+#include "lib/symbol/module_store.h"
 #include "lib/symbol/symbol.h"
 #include "plugins/causal/helper/step.h"
 
-#define ATLAS_FILE_LIMIT (256 << 20)
+#define SITE_CACHE_FILE_LIMIT (256 << 20)
 enum { NAME_LIMIT = 4000 }; /* escaped, two of them still fit a line of the profile */
 
 struct binary {
 	bool opened, in_scope;
-	struct elf_file file;
+	const struct stored_module *module; /* NULL for generated code */
+	uint64_t first_offset; /* in the file, of code that was moved */
 	Dwarf_CFI *unwind_table;
 	struct symbol_module *symbols;
 };
@@ -24,7 +24,9 @@ struct binary {
 struct resolver {
 	struct board *board;
 	const struct settings *settings;
+	struct module_store *store;
 	struct symbolizer *symbolizer;
+	char *problem;
 	struct binary binaries[BOARD_MODULES];
 	struct causal_profile numbering; /* only for its index of names */
 	struct causal_location locations[BOARD_LOCATIONS];
@@ -88,6 +90,13 @@ static void locate(struct resolver *resolver, const struct binary *binary, uint6
 {
 	struct symbol_place place;
 	symbol_lookup(binary->symbols, offset, &place);
+	const char *problem = symbol_module_problem(binary->symbols);
+	if (problem && !resolver->problem) {
+		AUTO_FREE char *message =
+			xasprintf("the debug information of %s cannot be read: %s",
+				  binary->module->path, problem);
+		resolver->problem = fit_for_profile(message);
+	}
 	bool by_function = resolver->settings->functions;
 	bool described = by_function ? place.named : place.frames[place.count - 1].file != NULL;
 	resolver->described += described;
@@ -104,47 +113,64 @@ static void locate(struct resolver *resolver, const struct binary *binary, uint6
 	}
 }
 
-/* The kernel maps the same one into every process, this one included. */
-static Elf *open_vdso(void)
+static bool is_executable(const struct module *module, const struct binary *binary, uint64_t offset)
 {
-	const GElf_Ehdr *header = (const GElf_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-	if (!header)
-		return NULL;
-	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	elf_version(EV_CURRENT);
-	return elf_memory(memcpy(xmalloc(size), header, size), size);
+	GElf_Ehdr header;
+	uint64_t address;
+	return gelf_getehdr(binary->module->file.elf, &header) &&
+	       elf_file_address(&binary->module->file, binary->first_offset + offset, &address) &&
+	       module->entry_distance - offset == header.e_entry - address;
 }
 
-static const struct binary *open_binary(struct resolver *resolver, size_t number)
+static void find_file(struct resolver *resolver, const struct module *module, struct binary *binary)
 {
-	if (number >= BOARD_MODULES || !resolver->board->atlas.modules[number].named)
+	AUTO_FREE char *path = xstrndup(module->path, sizeof module->path);
+	struct mapped_module mapped = { .pid = module->pid,
+					.start = module->start,
+					.end = module->end,
+					.path = path,
+					.inode = module->inode };
+	if (path[0])
+		binary->module = module_store_get(resolver->store, &mapped);
+	else if (!module_store_find_remapped(resolver->store, mapped.pid, mapped.start,
+					     &binary->module, &binary->first_offset))
+		binary->module = NULL;
+}
+
+/* `offset` is that of any code in it. NULL if it has no file that can be read. */
+static const struct binary *open_binary(struct resolver *resolver, size_t number, uint64_t offset)
+{
+	if (number >= BOARD_MODULES || !resolver->board->site_cache.modules[number].named)
 		return NULL;
 	struct binary *binary = &resolver->binaries[number];
-	const struct module *module = &resolver->board->atlas.modules[number];
-	if (binary->opened)
-		return binary;
+	const struct module *module = &resolver->board->site_cache.modules[number];
+	bool is_new = !binary->opened;
 	binary->opened = true;
-	AUTO_FREE char *path = xstrndup(module->path, sizeof module->path);
+	if (is_new)
+		find_file(resolver, module, binary);
+	if (!binary->module || !binary->module->file.elf)
+		return NULL;
+	if (!is_new)
+		return binary;
 	const struct strlist *wanted = &resolver->settings->binaries;
-	if (str_equal(path, "[vdso]"))
-		binary->file.elf = open_vdso();
-	else if (path[0] == '/' && elf_file_open(&binary->file, path))
-		binary->in_scope = (module->is_main && strlist_contains(wanted, "MAIN")) ||
-				   (matches_any(wanted, path) && !strstr(path, "/libprofrun-"));
-	if (binary->file.elf)
-		binary->unwind_table = dwarf_getcfi_elf(binary->file.elf);
+	const char *path = binary->module->path;
+	binary->in_scope =
+		(strlist_contains(wanted, "MAIN") && is_executable(module, binary, offset)) ||
+		(path[0] == '/' && matches_any(wanted, path) && !strstr(path, "/libprofrun-"));
+	binary->unwind_table = dwarf_getcfi_elf(binary->module->file.elf);
 	if (binary->in_scope)
-		binary->symbols = symbolizer_module(resolver->symbolizer, path, NULL);
+		binary->symbols = symbolizer_add_file(resolver->symbolizer, &binary->module->file);
 	return binary;
 }
 
 static void answer(struct resolver *resolver, struct site *site)
 {
 	uint64_t key = site->key, offset = key & ((UINT64_C(1) << SITE_OFFSET_BITS) - 1), address;
-	const struct binary *binary = open_binary(resolver, (key >> SITE_OFFSET_BITS) - 1);
 	if (site->answered)
 		return;
-	if (binary && binary->file.elf && elf_file_address(&binary->file, offset, &address))
+	const struct binary *binary = open_binary(resolver, (key >> SITE_OFFSET_BITS) - 1, offset);
+	offset += binary ? binary->first_offset : 0;
+	if (binary && elf_file_address(&binary->module->file, offset, &address))
 		site->step = step_at(binary->unwind_table, address);
 	if (binary && binary->in_scope)
 		locate(resolver, binary, offset, site);
@@ -157,42 +183,57 @@ static void *serve(void *context)
 {
 	struct resolver *resolver = context;
 	struct board *board = resolver->board;
-	for (uint32_t rung = board->doorbell; !resolver->stopping; rung = board->doorbell) {
+	for (uint32_t asked_before = board->questions_asked; !resolver->stopping;
+	     asked_before = board->questions_asked) {
 		for (size_t i = 0; i < BOARD_QUESTIONS; i++) {
 			uint32_t asked = atomic_exchange(&board->questions[i], 0);
 			if (asked)
-				answer(resolver, &board->atlas.sites[(asked - 1) % BOARD_SITES]);
+				answer(resolver,
+				       &board->site_cache.sites[(asked - 1) % BOARD_SITES]);
 		}
-		board_wait(&board->doorbell, rung, NS_PER_S);
+		board_wait(&board->questions_asked, asked_before, NS_PER_S);
 	}
 	return NULL;
 }
 
-/* The file is the atlas, then the name and function of each location, each ended by a NUL. */
-static void load_atlas(struct resolver *resolver)
+/* Their addresses mean nothing in another execution. */
+static void forget_anonymous_modules(struct site_cache *cache)
+{
+	enum { FIRST = BOARD_MODULES - BOARD_ANONYMOUS_MODULES };
+	if (!cache->modules[FIRST].key)
+		return;
+	memset(&cache->modules[FIRST], 0, BOARD_ANONYMOUS_MODULES * sizeof(struct module));
+	for (size_t i = 0; i < BOARD_SITES; i++)
+		if (cache->sites[i].key >> SITE_OFFSET_BITS > FIRST)
+			memset(&cache->sites[i], 0, sizeof(struct site));
+}
+
+/* The file is the cache, then the name and function of each location, each ended by a NUL. */
+static void load_site_cache(struct resolver *resolver)
 {
 	AUTO_TEXT struct text saved = { 0 };
-	if (!file_read(resolver->settings->atlas_path, ATLAS_FILE_LIMIT, &saved, NULL) ||
-	    saved.length < sizeof(struct atlas))
+	if (!file_read(resolver->settings->site_cache_path, SITE_CACHE_FILE_LIMIT, &saved, NULL) ||
+	    saved.length < sizeof(struct site_cache))
 		return;
-	memcpy(&resolver->board->atlas, saved.data, sizeof(struct atlas));
+	memcpy(&resolver->board->site_cache, saved.data, sizeof(struct site_cache));
+	forget_anonymous_modules(&resolver->board->site_cache);
 	const char *end = saved.data + saved.length;
-	for (const char *name = saved.data + sizeof(struct atlas), *function;
+	for (const char *name = saved.data + sizeof(struct site_cache), *function;
 	     name < end && (function = name + strlen(name) + 1) < end;
 	     name = function + strlen(function) + 1)
 		number_location(resolver, name, function);
 }
 
-static bool save_atlas(const struct resolver *resolver, struct error *error)
+static bool save_site_cache(const struct resolver *resolver, struct error *error)
 {
 	AUTO_TEXT struct text saved = { 0 };
-	text_add_bytes(&saved, &resolver->board->atlas, sizeof(struct atlas));
+	text_add_bytes(&saved, &resolver->board->site_cache, sizeof(struct site_cache));
 	for (uint32_t i = 1; i < resolver->location_limit; i++) {
 		const struct causal_location *location = &resolver->locations[i];
 		text_add_bytes(&saved, location->name, strlen(location->name) + 1);
 		text_add_bytes(&saved, location->function, strlen(location->function) + 1);
 	}
-	return file_write(resolver->settings->atlas_path, saved.data, saved.length, error);
+	return file_write(resolver->settings->site_cache_path, saved.data, saved.length, error);
 }
 
 struct resolver *resolver_new(struct board *board, const struct settings *settings)
@@ -200,9 +241,10 @@ struct resolver *resolver_new(struct board *board, const struct settings *settin
 	struct resolver *resolver = xcalloc(1, sizeof *resolver);
 	resolver->board = board;
 	resolver->settings = settings;
+	resolver->store = module_store_new(NULL);
 	resolver->symbolizer = symbolizer_new(NULL);
 	resolver->location_limit = 1;
-	load_atlas(resolver);
+	load_site_cache(resolver);
 	return resolver;
 }
 
@@ -215,12 +257,17 @@ bool resolver_start(struct resolver *resolver, struct error *error)
 bool resolver_finish(struct resolver *resolver, double *totals, struct error *error)
 {
 	resolver->board->closed = resolver->stopping = true;
-	resolver->board->doorbell++;
-	board_wake(&resolver->board->doorbell);
+	resolver->board->questions_asked++;
+	board_wake(&resolver->board->questions_asked);
 	pthread_join(resolver->thread, NULL);
 	totals[CAUSAL_DESCRIBED_SITES] += (double)resolver->described;
 	totals[CAUSAL_UNDESCRIBED_SITES] += (double)resolver->undescribed;
-	return resolver->answers == 0 || save_atlas(resolver, error);
+	return resolver->answers == 0 || save_site_cache(resolver, error);
+}
+
+const char *resolver_problem(const struct resolver *resolver)
+{
+	return resolver->problem;
 }
 
 uint32_t resolver_location_limit(const struct resolver *resolver)

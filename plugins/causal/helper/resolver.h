@@ -14,6 +14,8 @@ struct resolver *resolver_new(struct board *board, const struct settings *settin
 bool resolver_start(struct resolver *resolver, struct error *error);
 /* Closes the board, saves the answers, and adds its counts to `totals`. */
 bool resolver_finish(struct resolver *resolver, double *totals, struct error *error);
+/* Afterwards: why some debug information could not be read, or NULL. */
+const char *resolver_problem(const struct resolver *resolver);
 
 /* Locations are numbered from 1 to below the limit. Any thread may ask. */
 uint32_t resolver_location_limit(const struct resolver *resolver);

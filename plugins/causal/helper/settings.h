@@ -7,7 +7,8 @@
 #include "lib/base/list.h"
 
 struct settings {
-	const char *profile_path, *atlas_path;
+	const char *profile_path, *site_cache_path;
+	const char *load_window_path; /* NULL unless the workload is a server under a load */
 	struct strlist binaries, sources;
 	const char *line, *point; /* NULL for any */
 	double speedup; /* 0 for any */

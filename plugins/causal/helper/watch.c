@@ -7,12 +7,26 @@
 #define STAMP_LOOK_NS (2 * NS_PER_MS)
 #define LONGEST_IN_FLIGHT_LOOK_NS NS_PER_MS
 
+/* The core stops a server 20 ms after its load. */
+#define LOAD_LOOK_NS (5 * NS_PER_MS)
+
+static bool is_going(const struct watch *watch)
+{
+	return !watch->child->ended &&
+	       load_window_phase(watch->load, clock_monotonic_ns()) != LOAD_OVER;
+}
+
 bool watch_for(struct watch *watch, int64_t ns)
 {
-	if (!watch->board->has_polled_points)
-		return !supervise_wait(watch->child, ns > 0 ? ns : 0);
-	/* At random times, so as not to keep step with the requests. */
-	for (int64_t end = clock_monotonic_ns() + ns; clock_monotonic_ns() < end;) {
+	int64_t end = clock_monotonic_ns() + ns;
+	for (int64_t left = ns; left > 0 && is_going(watch); left = end - clock_monotonic_ns()) {
+		if (!watch->board->has_polled_points) {
+			supervise_wait(watch->child, watch->load->times && left > LOAD_LOOK_NS
+							     ? LOAD_LOOK_NS
+							     : left);
+			continue;
+		}
+		/* At random times, so as not to keep step with the requests. */
 		size_t pause = random_below(watch->random, LONGEST_IN_FLIGHT_LOOK_NS);
 		if (supervise_wait(watch->child, (int64_t)pause))
 			break;
@@ -21,7 +35,7 @@ bool watch_for(struct watch *watch, int64_t ns)
 				(double)board_in_flight(&watch->board->points[i]);
 		watch->looks++;
 	}
-	return !watch->child->ended;
+	return is_going(watch);
 }
 
 bool watch_visit(struct watch *watch, uint32_t point, uint64_t least_visits, struct moment *moment)
@@ -51,20 +65,20 @@ char *watch_point_name(const struct watch *watch, size_t point)
 	return str_printable(raw[strspn(raw, " ")] ? raw : "unnamed");
 }
 
-/* All the virtual time that requests have spent in flight, in the ledger's upper bits. */
-static uint64_t ledger_area(const struct moment *moment, size_t point)
+/* All the virtual time that requests have spent in flight, in the upper bits. */
+static uint64_t flight_area(const struct moment *moment, size_t point)
 {
-	uint64_t ledger = moment->points[point].ledger;
-	int64_t in_flight = (int64_t)(ledger << (64 - IN_FLIGHT_BITS)) >> (64 - IN_FLIGHT_BITS);
+	uint64_t flight_sum = moment->points[point].flight_sum;
+	int64_t in_flight = (int64_t)(flight_sum << (64 - IN_FLIGHT_BITS)) >> (64 - IN_FLIGHT_BITS);
 	uint64_t now = (uint64_t)(moment->real_ns - moment->delay_ns) << IN_FLIGHT_BITS;
-	return ledger - (uint64_t)in_flight + (uint64_t)in_flight * now;
+	return flight_sum - (uint64_t)in_flight + (uint64_t)in_flight * now;
 }
 
 static double time_in_flight(const struct watch *watch, const struct moment *start,
 			     const struct moment *end, size_t point)
 {
 	if (!watch->board->points[point].polled)
-		return (double)((int64_t)(ledger_area(end, point) - ledger_area(start, point)) >>
+		return (double)((int64_t)(flight_area(end, point) - flight_area(start, point)) >>
 				IN_FLIGHT_BITS);
 	double mean = watch->looks > 0 ? watch->in_flight_sums[point] / watch->looks : 0;
 	return mean * (double)(end->real_ns - start->real_ns) -

@@ -3,6 +3,7 @@
 #define PLUGINS_CAUSAL_HELPER_WATCH_H
 
 #include "lib/stats/random.h"
+#include "lib/supervise/load_window.h"
 #include "lib/supervise/supervise.h"
 #include "plugins/causal/board.h"
 #include "plugins/causal/profile.h"
@@ -11,11 +12,12 @@ struct watch {
 	struct board *board;
 	struct supervised *child;
 	struct random *random;
+	const struct load_window *load;
 	/* Of each point that coz.h counts: the sum of the numbers in flight that were seen. */
 	double in_flight_sums[BOARD_POINTS], looks;
 };
 
-/* Both give false once the workload has ended. */
+/* Both give false once the workload, or its load, has ended. */
 bool watch_for(struct watch *watch, int64_t ns);
 /* The moment of the next visit to `point` that also brings it to `least_visits`. */
 bool watch_visit(struct watch *watch, uint32_t point, uint64_t least_visits, struct moment *moment);

@@ -50,7 +50,8 @@ void writer_latest_experiment(FILE *file, const struct causal_profile *profile)
 	fflush(file);
 }
 
-void writer_runtime(FILE *file, const double *totals, int64_t period_ns, const char *aligned_point)
+void writer_runtime(FILE *file, const double *totals, int64_t period_ns, const char *aligned_point,
+		    const char *debug_problem)
 {
 	fputs("runtime", file);
 	for (size_t i = 0; i < CAUSAL_TOTAL_COUNT; i++)
@@ -58,6 +59,8 @@ void writer_runtime(FILE *file, const double *totals, int64_t period_ns, const c
 	fprintf(file, "\tperiod=%" PRId64, period_ns);
 	if (aligned_point)
 		fprintf(file, "\taligned-point=%s", aligned_point);
+	if (debug_problem)
+		fprintf(file, "\tdebug-problem=%s", debug_problem);
 	fputc('\n', file);
 }
 

@@ -4,6 +4,7 @@
 
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 
 #include "lib/proc/maps.h"
 
@@ -22,17 +23,22 @@ static _Atomic uint32_t version; /* odd while a thread is rewriting the table */
 static _Atomic bool stale;
 static int64_t rest_until_ns;
 
-static uint64_t module_number(struct board *board, const char *path, uint64_t inode, bool is_main)
+static uint64_t claim_module(struct board *board, const struct proc_mapping *listed, uint64_t key,
+			     size_t first, size_t limit)
 {
-	uint64_t key = board_key(path, inode * 2 + is_main);
-	size_t size = strlen(path) + 1;
-	for (size_t i = 0; i < BOARD_MODULES && size <= BOARD_PATH_SIZE; i++) {
-		struct module *module = &board->atlas.modules[i];
+	size_t size = strlen(listed->path) + 1;
+	for (size_t i = first; i < limit && size <= BOARD_PATH_SIZE; i++) {
+		struct module *module = &board->site_cache.modules[i];
 		if (!board_claim(&module->key, key))
 			continue;
+		module->pid = (int32_t)syscall(SYS_getpid);
+		module->start = listed->start;
+		module->end = listed->end;
 		if (!module->named) {
-			memcpy(module->path, path, size);
-			module->is_main = is_main;
+			memcpy(module->path, listed->path, size);
+			module->inode = listed->inode;
+			module->entry_distance =
+				getauxval(AT_ENTRY) - (listed->start - listed->offset);
 			module->named = true;
 		}
 		return i + 1;
@@ -40,11 +46,31 @@ static uint64_t module_number(struct board *board, const char *path, uint64_t in
 	return NO_MODULE;
 }
 
-static void add_mapping(struct board *board, const struct proc_mapping *listed)
+/* Anonymous code may be a file's, moved onto huge pages, so each mapping is a module of its own. A
+ * JIT compiler makes many, and those beyond the limit share one. The time of a file's last change
+ * tells apart two programs that were written to one path. */
+static uint64_t module_number(struct board *board, struct proc_mapping *listed)
 {
-	uintptr_t entry = getauxval(AT_ENTRY);
-	uint64_t module = module_number(board, listed->path, listed->inode,
-					listed->start <= entry && entry < listed->end);
+	enum { FILES = BOARD_MODULES - BOARD_ANONYMOUS_MODULES };
+	if (!listed->path[0] || strncmp(listed->path, "/anon_hugepage", 14) == 0) {
+		*listed = (struct proc_mapping){ listed->start, listed->end, .path = "" };
+		uint64_t number = claim_module(board, listed, board_key("", listed->start), FILES,
+					       BOARD_MODULES);
+		if (number != NO_MODULE)
+			return number;
+		listed->path = "[generated]";
+	}
+	struct stat status = { 0 };
+	if (listed->path[0] == '/')
+		stat(listed->path, &status);
+	uint64_t changed = (uint64_t)(status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec);
+	return claim_module(board, listed, board_key(listed->path, listed->inode ^ changed), 0,
+			    FILES);
+}
+
+static void add_mapping(struct board *board, struct proc_mapping *listed)
+{
+	uint64_t module = module_number(board, listed);
 	mappings[mapping_count] = (struct mapping){ listed->start, listed->end,
 						    module << SITE_OFFSET_BITS | listed->offset };
 	mapping_count += module != NO_MODULE;

@@ -36,8 +36,8 @@ static struct point *point_named(const char *name, bool is_latency)
 	return NULL;
 }
 
-/* The thread's own virtual time, where the ledger keeps it. */
-static uint64_t ledger_time(void)
+/* The thread's own virtual time, in the bits where flight_sum keeps it. */
+static uint64_t flight_clock(void)
 {
 	int64_t delay_ns = runtime_pacer.board ? runtime_pacer.local_ns : runtime_board->delay_ns;
 	return (uint64_t)(clock_monotonic_ns() - delay_ns) << IN_FLIGHT_BITS;
@@ -53,12 +53,12 @@ void profrun_mark_v1(unsigned kind, const char *name, const void *heap, const vo
 		return;
 	runtime_settle();
 	if (kind == PROFRUN_MARK_LATENCY_BEGIN) {
-		point->ledger += 1 - ledger_time();
+		point->flight_sum += 1 - flight_clock();
 		point->arrivals.count++;
 		return;
 	}
 	if (kind == PROFRUN_MARK_LATENCY_END)
-		point->ledger += ledger_time() - 1;
+		point->flight_sum += flight_clock() - 1;
 	point->visits.count++;
 	runtime_settle(); /* stamps this visit, if the supervisor is waiting for it */
 }

@@ -9,24 +9,24 @@
 #include <sys/stat.h>
 
 #include "lib/stats/random.h"
-#include "plugins/causal/preload/audit.h"
 #include "plugins/causal/preload/mappings.h"
 #include "plugins/causal/preload/peers.h"
 #include "plugins/causal/preload/sampler.h"
+#include "plugins/causal/preload/time_account.h"
 #include "plugins/causal/preload/walk.h"
 #include "plugins/causal/preload/wrap.h"
 
 #define USUAL_OVERSLEEP_NS (100 * NS_PER_US)
 #define DITHER_EVERY_NS (12 * NS_PER_MS)
 #define LONGEST_DITHER_NS (4 * NS_PER_MS)
-#define AUDIT_EVERY_NS (20 * NS_PER_MS)
+#define ACCOUNT_EVERY_NS (20 * NS_PER_MS)
 #define SHORTEST_WAIT_NS (2 * NS_PER_US) /* a call that is quicker did not wait */
 enum { WAITS_PER_LOOK = 15 }; /* finding who ended a wait can take system calls */
 
 struct thread {
 	struct sampler sampler;
 	struct stack_bounds stack;
-	struct audit audit;
+	struct time_account account;
 	struct sample last_sample;
 	int64_t last_sample_cpu_ns;
 	long blocks; /* voluntary context switches, when last looked at */
@@ -65,10 +65,10 @@ static int64_t pause_thread(int64_t ns, bool exactly)
 		struct timespec length = clock_timespec(asleep);
 		syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &length, NULL);
 		has_blocked();
-		audit_advance(&self.audit, audit_read_mark());
+		account_advance(&self.account, account_read_mark());
 	}
 	int64_t taken = clock_monotonic_ns() - started;
-	self.audit.explained_ns += taken;
+	self.account.explained_ns += taken;
 	while (exactly && taken < ns && taken >= asleep)
 		taken = clock_monotonic_ns() - started;
 	return taken;
@@ -106,19 +106,19 @@ static struct sample collect(const void *signal)
 	if (board->closed)
 		sampler_stop(&self.sampler);
 
-	audit_advance(&self.audit, audit_read_mark());
-	int64_t started = self.audit.mark.real_ns;
+	account_advance(&self.account, account_read_mark());
+	int64_t started = self.account.mark.real_ns;
 	struct sample sample = { .periods = taken->periods,
 				 .dither_ns = dither(board, started),
 				 .is_in_wait = self.is_in_wait };
 	self.is_in_wait = false;
-	if (!sample.is_in_wait && started - self.audit.real_ns > AUDIT_EVERY_NS)
-		audit_report(&self.audit, &board->tally);
+	if (!sample.is_in_wait && started - self.account.real_ns > ACCOUNT_EVERY_NS)
+		account_report(&self.account, &board->tally);
 	if (!walk_to_location(board, taken->context, self.stack, &sample.location))
 		board->tally.unplaced_samples += sample.periods;
-	self.audit.explained_ns += clock_monotonic_ns() - started;
+	self.account.explained_ns += clock_monotonic_ns() - started;
 	self.last_sample = sample;
-	self.last_sample_cpu_ns = self.audit.mark.running_ns;
+	self.last_sample_cpu_ns = self.account.mark.running_ns;
 	return sample;
 }
 
@@ -126,7 +126,7 @@ static void stop_sampler(void)
 {
 	sampler_stop(&self.sampler);
 	if (!self.is_in_wait)
-		audit_report(&self.audit, &runtime_board->tally);
+		account_report(&self.account, &runtime_board->tally);
 }
 
 static const struct pacer_calls calls = { collect, pause_thread, stop_sampler };
@@ -243,7 +243,7 @@ void runtime_after_block(int64_t since_ns, bool woken_from_inside)
 	if (!since_ns)
 		return;
 	int64_t waited_ns = clock_monotonic_ns() - since_ns;
-	self.audit.explained_ns += waited_ns;
+	self.account.explained_ns += waited_ns;
 	if (waited_ns > SHORTEST_WAIT_NS && ++self.waits % WAITS_PER_LOOK == 0 && woken_from_inside)
 		runtime_board->tally.handovers += WAITS_PER_LOOK;
 	if (woken_from_inside)
@@ -256,7 +256,7 @@ void runtime_after_block(int64_t since_ns, bool woken_from_inside)
 static void start_sampling(int64_t inherited_ns)
 {
 	sampler_start(&self.sampler, runtime_board);
-	audit_start(&self.audit);
+	account_start(&self.account);
 	pacer_open(&runtime_pacer, runtime_board, &calls, inherited_ns);
 	sampling_signal_adopt_thread();
 }

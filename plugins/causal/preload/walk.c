@@ -27,7 +27,7 @@ static struct registers registers_of(const ucontext_t *context)
 static bool ask(struct board *board, uint32_t number)
 {
 	static _Atomic int unanswered; /* in a row: the supervisor may have been killed */
-	struct site *site = &board->atlas.sites[number];
+	struct site *site = &board->site_cache.sites[number];
 	if (board->closed || unanswered > UNANSWERED_LIMIT)
 		return false;
 	for (size_t i = 0; i < BOARD_QUESTIONS; i++) {
@@ -36,8 +36,8 @@ static bool ask(struct board *board, uint32_t number)
 		    found == number + 1)
 			break;
 	}
-	board->doorbell++;
-	board_wake(&board->doorbell);
+	board->questions_asked++;
+	board_wake(&board->questions_asked);
 	board_wait(&site->answered, false, PATIENCE_NS);
 	unanswered = site->answered ? 0 : unanswered + 1;
 	return site->answered;
@@ -49,7 +49,7 @@ static const struct site *site_at(struct board *board, uintptr_t address)
 	uint64_t first = key * UINT64_C(0x9e3779b97f4a7c15) >> 40;
 	for (uint32_t probe = 0; key && probe < PROBE_LIMIT; probe++) {
 		uint32_t number = (first + probe) % BOARD_SITES;
-		struct site *site = &board->atlas.sites[number];
+		struct site *site = &board->site_cache.sites[number];
 		if (board_claim(&site->key, key))
 			return site->answered || ask(board, number) ? site : NULL;
 	}

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <threads.h>
 
-#include "plugins/causal/preload/bells.h"
+#include "plugins/causal/preload/condition_waits.h"
 #include "plugins/causal/preload/wrap.h"
 
 typedef const struct timespec *when;
@@ -40,9 +40,9 @@ static int end_timed_wait(int64_t since_ns, int outcome, const void *cond, pthre
 		runtime_after_block(since_ns, !timed_out);
 		return outcome;
 	}
-	struct listener listener = bells_listen(cond);
+	struct condition_wait waiter = condition_wait_begin(cond);
 	bool unlocked = NEXT(pthread_mutex_unlock)(mutex) == 0;
-	bool woken = bells_await(listener);
+	bool woken = condition_wait_finish(waiter);
 	runtime_after_block(since_ns, woken);
 	int failure = unlocked ? wrapper_pthread_mutex_lock(mutex) : 0;
 	return failure || woken ? failure : outcome;
@@ -80,7 +80,7 @@ WRAP(int, cnd_timedwait, (cnd_t * cond, mtx_t *mutex, when end))
 	WRAP(int, name, (type * cond)) \
 	{ \
 		runtime_settle(); \
-		bells_ring(cond); \
+		condition_wake(cond); \
 		return NEXT(name)(cond); \
 	}
 

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <threads.h>
 
-#include "plugins/causal/preload/bells.h"
+#include "plugins/causal/preload/condition_waits.h"
 #include "plugins/causal/preload/mappings.h"
 #include "plugins/causal/preload/wrap.h"
 
@@ -98,12 +98,12 @@ WRAP(int, pthread_kill, (pthread_t thread, int number))
 	return NEXT(pthread_kill)(thread, number);
 }
 
-/* A bell is no cancellation point, but the wait that its listener goes back to is. */
+/* A slot is no cancellation point, but the wait that its waiter goes back to is. */
 WRAP(int, pthread_cancel, (pthread_t thread))
 {
 	runtime_settle();
 	int failure = NEXT(pthread_cancel)(thread);
-	bells_ring_all();
+	condition_wake_all();
 	return failure;
 }
 
