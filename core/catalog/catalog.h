@@ -24,6 +24,7 @@ struct lane_use {
 struct metric_rule {
 	char *metric; /* "wall_ns", "LANE.METRIC", or a key of the workload's own rows */
 	double value;
+	bool at_least; /* a budget that is a floor */
 };
 
 struct metric_rules {
@@ -67,6 +68,7 @@ struct workload_spec {
 	double threshold; /* a fraction, for metrics that `thresholds` does not name */
 	struct metric_rules thresholds;
 	struct pairs better; /* key to "higher", "lower" or "neutral" */
+	struct strlist from_working_tree;
 	struct parameter *parameters;
 	size_t parameter_count;
 	const char *directory; /* the catalog's */
@@ -103,7 +105,7 @@ struct catalog {
 
 /* What the command line says, as typed. NULL or empty where it says nothing. */
 struct catalog_overrides {
-	const char *runs, *warmup, *timeout, *max_time, *lanes;
+	const char *runs, *warmup, *timeout, *max_time, *lanes, *gate;
 	struct strlist settings; /* LANE.OPTION=VALUE */
 	struct strlist globs, tags;
 	/* If set, these replace the catalog's `variants` (two trees of one project, for example):

@@ -82,6 +82,26 @@ static void read_tags(struct entry *entry, const struct node *value)
 	value_each_name(entry, value, take_tag);
 }
 
+static void read_working_files(struct entry *entry, const struct node *value)
+{
+	struct strlist *paths = &entry->spec->from_working_tree;
+	size_t count;
+	const struct node *items = value_items(value, &count);
+	strlist_free(paths);
+	if (count > ENTRY_LIMIT)
+		problem_error(&entry->loader->problems, value->at,
+			      "%s: more than the limit of %d paths", entry->key, ENTRY_LIMIT);
+	for (size_t i = 0; i < count && count <= ENTRY_LIMIT && !value_is_none(value); i++) {
+		const char *path = value_text(entry->loader, entry->key, &items[i]);
+		if (path && (!*path || *path == '/'))
+			problem_error(&entry->loader->problems, items[i].at,
+				      "%s: give a path that starts at the catalog's folder",
+				      entry->key);
+		else if (path)
+			strlist_add(paths, path);
+	}
+}
+
 static void read_env(struct entry *entry, const struct node *value)
 {
 	value_env(entry->loader, value, &entry->spec->env);
@@ -234,6 +254,7 @@ static const struct key {
 	{ "budgets", rules_read_budgets, 0 },
 	{ "gate", rules_read_gate, 0 },
 	{ "threshold", rules_read_threshold, 0 },
+	{ "from_working_tree", read_working_files, 0 },
 };
 
 const char *const *entry_keys(void)
@@ -365,6 +386,7 @@ void spec_free(struct workload_spec *spec)
 	strlist_free(&spec->tags);
 	strlist_free(&spec->command);
 	strlist_free(&spec->gate);
+	strlist_free(&spec->from_working_tree);
 	pairs_free(&spec->env);
 	pairs_free(&spec->figures);
 	pairs_free(&spec->better);

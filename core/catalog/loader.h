@@ -110,6 +110,9 @@ void rules_read_threshold(struct entry *entry, const struct node *value);
 void rules_read_better(struct entry *entry, const struct node *value);
 void rules_free(struct metric_rules *rules);
 
+/* gates.c. Applies --gate, once every workload has its lanes. */
+void gates_settle(struct loader *loader);
+
 /* selection.c. Fills the catalog's workloads, unless there is an error. */
 void selection_apply(struct loader *loader);
 

@@ -25,9 +25,15 @@ static void set_pairs(json_object *object, const char *key, const struct pairs *
 
 static void set_rules(json_object *object, const char *key, const struct metric_rules *rules)
 {
-	for (size_t i = 0; i < rules->count; i++)
-		json_set_number(json_ensure_object(object, key), rules->items[i].metric,
-				rules->items[i].value);
+	EACH(rule, *rules) {
+		json_object *map = json_ensure_object(object, key);
+		/* A floor comes before the same metric's ceiling. */
+		if (rule->at_least || json_get(map, rule->metric))
+			json_set_number(json_ensure_object(map, rule->metric),
+					rule->at_least ? "at_least" : "at_most", rule->value);
+		else
+			json_set_number(map, rule->metric, rule->value);
+	}
 }
 
 /* A path under the catalog's folder is given from there, so that the checkout may move. */
@@ -119,6 +125,9 @@ json_object *workload_to_json(const struct workload *workload)
 	json_set_number(object, "threshold", spec->threshold);
 	set_rules(object, "thresholds", &spec->thresholds);
 	set_pairs(object, "better", &spec->better);
+	if (spec->from_working_tree.count)
+		json_set(object, "from_working_tree",
+			 json_strings(strlist_words(&spec->from_working_tree)));
 	return object;
 }
 

@@ -1,6 +1,7 @@
 /* Budgets, gates and thresholds. Only a run shows which metrics exist, since a workload's own rows
  * may have any key, so a name that looks wrong is mostly a warning. */
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "core/catalog/loader.h"
@@ -155,6 +156,51 @@ void rules_free(struct metric_rules *rules)
 
 typedef bool rule_parser(const char *metric, const char *text, double *value, struct error *error);
 
+/* Gives its value, or NaN after an error. */
+static double add_rule(struct entry *entry, const char *metric, const struct node *node,
+		       rule_parser *parse, bool at_least, struct metric_rules *rules)
+{
+	AUTO_ERROR struct error error = { 0 };
+	const char *text = value_text(entry->loader, metric, node);
+	double value;
+	if (text && parse(metric, text, &value, &error)) {
+		*ARRAY_ADD(rules->items, rules->count) =
+			(struct metric_rule){ xstrdup(metric), value, at_least };
+		return value;
+	}
+	if (text)
+		problem_error(&entry->loader->problems, node->at, "%s: %.80s: %s", entry->key,
+			      metric, error.message);
+	return NAN;
+}
+
+/* {at_least: 1, at_most: 2}. The floor is added first. */
+static void add_range(struct entry *entry, const char *metric, const struct node *map,
+		      rule_parser *parse, struct metric_rules *rules)
+{
+	static const char *const keys[] = { "at_least", "at_most" };
+	double limits[] = { NAN, NAN };
+	size_t known = 0;
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		EACH_MEMBER(member, map)
+		{
+			if (!key_equal(member->key.text, keys[i]))
+				continue;
+			limits[i] = add_rule(entry, metric, &member->value, parse, i == 0, rules);
+			known++;
+			break;
+		}
+	}
+	if (!known || known < map->count)
+		problem_error(&entry->loader->problems, map->at,
+			      "budgets: %.80s: give at_least or at_most, or both, and no other key",
+			      metric);
+	else if (limits[0] > limits[1])
+		problem_error(&entry->loader->problems, map->at,
+			      "budgets: %.80s: at_least is above at_most, so nothing could keep it",
+			      metric);
+}
+
 static void read_rules(struct entry *entry, const struct node *map, rule_parser *parse,
 		       struct metric_rules *rules)
 {
@@ -164,31 +210,29 @@ static void read_rules(struct entry *entry, const struct node *map, rule_parser 
 	AUTO_STRLIST struct strlist seen = { 0 };
 	EACH_MEMBER(member, map)
 	{
-		if (names_whole_lane(entry, member->key.text, member->key.at))
+		const struct node *value = &member->value;
+		bool is_range = value->kind == NODE_MAP && rules == &entry->spec->budgets;
+		if (names_whole_lane(entry, member->key.text, member->key.at) ||
+		    (!is_range &&
+		     (!value_text(loader, member->key.text, value) || node_is_empty(value))))
 			continue;
-		const char *text = value_text(loader, member->key.text, &member->value);
-		if (!text || node_is_empty(&member->value))
-			continue;
-		if (value_is_none(&member->value)) {
+		if (!is_range && value_is_none(value)) {
 			remove_rule(rules, member->key.text);
 			continue;
 		}
 		char *metric = check_metric(entry, member->key.text, member->key.at);
 		bool repeated = strlist_contains(&seen, metric);
 		strlist_add_owned(&seen, metric);
-		AUTO_ERROR struct error error = { 0 };
-		double value;
-		if (repeated && !member->key.merged) {
+		if (repeated && !member->key.merged)
 			problem_error(&loader->problems, member->key.at, "duplicate key '%.80s'",
 				      metric);
-		} else if (!parse(metric, text, &value, &error)) {
-			problem_error(&loader->problems, member->value.at, "%s: %.80s: %s",
-				      entry->key, metric, error.message);
-		} else if (!repeated) {
-			remove_rule(rules, metric);
-			*ARRAY_ADD(rules->items, rules->count) =
-				(struct metric_rule){ xstrdup(metric), value };
-		}
+		if (repeated)
+			continue;
+		remove_rule(rules, metric);
+		if (is_range)
+			add_range(entry, metric, value, parse, rules);
+		else
+			add_rule(entry, metric, value, parse, false, rules);
 	}
 }
 

@@ -211,6 +211,7 @@ void selection_apply(struct loader *loader)
 		lanes_apply_settings(loader, NULL);
 		return;
 	}
+	gates_settle(loader);
 	AUTO_FREE bool *selected = xcalloc(catalog->spec_count, sizeof *selected);
 	memset(selected, true, catalog->spec_count * sizeof *selected);
 	narrow(loader, &loader->overrides->globs, has_name, selected);

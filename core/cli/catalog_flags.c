@@ -1,5 +1,6 @@
 #include "core/cli/catalog_flags.h"
 
+#include "core/cli/conclude.h"
 #include "lib/base/file.h"
 
 const struct cli_flag catalog_flags[] = {
@@ -14,6 +15,7 @@ const struct cli_flag catalog_flags[] = {
 	{ "warmup", 0, "N", "executions before the timed ones (default 1)" },
 	{ "timeout", 0, "DURATION", "end an execution that takes longer, such as 30s" },
 	{ "max-time", 0, "DURATION", "how long a comparison may look for a verdict" },
+	GATE_FLAG,
 	{ NULL },
 };
 
@@ -55,12 +57,23 @@ struct catalog *catalog_flags_load(const struct cli_args *args, struct lane_regi
 	cli_values(args, "workload", &globs);
 	cli_values(args, "tag", &tags);
 	AUTO_FREE char *all_lanes = lanes.count ? strlist_join(&lanes, ",") : NULL;
+	AUTO_STRLIST struct strlist gates = { 0 };
+	AUTO_ERROR struct error error = { 0 };
+	bool has_gate = conclude_gate(args, &gates, &error) != NULL;
+	if (error.message) {
+		cli_log(LOG_LEVEL_ERROR, "%s", error.message);
+		return NULL;
+	}
+	AUTO_FREE char *all_gates = strlist_join(&gates, ",");
 	struct catalog_overrides overrides = {
 		.runs = cli_value(args, "runs"),
 		.warmup = cli_value(args, "warmup"),
 		.timeout = cli_value(args, "timeout"),
 		.max_time = cli_value(args, "max-time"),
 		.lanes = all_lanes,
+		.gate = !has_gate     ? NULL
+			: gates.count ? all_gates
+				      : "none",
 		.settings = settings,
 		.globs = globs,
 		.tags = tags,

@@ -15,8 +15,9 @@ static void print_workloads(const struct catalog *catalog, bool as_json)
 	}
 	puts("{\"schema\":\"profrun.check/v1\",\"workloads\":[");
 	for (size_t i = 0; i < count; i++) {
-		AUTO_JSON json_object *workload = workload_to_json(&catalog->workloads[i]);
-		printf("%s%s\n", json_line(workload), i + 1 < count ? "," : "");
+		AUTO_PLANNED struct planned_workload planned = { 0 };
+		workload_plan(&catalog->workloads[i], &planned);
+		printf("%s%s\n", planned.line, i + 1 < count ? "," : "");
 	}
 	puts("]}");
 }

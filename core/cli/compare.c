@@ -6,12 +6,13 @@
 #include "core/cli/run.h"
 #include "core/cli/show.h"
 #include "core/compare/two_runs.h"
+#include "core/view/terminal/comparison.h"
 #include "lib/base/file.h"
 
 static bool check_stored_flags(const struct cli_args *args, struct error *error)
 {
 	AUTO_STRLIST struct strlist fitting = { 0 };
-	strlist_add_split(&fitting, "workload output strict gate-unpaired", ' ');
+	strlist_add_split(&fitting, "workload output strict gate gate-unpaired", ' ');
 	for (const struct cli_flag *flag = cli_common_flags; flag->name; flag++)
 		strlist_add(&fitting, flag->name);
 	for (size_t i = 0; i < args->flags.count; i++)
@@ -24,11 +25,9 @@ static bool check_stored_flags(const struct cli_args *args, struct error *error)
 	return true;
 }
 
-static bool is_selected(const json_object *stored, const void *selection)
+static bool is_selected(const struct record *record, const void *selection)
 {
-	AUTO_PAIRS struct pairs params = { 0 };
-	codec_read(&pairs_codec, &params, json_get(stored, "params"));
-	return selection_has_workload(selection, json_get_string_or(stored, "name", ""), &params);
+	return selection_has_record(selection, record);
 }
 
 /* The document waits in a nameless file, so that an error leaves no half of it anywhere. */
@@ -44,7 +43,7 @@ static bool deliver(FILE *draft, FILE *out)
 
 static bool store_document(FILE *draft, const char *directory, struct error *error)
 {
-	AUTO_FREE char *path = path_join(directory, "comparison.json");
+	AUTO_FREE char *path = path_join(directory, COMPARISON_FILE);
 	if (!directory_make(directory, error))
 		return false;
 	FILE *file = fopen(path, "wxe");
@@ -54,11 +53,11 @@ static bool store_document(FILE *draft, const char *directory, struct error *err
 	return file_close(file, path, error) && delivered;
 }
 
-static bool gates_anything(const struct comparison *comparison)
+static bool gates_anything(const struct comparison_totals *totals)
 {
-	size_t count = json_length(json_get(comparison->ending, "budgets"));
-	for (size_t i = 0; i < COUNT_OF(comparison->totals.verdicts); i++)
-		count += comparison->totals.verdicts[i];
+	size_t count = totals->not_evaluated;
+	for (size_t i = 0; i < COUNT_OF(totals->verdicts); i++)
+		count += totals->verdicts[i];
 	return count > 0;
 }
 
@@ -67,23 +66,25 @@ static int compare_sources(const struct cli_args *args, struct two_runs *runs)
 	AUTO_ERROR struct error error = { 0 };
 	const char *output = cli_value(args, "output");
 	bool as_json = cli_has(args, "json");
-	AUTO_FCLOSE FILE *draft = tmpfile();
-	if (!draft)
+	AUTO_FCLOSE FILE *draft = as_json || output ? tmpfile() : NULL;
+	if ((as_json || output) && !draft)
 		return cli_fail(EXIT_FAILED, "cannot make a temporary file: %s", strerror(errno));
-	AUTO_COMPARISON struct comparison comparison = { draft };
+	struct view_target target = show_target(NULL);
+	target.results.out = as_json ? NULL : stdout;
+	AUTO_COMPARISON_VIEW struct comparison_view view = { &target, ROWS_USUAL,
+							     "--json has them" };
+	AUTO_COMPARISON struct comparison comparison = { { draft }, comparison_view_add, &view };
 	if (!two_runs_compare(runs, &comparison, &error))
 		return cli_fail(EXIT_USAGE, "%s", error.message);
-	if (as_json ? !deliver(draft, stdout) : fflush(draft) != 0)
+	if (as_json && !deliver(draft, stdout))
 		return cli_fail(EXIT_FAILED, "cannot write a temporary file: %s", strerror(errno));
 	fflush(stdout);
-	AUTO_FREE char *draft_path = xasprintf("/proc/self/fd/%d", fileno(draft));
-	if (!show_comparison(args, draft_path, &error))
-		return cli_fail(EXIT_FAILED, "%s", error.message);
+	comparison_view_finish(&view, &comparison.ending);
 	if (output && !store_document(draft, output, &error))
 		return cli_fail(EXIT_FAILED, "%s", error.message);
 	if (cli_has(args, "strict") && compare_source_is_unfinished(&runs->candidate))
 		return cli_fail(EXIT_FAILED, "--strict: %s is unfinished", runs->candidate.name);
-	if (cli_has(args, "strict") && !gates_anything(&comparison))
+	if (cli_has(args, "strict") && !gates_anything(&runs->outcome.totals))
 		return cli_fail(EXIT_FAILED,
 				"--strict: no metric is gated, so nothing was checked; "
 				"use a lane with exact counts, or --gate-unpaired");
@@ -108,18 +109,20 @@ static int compare_stored(const struct cli_args *args)
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_SELECTION struct selection selection = { 0 };
 	cli_values(args, "workload", &selection.workloads);
+	AUTO_STRLIST struct strlist gate = { 0 };
 	AUTO_TWO_RUNS struct two_runs runs = {
+		.gate = conclude_gate(args, &gate, &error),
 		.trusts_unpaired = cli_has(args, "gate-unpaired"),
 		.wanted = selection.workloads.count ? is_selected : NULL,
 		.context = &selection,
 	};
 	const char *output = cli_value(args, "output");
-	AUTO_FREE char *document = output ? path_join(output, "comparison.json") : NULL;
+	AUTO_FREE char *document = output ? path_join(output, COMPARISON_FILE) : NULL;
 	if (output && !*output)
 		return cli_fail(EXIT_USAGE, "--output: give a folder");
 	if (document && file_exists(document))
 		return cli_fail(EXIT_USAGE, "%s exists already; choose a new folder", document);
-	if (!check_stored_flags(args, &error) ||
+	if (error.message || !check_stored_flags(args, &error) ||
 	    !open_source(&runs.baseline, args->operands.items[0], &error) ||
 	    !open_source(&runs.candidate, args->operands.items[1], &error))
 		return cli_fail(EXIT_USAGE, "%s", error.message);

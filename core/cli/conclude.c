@@ -1,9 +1,23 @@
 #include "core/cli/conclude.h"
 
 #include "core/cli/show.h"
-#include "core/compare/one_run.h"
 #include "core/view/report/report.h"
 #include "lib/base/file.h"
+
+const struct strlist *conclude_gate(const struct cli_args *args, struct strlist *names,
+				    struct error *error)
+{
+	AUTO_STRLIST struct strlist given = { 0 };
+	cli_values(args, "gate", &given);
+	EACH(value, given)
+		strlist_add_split(names, *value, ',');
+	bool is_none = strlist_contains(names, "none");
+	if (given.count && (!names->count || (is_none && names->count > 1)))
+		error_format(error, "--gate: give metrics with commas between them, or none alone");
+	if (is_none)
+		strlist_free(names);
+	return given.count ? names : NULL;
+}
 
 int conclude_status(const struct cli_args *args, const struct run_outcome *outcome)
 {
@@ -16,23 +30,18 @@ int conclude_status(const struct cli_args *args, const struct run_outcome *outco
 		return EXIT_FAILED;
 	if (totals->verdicts[VERDICT_WORSE] || totals->broken_budgets)
 		return EXIT_REGRESSION;
-	if (strict && totals->not_evaluated)
-		return cli_fail(EXIT_FAILED,
-				"--strict: %zu of the gated metrics could not be evaluated",
-				totals->not_evaluated);
-	if (totals->not_evaluated)
-		cli_log(LOG_LEVEL_WARNING,
-			"%zu of the gated metrics could not be evaluated; --strict fails on that",
-			totals->not_evaluated);
-	return EXIT_OK;
+	/* The printed results end with this line, but JSON is not for people. */
+	if (totals->not_evaluated && cli_has(args, "json"))
+		cli_log(LOG_LEVEL_ERROR, "%s", outcome->not_evaluated_message);
+	return totals->not_evaluated ? EXIT_FAILED : EXIT_OK;
 }
 
-int conclude_run(const struct cli_args *args, const char *directory)
+int conclude_run(const struct cli_args *args, const char *directory,
+		 const struct run_outcome *outcome)
 {
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_STORED_RUN struct stored_run run = { 0 };
-	struct run_outcome outcome = { 0 };
-	if (!stored_run_open(&run, directory, &error) || !one_run_judge(&run, &outcome, &error))
+	if (!stored_run_open(&run, directory, &error))
 		return cli_fail(EXIT_FAILED, "%s", error.message);
 	/* Where the results could not be stored, that has been said, and a page would fail too. */
 	AUTO_ERROR struct error no_page = { 0 };
@@ -40,6 +49,6 @@ int conclude_run(const struct cli_args *args, const char *directory)
 	AUTO_FREE char *page = has_page ? path_join(directory, REPORT_FILE) : NULL;
 	if (!show_run(args, directory, page, &error) || no_page.message)
 		return cli_fail(EXIT_FAILED, "%s", error.message ? error.message : no_page.message);
-	int status = conclude_status(args, &outcome);
+	int status = conclude_status(args, outcome);
 	return run.run_info.status == RUN_STATUS_COMPLETE ? status : EXIT_FAILED;
 }

@@ -1,5 +1,6 @@
 #include "core/shard/merge.h"
 #include "core/cli/conclude.h"
+#include "core/compare/one_run.h"
 
 static int merge_runs(const struct cli_args *args)
 {
@@ -12,6 +13,10 @@ static int merge_runs(const struct cli_args *args)
 
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_STORE struct store store = { 0 };
+	AUTO_STRLIST struct strlist names = { 0 };
+	const struct strlist *gate = conclude_gate(args, &names, &error);
+	if (error.message)
+		return cli_fail(EXIT_USAGE, "%s", error.message);
 	struct merge *merge = merge_open(&paths, NULL, &error);
 	enum store_outcome outcome =
 		merge ? store_create(&store, cli_value(args, "output"), &error) : STORE_REFUSED;
@@ -21,12 +26,16 @@ static int merge_runs(const struct cli_args *args)
 	if (outcome != STORE_OK)
 		return cli_fail(outcome == STORE_REFUSED ? EXIT_USAGE : EXIT_FAILED, "%s",
 				error.message);
-	return conclude_run(args, store.shown);
+	AUTO_RUN_OUTCOME struct run_outcome judged = { 0 };
+	if (!one_run_judge(store.shown, gate, &judged, &error))
+		return cli_fail(EXIT_FAILED, "%s", error.message);
+	return conclude_run(args, store.shown, &judged);
 }
 
 static const struct cli_flag flags[] = {
 	{ "output", 'o', "DIR", "the merged run's folder, new or empty" },
 	{ "strict", 0, NULL, "fail if any lane gave no usable figures" },
+	GATE_FLAG,
 	{ NULL },
 };
 

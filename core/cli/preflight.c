@@ -4,10 +4,8 @@
 #include <string.h>
 
 #include "core/cli/cli.h"
-#include "core/compare/verdict.h"
 #include "core/lane/capture.h"
 #include "lib/base/file.h"
-#include "lib/stats/rank.h"
 
 struct checker {
 	const struct catalog *catalog;
@@ -50,9 +48,11 @@ static void report(struct checker *checker, const struct workload_spec *spec, en
 static void plan_lane(struct checker *checker, const struct workload_spec *spec,
 		      const struct lane_use *use, const struct launch *launch)
 {
-	AUTO_JSON json_object *options = json_pairs(&use->options);
-	AUTO_FREE char *identity = xasprintf("%s%s", use->lane->name, json_line(options));
-	if (!is_new(checker, identity))
+	AUTO_TEXT struct text identity = { 0 };
+	text_add(&identity, use->lane->name);
+	EACH(option, use->options)
+		text_addf(&identity, "\n%s=%s", option->name, option->value);
+	if (!is_new(checker, identity.data))
 		return;
 	AUTO_PAIRS struct pairs facts = { 0 };
 	pairs_set(&facts, "scope", spec->shell ? "shell" : "direct");
@@ -127,39 +127,6 @@ static void check_files(struct checker *checker, const struct workload_spec *spe
 		       launch->stdin_path);
 }
 
-static bool gates_timed_executions(const struct workload_spec *spec)
-{
-	size_t of_lanes = 0;
-	for (size_t i = 0; i < spec->gate.count; i++)
-		for (size_t lane = 0; lane < spec->lane_count; lane++) {
-			AUTO_FREE char *prefix = xasprintf("%s.", spec->lanes[lane].lane->name);
-			of_lanes += str_starts(spec->gate.items[i], prefix);
-		}
-	return !spec->has_gate || of_lanes < spec->gate.count;
-}
-
-/* The comparison says so too, but only when the hours have been spent. */
-static void check_runs(const struct catalog *catalog)
-{
-	if (catalog->variant_count < 2 || !catalog->workload_count)
-		return;
-	size_t comparisons =
-		catalog->workload_count / catalog->variant_count * (catalog->variant_count - 1);
-	size_t needed = stats_pairs_needed(VERDICT_ERROR_RATE / (double)comparisons);
-	for (size_t i = 0; i < catalog->workload_count; i++) {
-		const struct workload_spec *spec = catalog->workloads[i].spec;
-		if (spec->runs <= 0 || (size_t)spec->runs >= needed ||
-		    !gates_timed_executions(spec))
-			continue;
-		cli_log(LOG_LEVEL_WARNING,
-			"workload '%.80s': with `runs` at %d, no slowdown can fail its gate. Give "
-			"at "
-			"least %zu (comparisons in this run: %zu), or leave `runs` out",
-			spec->name, (int)spec->runs, needed, comparisons);
-		return;
-	}
-}
-
 bool preflight_check(const struct catalog *catalog, bool with_warnings)
 {
 	struct checker checker = { .catalog = catalog, .with_warnings = with_warnings };
@@ -176,7 +143,6 @@ bool preflight_check(const struct catalog *catalog, bool with_warnings)
 		for (size_t lane = 0; lane < spec->lane_count; lane++)
 			plan_lane(&checker, spec, &spec->lanes[lane], &launch);
 	}
-	check_runs(catalog);
 	tdestroy(checker.seen, free);
-	return !checker.error_count;
+	return preflight_check_gates(catalog, with_warnings) && !checker.error_count;
 }

@@ -6,6 +6,7 @@
 #include "core/cli/preflight.h"
 #include "core/cli/progress.h"
 #include "core/cli/redirected_stdin.h"
+#include "core/compare/one_run.h"
 #include "core/process/interrupt.h"
 #include "core/run/dry_run.h"
 #include "core/run/run.h"
@@ -131,13 +132,21 @@ static int print_dry_run(const struct run *run)
 	return EXIT_OK;
 }
 
-int run_catalog(const struct cli_args *args, struct catalog *catalog,
-		const struct run_info *extra_info)
+static enum store_outcome run_and_judge(struct run *run, struct run_result *result,
+					struct run_outcome *outcome, struct error *error)
+{
+	enum store_outcome stored = run->slurm.shard_count
+					    ? slurm_run(&run->slurm, &run->request, result, error)
+					    : run_execute(&run->request, result, error);
+	return stored != STORE_OK || one_run_judge(result->directory, NULL, outcome, error)
+		       ? stored
+		       : STORE_FAILED;
+}
+
+int run_catalog(const struct cli_args *args, struct catalog *catalog, struct against *against)
 {
 	AUTO_ERROR struct error error = { 0 };
 	CLEANUP(run_free) struct run run = { .args = args };
-	if (extra_info)
-		run_info_copy(&run.request.info, extra_info);
 	redirected_stdin_pass_on(catalog, &run.request.info.caveats);
 	if (!preflight_check(catalog, false)) /* on the whole catalog, before a shard is chosen */
 		return EXIT_USAGE;
@@ -149,13 +158,14 @@ int run_catalog(const struct cli_args *args, struct catalog *catalog,
 	interrupt_catch();
 	run.request.events = progress_events(!run.request.show_output);
 	AUTO_RUN_RESULT struct run_result result = { 0 };
-	enum store_outcome outcome = run.slurm.shard_count
-					     ? slurm_run(&run.slurm, &run.request, &result, &error)
-					     : run_execute(&run.request, &result, &error);
+	AUTO_RUN_OUTCOME struct run_outcome outcome = { 0 };
+	enum store_outcome stored =
+		against ? against_compare(against, &run.request, &result, &outcome, &error)
+			: run_and_judge(&run, &result, &outcome, &error);
 	progress_end();
-	int status = outcome == STORE_OK
-			     ? conclude_run(args, result.directory)
-			     : cli_fail(outcome == STORE_REFUSED ? EXIT_USAGE : EXIT_FAILED, "%s",
+	int status = stored == STORE_OK
+			     ? conclude_run(args, result.directory, &outcome)
+			     : cli_fail(stored == STORE_REFUSED ? EXIT_USAGE : EXIT_FAILED, "%s",
 					error.message);
 	return interrupt_pending() ? 128 + interrupt_signal() : status;
 }

@@ -4,7 +4,6 @@
 #include "core/cli/lanes.h"
 #include "core/view/run_json.h"
 #include "core/view/stored_comparison.h"
-#include "core/view/terminal/comparison.h"
 #include "core/view/terminal/details.h"
 #include "core/view/terminal/summary.h"
 #include "lib/base/units.h"
@@ -77,19 +76,6 @@ bool show_run(const struct cli_args *args, const char *run_directory, const char
 	AUTO_STORED_RUN struct stored_run run = { 0 };
 	return stored_run_open(&run, run_directory, error) &&
 	       print_run(args, &run, NULL, SUMMARY_AFTER_RUN, report_path, error);
-}
-
-bool show_comparison(const struct cli_args *args, const char *path, struct error *error)
-{
-	struct view_target target = show_target(NULL);
-	target.results.out = cli_has(args, "json") ? NULL : stdout;
-	AUTO_COMPARISON_VIEW struct comparison_view view = { &target, ROWS_USUAL,
-							     "--json has them" };
-	AUTO_COMPARISON_ENDING struct comparison_ending ending = { 0 };
-	if (!comparison_read(path, comparison_view_add, &view, &ending, error))
-		return false;
-	comparison_view_finish(&view, &ending);
-	return true;
 }
 
 bool show_open_folder(const struct cli_args *args, const char *path, struct stored_run *run,

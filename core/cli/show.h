@@ -13,9 +13,6 @@ struct view_target;
 bool show_run(const struct cli_args *args, const char *run_directory, const char *report_path,
 	      struct error *error);
 
-/* The verdicts of a comparison's document; with --json, only its caveats. */
-bool show_comparison(const struct cli_args *args, const char *path, struct error *error);
-
 /* Results go to stdout, and caveats to stderr but for -q. `selection` may be NULL. */
 struct view_target show_target(const struct selection *selection);
 /* Opens a run's folder, and reads and checks -w, --variant and --lane. */

@@ -2,27 +2,32 @@
 
 #include <math.h>
 
-#include "core/compare/objections.h"
-#include "core/compare/pairing.h"
+#include "core/compare/caveats.h"
+#include "core/compare/gate.h"
 #include "lib/base/text.h"
 #include "lib/stats/describe.h"
 
+struct budget {
+	struct record *record;
+	const char *name;
+	double limit;
+	bool at_least;
+};
+
 /* What a failed workload measured is not its figure. */
-static json_object *add_budget(json_object *record, const char *name, const char *unit,
-			       double limit, double value)
+static struct budget_result *add_result(const struct budget *budget, const char *unit, double value)
 {
-	json_object *budget = json_object_new_object();
-	value = record_is_ok(record) ? value : NAN;
-	json_set_string(budget, "metric", name);
-	json_set_string(budget, "unit", unit);
-	json_set_number(budget, "limit", limit);
-	json_set_number(budget, "value", value);
-	json_set_bool(budget, "broken", !(value <= limit));
-	json_push(json_ensure_array(record, "budgets"), budget);
-	return budget;
+	struct budget_result *result = record_add_budget(budget->record, budget->name);
+	text_replace(&result->unit, unit ? unit : "");
+	result->limit = budget->limit;
+	result->at_least = budget->at_least;
+	result->value = budget->record->status == RECORD_OK ? value : NAN;
+	result->broken = !(budget->at_least ? result->value >= budget->limit
+					    : result->value <= budget->limit);
+	return result;
 }
 
-static double capture_median(const json_object *capture, const char *metric)
+static double capture_median(const struct record_capture *capture, const char *metric)
 {
 	struct sample sample = capture_sample(capture, metric);
 	AUTO_FREE double *values = sample.values;
@@ -33,54 +38,67 @@ static double capture_median(const json_object *capture, const char *metric)
 	return capture_has_failed_execution(capture) ? NAN : stats_median(values, count);
 }
 
-static void check_lanes(json_object *record, const char *run_directory, const char *name,
-			double limit)
+/* The whole is at least a partial figure and at most an upper bound, so each of those settles a
+ * budget only from one side of its limit. */
+static void check_lane_metric(const struct budget *budget, const struct record_capture *capture,
+			      const struct summary_metric *metric)
 {
-	struct side side = { .record = record, .directory = run_directory };
-	JSON_EACH(capture, json_get(record, "captures")) {
-		const char *lane = json_get_string_or(capture, "kind", "");
-		if (!str_starts(name, lane))
-			continue;
-		JSON_EACH_MEMBER(metric, json_get(side_summary(&side, lane), "metrics"))
-			if (metric_is_named(name, lane, NULL, JSON_KEY(metric)))
-				add_budget(record, name,
-					   json_get_string_or(JSON_VALUE(metric), "unit", ""),
-					   limit, capture_median(capture, JSON_KEY(metric)));
+	struct budget_result *result =
+		add_result(budget, metric->unit, capture_median(capture, metric->name));
+	bool is_above = result->broken != budget->at_least;
+	if (!isnan(result->value) && (is_above ? metric->upper_bound : metric->partial)) {
+		result->broken = false;
+		result->reason = xstrdup(is_above ? "upper_bound" : "partial");
 	}
-	json_object_put(side.summaries);
 }
 
-static void check_benchmarks(json_object *record, const char *name, double limit)
+static void check_lanes(const struct budget *budget, const char *run_directory)
 {
-	JSON_EACH(row, json_get(json_get(record, "benchmarks"), "rows")) {
-		const char *benchmark = json_get_string_or(row, "name", "");
-		JSON_EACH_MEMBER(metric, json_get(row, "metrics")) {
-			if (!metric_is_named(name, NULL, benchmark, JSON_KEY(metric)))
+	AUTO_SIDE struct side side = { .record = budget->record, .directory = run_directory };
+	EACH(capture, budget->record->captures) {
+		const struct lane_summary *summary = str_starts(budget->name, capture->lane)
+							     ? side_summary(&side, capture->lane)
+							     : NULL;
+		for (size_t i = 0; summary && i < summary->metrics.count; i++) {
+			const struct summary_metric *metric = &summary->metrics.items[i];
+			if (!metric_is_named(budget->name, capture->lane, NULL, metric->name))
 				continue;
-			json_object *figure = JSON_VALUE(metric);
-			json_object *budget =
-				add_budget(record, name, json_get_string_or(figure, "unit", ""),
-					   limit, json_get_number(figure, "median"));
-			json_set_string(budget, "benchmark", benchmark);
+			check_lane_metric(budget, capture, metric);
+			/* For the workload's own figures, the catalog's loader can warn. */
+			if (metric->better == PROFRUN_HIGHER && !budget->at_least)
+				caveat_add(&budget->record->caveats, "budget_is_a_ceiling",
+					   "Higher is better for %s, but its budget is a ceiling, "
+					   "which no regression breaks. Write {at_least: LIMIT}.",
+					   budget->name);
 		}
 	}
 }
 
-void budgets_check(json_object *record, const char *run_directory, const char *name, double limit)
+static void check_own_figures(const struct budget *budget)
 {
-	size_t before = json_length(json_get(record, "budgets"));
-	for (size_t i = 0; i < TIMING_FIGURE_COUNT; i++)
-		if (str_equal(name, timing_figures[i].name))
-			add_budget(record, name, timing_figures[i].unit, limit,
-				   json_get_number(json_get(json_get(record, "metrics"), name),
-						   "median"));
-	check_lanes(record, run_directory, name, limit);
-	check_benchmarks(record, name, limit);
-	const char *likely_unit = str_ends(name, "bytes") ? "bytes"
-				  : str_ends(name, "_ns") ? "ns"
-							  : "";
-	if (json_length(json_get(record, "budgets")) > before)
+	EACH(row, budget->record->benchmarks)
+		EACH(figure, row->metrics)
+			if (metric_is_named(budget->name, NULL, row->name, figure->name))
+				add_result(budget, figure->unit, figure->median)->benchmark =
+					xstrdup(row->name);
+}
+
+void budgets_check(struct record *record, const char *run_directory, const char *name, double limit,
+		   bool at_least)
+{
+	const struct budget budget = { record, name, limit, at_least };
+	const struct timing_figure *timing = timing_figure_named(name);
+	size_t before = record->budgets.count;
+	if (timing)
+		add_result(&budget, timing->unit, metric_list_median(&record->metrics, name));
+	check_lanes(&budget, run_directory);
+	check_own_figures(&budget);
+	if (record->budgets.count > before)
 		return;
-	add_budget(record, name, likely_unit, limit, NAN);
-	objections_to_metric(record, name, record);
+	add_result(&budget,
+		   str_ends(name, "bytes") ? "bytes"
+		   : str_ends(name, "_ns") ? "ns"
+					   : "",
+		   NAN);
+	caveats_of_unknown_metric(record, name, &record->caveats);
 }

@@ -20,3 +20,15 @@ double checkpoint_last_share(int64_t rounds)
 		left -= checkpoints[i] < rounds;
 	return (double)left / SHARES;
 }
+
+int64_t checkpoint_next_of_lane(int64_t rounds)
+{
+	return rounds < FIRST_CHECKPOINT       ? FIRST_CHECKPOINT
+	       : rounds < LANE_ROUND_LIMIT / 2 ? LANE_ROUND_LIMIT / 2
+					       : LANE_ROUND_LIMIT;
+}
+
+double checkpoint_lane_share(int64_t rounds)
+{
+	return rounds < FIRST_CHECKPOINT ? 1 : rounds < LANE_ROUND_LIMIT / 2 ? 0.5 : 0.25;
+}

@@ -13,4 +13,10 @@ double checkpoint_share(int64_t rounds);
  * does not depend on which side was ahead, so it may have all that earlier looks did not spend. */
 double checkpoint_last_share(int64_t rounds);
 
+/* A lane's rounds cost far more, so there are fewer looks at them, and each gets more. */
+enum { LANE_ROUND_LIMIT = 40 };
+int64_t checkpoint_next_of_lane(int64_t rounds); /* LANE_ROUND_LIMIT at most */
+/* For a look after this many rounds, be it planned or the last. */
+double checkpoint_lane_share(int64_t rounds);
+
 #endif

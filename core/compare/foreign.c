@@ -1,24 +1,37 @@
 #include "core/compare/foreign.h"
 
 #include <math.h>
+#include <uthash.h>
 
+#include "core/compare/google_names.h"
+#include "core/record/codec.h"
 #include "lib/base/clock.h"
 #include "lib/base/json_stream.h"
 #include "lib/base/text.h"
 
+/* A Google Benchmark, whose repetitions are entries of their own. */
+struct benchmark {
+	char *key;
+	double order;
+	struct record *record;
+	UT_hash_handle hh;
+};
+
 struct reader {
 	struct json_stream *stream;
-	json_object *records, *by_name;
+	struct record_list *records;
+	struct benchmark *benchmarks;
+	struct google_name *names;
 	size_t value_count;
 };
 
-static json_object *add_record(struct reader *reader, const char *name)
+static struct record *add_record(struct reader *reader, const char *name)
 {
-	json_object *record = json_object_new_object();
-	json_set_string(record, "name", name);
-	json_set_string(record, "status", "ok");
-	json_push(reader->records, record);
-	if (json_length(reader->records) > FOREIGN_ENTRY_LIMIT)
+	struct record *record = record_new();
+	text_replace(&record->name, name);
+	record->status = RECORD_OK;
+	*ARRAY_ADD(reader->records->items, reader->records->count) = record;
+	if (reader->records->count > FOREIGN_ENTRY_LIMIT)
 		json_stream_fail(reader->stream, "more than the limit of 100,000 results");
 	return record;
 }
@@ -31,17 +44,17 @@ static bool count_values(struct reader *reader, size_t count)
 	return reader->value_count <= FOREIGN_VALUE_LIMIT;
 }
 
-static void mark_failed(json_object *record, const char *message)
+static void mark_failed(struct record *record, const char *message)
 {
-	json_set_string(record, "status", "failed");
-	json_set_string(json_ensure_object(record, "failure"), "message", message);
+	record->status = RECORD_FAILED;
+	record_set_failure(record, "workload", message, NULL);
 }
 
 /* With --ignore-failure a command may exit as it likes, but it must do so every time. */
-static void read_exit_codes(json_object *record, json_object *codes)
+static void read_exit_codes(struct record *record, json_object *codes)
 {
 	double first = json_as_number(json_at(codes, 0));
-	json_set_number(record, "exit_code", first);
+	record->exit_code = fabs(first) <= INT32_MAX ? (int64_t)first : NO_INTEGER;
 	JSON_EACH(code, codes)
 		if (json_as_number(code) != first)
 			mark_failed(record, "the command was killed, or its exit status varied");
@@ -59,32 +72,58 @@ static void add_command(struct reader *reader, json_object *result)
 	}
 	if (!count_values(reader, json_length(times)))
 		return;
-	json_object *record = add_record(reader, command);
+	struct record *record = add_record(reader, command);
+	text_replace(&record->command, command);
+	codec_read(&pairs_codec, &record->params, json_get(result, "parameters"));
+	if (record->params.count > FOREIGN_KEY_LIMIT)
+		json_stream_fail(reader->stream, "more than the limit of 1,000 parameters");
 	read_exit_codes(record, json_get(result, "exit_codes"));
 	for (size_t i = 0; i < json_length(times); i++) {
 		double ns = round(json_as_number(json_at(times, i)) * NS_PER_S);
 		if (!(ns >= 0 && isfinite(ns)))
 			json_stream_fail(reader->stream, "'%.80s' has %.40s for a time in seconds",
 					 command, json_line(json_at(times, i)));
-		json_object *execution = json_object_new_object();
-		json_set_number(execution, "wall_ns", ns);
-		json_push(json_ensure_array(record, "executions"), execution);
+		execution_list_add(&record->executions)->wall_ns = ns;
 	}
 }
 
-static json_object *benchmark_record(struct reader *reader, const char *name)
+/* NULL if it is not there yet, unless `may_add`. */
+static struct record *benchmark_record(struct reader *reader, const json_object *entry,
+				       bool may_add)
 {
-	json_object *record = json_get(reader->by_name, name);
-	if (record)
-		return record;
-	record = add_record(reader, name);
-	json_set(reader->by_name, name, json_object_get(record));
-	json_push(json_ensure_array(record, "gate"), json_string("real_time"));
-	json_object *row = json_object_new_object();
-	json_set_string(row, "name", name);
-	json_ensure_object(row, "metrics");
-	json_push(json_ensure_array(json_ensure_object(record, "benchmarks"), "rows"), row);
+	const char *name = google_entry_name(entry);
+	double order = google_entry_order(entry);
+	AUTO_FREE char *key = xasprintf("%.0f %s", order, name);
+	struct benchmark *benchmark;
+	HASH_FIND_STR(reader->benchmarks, key, benchmark);
+	if (benchmark || !may_add)
+		return benchmark ? benchmark->record : NULL;
+	struct record *record = add_record(reader, name);
+	record->gate = xcalloc(1, sizeof *record->gate);
+	strlist_add(record->gate, "real_time");
+	record_add_benchmark(record, name);
+	benchmark = xmalloc(sizeof *benchmark);
+	*benchmark = (struct benchmark){ STEAL(key), order, record };
+	HASH_ADD_KEYPTR(hh, reader->benchmarks, benchmark->key, strlen(benchmark->key), benchmark);
 	return record;
+}
+
+/* Also frees what the reader kept of them. */
+static void name_benchmarks(struct reader *reader)
+{
+	struct benchmark *benchmark = reader->benchmarks;
+	HASH_CLEAR(hh, reader->benchmarks);
+	for (struct benchmark *next; benchmark; benchmark = next) {
+		next = benchmark->hh.next;
+		struct record *record = benchmark->record;
+		AUTO_FREE char *name =
+			google_names_distinct(reader->names, record->name, benchmark->order);
+		text_replace(&record->name, name);
+		text_replace(&record->benchmarks.items->name, name);
+		free(benchmark->key);
+		free(benchmark);
+	}
+	google_names_free(&reader->names);
 }
 
 static double ns_in_unit(const char *unit)
@@ -96,33 +135,46 @@ static double ns_in_unit(const char *unit)
 				       : NAN;
 }
 
-static void add_figures(struct reader *reader, json_object *metrics, const json_object *entry,
-			double to_ns)
+static bool is_time(const char *key)
+{
+	return str_equal(key, "real_time") || str_equal(key, "cpu_time");
+}
+
+static struct record_metric *figure_of(struct metric_list *metrics, const char *key)
+{
+	struct record_metric *figure = metric_list_find(metrics, key);
+	if (figure)
+		return figure;
+	bool is_rate = str_ends(key, "_per_second") || str_ends(key, "_per_sec");
+	figure = metric_list_add(metrics, key);
+	text_replace(&figure->unit, is_time(key) ? "ns" : "");
+	figure->better = is_time(key) ? PROFRUN_LOWER : is_rate ? PROFRUN_HIGHER : PROFRUN_NEUTRAL;
+	return figure;
+}
+
+static void add_figures(struct reader *reader, struct metric_list *metrics,
+			const json_object *entry, double to_ns)
 {
 	JSON_EACH_MEMBER(member, entry) {
 		const char *key = JSON_KEY(member);
 		double value = json_as_number(JSON_VALUE(member));
-		bool is_time = str_equal(key, "real_time") || str_equal(key, "cpu_time");
 		if (isnan(value) || str_ends(key, "_index") || str_equal(key, "repetitions") ||
 		    str_equal(key, "threads") || str_equal(key, "iterations") ||
 		    !count_values(reader, 1))
 			continue;
-		json_object *figure = json_ensure_object(metrics, key);
-		json_set_string(figure, "unit", is_time ? "ns" : "");
-		bool is_rate = str_ends(key, "_per_second") || str_ends(key, "_per_sec");
-		json_set_string(figure, "better",
-				is_time	  ? "lower"
-				: is_rate ? "higher"
-					  : "neutral");
-		json_push(json_ensure_array(figure, "values"),
-			  json_number(is_time ? value * to_ns : value));
+		struct number_list *values = &figure_of(metrics, key)->values;
+		*ARRAY_ADD(values->items, values->count) = is_time(key) ? value * to_ns : value;
+		if (metrics->count > FOREIGN_KEY_LIMIT) {
+			json_stream_fail(reader->stream, "more than the limit of 1,000 counters");
+			return;
+		}
 	}
 }
 
 /* Each repetition is a value. Where only aggregates were kept, the median stands for them. */
 static void add_benchmark(struct reader *reader, json_object *entry)
 {
-	const char *given = json_get_string_or(entry, "run_name", json_get_string(entry, "name"));
+	const char *given = google_entry_name(entry);
 	double to_ns = ns_in_unit(json_get_string_or(entry, "time_unit", "ns"));
 	const char *type = json_get_string_or(entry, "run_type", "iteration");
 	bool aggregate = str_equal(type, "aggregate");
@@ -134,16 +186,16 @@ static void add_benchmark(struct reader *reader, json_object *entry)
 				 given ? "a `time_unit` other than ns, us, ms and s" : "no `name`");
 		return;
 	}
+	google_names_add(&reader->names, entry);
 	if (json_get_bool(entry, "skipped") ||
-	    (aggregate && (json_get(reader->by_name, given) ||
+	    (aggregate && (benchmark_record(reader, entry, false) ||
 			   !str_equal(json_get_string(entry, "aggregate_name"), "median"))))
 		return;
-	json_object *record = benchmark_record(reader, given);
-	json_object *row = json_at(json_get(json_get(record, "benchmarks"), "rows"), 0);
+	struct record *record = benchmark_record(reader, entry, true);
 	if (json_get_bool(entry, "error_occurred"))
 		mark_failed(record, json_get_string_or(entry, "error_message", "it failed"));
 	else if (json_get_number(entry, "real_time") >= 0)
-		add_figures(reader, json_get(row, "metrics"), entry, to_ns);
+		add_figures(reader, &record->benchmarks.items->metrics, entry, to_ns);
 	else
 		json_stream_fail(reader->stream, "'%.80s' has no `real_time` of 0 or more", given);
 }
@@ -157,19 +209,17 @@ static void read_list(struct reader *reader, void (*add)(struct reader *, json_o
 	}
 }
 
-static void read_context(struct reader *reader, json_object *host)
+static void read_context(struct reader *reader, struct run_host *host)
 {
 	AUTO_JSON json_object *context = json_stream_value(reader->stream);
-	json_set_string(host, "hostname", json_get_string(context, "host_name"));
-	json_set_number(host, "cpu_count", json_get_number(context, "num_cpus"));
+	text_replace(&host->hostname, json_get_string(context, "host_name"));
+	host->cpu_count = json_get_int(context, "num_cpus", 0);
 }
 
-json_object *foreign_read(const char *path, struct error *error)
+bool foreign_read(const char *path, struct record_list *records, struct run_host *host,
+		  struct error *error)
 {
-	AUTO_JSON json_object *document = json_object_new_object();
-	AUTO_JSON json_object *by_name = json_object_new_object();
-	struct reader reader = { json_stream_open(path, FOREIGN_ENTRY_BYTES),
-				 json_ensure_array(document, "records"), by_name };
+	struct reader reader = { json_stream_open(path, FOREIGN_ENTRY_BYTES), records };
 	bool is_object = json_stream_enter(reader.stream, '{');
 	json_stream_limit_size(reader.stream, FOREIGN_FILE_BYTES);
 	for (const char *key; (key = json_stream_key(reader.stream));) {
@@ -178,17 +228,18 @@ json_object *foreign_read(const char *path, struct error *error)
 		else if (str_equal(key, "benchmarks"))
 			read_list(&reader, add_benchmark);
 		else if (str_equal(key, "context"))
-			read_context(&reader, json_ensure_object(document, "host"));
+			read_context(&reader, host);
 		else
 			json_stream_skip(reader.stream);
 	}
+	name_benchmarks(&reader);
 	bool is_whole = json_stream_close(reader.stream, error);
-	if (is_whole && json_length(reader.records))
-		return STEAL(document);
+	if (is_whole && records->count)
+		return true;
 	if (is_whole || (!is_object && access(path, R_OK) == 0))
 		error_format(error,
 			     "%s%s; give a run's folder, or the JSON of hyperfine --export-json or "
 			     "of Google Benchmark",
 			     path, is_whole ? ": no results in it" : ":1: not a JSON object");
-	return NULL;
+	return false;
 }

@@ -1,71 +1,122 @@
 #include "core/compare/one_run.h"
 
+#include "core/compare/stopping.h"
+#include "core/record/stored_run.h"
 #include "lib/base/file.h"
 
-static double error_rate_of(const json_object *record)
+struct judge {
+	struct stored_run run;
+	const struct strlist *gate;
+	struct comparison comparison;
+	struct record_list variants; /* of the workload that is being read */
+};
+
+static void judge_free(struct judge *judge)
 {
-	double rate = json_get_number(json_get(record, "acquisition"), "error_rate");
+	stored_run_close(&judge->run);
+	comparison_free(&judge->comparison);
+	record_list_free(&judge->variants);
+}
+
+static double error_rate_of(const struct record *record)
+{
+	double rate = record->acquisition.error_rate;
 	return rate > 0 && rate < VERDICT_ERROR_RATE ? rate : VERDICT_ERROR_RATE;
 }
 
-static bool are_variants(const json_object *a, const json_object *b)
+static bool are_variants(const struct record *a, const struct record *b)
 {
-	return json_get(a, "variant") && json_get(b, "variant") &&
-	       json_object_equal(json_get(a, "name"), json_get(b, "name")) &&
-	       json_object_equal(json_get(a, "params"), json_get(b, "params"));
+	if (!a->variant || !b->variant || !str_equal(a->name, b->name) ||
+	    a->params.count != b->params.count)
+		return false;
+	EACH(param, a->params)
+		if (!str_equal(param->value, pairs_get(&b->params, param->name)))
+			return false;
+	return true;
 }
 
-/* Empties the list of one workload's records. */
-static void judge_variants(struct comparison *comparison, json_object *records,
-			   const char *directory)
+/* The other revision's catalog does not have it, and that revision cannot run it. */
+static bool is_new_workload(const struct judge *judge, const struct record *baseline)
 {
-	size_t count = json_length(records);
-	if (count > 1) {
-		json_object *baseline = json_at(records, 0);
-		AUTO_FREE struct pairing *pairings = xcalloc(count - 1, sizeof *pairings);
-		for (size_t i = 1; i < count; i++)
-			pairings[i - 1] =
-				pairing_of_variants(baseline, json_at(records, i), directory);
-		comparison_add(comparison, pairings, count - 1, error_rate_of(baseline));
-		for (size_t i = 1; i < count; i++)
-			pairing_free(&pairings[i - 1]);
+	const struct run_against *against = judge->run.run_info.against;
+	return against && judge->variants.count == 2 && baseline->status != RECORD_OK &&
+	       baseline->status != RECORD_INTERRUPTED &&
+	       strlist_contains(&against->new_workloads, baseline->name);
+}
+
+static void count_failures(const struct record *record, struct run_outcome *outcome)
+{
+	outcome->failed_records += record->status != RECORD_OK;
+	EACH(capture, record->captures)
+		outcome->unusable_captures += !capture_is_usable(capture);
+}
+
+static void compare_variants(struct judge *judge)
+{
+	struct record *const *records = judge->variants.items;
+	AUTO_PAIRINGS struct pairings pairings = { 0 };
+	for (size_t i = 1; i < judge->variants.count; i++) {
+		struct pairing *pairing = ARRAY_ADD(pairings.items, pairings.count);
+		*pairing = pairing_of_variants(records[0], records[i], judge->run.directory);
+		pairing->cpu_count = judge->run.run_info.host.cpu_count;
+		if (judge->gate)
+			pairing->gate = judge->gate;
 	}
-	if (count)
-		json_object_array_del_idx(records, 0, count);
+	comparison_add(&judge->comparison, pairings.items, pairings.count,
+		       error_rate_of(records[0]));
 }
 
-static bool judge_records(struct stored_run *run, struct comparison *comparison, const char *draft,
-			  struct run_outcome *outcome, struct error *error)
+static void judge_workload(struct judge *judge, struct run_outcome *outcome)
 {
-	AUTO_JSON json_object *variants = json_object_new_array();
-	for (json_object *record; (record = stored_run_next(run, error));) {
-		bool joins = are_variants(json_at(variants, 0), record);
+	struct record_list *variants = &judge->variants;
+	bool is_new = variants->count && is_new_workload(judge, variants->items[0]);
+	for (size_t i = is_new; i < variants->count; i++)
+		count_failures(variants->items[i], outcome);
+	if (is_new) {
+		const struct record *record = variants->items[0];
+		AUTO_FREE char *label = label_format(record->name, &record->params, NULL);
+		comparison_add_caveat(&judge->comparison, label, "only_in_candidate",
+				      "It is new in the catalog, and the other revision cannot run "
+				      "it, so it is not compared. If that revision lacks only the "
+				      "benchmark's files, name them in `from_working_tree`.");
+	} else if (variants->count > 1) {
+		compare_variants(judge);
+	}
+	record_list_free(variants);
+}
+
+static bool judge_records(struct judge *judge, const char *draft, struct run_outcome *outcome,
+			  struct error *error)
+{
+	struct record_list *variants = &judge->variants;
+	FILE **out = &judge->comparison.writer.out;
+	for (struct record *record; (record = stored_run_next_record(&judge->run, error));) {
+		bool joins = variants->count && are_variants(variants->items[0], record);
 		if (!joins)
-			judge_variants(comparison, variants, run->directory);
-		json_push(variants, record);
-		if (!comparison->out && (joins || json_length(json_get(record, "budgets"))) &&
-		    !(comparison->out = fopen(draft, "we")))
+			judge_workload(judge, outcome);
+		*ARRAY_ADD(variants->items, variants->count) = record;
+		if (!*out && (joins || record->budgets.count) && !(*out = fopen(draft, "we")))
 			return error_errno(error, "cannot write %s", draft);
-		comparison_add_budgets(comparison, record);
-		outcome->failed_records += !record_is_ok(record);
-		JSON_EACH(capture, json_get(record, "captures"))
-			outcome->unusable_captures += !record_capture_is_usable(capture);
+		comparison_add_budgets(&judge->comparison, record);
 	}
-	judge_variants(comparison, variants, run->directory);
-	comparison_finish(comparison);
-	outcome->totals = comparison->totals;
+	judge_workload(judge, outcome);
+	comparison_finish(&judge->comparison, outcome);
 	return !error->message;
 }
 
-bool one_run_judge(struct stored_run *run, struct run_outcome *outcome, struct error *error)
+bool one_run_judge(const char *directory, const struct strlist *gate, struct run_outcome *outcome,
+		   struct error *error)
 {
-	AUTO_FREE char *path = path_join(run->directory, "comparison.json");
+	CLEANUP(judge_free) struct judge judge = { .gate = gate };
+	if (!stored_run_open(&judge.run, directory, error))
+		return false;
+	AUTO_FREE char *path = path_join(judge.run.directory, COMPARISON_FILE);
 	AUTO_FREE char *draft = xasprintf("%s.tmp", path);
-	AUTO_COMPARISON struct comparison comparison = { 0 };
-	bool judged = judge_records(run, &comparison, draft, outcome, error);
-	if (!comparison.out)
+	bool judged = judge_records(&judge, draft, outcome, error);
+	FILE *out = judge.comparison.writer.out;
+	if (!out)
 		return judged && tree_remove(path, error); /* from before a resume */
-	if (file_close(comparison.out, path, judged ? error : NULL) && judged &&
+	if (file_close(out, path, judged ? error : NULL) && judged &&
 	    (rename(draft, path) == 0 || error_errno(error, "cannot write %s", path)))
 		return true;
 	unlink(draft);

@@ -3,9 +3,10 @@
 #define CORE_COMPARE_ONE_RUN_H
 
 #include "core/compare/comparison.h"
-#include "core/record/stored_run.h"
 
-/* Reads the records once, and replaces the run's comparison.json if it has variants or budgets. */
-bool one_run_judge(struct stored_run *run, struct run_outcome *outcome, struct error *error);
+/* Reads the records once, and replaces the run's comparison.json if it has variants or budgets.
+ * `gate` replaces that of the records, unless it is NULL. */
+bool one_run_judge(const char *directory, const struct strlist *gate, struct run_outcome *outcome,
+		   struct error *error);
 
 #endif

@@ -3,75 +3,45 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/record/stored_run.h"
+#include "core/compare/checkpoints.h"
+#include "core/compare/gate.h"
+#include "core/compare/harness.h"
+#include "lib/base/text.h"
 
 /* The kernel divides CPU time between user and system by sampling, at 100 Hz or more. */
 #define CPU_TICK_NS 1e7
 
-struct pairing pairing_of_variants(const json_object *baseline, const json_object *candidate,
+struct pairing pairing_of_variants(const struct record *baseline, const struct record *candidate,
 				   const char *run_directory)
 {
 	return (struct pairing){
-		.baseline = { baseline, json_get_string_or(baseline, "variant", ""),
-			      run_directory },
-		.candidate = { candidate, json_get_string_or(candidate, "variant", ""),
+		.baseline = { baseline, baseline->variant ? baseline->variant : "", run_directory },
+		.candidate = { candidate, candidate->variant ? candidate->variant : "",
 			       run_directory },
+		.gate = candidate->gate,
 		.paired = true,
 	};
 }
 
 void pairing_free(struct pairing *pairing)
 {
-	json_object_put(pairing->baseline.summaries);
-	json_object_put(pairing->candidate.summaries);
+	side_free(&pairing->baseline);
+	side_free(&pairing->candidate);
 }
 
-json_object *side_summary(struct side *side, const char *lane)
+bool pairing_succeeded(const struct pairing *pairing)
 {
-	json_object *capture = record_capture(side->record, lane), *summary = NULL;
-	if (!record_capture_is_usable(capture) ||
-	    json_object_object_get_ex(side->summaries, lane, &summary))
-		return summary;
-	if (!side->summaries)
-		side->summaries = json_object_new_object();
-	summary = stored_summary(side->directory, capture, NULL);
-	json_set(side->summaries, lane, summary);
-	return summary;
+	return pairing->baseline.record->status == RECORD_OK &&
+	       pairing->candidate.record->status == RECORD_OK;
 }
 
-bool metric_is_named(const char *name, const char *lane, const char *benchmark, const char *metric)
+void pairing_list_lanes(const struct pairing *pairing, struct strlist *lanes)
 {
-	const char *owner = lane ? lane : benchmark;
-	if (!name)
-		return false;
-	if (owner && str_starts(name, owner) && name[strlen(owner)] == '.' &&
-	    key_equal(name + strlen(owner) + 1, metric))
-		return true;
-	/* A timing figure's name means that figure alone, whatever keys the workload reports. */
-	for (size_t i = 0; benchmark && i < TIMING_FIGURE_COUNT; i++)
-		if (str_equal(name, timing_figures[i].name))
-			return false;
-	return !lane && str_equal(name, metric);
-}
-
-static bool names_row(const char *name, const struct verdict_row *row)
-{
-	return metric_is_named(name, row->lane, row->benchmark, row->metric);
-}
-
-static void apply_rules(const json_object *record, struct verdict_row *row)
-{
-	json_object *gate = json_get(record, "gate");
-	if (gate)
-		row->gated = false;
-	JSON_EACH(name, gate)
-		row->gated |= names_row(json_as_string(name), row);
-	row->threshold = json_get_number(record, "threshold");
-	JSON_EACH_MEMBER(rule, json_get(record, "thresholds"))
-		if (names_row(JSON_KEY(rule), row))
-			row->threshold = json_as_number(JSON_VALUE(rule));
-	if (!(row->threshold >= 0))
-		row->threshold = VERDICT_DEFAULT_THRESHOLD;
+	const struct record *records[] = { pairing->candidate.record, pairing->baseline.record };
+	for (size_t i = 0; i < COUNT_OF(records); i++)
+		EACH(capture, records[i]->captures)
+			if (!strlist_contains(lanes, capture->lane))
+				strlist_add(lanes, capture->lane);
 }
 
 /* `row.gated` says whether it is gated by default. Takes over the samples. */
@@ -80,207 +50,250 @@ static void add_row(const struct pairing *pairing, struct verdict_rows *rows,
 {
 	row.paired = pairing->paired;
 	row.trusts_unpaired = pairing->trusts_unpaired;
-	apply_rules(pairing->candidate.record, &row);
-	if (!record_is_ok(pairing->baseline.record) || !record_is_ok(pairing->candidate.record))
-		row.doubt = DOUBT_FAILED;
-	/* Between separate runs only a lane's figure, which may be exact, can be gated unasked. */
-	if (!row.paired && !row.trusts_unpaired && !row.lane && !strchr(row.metric, '.') &&
-	    row.doubt != DOUBT_NOT_MEASURED)
+	gate_apply(pairing->gate, pairing->candidate.record, &row);
+	/* The user who gates a figure that is no time wants it judged, paired or not. */
+	if (row.gated && (row.lane ? !str_equal(row.unit, "ns") : str_equal(row.unit, "bytes")))
+		row.follows_host = false;
+	if (!row.paired && !row.trusts_unpaired && row.follows_host)
 		row.gated = false;
+	if (!pairing_succeeded(pairing))
+		row.doubt = DOUBT_FAILED;
 	verdict_measure(&row, baseline, candidate);
 	free(baseline.values);
 	free(candidate.values);
 	bool is_empty = row.doubt == DOUBT_NOT_MEASURED ||
-			(row.doubt == DOUBT_FAILED && !str_equal(row.metric, "wall_ns"));
+			(row.doubt == DOUBT_FAILED && !str_equal(row.metric, "wall_ns")) ||
+			(row.doubt != DOUBT_FAILED && !row.baseline_runs && !row.candidate_runs);
 	if (row.gated || !is_empty)
 		*ARRAY_ADD(rows->items, rows->count) = row;
 }
 
-/* The numbers of an array, or with a key, that member of each execution in it. */
-static struct sample sample_of(const json_object *array, const char *key)
+static struct sample timing_sample(const struct record *record, const struct timing_figure *figure)
 {
-	size_t count = json_length(array);
-	struct sample sample = { xcalloc(count + 1, sizeof *sample.values), count };
-	for (size_t i = 0; i < count; i++) {
-		json_object *item = json_at(array, i);
-		sample.values[i] = json_get_bool(item, "failed")
-					   ? NAN
-					   : json_as_number(key ? json_get(item, key) : item);
+	const struct execution_list *executions = &record->executions;
+	struct sample sample = { xcalloc(executions->count + 1, sizeof *sample.values) };
+	bool has_value = false;
+	EACH(execution, *executions) {
+		double value = execution->failed ? NAN : execution_figure(execution, figure);
+		sample.values[sample.count++] = value;
+		has_value |= !isnan(value);
 	}
+	/* It may have been measured once, apart from the timed executions. */
+	if (!has_value)
+		sample.values[0] = metric_list_median(&record->metrics, figure->name);
+	sample.count += !sample.count;
 	return sample;
 }
 
 static double timed_share(const struct pairing *pairing)
 {
-	double share =
-		json_get_number(json_get(pairing->candidate.record, "acquisition"), "error_share");
+	double share = pairing->candidate.record->acquisition.error_share;
 	return pairing->paired && share > 0 && share < 1 ? share : 1;
+}
+
+/* Since Linux 6.2, each CPU counts resident pages in batches, for files and for anonymous memory.
+ */
+static double resident_step(const struct pairing *pairing)
+{
+	double batch = fmax(32, 2 * (double)pairing->cpu_count);
+	return 2 * batch * (double)sysconf(_SC_PAGESIZE);
+}
+
+static bool was_stopped(const struct record *record)
+{
+	return record->executions.count && record->executions.items[0].stopped && !record->load;
 }
 
 static void add_timing(struct pairing *pairing, struct verdict_rows *rows)
 {
-	json_object *before = json_get(pairing->baseline.record, "executions");
-	json_object *after = json_get(pairing->candidate.record, "executions");
-	bool stopped = json_get_bool(json_at(before, 0), "stopped") &&
-		       json_get_bool(json_at(after, 0), "stopped");
-	bool failed =
-		!record_is_ok(pairing->baseline.record) || !record_is_ok(pairing->candidate.record);
-	if (!json_length(before) && !json_length(after) && !failed)
+	const struct record *before = pairing->baseline.record, *after = pairing->candidate.record;
+	if (!before->executions.count && !after->executions.count && pairing_succeeded(pairing))
 		return;
+	bool self_timed = harness_is_self_timed(before, after);
 	for (size_t i = 0; i < TIMING_FIGURE_COUNT; i++) {
-		const char *name = timing_figures[i].name;
-		bool is_wall = i == 0;
+		const struct timing_figure *figure = &timing_figures[i];
+		bool is_wall = i == 0, is_time = str_equal(figure->unit, "ns");
 		struct verdict_row row = {
-			.metric = name,
-			.unit = timing_figures[i].unit,
-			.better = "lower",
+			.metric = figure->name,
+			.unit = figure->unit,
+			.better = PROFRUN_LOWER,
 			.gated = is_wall,
-			.resolution = !is_wall && str_ends(name, "_ns") ? CPU_TICK_NS : 0,
+			.follows_host = true,
+			.resolution = is_time && !is_wall ? CPU_TICK_NS : 0,
+			.step = is_time ? 0 : resident_step(pairing),
 			.share = timed_share(pairing),
-			.doubt = is_wall && stopped ? DOUBT_STOPPED : DOUBT_NONE
 		};
-		add_row(pairing, rows, row, sample_of(before, name), sample_of(after, name));
+		if (is_wall && was_stopped(before) && was_stopped(after))
+			row.doubt = DOUBT_STOPPED;
+		else if (is_time && self_timed)
+			row.doubt = DOUBT_SELF_TIMED;
+		add_row(pairing, rows, row, timing_sample(before, figure),
+			timing_sample(after, figure));
 	}
 }
 
-json_object *side_benchmarks(const struct side *side)
+/* The sides mostly list their rows in one order, and there may be thousands. */
+static const struct record_benchmark *find_twin(const struct record *other,
+						const struct record_benchmark *row, size_t place)
 {
-	json_object *named = json_object_new_object();
-	JSON_EACH(row, json_get(json_get(side->record, "benchmarks"), "rows"))
-		json_set(named, json_get_string_or(row, "name", ""),
-			 json_object_get(json_get(row, "metrics")));
-	return named;
+	const struct record_benchmarks *rows = &other->benchmarks;
+	return place < rows->count && str_equal(rows->items[place].name, row->name)
+		       ? &rows->items[place]
+		       : record_find_benchmark(other, row->name);
 }
 
-/* The figures that one side lists, but for those that `done` has. */
-static void add_benchmarks(struct pairing *pairing, struct verdict_rows *rows,
-			   const json_object *listing, json_object *const named[2],
-			   const json_object *done)
+static void add_own_figure(struct pairing *pairing, struct verdict_rows *rows, const char *name,
+			   const struct record_metric *before, const struct record_metric *after)
 {
-	JSON_EACH(benchmark, json_get(json_get(listing, "benchmarks"), "rows")) {
-		const char *name = json_get_string_or(benchmark, "name", "");
-		JSON_EACH_MEMBER(figure, json_get(benchmark, "metrics")) {
-			const char *key = JSON_KEY(figure);
-			if (json_get(json_get(done, name), key))
-				continue;
-			struct verdict_row row = {
-				.benchmark = name,
-				.metric = key,
-				.unit = json_get_string_or(JSON_VALUE(figure), "unit", ""),
-				.better =
-					json_get_string_or(JSON_VALUE(figure), "better", "neutral"),
-				.share = timed_share(pairing),
-			};
-			json_object *before = json_get(json_get(named[0], name), key);
-			json_object *after = json_get(json_get(named[1], name), key);
-			add_row(pairing, rows, row, sample_of(json_get(before, "values"), NULL),
-				sample_of(json_get(after, "values"), NULL));
-		}
+	const struct record_metric *figure = after ? after : before;
+	struct verdict_row row = {
+		.benchmark = name,
+		.metric = figure->name,
+		.unit = figure->unit ? figure->unit : "",
+		.better = figure->better,
+		.gated = figure->better != PROFRUN_NEUTRAL,
+		.follows_host = true,
+		.share = timed_share(pairing),
+	};
+	add_row(pairing, rows, row, sample_copy(before ? &before->values : NULL),
+		sample_copy(after ? &after->values : NULL));
+}
+
+/* A figure that is new in the candidate has nothing to be worse than, and gets no row. */
+static void add_own_figures(struct pairing *pairing, struct verdict_rows *rows)
+{
+	const struct record_benchmarks *listed = &pairing->baseline.record->benchmarks;
+	EACH(row, *listed) {
+		const struct record_benchmark *twin =
+			find_twin(pairing->candidate.record, row, (size_t)(row - listed->items));
+		EACH(figure, row->metrics)
+			add_own_figure(pairing, rows, row->name, figure,
+				       twin ? metric_list_find(&twin->metrics, figure->name)
+					    : NULL);
 	}
 }
 
 void pairing_add_timed(struct pairing *pairing, struct verdict_rows *rows)
 {
 	add_timing(pairing, rows);
-	AUTO_JSON json_object *before = side_benchmarks(&pairing->baseline);
-	AUTO_JSON json_object *after = side_benchmarks(&pairing->candidate);
-	json_object *const named[] = { before, after };
-	add_benchmarks(pairing, rows, pairing->candidate.record, named, NULL);
-	add_benchmarks(pairing, rows, pairing->baseline.record, named, after);
+	add_own_figures(pairing, rows);
 }
 
-struct sample capture_sample(const json_object *capture, const char *metric)
+/* Adds what one side says of a metric to its row. */
+static void consult(struct side *side, struct verdict_row *row)
 {
-	if (!record_capture_is_usable(capture))
-		return sample_of(NULL, NULL);
-	if (json_get(capture, "metric_runs"))
-		return sample_of(json_get(json_get(capture, "metric_runs"), metric), NULL);
-	struct sample sample = { xmalloc(sizeof *sample.values), 1 };
-	sample.values[0] = json_get_number(json_get(capture, "metrics"), metric);
-	return sample;
+	const struct lane_summary *summary = side_summary(side, row->lane);
+	const struct summary_metric *metric = summary_find_metric(summary, row->metric);
+	if (!metric)
+		return;
+	bool is_count = summary_gates(summary, metric) || metric->exact;
+	row->gated |= summary_gates(summary, metric);
+	row->exact &= side_count_repeats(side, metric);
+	row->follows_host &= !is_count || (!metric->exact && str_equal(metric->unit, "ns"));
+	if (row->doubt)
+		return;
+	/* A lane that has lost events may take the direction off its figures. */
+	if (metric->partial || metric->better != row->better)
+		row->doubt = DOUBT_PARTIAL;
+	else if (metric->upper_bound)
+		row->doubt = DOUBT_UPPER_BOUND;
 }
 
-bool capture_has_failed_execution(const json_object *capture)
+static size_t count_lanes(const struct pairing *pairing)
 {
-	JSON_EACH(execution, json_get(capture, "executions"))
-		if (json_get_bool(execution, "failed"))
-			return true;
-	return false;
+	return pairing->lane_count ? pairing->lane_count
+				   : pairing->candidate.record->captures.count;
 }
 
-bool capture_has_caveat(const json_object *capture, const char *kind)
+static void add_lane_metric(struct pairing *pairing, struct verdict_rows *rows,
+			    struct verdict_row row, const struct summary_metric *metric)
 {
-	JSON_EACH(caveat, json_get(capture, "caveats"))
-		if (str_equal(json_get_string(caveat, "kind"), kind))
-			return true;
-	return false;
-}
-
-static void add_lane_metrics(struct pairing *pairing, const char *lane, struct verdict_rows *rows,
-			     const json_object *metrics, const json_object *done)
-{
-	json_object *before = record_capture(pairing->baseline.record, lane);
-	json_object *after = record_capture(pairing->candidate.record, lane);
-	bool failed = capture_has_failed_execution(before) || capture_has_failed_execution(after);
-	JSON_EACH_MEMBER(metric, metrics) {
-		if (json_get(done, JSON_KEY(metric)))
-			continue;
-		struct verdict_row row = {
-			.lane = lane,
-			.metric = JSON_KEY(metric),
-			.unit = json_get_string_or(JSON_VALUE(metric), "unit", ""),
-			.better = json_get_string_or(JSON_VALUE(metric), "better", "neutral"),
-			.exact = json_get_bool(JSON_VALUE(metric), "exact"),
-			.share = 1,
-			.doubt = failed ? DOUBT_FAILED : DOUBT_NONE,
-		};
-		row.gated = row.exact && !str_equal(row.better, "neutral");
-		add_row(pairing, rows, row, capture_sample(before, row.metric),
-			capture_sample(after, row.metric));
-	}
+	struct sample before = capture_sample(
+		record_find_capture(pairing->baseline.record, row.lane), metric->name);
+	struct sample after = capture_sample(
+		record_find_capture(pairing->candidate.record, row.lane), metric->name);
+	row.metric = metric->name;
+	row.unit = metric->unit;
+	row.better = metric->better;
+	row.share = pairing->paired ? checkpoint_lane_share((int64_t)after.count) : 1;
+	consult(&pairing->baseline, &row);
+	consult(&pairing->candidate, &row);
+	const struct lane_summary *earlier = side_summary(&pairing->baseline, row.lane);
+	if (earlier && !summary_find_metric(earlier, row.metric))
+		row.gated = false; /* it is new in the candidate */
+	add_row(pairing, rows, row, before, after);
 }
 
 void pairing_add_lane(struct pairing *pairing, const char *lane, struct verdict_rows *rows)
 {
-	json_object *after = json_get(side_summary(&pairing->candidate, lane), "metrics");
-	json_object *before = json_get(side_summary(&pairing->baseline, lane), "metrics");
-	add_lane_metrics(pairing, lane, rows, after, NULL);
-	add_lane_metrics(pairing, lane, rows, before, after);
+	const struct record *before = pairing->baseline.record, *after = pairing->candidate.record;
+	const struct lane_summary *earlier = side_summary(&pairing->baseline, lane);
+	const struct lane_summary *later = side_summary(&pairing->candidate, lane);
+	struct verdict_row row = { .lane = lane,
+				   .exact = true,
+				   .follows_host = true,
+				   .lane_count = count_lanes(pairing) };
+	if (capture_has_failed_execution(record_find_capture(before, lane)) ||
+	    capture_has_failed_execution(record_find_capture(after, lane)))
+		row.doubt = DOUBT_FAILED;
+	else if (harness_is_self_timed(before, after))
+		row.doubt = DOUBT_SELF_TIMED;
+	for (size_t i = 0; later && i < later->metrics.count; i++)
+		add_lane_metric(pairing, rows, row, &later->metrics.items[i]);
+	for (size_t i = 0; earlier && i < earlier->metrics.count; i++)
+		if (!summary_find_metric(later, earlier->metrics.items[i].name))
+			add_lane_metric(pairing, rows, row, &earlier->metrics.items[i]);
 }
 
+/* For a name in the gate that no row has. */
 static void add_unmet_gate(struct pairing *pairing, const char *name, struct verdict_rows *rows)
 {
-	for (size_t i = pairing->first_row; i < rows->count; i++)
-		if (names_row(name, &rows->items[i]))
-			return;
-	struct verdict_row row = { .metric = name, .unit = "", .better = "neutral", .share = 1 };
-	JSON_EACH(capture, json_get(pairing->candidate.record, "captures")) {
-		const char *lane = json_get_string_or(capture, "kind", "");
-		if (str_starts(name, lane) && name[strlen(lane)] == '.') {
-			row.lane = lane;
-			row.metric = name + strlen(lane) + 1;
+	const struct record *record = pairing->candidate.record;
+	const struct timing_figure *timing = timing_figure_named(name);
+	/* One catalog serves paired runs and runs of lanes alone, whose times would not be gated.
+	 */
+	struct verdict_row row = {
+		.metric = name,
+		.unit = "",
+		.share = 1,
+		.follows_host = timing ? str_equal(timing->unit, "ns")
+				       : !record->executions.count && !strchr(name, '.'),
+	};
+	EACH(capture, record->captures) {
+		if (str_starts(name, capture->lane) && name[strlen(capture->lane)] == '.') {
+			row.lane = capture->lane;
+			row.metric = name + strlen(capture->lane) + 1;
 		}
-		/* Its lane was left out, and it must not pass for a time that is not gated. */
-		if (json_get(json_get(capture, "metrics"), name))
-			row.doubt = DOUBT_NOT_MEASURED;
+		if (!timing && !isnan(number_map_get(&capture->metrics, name)))
+			row.follows_host = false; /* only its lane was left out */
 	}
-	add_row(pairing, rows, row, sample_of(NULL, NULL), sample_of(NULL, NULL));
+	add_row(pairing, rows, row, sample_copy(NULL), sample_copy(NULL));
+}
+
+struct verdict_rows pairing_own_rows(const struct pairing *pairing, struct verdict_rows all)
+{
+	size_t count = pairing->end_row - pairing->first_row;
+	return (struct verdict_rows){ count ? all.items + pairing->first_row : NULL, count };
 }
 
 void pairing_add_all(struct pairing *pairing, struct verdict_rows *rows)
 {
-	const json_object *candidate = pairing->candidate.record;
+	const struct record *candidate = pairing->candidate.record;
 	pairing->first_row = rows->count;
 	pairing_add_timed(pairing, rows);
-	JSON_EACH(capture, json_get(candidate, "captures"))
-		pairing_add_lane(pairing, json_get_string_or(capture, "kind", ""), rows);
-	JSON_EACH(capture, json_get(pairing->baseline.record, "captures")) {
-		const char *lane = json_get_string_or(capture, "kind", "");
-		if (!record_capture(candidate, lane))
-			pairing_add_lane(pairing, lane, rows);
-	}
-	JSON_EACH(name, json_get(candidate, "gate"))
-		if (json_as_string(name))
-			add_unmet_gate(pairing, json_as_string(name), rows);
+	EACH(capture, candidate->captures)
+		pairing_add_lane(pairing, capture->lane, rows);
+	EACH(capture, pairing->baseline.record->captures)
+		if (!record_find_capture(candidate, capture->lane))
+			pairing_add_lane(pairing, capture->lane, rows);
 	pairing->end_row = rows->count;
+	if (!pairing->gate) {
+		gate_release_replaced(pairing_own_rows(pairing, *rows));
+		return;
+	}
+	EACH(name, *pairing->gate) {
+		if (!gate_has_row(pairing_own_rows(pairing, *rows), *name))
+			add_unmet_gate(pairing, *name, rows);
+		pairing->end_row = rows->count;
+	}
 }

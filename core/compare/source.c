@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "core/compare/excerpt.h"
 #include "core/compare/foreign.h"
 #include "lib/base/file.h"
 
@@ -19,27 +18,29 @@ bool compare_source_open(struct compare_source *source, const char *path, struct
 	*source = (struct compare_source){ .name = path };
 	if (is_run(path))
 		return stored_run_open(&source->run, path, error);
-	source->foreign = foreign_read(path, error);
-	return source->foreign != NULL;
+	return foreign_read(path, &source->foreign, &source->run.run_info.host, error);
 }
 
 void compare_source_close(struct compare_source *source)
 {
 	stored_run_close(&source->run);
-	json_object_put(source->foreign);
+	record_list_free(&source->foreign);
+	record_free(source->latest);
 }
 
-#define NAME_KEYS " schema name variant params command "
+static struct record *parse(struct compare_source *source, const char *line, size_t length,
+			    size_t number, enum record_part part, struct error *error)
+{
+	record_free(source->latest);
+	source->latest = record_excerpt(line, part);
+	if (!source->latest)
+		source->latest =
+			record_from_line(line, length, source->run.lines.path, number, error);
+	return source->latest;
+}
 
-static const char *const keys[] = {
-	[SOURCE_NAMES] = NAME_KEYS,
-	[SOURCE_FIGURES] =
-		NAME_KEYS "status exit_code failure gate threshold thresholds "
-			  "executions benchmarks captures stdout_crc32 argv env scratch ",
-};
-
-static json_object *next_of_run(struct compare_source *source, enum source_part part,
-				struct error *error)
+static struct record *next_of_run(struct compare_source *source, enum record_part part,
+				  struct error *error)
 {
 	struct lines *lines = &source->run.lines;
 	do {
@@ -49,30 +50,27 @@ static json_object *next_of_run(struct compare_source *source, enum source_part 
 	} while (strspn(lines->line, " \t") == lines->length);
 	source->place.end = lines->offset;
 	source->place.line = lines->number;
-	AUTO_JSON json_object *record = excerpt_parse(lines->line, keys[part]);
-	if (!record)
-		record = json_parse(lines->line, lines->length, lines->path, lines->number,
-				    lines->cut ? NULL : error);
+	struct record *record = parse(source, lines->line, lines->length, lines->number, part,
+				      lines->cut ? NULL : error);
 	source->run.torn = !record && lines->cut;
-	AUTO_FREE char *where = xasprintf("%s:%zu", lines->path, lines->number);
-	return record && record_check_schema(record, SCHEMA_WORKLOAD, where, error) ? STEAL(record)
-										    : NULL;
+	return record;
 }
 
-json_object *compare_source_next(struct compare_source *source, enum source_part part,
-				 struct error *error)
+struct record *compare_source_next(struct compare_source *source, enum record_part part,
+				   struct error *error)
 {
-	if (!source->foreign)
+	if (!source->foreign.count)
 		return next_of_run(source, part, error);
 	source->place.start = source->place.end++;
 	return compare_source_at(source, source->place, error);
 }
 
-json_object *compare_source_at(struct compare_source *source, struct source_place place,
-			       struct error *error)
+struct record *compare_source_at(struct compare_source *source, struct source_place place,
+				 struct error *error)
 {
-	if (source->foreign)
-		return json_object_get(json_at(json_get(source->foreign, "records"), place.start));
+	if (source->foreign.count)
+		return place.start < source->foreign.count ? source->foreign.items[place.start]
+							   : NULL;
 	const struct lines *lines = &source->run.lines;
 	size_t length = (size_t)(place.end - place.start);
 	AUTO_FREE char *line = xcalloc(length + 1, 1);
@@ -80,18 +78,11 @@ json_object *compare_source_at(struct compare_source *source, struct source_plac
 		error_format_errno(error, "%s", lines->path);
 		return NULL;
 	}
-	json_object *record = excerpt_parse(line, keys[SOURCE_FIGURES]);
-	return record ? record : json_parse(line, length, lines->path, place.line, error);
+	return parse(source, line, length, place.line, RECORD_FIGURES, error);
 }
 
 bool compare_source_is_unfinished(const struct compare_source *source)
 {
-	return !source->foreign &&
-	       (source->run.torn ||
-		!str_equal(json_get_string(source->run.info, "status"), "complete"));
-}
-
-json_object *compare_source_host(const struct compare_source *source)
-{
-	return json_get(source->foreign ? source->foreign : source->run.info, "host");
+	return !source->foreign.count &&
+	       (source->run.torn || source->run.run_info.status != RUN_STATUS_COMPLETE);
 }

@@ -1,200 +1,193 @@
 #include "core/compare/two_runs.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-struct entry {
-	char *label;
-	struct source_place place;
-	size_t next_alike; /* the next entry with the same key, or 0 */
-	size_t last_added, last_taken; /* of those that follow it, to spare a walk; or 0 */
-	bool matched;
-};
-
-/* The baseline's records. */
-struct index {
-	struct entry *entries;
-	size_t count;
-	json_object *by_key; /* to the number of the first entry */
-};
-
-static void index_free(struct index *index)
-{
-	for (size_t i = 0; i < index->count; i++)
-		free(index->entries[i].label);
-	free(index->entries);
-	json_object_put(index->by_key);
-}
+#include "core/compare/baseline_index.h"
+#include "lib/base/text.h"
 
 static int by_text(const void *left, const void *right)
 {
 	return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-/* The same whatever the order of the parameters. Another tool knows only a command, or the label
- * that an export gave it. */
-static char *key_of(const struct two_runs *runs, const json_object *record)
+/* Another tool knows a run's workload only by its command, or by the label that an export gave it.
+ */
+static bool are_mixed(const struct two_runs *runs)
 {
-	if (runs->baseline.foreign || runs->candidate.foreign)
-		return record_label(record);
+	return !runs->baseline.foreign.count != !runs->candidate.foreign.count;
+}
+
+/* The same whatever the order of the parameters. The lengths keep any two texts apart. */
+static char *key_of(const struct two_runs *runs, const struct record *record)
+{
+	if (are_mixed(runs))
+		return label_of_record(record);
 	AUTO_STRLIST struct strlist parts = { 0 };
-	JSON_EACH_MEMBER(param, json_get(record, "params"))
-		strlist_add_owned(
-			&parts, xasprintf("%s=%s", JSON_KEY(param), json_line(JSON_VALUE(param))));
+	EACH(param, record->params)
+		strlist_add_owned(&parts, xasprintf("%s=%zu:%s", param->name, strlen(param->value),
+						    param->value));
 	if (parts.count)
 		qsort(parts.items, parts.count, sizeof *parts.items, by_text);
-	strlist_add(&parts, json_line(json_get(record, "name")));
-	strlist_add(&parts, json_line(json_get(record, "variant")));
+	strlist_add_owned(&parts, xasprintf("%zu:%s", strlen(record->name), record->name));
+	if (record->variant)
+		strlist_add(&parts, record->variant);
 	return strlist_join(&parts, " ");
 }
 
-static json_object *next_wanted(const struct two_runs *runs, struct compare_source *source,
-				struct error *error)
+static struct record *next_wanted(const struct two_runs *runs, struct compare_source *source,
+				  struct error *error)
 {
-	enum source_part part = source == &runs->baseline ? SOURCE_NAMES : SOURCE_FIGURES;
-	json_object *record;
+	enum record_part part = source == &runs->baseline ? RECORD_NAMES : RECORD_FIGURES;
+	struct record *record;
 	while ((record = compare_source_next(source, part, error)) && runs->wanted &&
 	       !runs->wanted(record, runs->context))
-		json_object_put(record);
+		continue;
 	return record;
 }
 
-static void index_add(struct index *index, const char *key, bool is_alias)
+static bool index_baseline(struct baseline_index *index, struct two_runs *runs, struct error *error)
 {
-	int64_t first = json_get_int(index->by_key, key, -1);
-	if (first < 0) {
-		json_set_int(index->by_key, key, (int64_t)index->count - 1);
-	} else if (!is_alias) {
-		struct entry *head = &index->entries[first];
-		struct entry *last = head->last_added ? &index->entries[head->last_added] : head;
-		while (last->next_alike)
-			last = &index->entries[last->next_alike];
-		head->last_added = last->next_alike = index->count - 1;
-	}
-}
-
-static bool index_build(struct index *index, struct two_runs *runs, struct error *error)
-{
-	index->by_key = json_object_new_object();
-	for (json_object *record; (record = next_wanted(runs, &runs->baseline, error));
-	     json_object_put(record)) {
+	for (const struct record *record; (record = next_wanted(runs, &runs->baseline, error));) {
 		AUTO_FREE char *key = key_of(runs, record);
-		*ARRAY_ADD(index->entries, index->count) =
-			(struct entry){ record_label(record), runs->baseline.place };
-		index_add(index, key, false);
-		if (runs->candidate.foreign && json_get_string(record, "command"))
-			index_add(index, json_get_string(record, "command"), true);
+		baseline_index_add(index, record, runs->baseline.place, key,
+				   are_mixed(runs) ? record->command : NULL);
 	}
 	return !error->message;
 }
 
-/* Repeats of one name are matched in their order. */
-static struct entry *index_take(struct index *index, const char *key)
+/* Another tool does not say what status was expected. One other than 0 passes only if the other
+ * side has it too. */
+static void judge_exit_status(const struct compare_source *source, struct record *record,
+			      const struct record *other)
 {
-	int64_t first = json_get_int(index->by_key, key, -1);
-	if (first < 0 || (size_t)first >= index->count)
-		return NULL;
-	struct entry *head = &index->entries[first];
-	struct entry *entry = head->last_taken ? &index->entries[head->last_taken] : head;
-	while (entry->matched && entry->next_alike)
-		entry = &index->entries[entry->next_alike];
-	head->last_taken = (size_t)(entry - index->entries);
-	if (entry->matched)
-		return NULL;
-	entry->matched = true;
-	return entry;
+	if (!source->foreign.count || record->status != RECORD_OK ||
+	    record->exit_code == NO_INTEGER || record->exit_code == 0 ||
+	    (other && record->exit_code == other->exit_code))
+		return;
+	AUTO_FREE char *message =
+		xasprintf("the command exited with status %" PRId64, record->exit_code);
+	record->status = RECORD_FAILED;
+	record_set_failure(record, "workload", message, NULL);
 }
 
 static bool compare_records(struct two_runs *runs, struct comparison *comparison,
-			    const struct entry *entry, const json_object *candidate,
+			    const struct baseline_entry *entry, struct record *candidate,
 			    size_t workloads, struct error *error)
 {
-	AUTO_JSON json_object *baseline = compare_source_at(&runs->baseline, entry->place, error);
+	struct record *baseline = compare_source_at(&runs->baseline, entry->place, error);
 	if (!baseline)
 		return false;
+	judge_exit_status(&runs->baseline, baseline, candidate);
+	judge_exit_status(&runs->candidate, candidate, baseline);
 	AUTO_PAIRING struct pairing pairing = {
 		.baseline = { baseline, runs->baseline.name, runs->baseline.run.directory },
 		.candidate = { candidate, runs->candidate.name, runs->candidate.run.directory },
+		.gate = runs->gate ? runs->gate : candidate->gate,
 		.trusts_unpaired = runs->trusts_unpaired,
+		.cpu_count = runs->candidate.run.run_info.host.cpu_count,
 	};
 	comparison_add(comparison, &pairing, 1, VERDICT_ERROR_RATE / (double)workloads);
-	JSON_EACH(capture, json_get(baseline, "captures"))
-		runs->outcome.unusable_captures += !record_capture_is_usable(capture);
-	JSON_EACH(capture, json_get(candidate, "captures"))
-		runs->outcome.unusable_captures += !record_capture_is_usable(capture);
+	EACH(capture, baseline->captures)
+		runs->outcome.unusable_captures += !capture_is_usable(capture);
+	EACH(capture, candidate->captures)
+		runs->outcome.unusable_captures += !capture_is_usable(capture);
 	return true;
 }
 
-static void name_lone_workload(struct comparison *comparison, const char *list, const char *label,
-			       const struct compare_source *source)
+static void name_new_workload(const struct two_runs *runs, struct comparison *comparison,
+			      const struct record *record)
 {
+	AUTO_FREE char *label = label_of_record(record);
 	AUTO_FREE char *message = xasprintf(
 		"Only in %s, and so not compared. Record both sides with the same workloads.",
-		source->name);
-	json_push(json_get(comparison_ending(comparison), list), json_string(label));
-	comparison_add_caveat(comparison, label, list, message);
+		runs->candidate.name);
+	strlist_add(&comparison->ending.only_in_candidate, label);
+	comparison_add_caveat(comparison, label, "only_in_candidate", message);
+}
+
+/* It may only have been renamed, and have got worse. */
+static void name_vanished_workload(const struct two_runs *runs, struct comparison *comparison,
+				   const struct baseline_entry *entry)
+{
+	AUTO_FREE char *message = xasprintf("Only in %s, and so not compared. Record the baseline "
+					    "again, or select the other workloads with -w.",
+					    runs->baseline.name);
+	strlist_add(&comparison->ending.only_in_baseline, entry->label);
+	bool has_only_times = runs->baseline.foreign.count && !runs->trusts_unpaired;
+	if (runs->gate ? runs->gate->count : !entry->is_ungated && !has_only_times)
+		comparison_add_unevaluated(comparison, entry->label, "only_in_baseline", message);
+	else
+		comparison_add_caveat(comparison, entry->label, "only_in_baseline", message);
 }
 
 /* It was named after its command, and not by a catalog. */
 static bool names_are_incidental(const struct compare_source *source)
 {
-	return !json_get(source->run.info, "catalog_path") &&
-	       !json_get(json_at(json_get(source->foreign, "records"), 0), "benchmarks");
+	if (!source->foreign.count)
+		return !source->run.run_info.catalog_path;
+	return !source->foreign.items[0]->benchmarks.count &&
+	       !source->foreign.items[0]->params.count;
 }
 
 /* `profrun -- ./old` and `profrun -- ./new` can only be meant for each other. */
-static struct entry *take_only_command(struct two_runs *runs, struct index *index,
-				       struct comparison *comparison)
+static struct baseline_entry *take_only_command(struct two_runs *runs, struct baseline_index *index,
+						struct comparison *comparison)
 {
 	const struct compare_source *candidate = &runs->candidate;
-	int64_t count = candidate->foreign
-				? (int64_t)json_length(json_get(candidate->foreign, "records"))
-				: json_get_int(candidate->run.info, "workload_count", 0);
+	int64_t count = candidate->foreign.count ? (int64_t)candidate->foreign.count
+						 : candidate->run.run_info.workload_count;
 	if (index->count != 1 || count != 1 || !names_are_incidental(&runs->baseline) ||
 	    !names_are_incidental(candidate))
 		return NULL;
 	AUTO_FREE char *message =
 		xasprintf("Each side has one command, so they are compared although the baseline's "
 			  "is named '%s'. Check that they do the same work.",
-			  index->entries->label);
+			  index->items->label);
 	comparison_add_caveat(comparison, NULL, "name_differs", message);
-	index->entries->matched = true;
-	return index->entries;
+	index->items->matched = true;
+	return index->items;
 }
 
-static bool compare_candidates(struct two_runs *runs, struct index *index,
+static bool compare_candidates(struct two_runs *runs, struct baseline_index *index,
 			       struct comparison *comparison, struct error *error)
 {
-	for (;;) {
-		AUTO_JSON json_object *record = next_wanted(runs, &runs->candidate, error);
-		if (!record)
-			return !error->message;
-		AUTO_FREE char *key = key_of(runs, record), *label = record_label(record);
-		struct entry *entry = index_take(index, key);
-		if (!entry && runs->baseline.foreign)
-			entry = index_take(index, json_get_string(record, "command"));
+	for (struct record *record; (record = next_wanted(runs, &runs->candidate, error));) {
+		AUTO_FREE char *key = key_of(runs, record);
+		struct baseline_entry *entry = baseline_index_take(index, key);
+		if (!entry && are_mixed(runs) && record->command)
+			entry = baseline_index_take(index, record->command);
 		if (!entry)
 			entry = take_only_command(runs, index, comparison);
-		runs->outcome.failed_records += !record_is_ok(record);
 		if (!entry)
-			name_lone_workload(comparison, "only_in_candidate", label,
-					   &runs->candidate);
+			name_new_workload(runs, comparison, record);
 		else if (!compare_records(runs, comparison, entry, record, index->count, error))
 			return false;
+		runs->outcome.failed_records += record->status != RECORD_OK;
 	}
+	return !error->message;
+}
+
+static void add_difference(struct text *found, const char *key, const char *before,
+			   const char *after)
+{
+	if (before && after && !str_equal(before, after))
+		text_addf(found, "%s%s \"%s\" and \"%s\"", found->length ? "; " : "", key, before,
+			  after);
 }
 
 static void compare_hosts(const struct two_runs *runs, struct comparison *comparison)
 {
-	static const char *const keys[] = { "hostname", "cpu_model", "cpu_count", "arch",
-					    "kernel" };
+	const struct run_host *before = &runs->baseline.run.run_info.host;
+	const struct run_host *after = &runs->candidate.run.run_info.host;
 	AUTO_TEXT struct text found = { 0 };
-	for (size_t i = 0; i < COUNT_OF(keys); i++) {
-		json_object *before = json_get(compare_source_host(&runs->baseline), keys[i]);
-		json_object *after = json_get(compare_source_host(&runs->candidate), keys[i]);
-		if (before && after && !json_object_equal(before, after))
-			text_addf(&found, "%s%s %s and %s", found.length ? "; " : "", keys[i],
-				  json_line(before), json_line(after));
-	}
+	add_difference(&found, "hostname", before->hostname, after->hostname);
+	add_difference(&found, "cpu_model", before->cpu_model, after->cpu_model);
+	if (before->cpu_count && after->cpu_count && before->cpu_count != after->cpu_count)
+		text_addf(&found, "%scpu_count %" PRId64 " and %" PRId64, found.length ? "; " : "",
+			  before->cpu_count, after->cpu_count);
+	add_difference(&found, "arch", before->arch, after->arch);
+	add_difference(&found, "kernel", before->kernel, after->kernel);
 	if (!found.length)
 		return;
 	AUTO_FREE char *message = xasprintf(
@@ -224,7 +217,7 @@ static void add_run_caveats(const struct two_runs *runs, struct comparison *comp
 		"Times from separate runs are unpaired: the host may have changed between them, so "
 		"they get no verdict and fail no gate. Use variants or --against to pair them, or "
 		"insist with --gate-unpaired.";
-	if (comparison->has_noisy_ratio)
+	if (comparison->has_unpaired_ratio)
 		comparison_add_caveat(comparison, NULL, "unpaired",
 				      runs->trusts_unpaired ? gated : shown);
 	compare_hosts(runs, comparison);
@@ -232,33 +225,35 @@ static void add_run_caveats(const struct two_runs *runs, struct comparison *comp
 	note_unfinished(&runs->candidate, comparison);
 }
 
+static const char *first_of(const struct strlist *labels)
+{
+	return labels->count ? labels->items[0] : "none";
+}
+
 bool two_runs_compare(struct two_runs *runs, struct comparison *comparison, struct error *error)
 {
-	CLEANUP(index_free) struct index index = { 0 };
-	json_object *ending = comparison_ending(comparison);
-	json_object *removed = json_ensure_array(ending, "only_in_baseline");
-	json_object *added = json_ensure_array(ending, "only_in_candidate");
-	if (!index_build(&index, runs, error) ||
+	CLEANUP(baseline_index_free) struct baseline_index index = { 0 };
+	const struct strlist *removed = &comparison->ending.only_in_baseline;
+	const struct strlist *added = &comparison->ending.only_in_candidate;
+	comparison->ending.of_two_runs = true;
+	if (!index_baseline(&index, runs, error) ||
 	    !compare_candidates(runs, &index, comparison, error))
 		return false;
-	for (size_t i = 0; i < index.count; i++)
-		if (!index.entries[i].matched)
-			name_lone_workload(comparison, "only_in_baseline", index.entries[i].label,
-					   &runs->baseline);
-	if (runs->wanted && !index.count && !json_length(added))
+	EACH(entry, index)
+		if (!entry->matched)
+			name_vanished_workload(runs, comparison, entry);
+	if (runs->wanted && !index.count && !added->count)
 		return error_set(error, "--workload selects nothing in %s or %s",
 				 runs->baseline.name, runs->candidate.name);
-	if (json_length(removed) == index.count)
-		return error_set(
-			error,
-			"%s and %s have no %sworkload in common; their first are %.200s and "
-			"%.200s",
-			runs->baseline.name, runs->candidate.name, runs->wanted ? "selected " : "",
-			json_length(removed) ? json_line(json_at(removed, 0)) : "none",
-			json_length(added) ? json_line(json_at(added, 0)) : "none");
+	if (removed->count == index.count)
+		return error_set(error,
+				 "%s and %s have no %sworkload in common; their first are "
+				 "\"%.200s\" and \"%.200s\"",
+				 runs->baseline.name, runs->candidate.name,
+				 runs->wanted ? "selected " : "", first_of(removed),
+				 first_of(added));
 	add_run_caveats(runs, comparison);
-	comparison_finish(comparison);
-	runs->outcome.totals = comparison->totals;
+	comparison_finish(comparison, &runs->outcome);
 	return true;
 }
 
@@ -266,4 +261,5 @@ void two_runs_close(struct two_runs *runs)
 {
 	compare_source_close(&runs->baseline);
 	compare_source_close(&runs->candidate);
+	run_outcome_free(&runs->outcome);
 }

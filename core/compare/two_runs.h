@@ -8,8 +8,9 @@
 struct two_runs {
 	struct compare_source baseline, candidate;
 	bool trusts_unpaired; /* times may have verdicts, and fail the gate */
+	const struct strlist *gate; /* replaces the candidate's, unless it is NULL */
 	/* If set, only the workloads that it accepts are compared. */
-	bool (*wanted)(const json_object *record, const void *context);
+	bool (*wanted)(const struct record *record, const void *context);
 	const void *context;
 
 	struct run_outcome outcome; /* only the candidate's failed records count */

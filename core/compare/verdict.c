@@ -98,7 +98,7 @@ void verdict_measure(struct verdict_row *row, struct sample baseline, struct sam
 	row->low = exp(shift.low);
 	row->high = exp(shift.high);
 	row->p = shift.p;
-	if (!row->paired && !row->trusts_unpaired) {
+	if (!row->paired && row->follows_host && !row->trusts_unpaired) {
 		row->doubt = DOUBT_UNPAIRED;
 		row->gated = false;
 	}
@@ -110,65 +110,72 @@ static bool is_past_threshold(const struct verdict_row *row, double ratio)
 	return fabs(ratio - 1) > row->threshold * (1 + 1e-12);
 }
 
+static bool is_within_step(const struct verdict_row *row, double ratio)
+{
+	return fabs(ratio - 1) * row->baseline_value < row->step;
+}
+
 static void decide_row(struct verdict_row *row, bool significant, bool within_reach)
 {
-	bool higher_wins = str_equal(row->better, "higher");
 	bool bounded = !isnan(row->low);
-	if (significant && bounded && is_past_threshold(row, row->ratio)) {
-		if (higher_wins || str_equal(row->better, "lower"))
-			row->verdict =
-				(row->ratio > 1) == higher_wins ? VERDICT_BETTER : VERDICT_WORSE;
-		else
-			row->doubt = DOUBT_NO_DIRECTION;
-	} else if (row->exact || (bounded && !is_past_threshold(row, row->low) &&
-				  !is_past_threshold(row, row->high))) {
+	bool changed = significant && bounded && is_past_threshold(row, row->ratio);
+	bool unresolved = changed ? is_within_step(row, row->ratio)
+				  : is_within_step(row, 1 + row->threshold) &&
+					    is_within_step(row, row->low) &&
+					    is_within_step(row, row->high);
+	if (unresolved && (changed || within_reach))
+		row->doubt = DOUBT_WITHIN_STEP;
+	else if (changed && row->better == PROFRUN_NEUTRAL)
+		row->doubt = DOUBT_NO_DIRECTION;
+	else if (changed)
+		row->verdict = (row->ratio > 1) == (row->better == PROFRUN_HIGHER) ? VERDICT_BETTER
+										   : VERDICT_WORSE;
+	else if (row->exact || (bounded && !unresolved && !is_past_threshold(row, row->low) &&
+				!is_past_threshold(row, row->high)))
 		row->verdict = VERDICT_SAME;
-	} else {
+	else
 		row->doubt = bounded && within_reach ? DOUBT_NOISE : DOUBT_TOO_FEW_RUNS;
+}
+
+/* Decides the untested rows of the lane of `first`, or of no lane, and takes them off `untested`.
+ */
+static void decide_family(struct verdict_rows *rows, size_t first, bool *untested,
+			  double error_rate)
+{
+	const struct verdict_row *model = &rows->items[first];
+	AUTO_FREE size_t *members = xcalloc(rows->count, sizeof *members);
+	AUTO_FREE double *adjusted = xcalloc(rows->count, sizeof *adjusted);
+	size_t count = 0;
+	for (size_t i = first; i < rows->count; i++) {
+		if (!untested[i] || !str_equal(rows->items[i].lane, model->lane))
+			continue;
+		untested[i] = false;
+		members[count] = i;
+		adjusted[count++] = rows->items[i].p / rows->items[i].share;
+	}
+	stats_holm(adjusted, count);
+	error_rate /= fmax((double)model->lane_count, 1);
+	for (size_t i = 0; i < count; i++) {
+		struct verdict_row *row = &rows->items[members[i]];
+		row->error_rate = error_rate / (double)count;
+		decide_row(row, adjusted[i] <= error_rate,
+			   row->least_p <= row->error_rate * row->share);
 	}
 }
 
-static bool is_tested_gate(const struct verdict_row *row)
+void verdict_decide(struct verdict_rows *rows, double error_rate)
 {
-	return row->gated && !row->exact && !row->doubt;
-}
-
-/* Decides the gated counts that vary, in a family of all tested rows, or the other tested rows, in
- * one of their own. That a count varies shows only after the rounds have stopped for a verdict,
- * which it must not take back. */
-static size_t decide_gates(struct verdict_rows *rows, bool varying, double error_rate,
-			   size_t rows_to_come, const bool *tested)
-{
-	AUTO_FREE double *adjusted = xcalloc(rows->count + rows_to_come + 1, sizeof *adjusted);
-	size_t family = 0, next = 0;
-	for (size_t i = 0; i < rows->count; i++)
-		if (tested[i] && (varying || !rows->items[i].varies))
-			adjusted[family++] = rows->items[i].p / rows->items[i].share;
-	for (size_t i = 0; i < rows_to_come; i++)
-		adjusted[family++] = 1;
-	stats_holm(adjusted, family);
+	AUTO_FREE bool *untested = xcalloc(rows->count + 1, sizeof *untested);
 	for (size_t i = 0; i < rows->count; i++) {
 		struct verdict_row *row = &rows->items[i];
-		if (tested[i] && row->varies == varying)
-			decide_row(row, adjusted[next] <= error_rate,
-				   row->least_p * (double)family <= error_rate * row->share);
-		next += tested[i] && (varying || !row->varies);
-	}
-	return family;
-}
-
-size_t verdict_decide(struct verdict_rows *rows, double error_rate, size_t rows_to_come)
-{
-	AUTO_FREE bool *tested = xcalloc(rows->count + 1, sizeof *tested);
-	for (size_t i = 0; i < rows->count; i++) {
-		struct verdict_row *row = &rows->items[i];
-		tested[i] = is_tested_gate(row);
-		if (!tested[i] && !row->doubt)
+		untested[i] = row->gated && !row->exact && !row->doubt;
+		if (!untested[i] && !row->doubt)
 			decide_row(row, row->exact || row->p <= VERDICT_ERROR_RATE * row->share,
 				   true);
 	}
-	decide_gates(rows, false, error_rate, rows_to_come, tested);
-	return decide_gates(rows, true, error_rate, rows_to_come, tested);
+	for (size_t i = 0; i < rows->count; i++)
+		if (untested[i])
+			decide_family(rows, i, untested, error_rate);
 }
 
 bool verdict_is_change(const struct verdict_row *row)
@@ -181,25 +188,22 @@ bool verdict_needs_more_runs(const struct verdict_row *row)
 	return row->doubt == DOUBT_NOISE || row->doubt == DOUBT_TOO_FEW_RUNS;
 }
 
-bool verdict_is_blind_gate(const struct verdict_row *row)
+bool verdict_is_unevaluated(const struct verdict_row *row)
 {
-	return row->gated && row->doubt && row->doubt != DOUBT_NOISE;
-}
-
-const char *verdict_name(enum verdict verdict)
-{
-	static const char *const names[] = { "inconclusive", "same", "better", "worse" };
-	return names[verdict];
+	return row->gated && row->doubt && row->doubt != DOUBT_NOISE &&
+	       row->doubt != DOUBT_WITHIN_STEP;
 }
 
 const char *verdict_doubt_name(enum doubt doubt)
 {
 	static const char *const names[] = {
-		[DOUBT_NOISE] = "noise",	 [DOUBT_TOO_FEW_RUNS] = "too_few_runs",
-		[DOUBT_UNPAIRED] = "unpaired",	 [DOUBT_NO_DIRECTION] = "no_direction",
-		[DOUBT_NEGATIVE] = "negative",	 [DOUBT_NOT_MEASURED] = "not_measured",
-		[DOUBT_FAILED] = "failed",	 [DOUBT_STOPPED] = "stopped",
-		[DOUBT_TOO_SMALL] = "too_small",
+		[DOUBT_NOISE] = "noise",	   [DOUBT_TOO_FEW_RUNS] = "too_few_runs",
+		[DOUBT_UNPAIRED] = "unpaired",	   [DOUBT_NO_DIRECTION] = "no_direction",
+		[DOUBT_NEGATIVE] = "negative",	   [DOUBT_NOT_MEASURED] = "not_measured",
+		[DOUBT_FAILED] = "failed",	   [DOUBT_STOPPED] = "stopped",
+		[DOUBT_TOO_SMALL] = "too_small",   [DOUBT_WITHIN_STEP] = "within_step",
+		[DOUBT_PARTIAL] = "partial",	   [DOUBT_UPPER_BOUND] = "upper_bound",
+		[DOUBT_SELF_TIMED] = "self_timed",
 	};
 	return names[doubt];
 }
@@ -213,7 +217,7 @@ char *verdict_full_metric(const struct verdict_row *row)
 void verdict_rows_free(struct verdict_rows *rows)
 {
 	for (size_t i = 0; i < rows->count; i++)
-		json_object_put(rows->items[i].changes);
+		changes_free(&rows->items[i].changes);
 	free(rows->items);
 	*rows = (struct verdict_rows){ 0 };
 }

@@ -1,14 +1,12 @@
-/* From two samples of one metric to a ratio, an interval and a verdict. docs/comparison.md gives
- * the rules. */
+/* From two samples of one metric to a ratio, an interval and a verdict. docs/methods.md gives the
+ * statistics. */
 #ifndef CORE_COMPARE_VERDICT_H
 #define CORE_COMPARE_VERDICT_H
 
-#include "lib/base/json.h"
+#include "core/record/comparison.h"
 
 #define VERDICT_ERROR_RATE 0.05
 #define VERDICT_DEFAULT_THRESHOLD 0.02
-
-enum verdict { VERDICT_INCONCLUSIVE, VERDICT_SAME, VERDICT_BETTER, VERDICT_WORSE };
 
 /* Why a verdict is inconclusive. */
 enum doubt {
@@ -22,6 +20,10 @@ enum doubt {
 	DOUBT_FAILED,
 	DOUBT_STOPPED,
 	DOUBT_TOO_SMALL,
+	DOUBT_WITHIN_STEP,
+	DOUBT_PARTIAL,
+	DOUBT_UPPER_BOUND,
+	DOUBT_SELF_TIMED,
 };
 
 /* One value for each round, NaN where there is none. */
@@ -30,15 +32,19 @@ struct sample {
 	size_t count;
 };
 
-/* The strings are borrowed. */
+/* A metric while it is judged. The strings are borrowed. */
 struct verdict_row {
-	const char *lane, *benchmark, *metric, *unit, *better;
+	const char *lane, *benchmark, *metric, *unit;
+	enum profrun_better better;
 	bool gated, paired;
-	bool exact; /* as the lane claims; verdict_measure withdraws it if the values vary */
+	bool exact; /* as far as is known; verdict_measure withdraws it if the values vary */
+	bool follows_host; /* it moves with the host's speed, as a time does */
 	bool trusts_unpaired;
 	double threshold;
 	double resolution; /* below this, a figure may read as 0 by chance */
+	double step; /* a difference of this much may be rounding alone */
 	double share; /* of the error rate, which this look at the data may spend */
+	size_t lane_count; /* how many lanes divide the error rate; 0 unless it is a lane's */
 	enum doubt doubt; /* if set beforehand, it stands */
 
 	bool varies; /* it was claimed to be exact */
@@ -46,8 +52,9 @@ struct verdict_row {
 	size_t baseline_runs, candidate_runs;
 	double ratio, low, high, p; /* NaN where unknown; a ratio to 0 is infinite */
 	double least_p; /* the smallest that so many values can give */
+	double error_rate; /* of a gated row that is tested: its part, before `share` */
 	enum verdict verdict;
-	json_object *changes; /* owned */
+	struct changes changes;
 };
 
 struct verdict_rows {
@@ -56,15 +63,15 @@ struct verdict_rows {
 };
 
 void verdict_measure(struct verdict_row *row, struct sample baseline, struct sample candidate);
-/* Gives each measured row its verdict. The gated ones share `error_rate` by Holm's method, with
- * each other and with `rows_to_come` more; the result is how many share it. */
-size_t verdict_decide(struct verdict_rows *rows, double error_rate, size_t rows_to_come);
+/* Gives each measured row its verdict. The gated rows of the timed executions share `error_rate`
+ * by Holm's method. So do each lane's, among themselves: a lane runs after the timed rounds have
+ * stopped for a verdict, which it must not take back. */
+void verdict_decide(struct verdict_rows *rows, double error_rate);
 
 bool verdict_is_change(const struct verdict_row *row);
 bool verdict_needs_more_runs(const struct verdict_row *row);
 /* It is gated, and no difference however large could have failed it. */
-bool verdict_is_blind_gate(const struct verdict_row *row);
-const char *verdict_name(enum verdict verdict);
+bool verdict_is_unevaluated(const struct verdict_row *row);
 const char *verdict_doubt_name(enum doubt doubt); /* NULL for none */
 /* "wall_ns", "LANE.METRIC" or "BENCHMARK.KEY". */
 char *verdict_full_metric(const struct verdict_row *row) NEVER_NULL;

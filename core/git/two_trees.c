@@ -29,6 +29,8 @@ static void list_names(const struct tree_side *side, struct strlist *names)
 		add_words(names, launch->env.items[i].value);
 	add_words(names, launch->setup);
 	add_words(names, launch->prepare);
+	add_words(names, launch->load);
+	add_words(names, launch->ready);
 }
 
 static bool have_same_bytes(const char *first, const char *second, size_t size)

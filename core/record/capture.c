@@ -84,6 +84,7 @@ static const struct field capture_fields[] = {
 	FIELD(summary_run, integer_codec, IF_SET),
 	FIELD(perturbation, perturbation_codec, ALWAYS),
 	FIELD(side_by_side, flag_codec, IF_SET),
+	FIELD(gates_nothing, flag_codec, IF_SET),
 };
 const struct codec capture_codec = OBJECT_CODEC(capture_fields);
 #undef STRUCT

@@ -36,6 +36,7 @@ struct record_capture {
 	int64_t summary_run; /* which of those runs the summary is from, or NO_INTEGER */
 	struct capture_perturbation perturbation;
 	bool side_by_side;
+	bool gates_nothing; /* as its lane declares; only set where no summary can show it */
 	unknown_keys *unknown;
 };
 

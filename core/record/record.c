@@ -138,6 +138,7 @@ static const struct field record_fields[] = {
 	POINTER(host, run_host_codec, IF_SET),
 	ARRAY(budgets, budget_codec, IF_SET),
 	FIELD(stdout_crc32, integer_codec, IF_SET),
+	FIELD(self_timed, flag_codec, IF_SET),
 	FIELD(several_processes, flag_codec, IF_SET),
 };
 const struct codec record_codec = OBJECT_CODEC(record_fields);

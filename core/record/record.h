@@ -127,6 +127,7 @@ struct record {
 
 	int64_t structured_rows, structured_parse_errors;
 	struct record_benchmarks benchmarks;
+	bool self_timed; /* an execution showed a harness that chooses its own iterations */
 	struct budget_results budgets;
 	struct caveat_list caveats;
 	struct capture_list captures;

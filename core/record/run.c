@@ -31,6 +31,7 @@ const struct codec run_git_codec = OBJECT_CODEC(git_fields);
 static const struct field against_fields[] = {
 	FIELD(revision, name_codec, ALWAYS),
 	FIELD(commit, name_codec, ALWAYS),
+	FIELD(new_workloads, strlist_codec, IF_SET),
 };
 const struct codec run_against_codec = OBJECT_CODEC(against_fields);
 #undef STRUCT

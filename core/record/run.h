@@ -28,6 +28,7 @@ struct run_git {
 
 struct run_against {
 	char *revision, *commit; /* never NULL */
+	struct strlist new_workloads; /* names that the revision's own catalog lacks */
 	unknown_keys *unknown;
 };
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
+#include "core/run/google_output.h"
 #include "core/run/server.h"
 #include "lib/base/file.h"
 
@@ -104,6 +105,7 @@ bool attempt_run(struct trial *trial, struct attempt *attempt)
 			attempt->execution.figures.user_ns + attempt->execution.figures.system_ns;
 	}
 	bench_rows_read(trial->bench_path, &attempt->rows);
+	google_output_note(trial, &attempt->execution, &attempt->rows);
 	fill_entry(trial, attempt);
 	return ended;
 }

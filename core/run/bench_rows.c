@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <uthash.h>
 
+#include "core/compare/google_names.h"
+#include "core/compare/harness.h"
 #include "lib/base/json_stream.h"
 #include "lib/base/lines.h"
 #include "lib/stats/describe.h"
@@ -19,6 +21,7 @@ struct series {
 struct reader {
 	struct bench_rows *rows;
 	struct series *series;
+	struct google_name *names;
 };
 
 static void count_error(struct reader *reader, const char *message)
@@ -87,7 +90,9 @@ static void add_google_row(struct reader *reader, json_object *row)
 						   "repetitions", "repetition_index", "threads" };
 	static const char *const units[] = { "ns", "us", "ms", "s" };
 	static const char *const times[] = { "real_time", "cpu_time" };
-	const char *name = json_get_string_or(row, "run_name", json_get_string(row, "name"));
+	const char *given = google_entry_name(row);
+	AUTO_FREE char *name =
+		given ? google_names_distinct(reader->names, given, google_entry_order(row)) : NULL;
 	double to_ns = NAN;
 	for (size_t i = 0; i < COUNT_OF(units); i++)
 		if (str_equal(json_get_string_or(row, "time_unit", "ns"), units[i]))
@@ -118,11 +123,18 @@ static void add_google_row(struct reader *reader, json_object *row)
 		json_object_object_del(row, bookkeeping[i]);
 	for (size_t i = 0; i < COUNT_OF(times); i++)
 		json_set_number(row, times[i], json_get_number(row, times[i]) * to_ns);
+	reader->rows->has_open_count |= !strstr(name, GOOGLE_FIXED_COUNT);
 	add_row(reader, row, name);
 }
 
+static void add_google_name(struct reader *reader, json_object *row)
+{
+	google_names_add(&reader->names, row);
+}
+
 /* False if the file is no such document. */
-static bool read_google_document(struct reader *reader, const char *path)
+static bool walk_google_document(struct reader *reader, const char *path,
+				 void (*add)(struct reader *, json_object *), struct error *error)
 {
 	struct json_stream *stream = json_stream_open(path, BENCH_LINE_LIMIT);
 	bool found = false;
@@ -136,12 +148,20 @@ static bool read_google_document(struct reader *reader, const char *path)
 		while (json_stream_item(stream)) {
 			AUTO_JSON json_object *row = json_stream_value(stream);
 			if (row)
-				add_google_row(reader, row);
+				add(reader, row);
 		}
 	}
+	json_stream_close(stream, error);
+	return found;
+}
+
+static bool read_google_document(struct reader *reader, const char *path)
+{
 	AUTO_ERROR struct error error = { 0 };
-	if (!json_stream_close(stream, &error) && found)
-		count_file_error(reader, path, &error);
+	bool found = walk_google_document(reader, path, add_google_name, NULL) &&
+		     walk_google_document(reader, path, add_google_row, &error);
+	count_file_error(reader, path, &error);
+	google_names_free(&reader->names);
 	return found;
 }
 

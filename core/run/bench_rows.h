@@ -12,6 +12,7 @@ struct bench_rows {
 	int64_t row_count, error_count;
 	char *first_error; /* with its line */
 	double allocated_bytes; /* the largest, or NaN */
+	bool has_open_count; /* a Google Benchmark chose its own number of iterations */
 };
 
 /* Reads JSON Lines, or a Google Benchmark document. Nothing in the file is fatal. */

@@ -35,15 +35,18 @@ double group_error_rate(const struct group *group)
 	return VERDICT_ERROR_RATE * (double)group->count / (double)records;
 }
 
-struct pairing group_pairing(struct group *group, size_t candidate)
+struct pairings group_pairings(const struct group *group)
 {
-	struct trial *const sides[] = { group->trials, &group->trials[candidate] };
-	for (size_t i = 0; i < COUNT_OF(sides); i++) {
-		json_object_put(sides[i]->paired);
-		sides[i]->paired = record_to_json(sides[i]->record);
+	const struct store *store = group->session->store;
+	struct pairings pairings = { 0 };
+	for (size_t i = 1; i < group->count; i++) {
+		struct pairing *pairing = ARRAY_ADD(pairings.items, pairings.count);
+		*pairing = pairing_of_variants(group->trials->record, group->trials[i].record,
+					       store->directory);
+		pairing->lane_count = group->spec->lane_count;
+		pairing->cpu_count = store->run_info.host.cpu_count;
 	}
-	return pairing_of_variants(sides[0]->paired, sides[1]->paired,
-				   group->session->store->directory);
+	return pairings;
 }
 
 static bool compares_trees(const struct group *group)
@@ -95,14 +98,10 @@ static void check_setups(struct trial *baseline, struct trial *candidate)
 static void check_budgets(struct group *group)
 {
 	const struct metric_rules *budgets = &group->spec->budgets;
-	for (size_t i = compares_trees(group) ? 1 : 0; budgets->count && i < group->count; i++) {
-		AUTO_JSON json_object *record = record_to_json(group->trials[i].record);
+	for (size_t i = compares_trees(group) ? 1 : 0; i < group->count; i++)
 		EACH(rule, *budgets)
-			budgets_check(record, group->session->store->directory, rule->metric,
-				      rule->value);
-		record_free(group->trials[i].record);
-		group->trials[i].record = record_from_json(record);
-	}
+			budgets_check(group->trials[i].record, group->session->store->directory,
+				      rule->metric, rule->value, rule->at_least);
 }
 
 static void store_records(struct group *group)

@@ -7,9 +7,12 @@
 #ifndef CORE_RUN_GROUP_H
 #define CORE_RUN_GROUP_H
 
-#include "core/compare/pairing.h"
+#include "core/compare/stopping.h"
 #include "core/run/trial.h"
+#include "lib/base/clock.h"
 #include "lib/stats/random.h"
+
+#define DEFAULT_MAX_TIME_NS (30 * NS_PER_S)
 
 struct group {
 	struct session *session;
@@ -29,7 +32,7 @@ bool group_was_interrupted(const struct group *group);
 struct random group_random(const struct group *group, size_t stage);
 /* This workload's equal part of the whole catalog's chance of a false alarm. */
 double group_error_rate(const struct group *group);
-/* The baseline and that trial, as their records now stand. */
-struct pairing group_pairing(struct group *group, size_t candidate);
+/* The baseline with each other trial, as their records now stand. */
+struct pairings group_pairings(const struct group *group);
 
 #endif

@@ -1,20 +1,16 @@
 /* One lane on every variant, in rounds: as many as `lane_runs` and `perturbation` ask for, and more
- * when a gated exact count has changed, since one execution cannot show that it is exact.
+ * where a verdict on one of its counts needs them.
  *
  * A record keeps one capture for the lane: the median round's files, with all the rounds'
  * executions, caveats and metrics. */
 #include <math.h>
 
-#include "core/compare/pairing.h"
+#include "core/compare/checkpoints.h"
 #include "core/run/captures.h"
 #include "core/run/group.h"
 #include "core/run/median_run.h"
 #include "core/run/perturbation.h"
 #include "lib/base/clock.h"
-#include "lib/stats/rank.h"
-
-/* A count that turns out to vary gets this many pairs beyond the fewest that can be significant. */
-enum { SPARE_PAIRS = 3 };
 
 struct lane_rounds {
 	struct group *group;
@@ -99,35 +95,37 @@ static void run_round(struct lane_rounds *rounds)
 	rounds->done++;
 }
 
-/* How many rounds the lane's gated counts call for, by what the rounds so far gave. */
-static int64_t rounds_to_confirm(const struct lane_rounds *rounds)
-{
-	struct group *group = rounds->group;
-	const char *lane = rounds->use->lane->name;
-	size_t changed = 0, varying = 0;
-	for (size_t i = 1; i < group->count; i++) {
-		AUTO_PAIRING struct pairing pairing = group_pairing(group, i);
-		AUTO_VERDICT_ROWS struct verdict_rows rows = { 0 };
-		pairing_add_lane(&pairing, lane, &rows);
-		verdict_decide(&rows, group_error_rate(group), 0);
-		for (size_t row = 0; row < rows.count; row++) {
-			changed += rows.items[row].gated && rows.items[row].exact &&
-				   verdict_is_change(&rows.items[row]);
-			varying += rows.items[row].gated && rows.items[row].varies;
-		}
-	}
-	if (!varying)
-		return changed ? 2 : 0;
-	double rate = group_error_rate(group) / (double)(varying + group->count);
-	return (int64_t)stats_pairs_needed(rate) + SPARE_PAIRS;
-}
-
+/* The default limit waits for the first look. */
 static bool has_time_left(const struct lane_rounds *rounds)
 {
-	int64_t allowed_ns = rounds->group->spec->max_time_ns;
-	return !session_is_ending(rounds->group->session) &&
-	       (rounds->done < 2 || !allowed_ns ||
-		clock_monotonic_ns() - rounds->started_ns < allowed_ns);
+	int64_t limit_ns = rounds->group->spec->max_time_ns;
+	return (!limit_ns && rounds->done < FIRST_CHECKPOINT) ||
+	       clock_monotonic_ns() - rounds->started_ns <
+		       (limit_ns ? limit_ns : DEFAULT_MAX_TIME_NS);
+}
+
+/* Gives whether it ran any. A `lane_runs` that is enough for a verdict fixes the number. */
+static bool run_due_rounds(struct lane_rounds *rounds)
+{
+	struct group *group = rounds->group;
+	int64_t before = rounds->done;
+	AUTO_PAIRINGS struct pairings pairings = group_pairings(group);
+	struct rounds_due due = stopping_lane_rounds(pairings, rounds->use->lane->name,
+						     group_error_rate(group), before);
+	if (group->spec->lane_runs >= due.fewest)
+		return false;
+	while (!session_is_ending(group->session) &&
+	       (rounds->done < due.fewest || (rounds->done < due.wanted && has_time_left(rounds))))
+		run_round(rounds);
+	return rounds->done > before;
+}
+
+static bool gates_nothing(const struct lane *lane)
+{
+	for (size_t i = 0; i < lane->metric_count; i++)
+		if (lane->metrics[i].better & (PROFRUN_EXACT | PROFRUN_GATED))
+			return false;
+	return lane->declares_metrics;
 }
 
 void group_run_lane(struct group *group, size_t lane)
@@ -148,16 +146,16 @@ void group_run_lane(struct group *group, size_t lane)
 	do
 		run_round(&rounds);
 	while (rounds.done < asked && !session_is_ending(group->session));
-	for (int64_t due;
-	     (due = rounds_to_confirm(&rounds)) > rounds.done && has_time_left(&rounds);)
-		while (rounds.done < due && has_time_left(&rounds))
-			run_round(&rounds);
+	while (run_due_rounds(&rounds))
+		continue;
 
 	for (size_t i = 0; i < group->count; i++) {
 		struct record *record = group->trials[i].record;
 		trial_can_run(&group->trials[i]); /* an interrupt may have cut the rounds short */
 		struct record_capture *capture =
 			record_find_capture(record, rounds.use->lane->name);
+		if (capture && capture->state != CAPTURE_SUMMARY_WRITTEN)
+			capture->gates_nothing = gates_nothing(rounds.use->lane);
 		perturbation_finish(&perturbations[i], record, capture);
 		median_run_restore(&kept_runs[i], &group->trials[i], capture);
 	}

@@ -1,18 +1,13 @@
 /* Warm-ups and timed executions. Each round runs every variant once, in a seeded random order. With
  * variants and no `runs`, rounds go on until the gate has its verdicts or the time is spent. */
 #include <math.h>
-#include <string.h>
 
 #include "core/compare/checkpoints.h"
-#include "core/compare/pairing.h"
 #include "core/run/group.h"
 #include "core/run/host_watch.h"
 #include "core/run/plain.h"
 #include "core/run/steadiness.h"
 #include "lib/base/clock.h"
-#include "lib/stats/rank.h"
-
-#define DEFAULT_MAX_TIME_NS (30 * NS_PER_S)
 
 struct rounds {
 	struct group *group;
@@ -59,55 +54,23 @@ static void reduce_all(struct group *group, double share)
 	}
 }
 
-/* Lanes run later, and a gated figure of theirs may then need its part of the error rate. */
-static size_t count_lane_gates(const struct group *group)
-{
-	const struct workload_spec *spec = group->spec;
-	size_t count = 0;
-	for (size_t i = 0; i < spec->gate.count; i++)
-		count += strchr(spec->gate.items[i], '.') != NULL;
-	return count * (group->count - 1);
-}
-
-/* By the very rules that will judge the stored records. Gives how many share the error rate. */
-static size_t judge(struct group *group, double share, struct verdict_rows *rows)
-{
-	reduce_all(group, share);
-	for (size_t i = 1; i < group->count; i++) {
-		AUTO_PAIRING struct pairing pairing = group_pairing(group, i);
-		pairing_add_timed(&pairing, rows);
-	}
-	return verdict_decide(rows, group_error_rate(group), count_lane_gates(group));
-}
-
-/* With no timed gate, wall time decides. */
 static bool has_verdicts(struct group *group, double share)
 {
-	AUTO_VERDICT_ROWS struct verdict_rows rows = { 0 };
-	judge(group, share, &rows);
-	bool any_gated = false, gate_open = false, wall_open = false;
-	for (size_t i = 0; i < rows.count; i++) {
-		const struct verdict_row *row = &rows.items[i];
-		any_gated |= row->gated;
-		gate_open |= row->gated && verdict_needs_more_runs(row);
-		wall_open |= str_equal(row->metric, "wall_ns") && verdict_needs_more_runs(row);
-	}
-	return any_gated ? !gate_open : !wall_open;
+	reduce_all(group, share);
+	AUTO_PAIRINGS struct pairings pairings = group_pairings(group);
+	return stopping_timed_has_verdicts(pairings, group_error_rate(group));
 }
 
-/* The default limit waits for enough rounds to fail a gate; the user's own is obeyed as it is. */
-static bool is_out_of_time(const struct rounds *rounds)
+/* Any limit waits for enough rounds to fail a gate, and the default one also for the first look. */
+static bool is_out_of_time(const struct rounds *rounds, double share)
 {
 	struct group *group = rounds->group;
-	if (!rounds->done || clock_monotonic_ns() - rounds->started_ns < rounds->allowed_ns)
+	if (rounds->done < (group->spec->max_time_ns ? 1 : FIRST_CHECKPOINT) ||
+	    clock_monotonic_ns() - rounds->started_ns < rounds->allowed_ns)
 		return false;
-	if (group->spec->max_time_ns)
-		return true;
-	AUTO_VERDICT_ROWS struct verdict_rows rows = { 0 };
-	double share = checkpoint_last_share(rounds->done);
-	double family = fmax((double)judge(group, share, &rows), (double)(group->count - 1));
-	return rounds->done >= FIRST_CHECKPOINT &&
-	       (size_t)rounds->done >= stats_pairs_needed(group_error_rate(group) * share / family);
+	reduce_all(group, share);
+	AUTO_PAIRINGS struct pairings pairings = group_pairings(group);
+	return rounds->done >= stopping_timed_fewest(pairings, group_error_rate(group), share);
 }
 
 /* Why no further round is due, or NULL. `share` is what a look at the data may spend now. */
@@ -123,7 +86,7 @@ static const char *reason_to_stop(struct rounds *rounds, double *share)
 		return NULL;
 	if (rounds->done == ROUND_LIMIT)
 		return "round_limit";
-	if (is_out_of_time(rounds))
+	if (is_out_of_time(rounds, *share))
 		return "max_time";
 	*share = checkpoint_share(rounds->done);
 	return *share > 0 && has_verdicts(rounds->group, *share) ? "verdict" : NULL;

@@ -21,6 +21,8 @@ void trial_build_environment(const struct trial *trial, const struct wrapped_com
 	pairs_set_all(&changes, &trial->launch.env);
 	if (bench_path)
 		pairs_set(&changes, "PROFRUN_BENCH_JSONL", bench_path);
+	if (bench_path && trial->asks_google)
+		pairs_set(&changes, "BENCHMARK_OUT", bench_path);
 	if (bench_path && trial->workload->spec->bench_min_time_ns) {
 		AUTO_FREE char *ns =
 			xasprintf("%" PRId64, trial->workload->spec->bench_min_time_ns);
@@ -116,7 +118,6 @@ void trial_free(struct trial *trial)
 	execution_free(&trial->kept);
 	strlist_free(&trial->environment);
 	record_free(trial->record);
-	json_object_put(trial->paired);
 	bench_table_free(&trial->bench_table);
 	free(trial->label);
 	free(trial->artifact_root);

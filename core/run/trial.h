@@ -36,6 +36,7 @@ struct trial {
 	char *program; /* argv[0] on the workload's PATH, once it has been found */
 	char *bench_path; /* PROFRUN_BENCH_JSONL */
 	struct strlist environment; /* of a plain execution */
+	bool asks_google; /* to write its results there */
 	struct bench_table bench_table;
 	size_t bench_bytes_kept;
 	int64_t oom_kills;
@@ -48,7 +49,6 @@ struct trial {
 	int64_t used_cpu_ns; /* by all commands and hooks */
 	int64_t workload_cpu_ns,
 		background_cpu_ns; /* during executions; the latter by what hooks left */
-	struct json_object *paired; /* the record, as a pairing reads it */
 };
 
 char *trial_label(const struct workload *workload) NEVER_NULL;

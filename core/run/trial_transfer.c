@@ -112,6 +112,7 @@ bool trial_import(struct trial *trial, int fd)
 	if (!record)
 		return false;
 	take_captures(trial, &record->captures);
+	trial->record->self_timed |= record->self_timed;
 	caveat_add_all(&trial->record->caveats, &record->caveats);
 	if (record->status == RECORD_INTERRUPTED) {
 		trial->record->status = RECORD_INTERRUPTED;

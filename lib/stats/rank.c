@@ -207,6 +207,14 @@ size_t stats_pairs_needed(double error_rate)
 	return (size_t)ceil(1 - log2(error_rate));
 }
 
+size_t stats_unpaired_runs_needed(double error_rate)
+{
+	size_t runs = 1;
+	for (double least_p = 1; least_p > error_rate; runs++)
+		least_p *= (double)(runs + 1) / (double)(4 * runs + 2);
+	return runs;
+}
+
 /* The distribution of U: the coefficients of a Gaussian binomial, which are exact at this size. */
 static double *rank_sum_chances(size_t m, size_t n)
 {
@@ -248,12 +256,13 @@ struct shift stats_rank_sum(double *before, size_t before_count, double *after, 
 	double u = ranking.marked_sum - m * (m + 1) / 2;
 	AUTO_FREE double *chances =
 		count <= EXACT_LIMIT ? rank_sum_chances(after_count, before_count) : NULL;
+	/* Ties inside a side do not change the chance that the two sides lie wholly apart. */
+	bool is_exact = chances && (ranking.tie_term == 0 || fabs(u - mean) == mean);
 	double tied_variance = mean / 6 * (all + 1 - ranking.tie_term / (all * (all - 1)));
 	return sums_shift(&(struct sums){ after, negated, after_count, before_count, false },
 			  chances ? exact_depth(chances, error_rate)
 				  : normal_depth(mean, mean / 6 * (all + 1), error_rate),
-			  chances && ranking.tie_term == 0 ? exact_p(chances, mean, u)
-							   : normal_p(u - mean, tied_variance));
+			  is_exact ? exact_p(chances, mean, u) : normal_p(u - mean, tied_variance));
 }
 
 static int by_target(const void *left, const void *right)

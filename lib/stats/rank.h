@@ -16,10 +16,12 @@ struct shift stats_signed_rank(const double *differences, size_t count, double e
 /* The fewest pairs with which that test can reach this error rate. */
 size_t stats_pairs_needed(double error_rate);
 
-/* Mann and Whitney's test of `after` minus `before`. Exact up to 50 values in all, without ties.
- * Sorts both. */
+/* Mann and Whitney's test of `after` minus `before`. Exact up to 50 values in all, without ties or
+ * with the sides wholly apart. Sorts both. */
 struct shift stats_rank_sum(double *before, size_t before_count, double *after, size_t after_count,
 			    double error_rate);
+/* The fewest values on each side with which that test can reach this error rate. */
+size_t stats_unpaired_runs_needed(double error_rate);
 
 /* Replaces each p by Holm's adjusted one. */
 void stats_holm(double *p, size_t count);

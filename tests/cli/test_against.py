@@ -1,5 +1,6 @@
 """--against REV, on real git repositories."""
 import os
+import shutil
 import signal
 import subprocess
 
@@ -72,15 +73,15 @@ class Against(Comparing):
         shards = []
         for number, commit in (1, "HEAD~1"), (2, "HEAD"):
             self.git("branch", "--force", "base", commit)
-            shards.append(self.run_with(*self.arguments("base", runs=1), "--shard", f"{number}/2",
+            shards.append(self.run_with(*self.arguments("base", runs=1, gate="none"), "--shard", f"{number}/2",
                                         env=self.env).path)
         self.assertIn("the commit of --against differs",
                       self.profrun("merge", "-o", "all", *shards, status=2).stderr)
 
     def test_running_the_same_thing_is_said(self):
-        self.assertIn("same_on_both_sides", caveat_kinds(self.against(runs=1).info))
+        self.assertIn("same_on_both_sides", caveat_kinds(self.against().info))
         self.write("my project/app.in", report(ns_per_op=150))
-        run = self.against(runs=1, setup="", cleanup="", command=["sh", f"{self.repo}/app.in"])
+        run = self.against(setup="", cleanup="", command=["sh", f"{self.repo}/app.in"])
         self.assertIn("same_on_both_sides", caveat_kinds(run.records[1]))
 
     def test_an_input_on_one_side_is_named(self):
@@ -109,6 +110,104 @@ class Against(Comparing):
         self.write("my project/app.in", report(ns_per_op=100))
         self.against(status=3, env={"GIT_ALLOW_PROTOCOL": "file"})
 
+    def clone(self, *flags):
+        """From here on, the repository is a clone of what it was."""
+        origin = self.repo.rename(self.dir / "origin")
+        self.git("-c", "uploadpack.allowFilter=true", "clone", "--recurse-submodules", *flags,
+                 f"file://{origin}", self.repo, cwd=self.dir)
+
+    def ratio_against_parent(self, env=None):
+        run = self.run_with(*self.arguments("HEAD~1"), status=3,
+                            env={**self.env, "GIT_ALLOW_PROTOCOL": "file", **(env or {})})
+        self.assertEqual(len(self.git("worktree", "list").splitlines()), 1)
+        return row_of(comparison_of(run), "ns_per_op")["ratio"]
+
+    def count_lines_of(self, pattern):
+        return f"n=$(cat {pattern} | wc -l); " + report(ns_per_op="$n")
+
+    def test_partial_and_shallow_submodules_are_whole(self):
+        self.commit("lib", {"data.txt": "x\n" * 100, "kept.txt": ""})
+        for repository in self.dir / "lib", self.repo:
+            for key in "allowFilter", "allowAnySHA1InWant":
+                self.git("config", f"uploadpack.{key}", "true", cwd=repository)
+        self.git("submodule", "add", f"file://{self.dir}/lib", "lib")
+        self.commit("my project", {"app.in": self.count_lines_of("lib/*.txt")})
+        self.commit("lib", {"data.txt": "x\n" * 300})
+        self.git("submodule", "update", "--remote")
+        self.commit("my project", {})
+        for flags in ["--filter=blob:none", "--also-filter-submodules"], ["--shallow-submodules"]:
+            self.clone(*flags)
+            self.assertEqual(self.ratio_against_parent(), 3)
+            self.assertEqual(len(self.git("-C", "lib", "worktree", "list").splitlines()), 1)
+            shutil.rmtree(self.repo)
+            (self.dir / "origin").rename(self.repo)
+
+        self.clone("--filter=blob:none", "--also-filter-submodules")
+        shutil.rmtree(self.dir / "lib")
+        refused = self.profrun(*self.arguments("HEAD~1"), env=self.env, status=1)
+        self.assertIn("cannot check out the submodule lib", refused.stderr)
+
+    def test_what_a_sparse_checkout_leaves_out_is_there(self):
+        self.commit("my project", {"old/data": "x\n" * 100,
+                                   "app.in": self.count_lines_of("*/data")})
+        self.git("rm", "-r", "old")
+        self.commit("my project", {"new/data": "x\n" * 200})
+        self.git("sparse-checkout", "set", "new")
+        self.assertEqual(self.ratio_against_parent(), 2)
+
+    def test_files_in_git_lfs_are_whole_on_both_sides(self):
+        need("git-lfs")
+        self.git("lfs", "install", "--local")
+        self.git("lfs", "track", "data")
+        self.commit("my project", {"data": "x\n" * 100, "app.in": self.count_lines_of("data")})
+        self.commit("my project", {"data": "x\n" * 400})
+        self.assertEqual(self.ratio_against_parent({"GIT_LFS_SKIP_SMUDGE": "1"}), 4)
+        self.git("lfs", "install", "--local", "--skip-smudge")
+        self.assertEqual(self.ratio_against_parent(), 4)
+
+        objects = (self.repo / ".git/lfs/objects").rename(self.dir / "objects")
+        refused = self.profrun(*self.arguments("HEAD~1"), env=self.env, status=1)
+        self.assertIn("the revision's data is only a Git LFS pointer", refused.stderr)
+        shutil.copytree(objects, self.repo / ".git/lfs/objects", dirs_exist_ok=True)
+        self.git("lfs", "install", "--local", "--force")
+        self.write("my project/data", self.git("show", "HEAD:data"))
+        refused = self.profrun(*self.arguments("HEAD~1"), env=self.env, status=1)
+        self.assertIn("run `git lfs pull`", refused.stderr)
+
+    def test_both_trees_have_paths_of_one_length(self):
+        for place in "p", "a project", "long/" * 8 + "project", "longer/" * 90 + "project":
+            self.commit(place, {"app": "here=$(pwd -P); " + report(bytes_per_op="${#here}")})
+            run = self.run_with("--against", "HEAD", "-r", 6, "--gate", "bytes_per_op", "--", "sh",
+                                "app", cwd=self.dir / place, env=self.env)
+            self.assertEqual(row_of(comparison_of(run), "bytes_per_op")["ratio"], 1)
+            self.assertFalse(os.path.exists(run.records[0]["cwd"]))
+        self.assertEqual(list((self.dir / "tmp").iterdir()), [])
+
+    def test_from_working_tree_gives_the_revision_a_benchmark_but_not_its_build(self):
+        self.commit("my project", {"cost": "100", "bench/stale": "", ".gitignore": "built\n"})
+        (self.repo / "bench/stale").unlink()
+        self.write("my project/cost", "150")
+        self.write("my project/bench/built", "150")
+        self.write("my project/bench/in here/run", "read n <bench/built; " + report(ns_per_op="$n"))
+        keys = {"setup": "test ! -e bench/stale && (test -e bench/built || cp cost bench/built)",
+                "command": "sh 'bench/in here/run'", "cleanup": ""}
+        run = self.against(status=3, from_working_tree=["../bench/"], **keys)
+        self.assertEqual(row_of(comparison_of(run), "ns_per_op")["ratio"], 1.5)
+        for path in "absent", "..", "../..", "../.git", "/etc":
+            arguments = self.arguments(from_working_tree=[path])
+            refused = self.profrun(*arguments, env=self.env, status=2)
+            self.assertRegex(refused.stderr, r"c.yaml:1:\d+: from_working_tree: ")
+
+    def test_a_workload_that_is_new_in_the_catalog_is_no_failure(self):
+        old = {"name": "old", "command": "sh app.in", "gate": "ns_per_op", "runs": 7}
+        self.commit("my project", {"c.yaml": repr({"workloads": [old]})})
+        self.write("my project/added", "")
+        for workloads, status in ([old, {**old, "name": "new", "command": "cat added"}], 0), \
+                ([{**old, "command": "cat added"}], 1):
+            path = self.write("my project/c.yaml", repr({"workloads": workloads}))
+            run = self.run_with("-c", path, "--against", "HEAD", env=self.env, status=status)
+            self.assertEqual("only_in_candidate" in caveat_kinds(comparison_of(run)), status == 0)
+
     def test_a_failed_setup_leaves_nothing(self):
         self.against(status=1, setup="false")
 
@@ -129,7 +228,7 @@ class Against(Comparing):
         self.git("worktree", "add", "--detach", self.dir / "profrun-against-mine/old")
         process = processes.start(self, *arguments, "-o", "r", env=self.env)
         processes.wait_until(started.exists)
-        (living,) = self.dir.glob("tmp/profrun-against-*/my project")
+        (living,) = (self.dir / "tmp").glob("*/app.in")
         self.run_with(*arguments, env=self.env)
         self.assertTrue(living.exists())
 
@@ -138,7 +237,7 @@ class Against(Comparing):
         processes.wait_until(lambda: not processes.survivors(self))
         self.profrun(*arguments, "-o", "r", "--resume", env=self.env)
         self.assertEqual([r["status"] for r in Run(self.dir / "r").records], ["ok"] * 2)
-        self.assertEqual(list(self.dir.glob("tmp/profrun-against-*")), [])
+        self.assertFalse(living.parent.exists())
         self.assertEqual(len(self.git("worktree", "list").splitlines()), 2)
 
     def test_an_edit_made_or_undone_before_resuming_is_said(self):

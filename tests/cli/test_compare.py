@@ -70,19 +70,18 @@ class Rounds(Comparing):
     def test_workloads_share_the_error_rate_and_too_few_runs_is_said(self):
         keys = {"runs": 6, "params": {"i": [1, 2]}, **OWN}
         shell = ": {i}; " + report(ns_per_op="$V")
-        run, found = self.run_variants(shell, (1, 2), **keys)
+        run, found = self.run_variants(shell, (1, 2), status=1, **keys)
         self.assertEqual(found["totals"]["not_evaluated"], 2)
         self.assertRegex(run.stderr, r"too_few_runs.*w\[i=1\], w\[i=2\].* 6 of the 7 pairs")
-        self.run_variants(shell, (1, 2), "--strict", status=1, **keys)
-        run, _ = self.run_variants(shell, (1, 2), "--shard", "1/2", **keys)
+        run, _ = self.run_variants(shell, (1, 2), "--shard", "1/2", status=1, **keys)
         self.assertEqual(run.records[0]["acquisition"]["error_rate"], 0.025)
 
     def test_too_few_runs_is_said_before_anything_runs(self):
         for count, keys, warned in (25, {}, False), (26, {}, True), (26, {"gate": "none"}, False):
             catalog = self.catalog(": {i}", "ab", runs=10, params={"i": list(range(count))}, **keys)
             path = self.write("c.yaml", json.dumps(catalog, default=str))
-            for args in ["check"], ["--dry-run", "--shard", "1/2"]:
-                said = self.profrun(*args, "-c", path).stderr
+            for args, status in (["check"], 2 * warned), (["--dry-run", "--shard", "1/2"], 0):
+                said = self.profrun(*args, "-c", path, status=status).stderr
                 self.assertEqual("no slowdown can fail its gate. Give at least 11" in said, warned)
 
     def test_rules_for_a_key_in_one_row(self):
@@ -98,7 +97,7 @@ class Rounds(Comparing):
             run = self.run_catalog({
                 "variants": {"old": {"vars": {"n": 1}}, "new": {"vars": {"n": 2}}},
                 "workloads": [{"name": "w", "runs": 1, "setup": f"echo : {{n}} >{place}/app",
-                               "command": f"sh {place}/app"}]})
+                               "command": f"sh {place}/app", "gate": "none"}]})
             self.assertEqual("same_on_both_sides" in caveat_kinds(run.records[1]), same)
 
     def test_shards_merge_to_the_same_verdicts(self):
@@ -111,29 +110,30 @@ class Rounds(Comparing):
         self.assertEqual((totals["same"], totals["worse"]), (1, 1))
 
     def test_a_single_run(self):
-        run, found = self.run_variants("true", "ab", runs=1)
+        run, found = self.run_variants("true", "ab", runs=1, status=1)
         row = row_of(found, "wall_ns")
         self.assertEqual((row["reason"], row["low"]), ("too_few_runs", None))
         self.assertNotIn("nan", run.stdout.lower())
 
     def test_a_gate_on_nothing_is_not_silent(self):
-        run, found = self.run_variants("true", "ab", runs=6, gate=["ns_per_po"])
+        run, found = self.run_variants("true", "ab", runs=6, gate=["ns_per_po"], status=1)
         self.assertEqual(row_of(found, "ns_per_po")["reason"], "not_measured")
         self.assertIn("The gate on ns_per_po cannot be evaluated", run.stderr)
 
     def test_a_variant_that_fails_has_not_won(self):
-        run, found = self.run_variants("exit $V", (0, 4), status=1)
+        _, found = self.run_variants("exit $V", (0, 4), status=1)
         self.assertEqual({(row["verdict"], row["reason"]) for row in found["rows"]},
                          {("inconclusive", "failed")})
-        self.assertRegex(run.stderr, "exit_differs.*in 'new' the workload exited with status 4")
+        self.assertRegex(str(found["caveats"]),
+                         "exit_differs.*in 'new' the workload exited with status 4")
 
     def test_printing_differently(self):
         for shell, differs in ("echo $V", True), ("echo x", False), (COUNT + "echo $V $n", False):
-            _, found = self.run_variants(shell, "ab", runs=2)
+            _, found = self.run_variants(shell, "ab", runs=2, gate="none")
             self.assertEqual("output_differs" in caveat_kinds(found), differs, shell)
 
     def test_json_and_a_run_with_nothing_to_compare(self):
-        run, found = self.run_variants("true", "ab", "--json", runs=1)
+        run, found = self.run_variants("true", "ab", "--json", runs=1, status=1)
         self.assertEqual(load_json(run.stdout)["comparison"], found)
         self.assertIn("too_few_runs", run.stderr)
         self.assertFalse((self.run_with("-r", 1, "--", "true").path / "comparison.json").exists())
@@ -171,7 +171,7 @@ class Lanes(Comparing):
         shell = COUNT + tell("exact count $(((n + V) % 2 * 50 + 100))")
         _, found = self.run_variants(shell, (0, 1), **LANE)
         row = row_of(found, "count")
-        self.assertEqual((row["exact"], row["reason"]), (False, "noise"))
+        self.assertEqual((row["exact"], row["verdict"]), (False, "same"))
         self.assertIn("count_varies", caveat_kinds(row))
         self.run_variants(COUNT + tell("exact count $((V + n))"), (100, 200), status=3, **LANE)
 
@@ -187,25 +187,25 @@ class Lanes(Comparing):
                                        lane_runs=6, gate=["told.other"], **LANE)
         capture = run.capture("told", run.records[0])
         self.assertEqual(capture["metric_runs"], {"other": list(range(100, 106))})
-        self.assertEqual((capture["metrics"], len(capture["executions"])), ({"other": 105}, 6))
+        self.assertEqual((capture["metrics"], len(capture["executions"])), ({"other": 102.5}, 6))
         self.assertEqual(row_of(found, "other")["baseline_value"], 102.5)
 
     def test_bad_evidence_never_wins(self):
         shell = tell("exact count ${V#* }", "${V% *} hidden 0")
-        run, found = self.run_variants(shell, ("site 900", "invalid 0"), **LANE)
+        _, found = self.run_variants(shell, ("site 900", "invalid 0"), status=1, **LANE)
         row = row_of(found, "count")
         self.assertEqual((row["reason"], row["ratio"]), ("not_measured", None))
         self.assertNotIn("candidate_value", row)
-        self.assertRegex(run.stderr, r"lane_not_compared.*'new'.*\(hidden\)")
+        self.assertRegex(str(found["caveats"]), r"lane_not_compared.*'new'.*\(hidden\)")
         _, found = self.run_variants(shell, ("site 900", "caveat 9"), **LANE)
         self.assertIn("evidence_differs", caveat_kinds(row_of(found, "count")))
         _, found = self.run_variants(tell("exact count $((9 - V))") + '; [ -z "$TOLD" ] || exit $V',
-                                     (0, 5), lanes=["told"], runs=1)
+                                     (0, 5), lanes=["told"], runs=1, status=1)
         self.assertEqual(row_of(found, "count")["reason"], "failed")
 
     def test_a_sampled_difference_needs_its_interval(self):
         shell = tell("sampled hot $V", "sampled wobbly $((1000 + V / 10))")
-        _, found = self.run_variants(shell, (100, 500), lanes=["told"], runs=1)
+        _, found = self.run_variants(shell, (100, 500), lanes=["told"], runs=1, gate="none")
         (change,) = row_of(found, "wall_ns")["changes"]
         self.assertEqual((change["function"], change["unit"], change["difference"]),
                          ("hot", "ns", 400e6))

@@ -69,7 +69,7 @@ class Stored(Comparing):
         run = self.run_catalog(self.catalog(tell("exact count 5") + "; exec sleep 60", runs=0,
                                             lanes=["told"], stop_after="1s"))
         self.assertEqual(run.summary("told")["metrics"]["count"],
-                         {"value": 5, "unit": "count", "better": "lower"})
+                         {"value": 5, "unit": "count", "better": "lower", "gated": True})
 
     def test_lone_workloads_and_other_hosts_are_named(self):
         old, new = self.two_runs(host={"cpu_model": "Other CPU"}, status="interrupted")
@@ -77,11 +77,11 @@ class Stored(Comparing):
         old.add(HOSTILE, params={"x": "1", "y": "2"})
         new.add(HOSTILE, params={"y": "2", "x": "1"})
         new.add("fresh")
-        found = self.compare("a", "b")
+        found = self.compare("a", "b", status=1)
         self.assertEqual((found["only_in_baseline"], found["only_in_candidate"]),
                          (["gone"], ["fresh"]))
         self.assertEqual({row["workload"] for row in found["rows"]}, {HOSTILE})
-        shown = self.profrun("compare", "a", "b")
+        shown = self.profrun("compare", "a", "b", "--gate", "none")
         for words in ("gone: Only in a", "fresh: Only in b", '"Some CPU" and "Other CPU"',
                       "b is unfinished"):
             self.assertIn(words, shown.stderr)
@@ -146,6 +146,38 @@ class Stored(Comparing):
         for sides in ("h.json", run), (run, "h.json"):
             (row,) = self.compare(*sides)["rows"]
             self.assertGreater(min(row["baseline_value"], row["candidate_value"]), 1e7)
+
+    def hyperfine_file(self, name, *results):
+        return self.write(name, json.dumps({"results": [
+            {"command": "job", "times": [seconds] * 6, "exit_codes": [code] * 6,
+             "parameters": parameters} for seconds, code, parameters in results]}))
+
+    def test_hyperfines_results_are_matched_by_their_parameters(self):
+        self.hyperfine_file("a", (1, 0, {"n": "1", "m": "x"}), (5, 0, {"n": "5", "m": "x"}))
+        self.hyperfine_file("b", (9, 0, {"n": "9", "m": "x"}), (5, 0, {"m": "x", "n": "5"}),
+                            (1, 0, {"n": "1", "m": "x"}))
+        found = self.compare("a", "b", "--gate-unpaired")
+        self.assertEqual([(row["params"]["n"], row["ratio"]) for row in found["rows"]],
+                         [("5", 1), ("1", 1)])
+        self.assertEqual(found["only_in_candidate"], ["job[n=9,m=x]"])
+
+    def test_a_side_of_hyperfine_whose_runs_failed_has_not_won(self):
+        self.hyperfine_file("good", (1, 0, {}))
+        self.hyperfine_file("bad", (0.001, 1, {}))
+        for sides in ("good", "bad"), ("bad", "good"):
+            found = self.compare(*sides, "--gate-unpaired", status=1)
+            self.assertEqual(row_of(found, "wall_ns")["reason"], "failed")
+        self.compare("bad", "bad", "--gate-unpaired")
+
+    def test_google_benchmarks_of_one_name_stay_apart_in_any_order(self):
+        for kind in {}, {"run_type": "aggregate", "aggregate_name": "median"}:
+            entries = [{"name": "parse", "family_index": family, "real_time": time, **kind}
+                       for family, time in enumerate((4, 330))]
+            self.write("a", json.dumps({"benchmarks": entries}))
+            self.write("b", json.dumps({"benchmarks": entries[::-1]}))
+            self.assertEqual({(row["workload"], row["baseline_value"], row["ratio"])
+                              for row in self.compare("a", "b")["rows"]},
+                             {("parse", 4, 1), ("parse #2", 330, 1)})
 
     def test_google_benchmark(self):
         sample = DATA / "foreign/google.json"

@@ -74,7 +74,7 @@ static void compare_with_itself(const char *folder, FILE *sink)
 {
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_TWO_RUNS struct two_runs runs = { .trusts_unpaired = true };
-	AUTO_COMPARISON struct comparison comparison = { sink };
+	AUTO_COMPARISON struct comparison comparison = { { sink } };
 	if (compare_source_open(&runs.baseline, folder, &error) &&
 	    compare_source_open(&runs.candidate, folder, &error))
 		two_runs_compare(&runs, &comparison, &error);
@@ -102,8 +102,9 @@ void fuzz_one(const uint8_t *data, size_t size, const char *path)
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_STORED_RUN struct stored_run run = { 0 };
 	AUTO_FCLOSE FILE *sink = fopen("/dev/null", "we");
+	AUTO_RUN_OUTCOME struct run_outcome outcome = { 0 };
 	if (!stored_run_open(&run, folder, &error) ||
-	    (chosen == RECORDS && !one_run_judge(&run, &(struct run_outcome){ 0 }, &error)))
+	    (chosen == RECORDS && !one_run_judge(folder, NULL, &outcome, &error)))
 		return;
 	view(&run, sink);
 	if (chosen != COMPARISON)

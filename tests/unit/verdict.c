@@ -1,7 +1,8 @@
 #include <math.h>
 
-#include "core/compare/changes.h"
 #include "core/compare/checkpoints.h"
+#include "core/compare/movers.h"
+#include "core/compare/verdict.h"
 #include "lib/stats/random.h"
 #include "tests/unit/unit.h"
 
@@ -9,13 +10,13 @@
 	((struct sample){ (double[]){ __VA_ARGS__ }, COUNT_OF(((double[]){ __VA_ARGS__ })) })
 
 static const struct verdict_row timed = {
-	.better = "lower", .gated = true, .paired = true, .threshold = 0.02, .share = 1
+	.better = PROFRUN_LOWER, .gated = true, .paired = true, .threshold = 0.02, .share = 1
 };
 
 static struct verdict_row judge(struct verdict_row row, struct sample before, struct sample after)
 {
 	verdict_measure(&row, before, after);
-	verdict_decide(&(struct verdict_rows){ &row, 1 }, VERDICT_ERROR_RATE, 0);
+	verdict_decide(&(struct verdict_rows){ &row, 1 }, VERDICT_ERROR_RATE);
 	return row;
 }
 
@@ -51,9 +52,9 @@ TEST(exact_counts_and_the_threshold)
 	count.threshold = 0;
 	CU_ASSERT_EQUAL(judge(count, SAMPLE(1e9), SAMPLE(1e9 + 1)).verdict, VERDICT_WORSE);
 	CU_ASSERT_EQUAL(judge(count, SAMPLE(1e9), SAMPLE(1e9)).verdict, VERDICT_SAME);
-	count.better = "higher";
+	count.better = PROFRUN_HIGHER;
 	CU_ASSERT_EQUAL(judge(count, SAMPLE(100), SAMPLE(103)).verdict, VERDICT_BETTER);
-	count.better = "neutral";
+	count.better = PROFRUN_NEUTRAL;
 	CU_ASSERT_EQUAL(judge(count, SAMPLE(100), SAMPLE(103)).doubt, DOUBT_NO_DIRECTION);
 }
 
@@ -67,7 +68,7 @@ TEST(gated_rows_share_the_error_rate)
 	rows[2].gated = false;
 	for (size_t i = 0; i < COUNT_OF(rows); i++)
 		verdict_measure(&rows[i], before, after);
-	verdict_decide(&(struct verdict_rows){ rows, COUNT_OF(rows) }, VERDICT_ERROR_RATE, 0);
+	verdict_decide(&(struct verdict_rows){ rows, COUNT_OF(rows) }, VERDICT_ERROR_RATE);
 	CU_ASSERT(rows[0].doubt == DOUBT_TOO_FEW_RUNS && rows[1].doubt == DOUBT_TOO_FEW_RUNS);
 	CU_ASSERT_EQUAL(rows[2].verdict, VERDICT_WORSE);
 }
@@ -168,7 +169,7 @@ TEST(names_that_survive_a_rebuild)
 		{ "", "" },
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		AUTO_FREE char *name = changes_stable_name(cases[i][0]);
+		AUTO_FREE char *name = movers_stable_name(cases[i][0]);
 		ASSERT_TEXT(name, cases[i][1]);
 	}
 }

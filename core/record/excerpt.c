@@ -1,7 +1,8 @@
-#include "core/compare/excerpt.h"
+#include "core/record/excerpt.h"
 
 #include <string.h>
 
+#include "core/record/codec.h"
 #include "lib/base/text.h"
 
 enum { KEY_LIMIT = 64 };
@@ -39,7 +40,8 @@ static bool is_wanted(const char *member, const char *keys)
 	return strstr(keys, word) != NULL;
 }
 
-json_object *excerpt_parse(const char *text, const char *keys)
+/* `keys` is like " a b c ". NULL for anything unusual. */
+static json_object *parse_members(const char *text, const char *keys)
 {
 	AUTO_TEXT struct text kept = { 0 };
 	const char *at = text;
@@ -56,4 +58,19 @@ json_object *excerpt_parse(const char *text, const char *keys)
 	} while (*at == ',');
 	text_add(&kept, at);
 	return json_parse(kept.data, kept.length, "", 0, NULL);
+}
+
+#define NAME_KEYS " schema name variant params command gate "
+
+struct record *record_excerpt(const char *line, enum record_part part)
+{
+	static const char *const keys[] = {
+		[RECORD_NAMES] = NAME_KEYS,
+		[RECORD_FIGURES] = NAME_KEYS "status exit_code failure threshold thresholds "
+					     "executions benchmarks captures stdout_crc32 argv env "
+					     "scratch load self_timed bench_min_time_ns ",
+	};
+	AUTO_JSON json_object *json = parse_members(line, keys[part]);
+	return json && record_check_schema(json, SCHEMA_WORKLOAD, "", NULL) ? record_from_json(json)
+									    : NULL;
 }

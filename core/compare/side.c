@@ -1,0 +1,112 @@
+#include "core/compare/side.h"
+
+#include "core/record/stored_run.h"
+#include "lib/base/text.h"
+
+void side_free(struct side *side)
+{
+	EACH(read, side->summaries)
+		lane_summary_free(read->summary);
+	free(side->summaries.items);
+}
+
+const struct lane_summary *side_summary(struct side *side, const char *lane)
+{
+	const struct record_capture *capture = record_find_capture(side->record, lane);
+	if (!capture_is_usable(capture))
+		return NULL;
+	EACH(read, side->summaries)
+		if (read->capture == capture)
+			return read->summary;
+	struct lane_summary *summary = stored_lane_summary(side->directory, capture, NULL);
+	*ARRAY_ADD(side->summaries.items, side->summaries.count) =
+		(struct side_summary){ capture, summary };
+	return summary;
+}
+
+/* A lane that does not use `gated`, as none in a run of version 0.1 does, shows that threads kept a
+ * count from being exact only in this way: its profile's column of that name is still exact. */
+static bool was_withdrawn(const struct lane_summary *summary, const struct summary_metric *metric)
+{
+	if (metric->exact || metric->gated || metric->better == PROFRUN_NEUTRAL)
+		return false;
+	EACH(profile, summary->profiles)
+		EACH(column, profile->columns)
+			if (column->exact && !column->gated &&
+			    str_equal(column->name, metric->name))
+				return true;
+	return false;
+}
+
+bool summary_gates(const struct lane_summary *summary, const struct summary_metric *metric)
+{
+	return metric->better != PROFRUN_NEUTRAL &&
+	       (metric->gated || metric->exact || was_withdrawn(summary, metric));
+}
+
+/* It was a server, or it kept more than one CPU busy. */
+static bool ran_concurrently(const struct execution_list *executions)
+{
+	const double tick_ns = 1e7;
+	EACH(execution, *executions)
+		if (execution->stopped ||
+		    execution->user_ns + execution->system_ns > 1.1 * execution->wall_ns + tick_ns)
+			return true;
+	return false;
+}
+
+static bool shows_concurrency(struct side *side)
+{
+	const struct record *record = side->record;
+	if (record->load || ran_concurrently(&record->executions))
+		return true;
+	EACH(capture, record->captures) {
+		const struct lane_summary *summary = side_summary(side, capture->lane);
+		if (ran_concurrently(&capture->executions) ||
+		    caveat_find(&capture->caveats, "counts_may_vary"))
+			return true;
+		for (size_t i = 0; summary && i < summary->metrics.count; i++)
+			if (was_withdrawn(summary, &summary->metrics.items[i]))
+				return true;
+	}
+	return false;
+}
+
+/* A lane that sets both flags has looked at this execution. One that sets only `exact` says so of
+ * any program, and is believed unless the record shows threads or a server. */
+bool side_count_repeats(struct side *side, const struct summary_metric *metric)
+{
+	return metric->exact && (metric->gated || !shows_concurrency(side));
+}
+
+bool capture_is_usable(const struct record_capture *capture)
+{
+	return capture && capture->state == CAPTURE_SUMMARY_WRITTEN;
+}
+
+bool capture_has_failed_execution(const struct record_capture *capture)
+{
+	for (size_t i = 0; capture && i < capture->executions.count; i++)
+		if (capture->executions.items[i].failed)
+			return true;
+	return false;
+}
+
+struct sample sample_copy(const struct number_list *values)
+{
+	size_t count = values ? values->count : 0;
+	struct sample sample = { xcalloc(count + 1, sizeof *sample.values), count };
+	for (size_t i = 0; i < count; i++)
+		sample.values[i] = values->items[i];
+	return sample;
+}
+
+struct sample capture_sample(const struct record_capture *capture, const char *metric)
+{
+	if (!capture_is_usable(capture))
+		return sample_copy(NULL);
+	if (capture->metric_runs.count)
+		return sample_copy(number_list_map_find(&capture->metric_runs, metric));
+	double only = number_map_get(&capture->metrics, metric);
+	return sample_copy(&(struct number_list){ &only, 1 });
+}

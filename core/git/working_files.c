@@ -1,0 +1,86 @@
+/* from_working_tree: files that every revision gets, such as a benchmark that is newer than it. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "core/git/git.h"
+#include "core/git/worktree.h"
+#include "lib/base/file.h"
+
+/* The path from the top of the repository, with no "." or "..". NULL unless it is below the top. */
+static char *from_top(const struct worktree *tree, const char *path)
+{
+	AUTO_STRLIST struct strlist parts = { 0 }, kept = { 0 };
+	strlist_add_split(&parts, tree->prefix, '/');
+	strlist_add_split(&parts, path, '/');
+	for (size_t i = 0; i < parts.count; i++) {
+		const char *part = parts.items[i];
+		if (str_equal(part, ".git") || (str_equal(part, "..") && !kept.count))
+			return NULL;
+		if (str_equal(part, ".."))
+			free(STEAL(kept.items[kept.count - 1])), kept.count--;
+		else if (!str_equal(part, "."))
+			strlist_add(&kept, part);
+	}
+	return kept.count && path[0] != '/' ? strlist_join(&kept, "/") : NULL;
+}
+
+/* Through a link, the user's own files could be reached and replaced. */
+static bool passes_a_link(const char *top, const char *name)
+{
+	for (const char *slash = name; (slash = strchr(slash, '/')); slash++) {
+		AUTO_FREE char *folder = xasprintf("%s/%.*s", top, (int)(slash - name), name);
+		struct stat status;
+		if (lstat(folder, &status) == 0 && S_ISLNK(status.st_mode))
+			return true;
+	}
+	return false;
+}
+
+static bool is_present(const char *top, const char *name)
+{
+	AUTO_FREE char *path = path_join(top, name);
+	struct stat status;
+	return lstat(path, &status) == 0;
+}
+
+/* What git ignores is listed only where the user has named nothing else. */
+static bool list_files(const char *top, const char *name, struct strlist *files,
+		       struct error *error)
+{
+	AUTO_FREE char *listing = GIT(top, error, "ls-files", "-z", "--cached", "--others",
+				      "--exclude-standard", "--", name);
+	if (!listing)
+		return false;
+	if (!*listing)
+		strlist_add(files, name);
+	for (const char *file = listing; *file; file += strlen(file) + 1)
+		if (is_present(top, file))
+			strlist_add(files, file);
+	return true;
+}
+
+bool worktree_take_from_working_tree(const struct worktree *tree, const char *path,
+				     struct error *error)
+{
+	AUTO_FREE char *name = from_top(tree, path);
+	if (!name)
+		return error_set(error, "'%s' must be a relative path to a part of %s", path,
+				 tree->repository);
+	if (!is_present(tree->repository, name))
+		return error_set(error, "there is no %s in %s", name, tree->repository);
+	if (passes_a_link(tree->repository, name) || passes_a_link(tree->top, name))
+		return error_set(error, "'%s' lies behind a symbolic link; name its real place",
+				 path);
+
+	/* Files keep their times, so that a build takes none of them for newer than its sources. */
+	AUTO_STRLIST struct strlist argv = { 0 };
+	strlist_add_split(&argv, "cp -pPR --parents --", ' ');
+	size_t words = argv.count;
+	AUTO_FREE char *target = path_join(tree->top, name);
+	if (!list_files(tree->repository, name, &argv, error) || !tree_remove(target, error))
+		return false;
+	if (argv.count == words)
+		return true;
+	strlist_add(&argv, tree->top);
+	return succeeded(tool_output(strlist_words(&argv), tree->repository, error));
+}
