@@ -132,7 +132,7 @@ class Mistakes(Catalog):
             ("load: a {port}\nstop_after: 1s", "4:9: give `load` or `stop_after`, not both"),
             ("figures: {n: 'n=[0-9]+'}", "4:16: figures: n: put the number in a group"),
             ("figures: {n: '(n'}", "4:16: figures: n: this is no POSIX extended pattern"),
-            (r"figures: {n: '([\d.]+)'}", r"4:16: figures: n: POSIX patterns have no \d; write [0-9]"),
+            (r"figures: {n: '([\d.]+)'}", r"4:16: figures: n: POSIX patterns have no \d"),
             ("figures: {n: '(.*?) ms'}", "4:16: figures: n: POSIX patterns have no '*?'"),
             ("figures: {n: '((1{900}){900}){900}'}", "4:16: figures: n: with its repetitions"),
             ("figures: {wall_ns: (.*)}", "4:22: figures: wall_ns: profrun measures a figure"),
@@ -318,7 +318,8 @@ class Schema(Catalog):
             error.message for error in validator.iter_errors(yaml.safe_load(text))]
 
     def test_it_accepts_real_catalogs(self):
-        examples = re.findall(r"```yaml\n(.*?)```", (SOURCE / "docs/catalog.md").read_text(), re.S)
+        pages = "".join((SOURCE / f"docs/{page}.md").read_text() for page in ("catalog", "servers"))
+        examples = re.findall(r"```yaml\n(.*?)```", pages, re.S)
         self.assertTrue(examples)
         for text in [*examples, EVERY_KEY]:
             self.assertEqual(self.objections(text), [], text)
