@@ -3,7 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "core/cli/cli.h"
+#include "core/cli/catalog_flags.h"
+#include "core/cli/lanes.h"
 #include "core/init/first_catalog.h"
 #include "lib/base/file.h"
 
@@ -22,6 +23,21 @@ static int store(const char *text)
 	int status = cli_fail(EXIT_FAILED, "cannot write " DEFAULT_CATALOG ": %s", strerror(errno));
 	unlink(DEFAULT_CATALOG);
 	return status;
+}
+
+static struct strlist first_lanes(const struct cli_args *args)
+{
+	static const uint32_t questions[] = { PROFRUN_EXPLAINS_CPU, PROFRUN_EXPLAINS_MEMORY };
+	struct lane_registry *registry = catalog_flags_registry(args);
+	struct strlist chosen = { 0 };
+	for (size_t i = 0; i < COUNT_OF(questions); i++) {
+		AUTO_STRLIST struct strlist names = { 0 };
+		lanes_add_explaining(registry, questions[i], &names);
+		if (names.count && !strlist_contains(&chosen, names.items[0]))
+			strlist_add(&chosen, names.items[0]);
+	}
+	lane_registry_free(registry);
+	return chosen;
 }
 
 static void print_next_step(const struct project *project, bool has_command)
@@ -52,7 +68,7 @@ static int run_init(const struct cli_args *args)
 			EXIT_USAGE,
 			"init has no --json; `profrun check --json` prints a catalog as JSON");
 	AUTO_ERROR struct error error = { 0 };
-	AUTO_STRLIST struct strlist lanes = { 0 };
+	AUTO_STRLIST struct strlist lanes = first_lanes(args);
 	CLEANUP(project_free) struct project project = project_detect(strlist_words(command)[0]);
 	AUTO_FREE char *text = first_catalog_text(&project, command, &lanes, &error);
 	int status = text ? store(text) : cli_fail(EXIT_USAGE, "%s", error.message);

@@ -14,6 +14,8 @@ char *function_plain_name(const char *name)
 					      ".lto_priv.", ".llvm.", " [clone",
 					      "'" };
 	char *plain = display_abbreviate(name, false);
+	for (char *tag, *end; (tag = strstr(plain, "[abi:")) && (end = strchr(tag, ']'));)
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 	for (size_t i = 0; i < COUNT_OF(clones); i++) {
 		char *suffix = strstr(plain, clones[i]);
 		if (suffix && suffix > plain)

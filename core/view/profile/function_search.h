@@ -13,7 +13,7 @@ bool *function_search(const struct profile *profile, const char *typed, struct s
 /* Says that there is no such function, and which are similar. Gives false. */
 bool function_refuse(const char *typed, const struct strlist *similar, const char *where,
 		     struct error *error);
-/* "json::parse" for "int json::parse<T>(char*) const [clone .cold]". */
+/* "json::parse" for "json::parse<T>(char*) const [clone .cold]". */
 char *function_plain_name(const char *name) NEVER_NULL;
 
 #endif

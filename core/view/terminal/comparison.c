@@ -140,6 +140,14 @@ static bool repeats_max_rss(const struct comparison_row *row, const struct compa
 	       row->candidate_value == before->candidate_value;
 }
 
+/* A lane's several metrics mostly move for one reason. */
+static bool tells_more(const struct change *largest, struct names *told)
+{
+	AUTO_FREE char *key = xasprintf("%s %s", largest->lane, largest->function);
+	size_t known = told->list.count;
+	return names_number(told, key) == known;
+}
+
 static void print_rows(const struct comparison_view *view)
 {
 	const struct screen *screen = &view->target->results;
@@ -151,6 +159,7 @@ static void print_rows(const struct comparison_view *view)
 	table_optional(&table, 1);
 	table_column(&table, "ratio", ALIGN_RIGHT);
 	table_column(&table, "95% interval", ALIGN_RIGHT);
+	table_optional(&table, 3);
 	table_column(&table, "verdict", ALIGN_LEFT);
 	table_column(&table, "", ALIGN_LEFT);
 	table_optional(&table, 2);
@@ -163,8 +172,11 @@ static void print_rows(const struct comparison_view *view)
 	if (table.row_count < view->rows.count)
 		screen_line(screen, STYLE_DIM, INDENT, "and %zu more: %s",
 			    view->rows.count - table.row_count, view->more);
+	AUTO_NAMES struct names told = { 0 };
 	EACH(row, view->rows)
-		print_changes(screen, row);
+		if (row->changes.count &&
+		    (view->choice != ROWS_FEW || tells_more(row->changes.items, &told)))
+			print_changes(screen, row);
 }
 
 static bool all_failed(const struct comparison_view *view)

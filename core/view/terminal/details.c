@@ -202,6 +202,10 @@ static bool show_capture(struct details *details, struct error *error)
 	EACH(entry, summary->profiles)
 		if (!show_profile(details, &block, entry, error))
 			return false;
+	if (whole && summary->series.count) {
+		screen_end_line(block.screen);
+		screen_line(block.screen, STYLE_DIM, block.indent, "It also has charts, which `profrun report` draws.");
+	}
 	return true;
 }
 

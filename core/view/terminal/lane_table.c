@@ -7,15 +7,15 @@
 #include "core/view/profile/ranking.h"
 #include "core/view/wording.h"
 
-enum { BAR_WIDTH = 10, VALUE_LIMIT = 4, WIDTH_FOR_CALLERS = 90 };
+enum { BAR_WIDTH = 10, VALUE_LIMIT = 4 };
 
-/* Each figure has its unit, so the title needs no "ns". */
+/* Each figure has its unit, so the title needs none. */
 char *block_column_title(const struct block *block, const char *name)
 {
 	const char *own = pairs_get(&block->summary->titles, name);
 	char *title = own ? xasprintf("%s", own) : words_of(name);
-	if (!own && str_ends(title, " ns"))
-		title[strlen(title) - strlen(" ns")] = '\0';
+	if (!own && (str_ends(title, " ns") || str_ends(title, " bytes")))
+		*strrchr(title, ' ') = '\0';
 	return title;
 }
 
@@ -189,16 +189,16 @@ static void add_ranked_columns(struct ranked_table *ranked, const struct block *
 		const struct profile_column *column = &ranked->profile->columns[i];
 		add_titled_column(table, block, column->name,
 				  column_remark(column->partial, column->upper_bound), ALIGN_RIGHT);
-		table_optional(table, i == ranked->column ? 0 : 3 + i);
+		table_optional(table, i == ranked->column ? 0 : i < 2 ? 1 : 2 + i);
 	}
 	table_column(table, ranked->has_totals ? "self" : "share", ALIGN_RIGHT);
 	table_column(table, "total", ALIGN_RIGHT);
 	table_column(table, "", ALIGN_LEFT);
-	table_optional(table, 1);
+	table_optional(table, PROFILE_COLUMN_LIMIT + 2);
 	table_column(table, "function", ALIGN_NAME);
 	table_column(table, "where", ALIGN_NAME);
 	table_column(table, "called from", ALIGN_NAME);
-	table_optional(table, block->screen->width < WIDTH_FOR_CALLERS ? 2 : 0);
+	table_optional(table, 2);
 }
 
 static void add_ranked_row(struct ranked_table *ranked, const struct ranked_function *function,

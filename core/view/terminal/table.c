@@ -102,17 +102,6 @@ static struct table_column *widest_text_column(const struct table *table)
 	return widest;
 }
 
-static struct table_column *most_optional_column(const struct table *table)
-{
-	struct table_column *found = NULL;
-	for (size_t i = 0; i < table->column_count; i++) {
-		struct table_column *column = &table->columns[i];
-		if (column->width && column->optional_rank > (found ? found->optional_rank : 0))
-			found = column;
-	}
-	return found;
-}
-
 static size_t total_width(const struct table *table)
 {
 	size_t total = table->indent;
@@ -130,15 +119,41 @@ static void lay_out_for_pipe(struct table *table)
 	}
 }
 
+/* From the lowest rank up, each rank's columns stay if there is room for them all. */
+static void drop_optional_columns(struct table *table, size_t available)
+{
+	size_t used = total_width(table);
+	unsigned highest = 0;
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct table_column *column = &table->columns[i];
+		used -= column->optional_rank && column->width ? column->width + GAP : 0;
+		highest = column->optional_rank > highest ? column->optional_rank : highest;
+	}
+	for (unsigned rank = 1; rank <= highest; rank++) {
+		size_t wanted = used;
+		for (size_t i = 0; i < table->column_count; i++)
+			if (table->columns[i].optional_rank == rank && table->columns[i].width)
+				wanted += table->columns[i].width + GAP;
+		if (wanted <= available) {
+			used = wanted;
+			continue;
+		}
+		for (size_t i = 0; i < table->column_count; i++) {
+			if (table->columns[i].optional_rank == rank && table->columns[i].width) {
+				table->columns[i].width = 0;
+				table->dropped_count++;
+			}
+		}
+	}
+}
+
 static void lay_out(struct table *table, size_t available)
 {
 	for (size_t i = 0; i < table->column_count; i++)
 		table->columns[i].width =
 			natural_width(table, i, table->columns[i].align == ALIGN_NAME);
+	drop_optional_columns(table, available);
 	struct table_column *column;
-	for (; total_width(table) > available && (column = most_optional_column(table));
-	     table->dropped_count++)
-		column->width = 0;
 	for (size_t total = total_width(table);
 	     total > available && (column = widest_text_column(table)); total--)
 		column->width--;

@@ -29,7 +29,8 @@ struct table {
 };
 
 void table_column(struct table *table, const char *title, enum align align);
-/* Lets a narrow terminal leave out the latest column. Higher ranks, from 1, go first. */
+/* Lets a narrow terminal leave out the latest column. Ranks count from 1; the lowest stay longest,
+ * and those of one rank go together. */
 void table_optional(struct table *table, unsigned rank);
 /* Starts a row, which may have fewer cells than there are columns. */
 void table_row(struct table *table);
