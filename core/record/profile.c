@@ -144,7 +144,7 @@ static bool holds_allocations(const struct profile *profile)
 	return false;
 }
 
-static bool is_runtime_frame(const struct profile_frame *frame)
+bool profile_frame_is_runtime(const struct profile_frame *frame)
 {
 	return heap_is_runtime_frame(
 		&(struct profrun_frame){ .function = frame->function,
@@ -159,7 +159,7 @@ static size_t take_leaves(struct reader *reader, bool only_own, uint32_t *leaves
 	const struct profile *profile = reader->profile;
 	for (size_t i = reader->runtime_count; only_own && i < profile->frame_count; i++)
 		*ARRAY_ADD(reader->is_runtime, reader->runtime_count) =
-			is_runtime_frame(&profile->frames[i]);
+			profile_frame_is_runtime(&profile->frames[i]);
 	size_t depth = 0;
 	for (size_t i = reader->path.count; i-- && depth < LEAF_DEPTH;)
 		if (!only_own || !reader->is_runtime[reader->path.items[i]])
@@ -399,7 +399,7 @@ bool *profile_runtime_frames(const struct profile *profile)
 		return NULL;
 	bool *is_runtime = xcalloc(profile->frame_count + 1, sizeof *is_runtime);
 	for (size_t i = 0; i < profile->frame_count; i++)
-		is_runtime[i] = is_runtime_frame(&profile->frames[i]);
+		is_runtime[i] = profile_frame_is_runtime(&profile->frames[i]);
 	return is_runtime;
 }
 

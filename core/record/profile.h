@@ -73,6 +73,8 @@ struct profile *summary_profile_read(const char *run_directory, const struct sum
 				     struct error *error);
 int64_t profile_total(const struct profile *profile, size_t column);
 
+/* Whether it is of libc or of a language's standard library, and so not the user's own. */
+bool profile_frame_is_runtime(const struct profile_frame *frame);
 /* Allocations are ranked by their site, the first frame of the user's own code. For a profile of
  * those, this gives by frame number whether a frame is passed over. For any other it gives NULL. */
 bool *profile_runtime_frames(const struct profile *profile);

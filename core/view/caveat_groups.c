@@ -35,8 +35,8 @@ static bool belongs(const struct caveat_group *group, const char *workload, cons
 	if (!str_equal(group->kind, kind) || !lane != !group->lanes.count)
 		return false;
 	/* Two that one workload has are about different things, such as two lines of its input. */
-	bool is_another =
-		workload && group->latest_workload && !str_equal(workload, group->latest_workload);
+	bool is_another = workload && group->workloads.count &&
+			  !str_equal(workload, group->workloads.items[0]);
 	return str_equal(group->message, message) ||
 	       (is_another && are_alike(group->message, message));
 }

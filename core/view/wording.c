@@ -113,7 +113,7 @@ char *verdict_change(const struct comparison_row *row)
 			 format_change(row->high, decimals).text);
 }
 
-char *verdict_with_reason(const struct comparison_row *row)
+char *verdict_reason(const struct comparison_row *row)
 {
 	/* Those whose own words would not explain them. */
 	static const char *const phrases[][2] = {
@@ -122,13 +122,17 @@ char *verdict_with_reason(const struct comparison_row *row)
 		{ "self_timed", "it sets its own length" },
 		{ "within_step", "too small to tell" },
 	};
-	if (!row->reason)
-		return xasprintf("%s", verdict_name(row->verdict));
-	AUTO_FREE char *words = words_of(row->reason);
 	for (size_t i = 0; i < COUNT_OF(phrases); i++)
 		if (str_equal(row->reason, phrases[i][0]))
-			text_replace(&words, phrases[i][1]);
-	return xasprintf("%s (%s)", verdict_name(row->verdict), words);
+			return xstrdup(phrases[i][1]);
+	return row->reason ? words_of(row->reason) : NULL;
+}
+
+char *verdict_with_reason(const struct comparison_row *row)
+{
+	AUTO_FREE char *reason = verdict_reason(row);
+	return reason ? xasprintf("%s (%s)", verdict_name(row->verdict), reason)
+		      : xasprintf("%s", verdict_name(row->verdict));
 }
 
 struct human format_signed(double value, const char *unit)

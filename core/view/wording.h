@@ -24,6 +24,7 @@ bool verdict_is_from_zero(const struct comparison_row *row);
 int verdict_decimals(const struct comparison_row *row);
 struct human verdict_percent(const struct comparison_row *row); /* "+4.1%" */
 char *verdict_change(const struct comparison_row *row) NEVER_NULL; /* "+4.1% (+2.0% … +6.3%)" */
+char *verdict_reason(const struct comparison_row *row); /* "too few runs", or NULL */
 /* "inconclusive (too few runs)" */
 char *verdict_with_reason(const struct comparison_row *row) NEVER_NULL;
 struct human format_signed(double value, const char *unit);

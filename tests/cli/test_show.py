@@ -1,16 +1,11 @@
 """The terminal summary, and `profrun show`."""
-import fcntl
-import os
-import pty
 import re
 import shutil
-import struct
-import subprocess
-import termios
 import unicodedata
 
 from support import Scenario, load_json
 from support.stored import HOSTILE, StoredRun, caveat
+from support.terminal import on_terminal
 
 
 def squeezed(text):
@@ -30,20 +25,7 @@ class Show(Scenario):
         return self.profrun("show", "run", *args, **options)
 
     def on_terminal(self, width, **env):
-        reader, writer = pty.openpty()
-        fcntl.ioctl(writer, termios.TIOCSWINSZ, struct.pack("4H", 24, width, 0, 0))
-        env = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **env}
-        with subprocess.Popen([self.program, "show", "run"], cwd=self.dir, env=env, stdout=writer,
-                              stderr=writer) as process, open(reader, "rb", 0) as screen:
-            os.close(writer)
-            shown = b""
-            try:
-                while block := screen.read(4096):
-                    shown += block
-            except OSError:  # how a terminal reports its end
-                pass
-        self.assertEqual(process.returncode, 0)
-        return shown.decode()
+        return on_terminal([self.program, "show", "run"], self.dir, width, **env)
 
     def test_timing_is_in_human_units(self):
         self.stored.add("index", params={"size": "10"}, variant="new")
@@ -133,7 +115,7 @@ class Show(Scenario):
     def test_narrow_terminal_drops_columns_before_it_cuts_names(self):
         self.stored.add("w", captures=[self.stored.capture(frames=[("f" * 30, "a.c", 1)] * 5)])
         wide, narrow = (self.on_terminal(width, NO_COLOR="1") for width in (140, 60))
-        for part in "100 ms", "called from", "stddev", "█":
+        for part in "100 ms", "called from", "min … max", "█":
             self.assertIn(part, wide)
             self.assertNotIn(part, narrow)
         self.assertIn("f" * 30 + "  a.c:1", narrow)

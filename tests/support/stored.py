@@ -73,8 +73,8 @@ class StoredRun:
             write_lines(self.path / f"{root}.{name}.jsonl", [
                 {"schema": "profrun.profile/v1", "columns": columns},
                 *({"frame": i, "function": function, "file": file, "line": line,
-                   "module": "/absent/app", "offset": 4096 + i}
-                  for i, (function, file, line) in enumerate(frames)), *stacks])
+                   "module": "/absent/app", "offset": 4096 + i, **dict(*more)}
+                  for i, (function, file, line, *more) in enumerate(frames)), *stacks])
         sizes = {name: (self.path / f"{root}.{name}.jsonl").stat().st_size for name in profiles}
         summary = {"schema": "profrun.summary/v1", "kind": lane, "state": state, "headline": [],
                    "metrics": {"peak_bytes": {"value": 1572864, "unit": "bytes"}},

@@ -43,27 +43,50 @@ static void sort_lines(struct line_cost *cost)
 		sort_lines(part);
 }
 
+struct walk {
+	const struct profile *profile;
+	size_t column;
+	const bool *is_match;
+	const bool *is_runtime; /* by frame */
+};
+
+/* Follows what is inlined at the frame `index`, and no further in than `end`. Of the standard
+ * library's many layers, only the one that the user's code calls is kept. */
+static void add_line(struct line_cost *file, const struct walk *walk,
+		     const struct profile_stack *stack, size_t index, size_t end)
+{
+	const struct profile_frame *all = walk->profile->frames;
+	const uint32_t *frames = stack->frames;
+	struct line_cost *line = enter(file, &all[frames[index]], SAME_LINE, stack, walk->column);
+	size_t at = index;
+	for (size_t depth = 0;
+	     at > end && all[frames[at - 1]].inlined && !walk->is_match[frames[at - 1]]; at--) {
+		bool within_library = at < index && walk->is_runtime[frames[at]] &&
+				      walk->is_runtime[frames[at - 1]];
+		if (!within_library && depth++ < INLINE_DEPTH_LIMIT)
+			line = enter(line, &all[frames[at - 1]], SAME_INLINED_LINE, stack,
+				     walk->column);
+	}
+	line->self += at == end ? stack->values[walk->column] : 0;
+}
+
 struct line_cost line_costs_of(const struct profile *profile, size_t column, const bool *is_match)
 {
 	struct line_cost files = { 0 };
-	AUTO_FREE bool *is_runtime = profile_runtime_frames(profile);
+	AUTO_FREE bool *passed_over = profile_runtime_frames(profile);
+	AUTO_FREE bool *is_runtime = xcalloc(profile->frame_count + 1, sizeof *is_runtime);
+	for (size_t i = 0; i < profile->frame_count; i++)
+		is_runtime[i] =
+			profile->frames[i].inlined && profile_frame_is_runtime(&profile->frames[i]);
+	const struct walk walk = { profile, column, is_match, is_runtime };
 	for (size_t number = 0; number < profile->stack_count; number++) {
 		const struct profile_stack *stack = &profile->stacks[number];
-		const uint32_t *frames = stack->frames;
-		size_t site = stack_site_index(stack, is_runtime);
+		size_t site = stack_site_index(stack, passed_over);
 		for (size_t i = 0; stack->values[column] && i < stack->depth; i++) {
-			const struct profile_frame *frame = &profile->frames[frames[i]];
-			if (!is_match[frames[i]] || !frame->file)
-				continue;
-			struct line_cost *file = enter(&files, frame, SAME_FILE, stack, column);
-			struct line_cost *line = enter(file, frame, SAME_LINE, stack, column);
-			size_t at = i, end = i < site ? 0 : site;
-			for (; at > end && i - at < INLINE_DEPTH_LIMIT &&
-			       profile->frames[frames[at - 1]].inlined && !is_match[frames[at - 1]];
-			     at--)
-				line = enter(line, &profile->frames[frames[at - 1]],
-					     SAME_INLINED_LINE, stack, column);
-			line->self += at == end ? stack->values[column] : 0;
+			const struct profile_frame *frame = &profile->frames[stack->frames[i]];
+			if (is_match[stack->frames[i]] && frame->file)
+				add_line(enter(&files, frame, SAME_FILE, stack, column), &walk,
+					 stack, i, i < site ? 0 : site);
 		}
 	}
 	sort_lines(&files);

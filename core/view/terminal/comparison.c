@@ -5,7 +5,7 @@
 #include "core/view/terminal/table.h"
 #include "core/view/wording.h"
 
-enum { INDENT = 2 };
+enum { INDENT = 2, WIDE_ENOUGH = 110 };
 
 /* NaN stands for infinity, which is stored as null. */
 static struct human format_ratio(double ratio, int decimals)
@@ -30,9 +30,19 @@ static enum style style_of(const struct comparison_row *row)
 	return row->verdict == VERDICT_SAME ? STYLE_PLAIN : STYLE_WARN;
 }
 
-static void add_row(struct table *table, const struct comparison_row *row)
+/* On a narrow terminal the reason stands alone, to leave room for the figures. */
+static char *verdict_cell(const struct comparison_row *row, const struct screen *screen)
 {
-	AUTO_FREE char *metric = verdict_metric(row), *verdict = verdict_with_reason(row);
+	if (!row->reason || str_equal(row->reason, "noise"))
+		return xstrdup(verdict_name(row->verdict));
+	return screen->width && screen->width < WIDE_ENOUGH ? verdict_reason(row)
+							    : verdict_with_reason(row);
+}
+
+static void add_row(struct table *table, const struct comparison_row *row,
+		    const struct screen *screen)
+{
+	AUTO_FREE char *metric = verdict_metric(row), *verdict = verdict_cell(row, screen);
 	table_row(table);
 	table_cell(table, row->gated ? STYLE_BOLD : STYLE_PLAIN, "%s", metric);
 	table_cell(table, STYLE_PLAIN, "%s", verdict_value(row, row->baseline_value).text);
@@ -48,8 +58,7 @@ static void add_row(struct table *table, const struct comparison_row *row)
 	else
 		table_cell(table, STYLE_PLAIN, "%s … %s", format_ratio(row->low, decimals).text,
 			   format_ratio(row->high, decimals).text);
-	table_cell(table, style_of(row), "%s",
-		   str_equal(row->reason, "noise") ? verdict_name(row->verdict) : verdict);
+	table_cell(table, style_of(row), "%s", verdict);
 	table_cell(table, STYLE_DIM, "%s", row->gated ? "gated" : "");
 }
 
@@ -167,7 +176,7 @@ static void print_rows(const struct comparison_view *view)
 		if (is_worth_a_line(row, view->choice) &&
 		    (view->choice == ROWS_ALL ||
 		     !repeats_max_rss(row, row > view->rows.items ? row - 1 : NULL)))
-			add_row(&table, row);
+			add_row(&table, row, screen);
 	table_print(&table, screen);
 	if (table.row_count < view->rows.count)
 		screen_line(screen, STYLE_DIM, INDENT, "and %zu more: %s",

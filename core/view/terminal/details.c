@@ -204,7 +204,8 @@ static bool show_capture(struct details *details, struct error *error)
 			return false;
 	if (whole && summary->series.count) {
 		screen_end_line(block.screen);
-		screen_line(block.screen, STYLE_DIM, block.indent, "It also has charts, which `profrun report` draws.");
+		screen_line(block.screen, STYLE_DIM, block.indent,
+			    "It also has charts, which `profrun report` draws.");
 	}
 	return true;
 }

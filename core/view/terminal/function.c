@@ -106,8 +106,11 @@ static void print_one(const struct graph *graph, const char *name, size_t functi
 
 	AUTO_FREE char *place = frame_place(frame, 0),
 		       *title = block_column_title(graph->block, column->name);
-	AUTO_FREE char *brief = display_cut_name(frame->function, graph->block->screen->width ? graph->block->screen->width / 2 : SIZE_MAX);
-	AUTO_FREE char *subject = xasprintf("%s%s%s, in the profile %s", brief, *place ? " of " : "", place, name);
+	AUTO_FREE char *brief = display_cut_name(
+		frame->function,
+		graph->block->screen->width ? graph->block->screen->width / 2 : SIZE_MAX);
+	AUTO_FREE char *subject =
+		xasprintf("%s%s%s, in the profile %s", brief, *place ? " of " : "", place, name);
 	AUTO_FREE char *heading =
 		xasprintf("%s%s", title, column_remark(column->partial, column->upper_bound));
 	block_print_title(graph->block, subject, ":");
@@ -127,7 +130,8 @@ static void print_one(const struct graph *graph, const char *name, size_t functi
 	print_list(graph, frame, found.total, &found.callees, CALLEES);
 	print_list(graph, frame, found.total, &found.lines, LINES);
 	if (found.lines.count)
-		screen_line(graph->block->screen, STYLE_DIM, graph->block->indent + 2, "`profrun annotate` prints their source.");
+		screen_line(graph->block->screen, STYLE_DIM, graph->block->indent + 2,
+			    "`profrun annotate` prints their source.");
 }
 
 void function_print(const struct block *block, const char *name, const struct profile *profile,

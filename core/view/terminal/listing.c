@@ -6,7 +6,14 @@
 #include "core/view/profile/ranking.h"
 #include "core/view/terminal/lane_table.h"
 
-enum { INDENT = 2, SIDE_LIMIT = 2, HOT_PERCENT = 10, INLINED_PERCENT = 2, NAME_WIDTH = 30, TITLE_WIDTH = 12 };
+enum {
+	INDENT = 2,
+	SIDE_LIMIT = 2,
+	HOT_PERCENT = 10,
+	INLINED_PERCENT = 2,
+	NAME_WIDTH = 30,
+	TITLE_WIDTH = 12
+};
 
 struct listing {
 	const struct listing_side *sides;
@@ -194,8 +201,8 @@ static void add_rest(struct listing *listing)
 static void add_columns(struct listing *listing)
 {
 	for (size_t i = 0; i < listing->count; i++) {
-		AUTO_FREE char *name =
-			display_cut(listing->count == 1 ? "" : listing->sides[i].variant, TITLE_WIDTH);
+		AUTO_FREE char *name = display_cut(
+			listing->count == 1 ? "" : listing->sides[i].variant, TITLE_WIDTH);
 		AUTO_FREE char *self = xasprintf("%s%sself", name, *name ? " " : "");
 		AUTO_FREE char *total = xasprintf("%s%stotal", name, *name ? " " : "");
 		table_column(&listing->table, self, ALIGN_RIGHT);
@@ -214,14 +221,14 @@ static void print_sides(const struct screen *screen, const struct listing_side *
 	struct listing listing = { sides, count, .table = { .indent = INDENT } };
 	screen_end_line(screen);
 	for (size_t i = 0; i < count; i++)
- listing.texts[i] =
-			source_texts_get(sides[i].texts, sides[i].file->frame->file);
+		listing.texts[i] = source_texts_get(sides[i].texts, sides[i].file->frame->file);
 	bool one_file = str_equal(listing.texts[0]->origin, listing.texts[count - 1]->origin);
 	for (size_t i = 0; i < (one_file ? 1 : count); i++) {
 		const struct source_text *text = listing.texts[i];
 		const char *variant = one_file && count > 1 ? NULL : sides[i].variant;
-		screen_line(screen, STYLE_ACCENT, INDENT, "%s%s%s%s", variant ? variant : "", variant ? ": " : "",
-			    text->origin ? text->origin : text->file, text->origin ? "" : " (source not shown)");
+		screen_line(screen, STYLE_ACCENT, INDENT, "%s%s%s%s", variant ? variant : "",
+			    variant ? ": " : "", text->origin ? text->origin : text->file,
+			    text->origin ? "" : " (source not shown)");
 	}
 	add_columns(&listing);
 	add_source(&listing, pairs);
