@@ -75,6 +75,7 @@ include plugins/massif/Makemodule.am
 include plugins/memory/Makemodule.am
 include plugins/memory/preload/Makemodule.am
 include plugins/perf/Makemodule.am
+include plugins/wait/Makemodule.am
 include plugins/wss/Makemodule.am
 include man/Makemodule.am
 include examples/Makemodule.am

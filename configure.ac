@@ -86,8 +86,11 @@ PROFRUN_LANE([memory], [lane_needs=$needs_unwind])
 PROFRUN_LANE([counters])
 AS_CASE([$host_cpu], [x86_64 | aarch64], [],
         [lane_perf_unsupported="it cannot unwind on $host_cpu"
+         lane_wait_unsupported=$lane_perf_unsupported
          lane_causal_unsupported=$lane_perf_unsupported])
 PROFRUN_LANE([perf])
+PROFRUN_LANE([wait])
+AM_CONDITIONAL([TIMER_LIBRARY], [test "$enable_lane_perf" != no || test "$enable_lane_wait" != no])
 PROFRUN_LANE([causal])
 PROFRUN_LANE([wss])
 m4_include([plugins/wss/checks.m4])

@@ -32,6 +32,12 @@ workloads:
     runs: 6
     lanes: [wss]
 
+  # The CPU is idle for most of this: the wait lane names the child that holds the rest up.
+  - name: pipeline
+    shell: (sleep 0.1; cat {scratch}/lines.txt) | gzip | wc -c
+    runs: 3
+    lanes: [wait]
+
   # draw is the hottest function, yet only blur and checksum are worth speeding up.
   # An installed profrun has a built copy, for hosts with no compiler.
   - name: pictures

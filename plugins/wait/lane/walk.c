@@ -1,0 +1,175 @@
+#include "plugins/wait/lane/walk.h"
+
+enum { HOPS_AT_ONE_MOMENT = 16, BRIEF_PART = 10 };
+
+static int64_t later(int64_t a, int64_t b)
+{
+	return a > b ? a : b;
+}
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+	return a < b ? a : b;
+}
+
+void walk_start(struct walk *walk, const struct log *log, int64_t start, int64_t end,
+		uint32_t thread)
+{
+	*walk = (struct walk){ log, start, end, .thread = thread, .time = end };
+	walk->threads = xcalloc(log->thread_count, sizeof *walk->threads);
+}
+
+static void add_interval(struct walk *walk, struct account *account,
+			 const struct interval *interval, int64_t start, int64_t end,
+			 bool is_unexplained)
+{
+	struct entry_key key = { interval->thread, .activity = ACTIVITY_RUNNING };
+	if (interval->type == INTERVAL_BLOCKED) {
+		account_add_wait(account, interval, start, end, is_unexplained);
+		return;
+	}
+	if (interval->type == INTERVAL_PREEMPTED) {
+		key.activity = ACTIVITY_PREEMPTED;
+		key.stack = interval->stack ?: walk->threads[interval->thread].next_sample;
+	}
+	account_add(account, key, end - start, false);
+}
+
+static void go_back(struct walk *walk, const struct interval *interval, int64_t time)
+{
+	if (walk->on_path && interval)
+		walk->on_path(walk->context, interval, time, walk->time);
+	walk->threads[walk->thread].path_ns += walk->time - time;
+	walk->time = time;
+	walk->hops = 0;
+}
+
+/* For time in which the thread has no interval: after its end, or before its start. */
+static void step_outside_life(struct walk *walk, int64_t limit)
+{
+	const struct log_thread *thread = &walk->log->threads[walk->thread];
+	bool has_ended = walk->time > thread->end;
+	if (walk->time <= thread->start && thread->creator) {
+		walk->thread = thread->creator;
+		walk->left.thread = 0;
+		return;
+	}
+	int64_t time = has_ended ? later(limit, thread->end) : limit;
+	struct entry_key key = { walk->thread,
+				 .activity = has_ended ? ACTIVITY_EXITING : ACTIVITY_UNTRACED };
+	account_add(&walk->path, key, walk->time - time, !has_ended);
+	go_back(walk, NULL, time);
+}
+
+/* At shutdown a thread waits briefly for one that was idle all along. If that one's waker is not
+ * known, the path through the first thread is as long to within the brief wait, and is known. */
+static bool should_return(const struct walk *walk, const struct interval *interval)
+{
+	return interval->type == INTERVAL_BLOCKED && interval->ending == ENDING_UNKNOWN &&
+	       walk->time <= interval->woken && walk->left.thread &&
+	       walk->left.woken - walk->left.start <=
+		       (interval->woken - interval->start) / BRIEF_PART;
+}
+
+static void step(struct walk *walk, int64_t limit)
+{
+	const struct interval *interval = &walk->threads[walk->thread].interval;
+	if (walk->time <= interval->start || walk->time > interval->end) {
+		step_outside_life(walk, limit);
+		return;
+	}
+	bool has_waker = interval->type == INTERVAL_BLOCKED && interval->ending == ENDING_THREAD;
+	/* Estimated times can bring the walk to a thread just before its own wake-up, and can make
+	 * threads seem to wake each other at one moment. */
+	if (has_waker && walk->time <= interval->woken && walk->hops++ < HOPS_AT_ONE_MOMENT) {
+		walk->left = *interval;
+		walk->thread = interval->waker;
+		return;
+	}
+	if (should_return(walk, interval)) {
+		if (walk->time <= walk->left.start) {
+			walk->thread = walk->left.thread;
+			walk->left.thread = 0;
+			return;
+		}
+		limit = later(limit, walk->left.start);
+	}
+	int64_t time = later(limit, has_waker && walk->time > interval->woken ? interval->woken
+									      : interval->start);
+	add_interval(walk, &walk->path, interval, time, walk->time,
+		     interval->ending != ENDING_OUTSIDE);
+	go_back(walk, interval, time);
+}
+
+/* Every interval that ends after `limit` has been read, so each thread's is the one that it was in.
+ */
+static void walk_back_to(struct walk *walk, int64_t limit)
+{
+	limit = later(limit, walk->start);
+	while (walk->time > limit)
+		step(walk, limit);
+}
+
+static void add_sample(struct walk *walk, const struct interval *sample)
+{
+	walk->threads[sample->thread].next_sample = sample->stack;
+	if (sample->end <= walk->start || sample->end > walk->end)
+		return;
+	account_add_sample(&walk->all, sample);
+	if (sample->thread == walk->thread)
+		account_add_sample(&walk->path, sample);
+}
+
+static void note_wait(struct walk *walk, const struct interval *wait, int64_t ns)
+{
+	struct entry_key key = { wait->thread, wait->stack,   wait->cause,
+				 wait->call,   wait->holding, .ending = wait->ending };
+	if (wait->weight)
+		entry_for(&walk->stand_ins, key)->ns += wait->weight;
+	if (!wait_is_on_lock(walk->log->causes[wait->cause].kind))
+		return;
+	if (wait->waker_call) {
+		key = (struct entry_key){ 0, wait->waker_call, wait->cause, wait->call };
+		entry_for(&walk->releases, key)->ns += ns;
+	}
+	key = (struct entry_key){ 0, wait->stack, wait->cause, wait->call };
+	entry_for(&walk->wait_counts, key)->ns +=
+		1 + (double)wait->weight / (wait->end - wait->start);
+}
+
+void walk_add(struct walk *walk, const struct interval *interval)
+{
+	struct walked_thread *thread = &walk->threads[interval->thread];
+	walk_back_to(walk, interval->end);
+	if (interval->type == INTERVAL_SAMPLE) {
+		add_sample(walk, interval);
+		return;
+	}
+	thread->interval = *interval;
+	int64_t start = later(interval->start, walk->start),
+		end = earlier(interval->end, walk->end);
+	if (start < end)
+		add_interval(walk, &walk->all, interval, start, end, false);
+	if (interval->type != INTERVAL_BLOCKED)
+		return;
+	thread->next_sample = 0;
+	if (start < end)
+		note_wait(walk, interval, end - start);
+}
+
+void walk_finish(struct walk *walk)
+{
+	walk_back_to(walk, walk->start);
+	account_settle(&walk->path, &walk->all, walk->stand_ins, walk->log);
+	account_settle(&walk->all, &walk->all, walk->stand_ins, walk->log);
+}
+
+void walk_free(struct walk *walk)
+{
+	account_free(&walk->all);
+	account_free(&walk->path);
+	entries_free(walk->stand_ins);
+	entries_free(walk->releases);
+	entries_free(walk->wait_counts);
+	free(walk->threads);
+}
