@@ -108,7 +108,7 @@ class Bench:
         """Requests a second with one client, and the bytes that were stored."""
         workload = {"name": "redis", "command": command, "ready": "redis-cli -p {port} ping",
                     "load": "redis-benchmark -p {port} -c 1 -n 60000 -t set --csv >load.csv",
-                    "warmup": 0, "exit_code": "any"}
+                    "warmup": 0}
         (self.folder / "redis.yaml").write_text(json.dumps({"workloads": [workload]}))
         shutil.rmtree(self.run, ignore_errors=True)
         (self.folder / "perf.data").unlink(missing_ok=True)

@@ -83,6 +83,7 @@ struct polled {
 	struct schedule_counts counts, added; /* at the latest look, and since the one before */
 	enum sighting sighting;
 	bool was_blocked, has_moved;
+	struct probe *probe; /* until its event is added */
 	int64_t ahead_ns; /* counted as awake, but not yet in the kernel's counts */
 	int64_t delay_ns; /* in the kernel's counts, but not yet counted as waiting for a CPU */
 	int64_t voluntary; /* switches, or -1 */
@@ -113,7 +114,7 @@ struct task {
 	/* Of the wait that it is in. */
 	struct probe *probe;
 	bool was_probed;
-	struct probe *new_probe; /* made in this tick, and not yet applied */
+	const struct probe *new_probe; /* in the queue */
 	int64_t seen_blocked, seen_runnable;
 	uint32_t held;
 	struct waking waking;

@@ -132,7 +132,7 @@ static void look(struct prober *prober, struct task *task)
 	struct system_call call;
 	polled->sighting = task_files_call(&task->files, &call);
 	if (polled->sighting == SEEN_BLOCKED)
-		task->new_probe = probe_task(prober, task, &call, &counts);
+		polled->probe = probe_task(prober, task, &call, &counts);
 	prober->model->recorder.log.totals.hidden_probes += polled->sighting == SEEN_HIDDEN;
 }
 
@@ -161,8 +161,9 @@ static void add_states(const struct gap *gap)
 	/* Other events may have changed its state at times that the estimates knew nothing of. */
 	if (is_blocked)
 		add_state(gap, THREAD_BLOCKED, gap->end);
-	if (task->new_probe)
-		model_add(gap->model, CHANGE_PROBE, task->tid, gap->end)->probe = task->new_probe;
+	if (task->polled.probe)
+		model_add(gap->model, CHANGE_PROBE, task->tid, gap->end)->probe =
+			STEAL(task->polled.probe);
 }
 
 static void add_end(const struct gap *gap, bool finds_exits)

@@ -85,10 +85,11 @@ void probe_new_waits(struct prober *prober)
 		task_files_counts(&task->files, &counts);
 		enum sighting sighting = task_files_call(&task->files, &call);
 		int64_t time = clock_monotonic_ns();
-		if (sighting == SEEN_BLOCKED)
-			task->new_probe = probe_task(prober, task, &call, &counts);
-		if (sighting == SEEN_BLOCKED || sighting == SEEN_RUNNABLE)
-			model_add(model, CHANGE_PROBE, task->tid, time)->probe = task->new_probe;
+		struct probe *probe =
+			sighting == SEEN_BLOCKED ? probe_task(prober, task, &call, &counts) : NULL;
+		if (probe || sighting == SEEN_RUNNABLE)
+			task->new_probe = model_add(model, CHANGE_PROBE, task->tid, time)->probe =
+				probe;
 		model->recorder.log.totals.hidden_probes += sighting == SEEN_HIDDEN;
 	}
 }
