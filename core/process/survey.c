@@ -1,5 +1,8 @@
 #include "core/process/survey.h"
 
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <linux/kcmp.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -79,26 +82,25 @@ static bool borrows_memory(const struct process_stat *process, const struct proc
 				    process->resident_pages == parent->resident_pages;
 }
 
-static bool read_proc(int pid, const char *name, struct text *content)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
-	return file_read(path, PROC_FILE_LIMIT, content, NULL);
-}
-
 static int64_t bytes_after(const struct text *content, const char *label)
 {
 	const char *found = strstr(text_string(content), label);
 	return found ? strtoll(found + strlen(label), NULL, 10) * 1024 : 0;
 }
 
+/* False if it may not be read. A process that calls exec between our open and read has none. */
 static bool read_memory(int pid, struct memory *memory)
 {
+	AUTO_FREE char *path = xasprintf("/proc/%d/smaps_rollup", pid);
 	AUTO_TEXT struct text content = { 0 };
-	if (!read_proc(pid, "smaps_rollup", &content))
-		return false;
+	if (!file_read(path, PROC_FILE_LIMIT, &content, NULL)) {
+		AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+		return fd >= 0 || errno == ESRCH;
+	}
 	memory->files = bytes_after(&content, "\nPss_File:"); /* since Linux 5.3 */
 	memory->anonymous = bytes_after(&content, "\nPss:") - memory->files;
-	if (memory->files && read_proc(pid, "status", &content))
+	AUTO_FREE char *status = xasprintf("/proc/%d/status", pid);
+	if (memory->files && file_read(status, PROC_FILE_LIMIT, &content, NULL))
 		memory->whole_files = bytes_after(&content, "\nRssFile:");
 	return true;
 }
@@ -134,6 +136,25 @@ static void note_memory(struct survey *survey, const struct tree *tree)
 		larger(survey->peak_bytes, all.anonymous + larger(all.files, all.whole_files));
 }
 
+/* Once main has called pthread_exit, a process shows its memory only through another thread. */
+static void look_through_live_thread(struct process_stat *process)
+{
+	if (process->state != 'Z' || process->thread_count < 2)
+		return;
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", process->pid);
+	DIR *threads = opendir(path);
+	for (const struct dirent *entry; threads && (entry = readdir(threads));) {
+		struct process_stat thread;
+		if (process_read((int)strtol(entry->d_name, NULL, 10), &thread) &&
+		    !thread.exiting) {
+			*process = thread;
+			break;
+		}
+	}
+	if (threads)
+		closedir(threads);
+}
+
 static int64_t resident_bytes(const struct tree *tree)
 {
 	int64_t pages = 0;
@@ -154,6 +175,8 @@ void survey_look(struct survey *survey, int root)
 	int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 	AUTO_TREE struct tree tree = tree_list(root);
 	note_processes(survey, &tree);
+	for (size_t i = 0; survey->with_memory && i < tree.count; i++)
+		look_through_live_thread(&tree.processes[i]);
 	/* The kernel knows the peak of a process that is alone. */
 	if (survey->with_memory && survey->several_processes &&
 	    resident_bytes(&tree) > survey->peak_bytes)

@@ -201,11 +201,15 @@ static struct record_capture *try_once(struct trial *trial, const struct lane_us
 									 : "hook_failed",
 			     "The capture was cut short, by an interrupt or a failed hook. Run it "
 			     "again.");
-	struct record_capture *entry =
+	int pauses = keepers_pause_count();
+	AUTO_RECORD_CAPTURE struct record_capture *entry =
 		session->error.message ? NULL : capture_result(capture, &session->error);
+	/* The time limit of summarize runs on during a pause. */
+	spoilt = keepers_pause_count() != pauses &&
+		 str_equal(capture_reason_kind(capture), "lane_timed_out");
 	capture_free(capture);
 	trial_can_run(trial); /* an interrupt may have ended summarize */
-	return entry;
+	return spoilt && may_repeat ? NULL : STEAL(entry);
 }
 
 struct record_capture *captures_run(struct trial *trial, const struct lane_use *use)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/run/facts.h"
+#include "core/run/server.h"
 #include "lib/base/file.h"
 #include "lib/base/shell.h"
 
@@ -60,7 +61,10 @@ static void print_execution(FILE *stream, const struct workload *workload,
 	AUTO_FREE char *load = describe_script(launch, launch->load);
 	fprintf(stream, "  %s & server=$!\n  until %s; do sleep 0.1; done\n  %s\n", command, ready,
 		load);
-	fprintf(stream, "  kill -%d $server; wait $server || true\n", workload->spec->stop_signal);
+	/* A lane's supervisor passes no signal on. */
+	fprintf(stream,
+		"  kill -%d $server $(cat /proc/$server/task/*/children) && wait $server || true\n",
+		workload->spec->stop_signal);
 }
 
 static void print_hook(FILE *stream, const struct launch *launch, const char *name,
@@ -79,6 +83,19 @@ static void print_make_folder(FILE *stream, const char *path)
 	fprintf(stream, "  %s\n", command);
 }
 
+/* A script cannot read the clock, so this is a load that began at 1 ns and has not ended. */
+static void print_open_window(FILE *stream, const char *path)
+{
+	const int64_t window[] = { 1, 0 };
+	AUTO_TEXT struct text line = { 0 };
+	text_add(&line, "printf '");
+	for (size_t i = 0; i < sizeof window; i++)
+		text_addf(&line, "\\%o", ((const unsigned char *)window)[i]);
+	text_add(&line, "' > ");
+	shell_quote(&line, path);
+	fprintf(stream, "  %s\n", line.data);
+}
+
 static void print_lane(FILE *stream, const struct workload *workload, const struct launch *launch,
 		       const struct capture_request *request)
 {
@@ -95,6 +112,9 @@ static void print_lane(FILE *stream, const struct workload *workload, const stru
 		capture_directories(capture, &folders);
 		for (size_t i = 0; i < folders.count; i++)
 			print_make_folder(stream, folders.items[i]);
+		const char *window = pairs_get(request->facts, "load_window_path");
+		if (window)
+			print_open_window(stream, window);
 		print_execution(stream, workload, launch, &wrapped);
 	}
 	capture_free(capture);
@@ -122,11 +142,15 @@ static void print_workload(FILE *stream, const struct workload *workload, const 
 		print_comment(stream, "  ", "warm-ups and timed executions");
 		print_execution(stream, workload, &launch, NULL);
 	}
+	AUTO_FREE char *directory = path_join(run_directory, root),
+		       *window = server_window_path(directory);
 	AUTO_FREE char *program =
 		path_find_program(launch.argv.items[0], pairs_get(&launch.env, "PATH"), launch.cwd);
 	for (size_t i = 0; i < spec->lane_count; i++) {
 		AUTO_PAIRS struct pairs facts = { 0 };
 		facts_of_launch(&facts, workload, &launch, program, seed);
+		if (launch.load)
+			pairs_set(&facts, "load_window_path", window);
 		print_lane(stream, workload, &launch,
 			   &(struct capture_request){ .lane = spec->lanes[i].lane,
 						      .options = &spec->lanes[i].options,

@@ -76,6 +76,12 @@ static void add_attempt(struct trial *trial, struct attempt *attempt, enum plain
 		AUTO_FREE char *message = trial_describe_leftovers(&attempt->execution.figures);
 		caveat_add(&record->caveats, "processes_left_behind", "%s", message);
 	}
+	if (attempt->load.figures.left_behind)
+		caveat_add(&record->caveats, "processes_left_behind",
+			   "The load left processes running (%s), which profrun killed when its "
+			   "shell ended. "
+			   "Their later requests were never made; end the load with `wait`.",
+			   attempt->load.figures.left_behind_name);
 	if (entry->failed)
 		attempt_fail(trial, attempt, kind == PLAIN_WARMUP ? "warmup" : "workload");
 	else if (take_figures(trial, attempt))

@@ -104,7 +104,12 @@ void trial_begin(struct trial *trial, struct session *session, const struct work
 
 void trial_renew_port(struct trial *trial)
 {
-	bool setup_has_it = template_mentions(trial->workload->spec->setup, "port");
+	const struct workload_spec *spec = trial->workload->spec;
+	const struct variant *variant = trial->workload->variant;
+	bool in_environment = template_pairs_mention(&spec->env, "port") ||
+			      (variant && template_pairs_mention(&variant->env, "port"));
+	bool setup_has_it =
+		spec->setup && (in_environment || template_mentions(spec->setup, "port"));
 	if (trial->port.number && !setup_has_it && !port_is_free(trial->port.number))
 		move_port(trial);
 }

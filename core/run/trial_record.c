@@ -89,26 +89,25 @@ static void describe_figure(struct record *record, const struct timing_figure *f
 }
 
 /* With several processes, only executions that were watched, and so not timed, have it. */
-static void describe_tree_memory(struct record *record)
+static void describe_tree_memory(struct record *record, const struct timing_figure *figure)
 {
-	static const struct timing_figure figure = {
-		"tree_memory_bytes", "bytes", offsetof(struct record_execution, tree_memory_bytes)
-	};
-	const struct execution_list *sources[] = { &record->executions, &record->memory_executions,
+	const struct execution_list *watched[] = { &record->memory_executions,
 						   &record->warmup_executions };
-	for (size_t i = 0; i < COUNT_OF(sources); i++)
-		if (metric_list_find(&record->metrics, "wall_ns") &&
-		    !metric_list_find(&record->metrics, figure.name))
-			describe_figure(record, &figure, sources[i]);
+	for (size_t i = 0; i < COUNT_OF(watched) && metric_list_find(&record->metrics, "wall_ns");
+	     i++)
+		if (!metric_list_find(&record->metrics, figure->name))
+			describe_figure(record, figure, watched[i]);
 }
 
 void trial_reduce(struct trial *trial)
 {
 	struct record *record = trial->record;
 	record_clear_statistics(record);
-	for (size_t i = 0; i < TIMING_FIGURE_COUNT; i++)
+	for (size_t i = 0; i < TIMING_FIGURE_COUNT; i++) {
 		describe_figure(record, &timing_figures[i], &record->executions);
-	describe_tree_memory(record);
+		if (str_equal(timing_figures[i].name, "tree_memory_bytes"))
+			describe_tree_memory(record, &timing_figures[i]);
+	}
 	bench_table_describe(&trial->bench_table, &trial->workload->spec->better, record);
 	if (record->executions.count && record->executions.items->stopped)
 		caveat_add(&record->caveats, "stopped",

@@ -98,10 +98,11 @@ class Real(Servers):
     def test_a_dry_run_can_be_pasted(self):
         need("redis-server")
         self.write("c.yaml", json.dumps({"workloads": [
-            {"name": "w", "command": REDIS, "ready": PING, "load": PING + " > answer"}]}))
+            {"name": "w", "command": REDIS, "ready": PING, "load": PING + " >> answer",
+             "lanes": ["counters"]}]}))
         subprocess.run(["sh", "-ec", self.profrun("-c", "c.yaml", "--dry-run").stdout], check=True,
                        capture_output=True, timeout=60, env={**os.environ, **marked(self)})
-        self.assertEqual((self.dir / "answer").read_text(), "PONG\n")
+        self.assertEqual((self.dir / "answer").read_text(), "PONG\n" * 2)
 
     def test_a_server_from_setup_is_pointed_to_load(self):
         busy = "(until [ -e go ]; do sleep 0.01; done; head -c 100M /dev/zero | md5sum > done) &"
@@ -153,6 +154,10 @@ class Figures(Servers):
                                  echo p99 2.5""", budgets={"p99_ms": 2, "ns_per_op": 8})
         self.assertEqual([(b["value"], b["broken"]) for b in run.record["budgets"]],
                          [(2.5, True), (7, False)])
+
+    def test_a_load_that_does_not_wait_for_its_clients_is_told(self):
+        run = self.serve(**FAKE, load="sleep 600 &")
+        self.assertIn("processes_left_behind", caveat_kinds(run.record))
 
     def test_the_last_matching_line_of_stdout_or_else_stderr(self):
         run = self.serve(shell=r"printf 'n=1\nn=2\rn=3e1\r\nend\n'; echo n=9 took 0.5 >&2",

@@ -32,6 +32,14 @@ class WholeTree(Scenario):
         self.assertIn("several_processes", caveat_kinds(record))
         self.assertNotIn("memory_executions", record)
 
+    def test_workers_whose_first_thread_has_exited_count(self):
+        self.assert_mib(self.measure("no_main")[1]["tree_memory_bytes"], 64)
+
+    def test_a_chain_of_execs_does_not_hide_the_figure(self):
+        script = "for i in $(seq 40); do env env env env true; done"
+        record = self.run_with("-r", 1, "--", "sh", "-c", script).record
+        self.assertIn("tree_memory_bytes", record["metrics"])
+
     def test_what_is_shared_or_not_held_at_once_counts_once(self):
         for mode, wanted in ("sharing", 32), ("vfork", 32), ("in_turn", 16):
             with self.subTest(mode):

@@ -1,6 +1,7 @@
 /* Work and memory outside the first process: children MODE.
  *
  *   workers     four children hold 16 MiB each at the same time
+ *   no_main     the same, in a second thread of each, once its first has exited
  *   sharing     four children read 32 MiB that the parent wrote before it forked them
  *   in_turn     four children hold 16 MiB each, one after another
  *   vfork       the parent holds 32 MiB while a child borrows its memory
@@ -8,9 +9,12 @@
  *   ignored     a child does the same, and the parent ignores SIGCHLD
  *   nocldwait   the same with SA_NOCLDWAIT, which /proc does not show */
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -49,17 +53,29 @@ static void await_closing(const int ends[2])
 		continue;
 }
 
-static void run_workers(size_t bytes_each)
+static int all_hold[2];
+static size_t bytes_to_hold;
+
+static void *hold_with_the_others(void *unused)
 {
-	int all_hold[2];
+	hold(bytes_to_hold);
+	await_closing(all_hold);
+	usleep(HOLD_US);
+	_exit(0);
+}
+
+static void run_workers(size_t bytes_each, bool without_main)
+{
 	if (pipe(all_hold) != 0)
 		abort();
 	for (int i = 0; i < WORKERS; i++) {
 		if (fork() == 0) {
-			hold(bytes_each);
-			await_closing(all_hold);
-			usleep(HOLD_US);
-			_exit(0);
+			pthread_t thread;
+			bytes_to_hold = bytes_each;
+			if (without_main &&
+			    pthread_create(&thread, NULL, hold_with_the_others, NULL) == 0)
+				syscall(SYS_exit, 0);
+			hold_with_the_others(NULL);
 		}
 	}
 	close(all_hold[1]);
@@ -93,11 +109,11 @@ static void run_orphan(void)
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
-	if (strcmp(mode, "workers") == 0) {
-		run_workers((size_t)16 * MIB);
+	if (strcmp(mode, "workers") == 0 || strcmp(mode, "no_main") == 0) {
+		run_workers((size_t)16 * MIB, strcmp(mode, "no_main") == 0);
 	} else if (strcmp(mode, "sharing") == 0) {
 		hold((size_t)32 * MIB);
-		run_workers(1);
+		run_workers(1, false);
 	} else if (strcmp(mode, "in_turn") == 0) {
 		run_in_turn();
 	} else if (strcmp(mode, "vfork") == 0) {
