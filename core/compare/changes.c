@@ -64,6 +64,15 @@ static bool has_column(const struct summary_profile *entry, const char *name)
 	return false;
 }
 
+/* The wall time of every thread has no direction, as an idle thread adds to it. */
+static bool has_directed_column(const struct summary_profile *entry, const char *name)
+{
+	EACH(column, entry->columns)
+		if (str_equal(column->name, name))
+			return column->better != PROFRUN_NEUTRAL;
+	return false;
+}
+
 static bool is_sampled(const struct profile_pair *pair)
 {
 	return has_column(pair->entries[1], "samples");
@@ -115,14 +124,15 @@ static struct changes find_changes(const struct profile_pair *pair, const char *
 }
 
 /* Of the profiles with a column of the row's name, the one whose totals come nearest to the row.
- * The others measure something else, such as the wall time of every thread. */
+ * The others measure something else, such as the allocations of one pool. */
 static const struct profile_pair *find_measure(struct explainer *explainer,
 					       const struct verdict_row *row, bool with_sampled)
 {
 	const struct profile_pair *best = NULL;
 	double least_gap = INFINITY;
 	EACH(pair, *explainer) {
-		if ((row->lane && !str_equal(pair->lane, row->lane)) ||
+		if (!(row->lane ? str_equal(pair->lane, row->lane)
+				: has_directed_column(pair->entries[1], row->metric)) ||
 		    (is_sampled(pair) && !with_sampled) ||
 		    !open_column(explainer, pair, row->metric))
 			continue;

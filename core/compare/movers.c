@@ -256,8 +256,9 @@ static void settle_inlining(struct costs *costs)
 	}
 }
 
-/* Leaves one cost for each function, with the caller under which it moved most. */
-static void sum_by_function(struct costs *costs)
+/* Leaves one cost for each function, with the caller under which it moved most. With `by_caller`,
+ * it leaves one for each of its callers. */
+static void sum_by_function(struct costs *costs, bool by_caller)
 {
 	qsort(costs->items, costs->count, sizeof *costs->items, by_names);
 	const struct cost *next = costs->items, *end = next + costs->count;
@@ -268,6 +269,10 @@ static void sum_by_function(struct costs *costs)
 			for (; next < end && by_names(next, &call) == 0; next++)
 				add_cost(&call, next);
 			add_cost(&function, &call);
+			if (by_caller) {
+				function.caller = call.caller;
+				break;
+			}
 			if (fabs(difference(&call)) > most) {
 				most = fabs(difference(&call));
 				function.caller = call.caller;
@@ -310,7 +315,7 @@ struct changes movers_find(const struct movers_request *request)
 	if (!items)
 		return changes;
 	settle_inlining(&costs);
-	sum_by_function(&costs);
+	sum_by_function(&costs, request->are_waits);
 	qsort(items, costs.count, sizeof *items, by_movement);
 
 	/* The largest are picked from all the functions, so the error rate is divided among all. */

@@ -9,7 +9,7 @@ struct movers_request {
 	const struct profile *profiles[2]; /* the baseline's and the candidate's */
 	const char *lane, *column; /* both profiles have the column */
 	double least; /* a smaller move is left out */
-	bool are_waits; /* so a leaf's caller is looked for past the system's libraries */
+	bool are_waits; /* each is told with the first of the user's own functions that led to it */
 };
 
 /* The largest first. Those of a sampled profile are only the ones that chance does not explain. */

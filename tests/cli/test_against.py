@@ -73,8 +73,8 @@ class Against(Comparing):
         shards = []
         for number, commit in (1, "HEAD~1"), (2, "HEAD"):
             self.git("branch", "--force", "base", commit)
-            shards.append(self.run_with(*self.arguments("base", runs=1, gate="none"), "--shard", f"{number}/2",
-                                        env=self.env).path)
+            arguments = self.arguments("base", runs=1, gate="none")
+            shards.append(self.run_with(*arguments, "--shard", f"{number}/2", env=self.env).path)
         self.assertIn("the commit of --against differs",
                       self.profrun("merge", "-o", "all", *shards, status=2).stderr)
 

@@ -278,7 +278,7 @@ class Blame(Gating):
         self.assertEqual(self.moved(lines, (100, 500)), [("helper", 400)])
 
     def test_wall_time_is_explained_by_the_cpu_or_else_by_the_critical_path(self):
-        waits = ["idle worker $((V * 9000 + 5))", "path flush $((V * 100 + 1))"]
+        waits = ["idle worker $((V * 100 + 2))", "path flush $((V * 100 + 1))"]
         for lines, expected in (([*waits, "sampled innocent $((V * 14))"], [("flush", 100e6)]),
                                 (["sampled innocent $((V * 14))"], []),
                                 ([*waits, "sampled hot $((V * 9000))"], [("hot", 9000e6)])):

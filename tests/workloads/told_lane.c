@@ -23,6 +23,7 @@ static const struct profrun_column timed[] = { { "samples", "count", PROFRUN_LOW
 					       { "cpu_ns", "ns", PROFRUN_LOWER },
 					       { NULL } };
 static const struct profrun_column waited[] = { { "wall_ns", "ns", PROFRUN_LOWER }, { NULL } };
+static const struct profrun_column idled[] = { { "wall_ns", "ns" }, { NULL } };
 
 static const struct {
 	const char *kind;
@@ -82,7 +83,7 @@ static enum profrun_state summarize(profrun_job *job)
 		} else if (strcmp(kind, "sampled") == 0) {
 			job->sample(samples, stack, 2, values, 2);
 		} else if (strcmp(kind, "idle") == 0) {
-			threads = threads ? threads : job->profile(job, "threads", waited);
+			threads = threads ? threads : job->profile(job, "threads", idled);
 			job->sample(threads, stack, 2, &values[1], 1);
 		} else if (strcmp(kind, "path") == 0) {
 			path = path ? path : job->profile(job, "path", waited);
