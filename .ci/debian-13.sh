@@ -11,7 +11,7 @@ debootstrap --variant=minbase trixie "$root" >/dev/null
 mkdir "$root/profrun"
 git ls-files -z | tar --null --files-from=- -cf - | tar -C "$root/profrun" -xf -
 
-tools=(g++ clang git zstd time sqlite3 lua5.4 hyperfine python3 python3-jsonschema
+tools=(g++ clang git git-lfs zstd time sqlite3 lua5.4 hyperfine python3 python3-jsonschema
 	libjemalloc2 libmimalloc3 libbenchmark-dev libdebuginfod1t64)
 scenarios=(cli/test_{run,against,compare_stored,released_formats,schemas} abi/test_abi
 	lanes/test_{symbols,dhat,massif,callgrind,heaptrack,memory_tracer,wss_exact})

@@ -3,7 +3,8 @@ import os
 import re
 import subprocess
 
-from support import BUILD, Scenario, build, caveat_kinds, need
+from support import BUILD, Scenario, build, caveat_kinds, load_json, need
+from support.comparing import row_of
 from support.timelines import load_timeline
 
 BUILDS = {"O2": ["-O2"], "O0": ["-O0"], "frame pointers": ["-O2", "-fno-omit-frame-pointer"],
@@ -109,6 +110,15 @@ class AsThisUser(AsAnyUser, Waits):
             self.assert_on_path("sleep_in_variable_frame")
             for stack, _ in self.path:
                 self.assertFalse({"[sleep]", "stale_caller"} <= set(stack), stack)
+
+    def test_a_comparison_names_the_added_sleep_and_no_idle_thread(self):
+        program = self.reachable(build("wait_cases.c", "-O0", "-g", "-pthread"))
+        process = self.profrun("compare", "--json", "-r", 6, "--warmup", 0, "-l", "wait", "-o", "r",
+                               "--", "true", f"{program} stale_frames", status=3)
+        changes = row_of(load_json(process.stdout)["comparison"], "wall_ns", lane=None)["changes"]
+        named = [(change["function"], change["caller"]) for change in changes]
+        self.assertIn(("[sleep]", "sleep_in_variable_frame"), named)
+        self.assertNotIn("[signal]", dict(named))
 
     def test_the_process_that_held_up_a_build_is_named_without_its_environment(self):
         self.write("Makefile", "all: slow quick\nslow:\n\tsleep 0.6\nquick:\n\tsleep 0.05\n")
