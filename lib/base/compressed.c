@@ -169,7 +169,7 @@ static int close_gzip(void *file)
 
 FILE *compressed_create(const char *path, struct error *error)
 {
-	gzFile packed = gzopen(path, "wb3e");
+	gzFile packed = gzopen(path, "wb5e");
 	const cookie_io_functions_t calls = { .write = write_gzip, .close = close_gzip };
 	FILE *file = packed ? fopencookie(packed, "w", calls) : NULL;
 	if (!file) {

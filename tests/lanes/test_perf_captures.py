@@ -1,6 +1,7 @@
 """`profrun analyze perf` on a capture whose sums are known, and on damaged ones."""
 import gzip
 import json
+import re
 
 from support import DATA, Scenario
 
@@ -26,6 +27,11 @@ class Captures(Scenario):
         for kind in "lost_samples", "truncated_stacks", "kernel_time_unsampled":
             self.assertIn(kind, self.process.stderr)
         self.assertNotIn(" time_unsampled", self.process.stderr)
+
+    def test_a_stack_that_ends_in_generated_code_gets_no_compiler_flag(self):
+        self.analyze(re.sub(r'"cut":"\w+"', '"cut":"no_rule"', CAPTURE))
+        self.assertIn("-XX:+PreserveFramePointer", self.process.stderr)
+        self.assertNotIn("-fasynchronous", self.process.stderr)
 
     def test_a_cut_capture_keeps_its_whole_executions(self):
         first, second = CAPTURE.encode().split(b'{"end":true}\n', 1)

@@ -16,7 +16,7 @@ enum { FEW_SAMPLES = 100 };
 /* Of all executions. */
 struct gaps {
 	int64_t lost_samples, lost_records, throttles;
-	int64_t by_end[STACK_END_COUNT], guessed, unnamed_jit; /* samples */
+	int64_t by_end[STACK_END_COUNT], guessed, unnamed_jit, cut_in_jit; /* samples */
 	int64_t cpu_ns, unsampled_kernel_ns, blocked_ns, preempted_ns;
 	int64_t ended_tasks, first_periods_ns;
 	bool switched_often;
@@ -75,7 +75,12 @@ static void add_gaps(struct gaps *gaps, const struct capture_execution *executio
 	for (size_t i = 0; i < execution->stack_count; i++) {
 		const struct capture_stack *stack = &execution->stacks[i];
 		const struct capture_site *leaf = &execution->sites[stack->sites[0]];
-		gaps->by_end[stack->end] += stack->samples;
+		const struct capture_site *last = &execution->sites[stack->sites[stack->depth - 1]];
+		if (stack->end == STACK_NO_RULE &&
+		    str_equal(execution->modules[last->module].path, MODULE_JIT))
+			gaps->cut_in_jit += stack->samples;
+		else
+			gaps->by_end[stack->end] += stack->samples;
 		gaps->guessed += stack->guessed ? stack->samples : 0;
 		if (!leaf->function && str_equal(execution->modules[leaf->module].path, MODULE_JIT))
 			gaps->unnamed_jit += stack->samples;
@@ -115,6 +120,11 @@ static void explain_cut_stacks(const struct summary *summary, const struct gaps 
 			  " %" PRId64 " were in a signal handler on an alternate stack: install it "
 			  "without SA_ONSTACK.",
 			  gaps->by_end[STACK_ALTERNATE]);
+	if (gaps->cut_in_jit)
+		text_addf(&causes,
+			  " %" PRId64 " ended in generated code: have the runtime keep frame "
+			  "pointers, as java does with -XX:+PreserveFramePointer.",
+			  gaps->cut_in_jit);
 	if (gaps->by_end[STACK_GO_RUNTIME])
 		text_addf(&causes,
 			  " %" PRId64 " were on a stack of Go's runtime, as for garbage collection "
@@ -173,11 +183,11 @@ static void explain_losses(const struct summary *summary, const struct gaps *gap
 			    "Set the option `off_cpu` to no, or raise `ulimit -l`.",
 			    gaps->lost_records);
 	if (gaps->switched_often)
-		job->caveat(
-			job, "frequent_switches",
-			"The workload switches threads so often that watching it would slow it "
-			"down. So it was sampled at a tenth of the `frequency`, and off-CPU time "
-			"is left out. To have both at that cost, set the option `adaptive` to no.");
+		job->caveat(job, "frequent_switches",
+			    "The workload switches threads so often that perf events slow it down. "
+			    "So it was sampled at a tenth of the `frequency`, and off-CPU time is "
+			    "left out. Set the option `method` to timer to disturb it less, or "
+			    "`adaptive` to no to have both.");
 	if (gaps->throttles)
 		job->caveat(job, "sampling_throttled",
 			    "The kernel paused sampling %" PRId64 " times, so the figures are too "
@@ -221,6 +231,9 @@ static void write_unsampled_time(const struct summary *summary, const struct gap
 			share(kernel, gaps->cpu_ns).text,
 			units_format(kernel / summary->executions, "ns").text);
 	double unexplained = unsampled - kernel - gaps->lost_samples * per_sample;
+	/* The kernel only estimates its share, from its ticks. */
+	if (kernel > 0)
+		that_matters *= 2;
 	if (!explain_short_tasks(summary, gaps) && unexplained > that_matters &&
 	    unexplained > 3 * sqrt(summary->samples) * per_sample)
 		job->caveat(
