@@ -67,7 +67,7 @@ static struct program read_program(const char *path)
 	memcpy(&program.header, start, sizeof program.header);
 	program.is_elf = str_starts(start, ELFMAG);
 	program.is_own_class = program.is_elf &&
-			       start[EI_CLASS] == __ehdr_start.e_ident[EI_CLASS] &&
+			       program.header.e_ident[EI_CLASS] == __ehdr_start.e_ident[EI_CLASS] &&
 			       read_segments(fd, &program);
 	return program;
 }

@@ -53,7 +53,7 @@ static void compile_restores(struct rule *rule, Dwarf_Frame *frame)
 static uint64_t registers_read(const struct formula *formula)
 {
 	uint64_t set = formula->operations ? 0 : REGISTER_BIT(formula->base);
-	for (size_t i = 0; i < formula->operation_count; i++) {
+	for (size_t i = 0; formula->operations && i < formula->operation_count; i++) {
 		const Dwarf_Op *operation = &formula->operations[i];
 		uint64_t number = operation->atom == DW_OP_bregx
 					  ? operation->number

@@ -136,7 +136,7 @@ void space_clear(struct space *space)
 
 static void check_for_moved_code(struct space *space, struct mapping *mapping, uint64_t address)
 {
-	uint64_t offset;
+	uint64_t offset = 0;
 	mapping->is_checked = true;
 	/* Each look reads /proc, and a runtime may map new code all the time. */
 	if (space->fruitless_checks < FRUITLESS_CHECK_LIMIT)

@@ -166,6 +166,12 @@ class Timers(Sampled, EitherMethod):
             self.sample(program, state="tool_missing", **settings)
             self.assertEqual(self.caveats, ["permission_denied"])
 
+    def test_time_with_the_signal_blocked_is_not_charged_to_what_follows(self):
+        self.sample(shapes(), "masked", "alternate", "blocking")
+        self.assertLess(self.metrics["cpu_ns"], 40e6)
+        self.assert_about_ms(self.metrics["unsampled_ns"], 120)
+        self.assertIn("time_unsampled", self.caveats)
+
     def test_time_in_a_static_child_is_reported_as_missing(self):
         static = build("shares.c", "-O2", "-static", "-pthread")
         self.sample("sh", "-c", '"$0" briefly; "$1" -n 200', shapes(), static)

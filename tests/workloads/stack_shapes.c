@@ -114,14 +114,15 @@ FRAME static void signalled(void)
 	KEEP_FRAME();
 }
 
-/* The same, in a handler that blocks every signal. With an argument, on an alternate stack. */
+/* The same, in a handler that blocks every signal. With an argument, it is on an alternate stack
+ * instead; with two, both. */
 FRAME static void masked(void)
 {
 	static char room[1 << 17];
 	struct sigaction action = { .sa_handler = on_signal,
 				    .sa_flags = words[2] ? SA_ONSTACK : 0 };
 	CHECK(sigaltstack(&(stack_t){ .ss_sp = room, .ss_size = sizeof room }, NULL) == 0);
-	if (!words[2])
+	if (!words[2] || words[3])
 		sigfillset(&action.sa_mask);
 	sigaction(SIGUSR1, &action, NULL);
 	raise(SIGUSR1);

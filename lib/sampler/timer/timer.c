@@ -8,6 +8,9 @@
 #include "lib/base/clock.h"
 #include "lib/sampler/timer/report.h"
 
+/* The calling thread's CPUCLOCK_VIRT, for which libc has no name. */
+#define CLOCK_THREAD_USER_TICKS ((clockid_t)-3)
+
 static int64_t period_ns, tick_ns;
 static pthread_key_t at_thread_exit;
 
@@ -15,6 +18,7 @@ static INJECT_THREAD_LOCAL struct {
 	int timer;
 	bool has_timer, sampled;
 	int64_t counted_ns; /* the CPU clock at the last sample */
+	int64_t user_ns; /* and the part of it that ticks have found in user mode */
 } self;
 
 /* Timers fire only at the scheduler's ticks, and after a system call has ended, so a sample stands
@@ -23,7 +27,12 @@ static uint64_t take_weight(void)
 {
 	int64_t now = clock_read_ns(CLOCK_THREAD_CPUTIME_ID), weight = now - self.counted_ns;
 	int64_t usual = period_ns > tick_ns ? period_ns : tick_ns;
-	if (!self.sampled && weight < usual)
+	/* Ticks in user mode that brought no sample found the signal blocked, as in a handler on an
+	 * alternate stack. That time was not spent here, and is left unsampled. */
+	int64_t user_ns = clock_read_ns(CLOCK_THREAD_USER_TICKS);
+	bool was_blocked = user_ns - self.user_ns > 2 * (usual + tick_ns);
+	self.user_ns = user_ns;
+	if (was_blocked || (!self.sampled && weight < usual))
 		weight = usual;
 	self.sampled = true;
 	self.counted_ns = now;
@@ -52,6 +61,7 @@ static void pause_thread(bool paused)
 	if (self.has_timer)
 		sampling_timer_stop(self.timer);
 	self.counted_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	self.user_ns = clock_read_ns(CLOCK_THREAD_USER_TICKS);
 	self.has_timer = !paused && sampling_timer_start(&self.timer, first_expiry_ns(), period_ns);
 }
 

@@ -180,7 +180,7 @@ static void explain_losses(const struct summary *summary, const struct gaps *gap
 		job->caveat(job, "lost_records",
 			    "%" PRId64 " records of mappings, threads and switches were lost, so "
 			    "off-CPU time is left out and some frames may be unknown or misnamed. "
-			    "Set the option `off_cpu` to no, or raise `ulimit -l`.",
+			    "Raise `ulimit -l`, or lower the option `stack_size`.",
 			    gaps->lost_records);
 	if (gaps->switched_often)
 		job->caveat(job, "frequent_switches",
@@ -241,8 +241,9 @@ static void write_unsampled_time(const struct summary *summary, const struct gap
 			share(unexplained, gaps->cpu_ns).text,
 			summary->capture->executions[0].timer
 				? "Timers miss a program's start-up; static, setuid and musl "
-				  "programs; and programs that reset their signals by raw system "
-				  "calls. Sample with perf events, or use a larger input."
+				  "programs; and code that resets or blocks their signal where no "
+				  "wrapper can prevent it. Sample with perf events, or use a "
+				  "larger input."
 				: "Setuid programs are missed, as is the end of each process, "
 				  "where the kernel frees its memory. Profile a copy that is not "
 				  "setuid, or use a larger input.");
