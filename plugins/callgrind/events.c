@@ -40,7 +40,7 @@ static struct callgrind_event describe(const char *name, bool from_xdebug)
 		struct callgrind_event event;
 	} known[] = {
 		{ "Time_(10ns)", { "time_ns", "ns", 10 } }, /* xdebug 3 */
-		{ "Memory_(bytes)", { "memory_bytes", "bytes", 1 } },
+		{ "Memory_(bytes)", { "memory_growth_bytes", "bytes", 1 } },
 		{ "ns", { "time_ns", "ns", 1 } }, /* pyprof2calltree */
 		{ "us", { "time_ns", "ns", 1000 } },
 		{ "ms", { "time_ns", "ns", 1000000 } },

@@ -294,9 +294,15 @@ static enum profrun_state summarize_files(profrun_job *job, const struct valgrin
 			  would_show_threads(&files[i].run, image->program) &&
 			  !started_threads(&files[i].run) && !started_threads(&files[i].at_exit);
 	}
+	const struct massif_file *root = &files[tree->root - tree->images].run;
+	/* Its snapshots are several figures of one moment, and some of them are not bytes. */
+	if (!error.message && str_starts(root->options, "xtree."))
+		error_format(&error,
+			     "%s:1: this is a report of --xtree-memory, and not the file that "
+			     "--massif-out-file names",
+			     tree->root->output);
 	if (error.message)
 		return valgrind_refuse_file(job, &error);
-	const struct massif_file *root = &files[tree->root - tree->images].run;
 	valgrind_check_command(job, &tree->run, root->command,
 			       valgrind_frames_in_launcher(root->tree.frames, root->tree.count));
 	enum profrun_state state = valgrind_tree_finish(job, tool, tree);

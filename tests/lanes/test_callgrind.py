@@ -47,9 +47,9 @@ class Captures(LaneScenario):
         calls = "fl=a\nfn=it's\n1 30{}\n\nfn=main\n1 10\ncfn=it's\ncalls=1 0\n1 30\n"
         for head, more, tail, totals, scale in [
                 ("creator: xdebug 3.2.0\nevents: Time_(10ns) Memory_(bytes)", " -64",
-                 "summary: 99 999\n", {"time_ns": 400, "memory_bytes": -64}, 10),
+                 "summary: 99 999\n", {"time_ns": 400, "memory_growth_bytes": -64}, 10),
                 ("creator: xdebug 2.9.8\nevents: Time Memory", " 64", "summary: 99 999\n",
-                 {"time_ns": 40000, "memory_bytes": 64}, 1000),
+                 {"time_ns": 40000, "memory_growth_bytes": 64}, 1000),
                 ("event: ns : Nanoseconds\nevents: ns\nsummary: 39", "", "", {"time_ns": 40}, 1),
                 ("events: Hits", "", "", {"samples": 40}, 1),
                 ("events: Wall-Ticks", "", "", {"wall_ticks": 40}, 1)]:

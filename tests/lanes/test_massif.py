@@ -53,6 +53,7 @@ class Captures(LaneScenario):
         self.refused(self.text.replace("B=4000", "B=4k"), "bad:24", "not a count")
         self.refused(self.text.replace(" n1: 80000", " n1: 90000"), "hold more")
         self.refused(self.text.replace("time_unit: B", "time_unit: s"), "time_unit")
+        self.refused(re.sub("desc:.*", "desc: xtree.produce_report", self.text), "--xtree-memory")
         self.refused_by_size(self.text, 1 << 30)
 
     def test_a_shell_is_not_passed_off_as_the_program(self):
