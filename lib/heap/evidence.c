@@ -1,6 +1,8 @@
 #include "lib/heap/evidence.h"
 
+#include <fcntl.h>
 #include <math.h>
+#include <string.h>
 
 #include "lib/base/units.h"
 #include "lib/proc/program.h"
@@ -26,6 +28,32 @@ static double numeric_fact(profrun_job *job, const char *key)
 	const char *text = job->fact(job, key);
 	double value;
 	return text && units_parse_real(text, &value, NULL) ? value : NAN;
+}
+
+/* Go's linker puts a note of its own at the start of the file: the type 4, then the name. */
+static bool is_go_program(const char *path)
+{
+	static const struct {
+		uint32_t type;
+		char name[4];
+	} note = { 4, "Go" };
+	char start[8192];
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	ssize_t length = fd < 0 ? -1 : pread(fd, start, sizeof start, 0);
+	return length > 0 && memmem(start, (size_t)length, &note, sizeof note);
+}
+
+/* With cgo, a few calls to malloc are seen, and would pass for the heap. */
+static bool check_language(profrun_job *job, const struct heap_evidence *seen)
+{
+	const char *program = seen->program ? seen->program : job->fact(job, "program");
+	if (!program || !is_go_program(program))
+		return true;
+	job->caveat(job, "allocator_traffic_unobserved",
+		    "%s is a Go program, whose heap does not come from malloc; for its size, see "
+		    "the timed runs' max_rss_bytes",
+		    program);
+	return false;
 }
 
 static bool check_linking(profrun_job *job, const struct heap_evidence *seen)
@@ -60,7 +88,7 @@ static void check_resident_set(profrun_job *job, const struct heap_evidence *see
 
 enum profrun_state heap_check_evidence(profrun_job *job, const struct heap_evidence *seen)
 {
-	if (!check_linking(job, seen))
+	if (!check_language(job, seen) || !check_linking(job, seen))
 		return PROFRUN_EVIDENCE_INVALID;
 
 	/* A peak says nothing of the total, unless it is 0. */

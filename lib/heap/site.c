@@ -143,6 +143,10 @@ static bool is_runtime_function(const char *name)
 bool heap_is_runtime_frame(const struct profrun_frame *frame)
 {
 	const char *name = frame->function ? frame->function : "", *file = frame->file;
+	/* Valgrind reads on past the end of some stacks, and gives what it finds as bare addresses.
+	 */
+	if (!frame->module && !file && str_starts(name, "0x"))
+		return true;
 	if (frame->module && is_runtime_module(frame->module))
 		return true;
 	if (!frame->module &&

@@ -11,6 +11,9 @@ static const struct {
 	[VALGRIND_GAVE_UP] = { "tool_aborted", "valgrind gave up",
 			       "its log has the details, and the option valgrind_args passes any "
 			       "flag that it asks for" },
+	[VALGRIND_LOST_SIGNAL] = { "tool_aborted", "callgrind could not follow a signal handler",
+				   "for a Go program, set GODEBUG=asyncpreemptoff=1; for another, "
+				   "use the perf lane" },
 	[VALGRIND_ABORTED_PROGRAM] = { "tool_aborted", "valgrind aborted the program",
 				       "avoid that call, or use the memory lane" },
 	[VALGRIND_SANITIZER] = { "sanitizer_build", "a sanitizer's build cannot run under valgrind",

@@ -25,6 +25,8 @@ static const struct {
 	{ "Shadow memory range interleaves", VALGRIND_SANITIZER },
 	{ "Program aborting because of", VALGRIND_ABORTED_PROGRAM },
 	{ "should throw an exception, but Valgrind", VALGRIND_ABORTED_PROGRAM },
+	{ "(vgCallgrind_post_signal): Assertion", VALGRIND_LOST_SIGNAL },
+	{ "): Assertion '", VALGRIND_GAVE_UP },
 	{ "the 'impossible' happened", VALGRIND_GAVE_UP },
 	{ "Valgrind's memory management: out of memory", VALGRIND_GAVE_UP },
 	{ "Valgrind cannot continue", VALGRIND_GAVE_UP },

@@ -110,12 +110,12 @@ static const struct {
 	[INHERITED] = { "cannot be told from its parent", "forked_children",
 			"was forked where the lane could not tell its figures from its parent's",
 			"link it dynamically, and start children by libc's fork or posix_spawn" },
-	[NO_FIGURES] = { "left no figures", "processes_unmeasured", "left no figures",
+	[NO_FIGURES] = { "left no figures", "processes_unmeasured",
+			 "had a process that left no figures",
 			 "have the workload wait for every process, end none by SIGKILL, and let "
 			 "valgrind follow them all" },
 	[STATIC] = { "linked statically, so not seen", "static_binary",
-		     "is linked statically, so its calls to libc cannot be seen",
-		     "link it dynamically" },
+		     "is linked statically, which hides its calls to libc", "link it dynamically" },
 };
 
 static enum gap find_gap(profrun_job *job, const struct valgrind_tool *tool,
@@ -199,7 +199,7 @@ enum profrun_state valgrind_tree_finish(profrun_job *job, const struct valgrind_
 	for (enum gap gap = NO_GAP; gap < GAP_COUNT; gap++)
 		if (examples[gap] && gaps[gap].kind)
 			job->caveat(job, gaps[gap].kind,
-				    "`%.200s` %s, and the figures leave it out (see the table "
+				    "`%.200s` %s, so the totals are partial (see the table "
 				    "`processes`); %s",
 				    describe(examples[gap]), gaps[gap].cause, gaps[gap].remedy);
 	/* The shell must not stand in for a program that could not be seen. */

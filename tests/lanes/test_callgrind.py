@@ -76,6 +76,11 @@ class Captures(LaneScenario):
         self.assertEqual(values(self.analyze("callgrind.log")), {"instructions": 49972})
         self.assertEqual(values(self.analyze("cachegrind.log")), {"instructions": 50431})
 
+    def test_the_assertion_that_go_trips_has_its_remedy(self):
+        log = (CAPTURES / "callgrind.log").read_text()
+        self.refused(log + "Callgrind: threads.c:247 (vgCallgrind_post_signal): Assertion "
+                     "'sigNum == vgCallgrind_current_state.sig' failed.\n", "asyncpreemptoff=1")
+
     def test_bad_files_are_refused(self):
         self.refused("", "bad:1", "events:")
         self.refused(self.text[:self.text.index("fn=(186)\n")], "cut short")

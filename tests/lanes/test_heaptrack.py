@@ -185,6 +185,8 @@ class Live(LaneScenario):
         run = self.workload(command=[awkward("cxx_new")], env={"LD_PRELOAD": library})
         capture = self.expect_partial(run, "allocator_traffic_partly_observed")
         self.assertIn("operator new", capture["caveat_message"])
+        self.expect(self.workload(command=[sample()], env={"LD_PRELOAD": library}),
+                    "summary_written")
 
     def test_an_asan_build(self):
         run = self.live(build("awkward/abrupt_end.c", *FLAGS, "-fsanitize=address"), status=1)

@@ -1,5 +1,8 @@
 """The valgrind lanes on workloads of several processes, and under other environments."""
-from support import build, caveat_kinds, need
+import os
+import subprocess
+
+from support import BUILD, build, caveat_kinds, need
 from support.heap import FLAGS, LaneScenario, by_leaf, flags, sites
 
 WAYS = ["fork", "orphan", "spawn", "system", "exec", "thread"]
@@ -88,3 +91,16 @@ class Tree(LaneScenario):
         self.assertEqual(few[0], many[0])
         # Each variable would otherwise add about 1,800.
         self.assertAlmostEqual(many[1], few[1], delta=60 * 250)
+
+    def test_a_go_program(self):
+        source = self.write("app.go", "package main\n//go:noinline\nfunc coldStart() {}\n"
+                            "func main() { coldStart() }\n")
+        subprocess.run([need("go"), "build", source], cwd=self.dir, check=True,
+                       env={**os.environ, "GOCACHE": str(BUILD / "tests/built/go-cache"),
+                            "HOME": str(self.dir)})
+        run = self.run_with("--runs", 0, "-l", "callgrind,dhat", "--", "./app",
+                            env={"GODEBUG": "asyncpreemptoff=1"})
+        self.assertIn("main.coldStart", by_leaf(run.stacks("callgrind"), "instructions"))
+        self.assertEqual(caveat_kinds(run.capture("callgrind")), ["counts_may_vary"])
+        self.assertEqual(run.capture("dhat")["state"], "evidence_invalid")
+        self.assertIn("a Go program", run.capture("dhat")["caveat_message"])

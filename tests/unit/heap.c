@@ -116,6 +116,7 @@ TEST(frames_of_the_standard_libraries_are_not_sites)
 		{ "0x49037b9 in libstdc++.so.6", NULL, "/usr/lib/libstdc++.so.6" },
 		{ "parse_branch", "posix/./posix/regcomp.c" },
 		{ "strdup", "strdup.c" },
+		{ "0x1ffeffcf92" },
 		{ "getline", "/usr/include/x86_64-linux-gnu/bits/stdio.h", "/app" },
 		{ "with_capacity<u8>", "/rustc/5980/library/alloc/src/vec/mod.rs" },
 		{ "alloc::raw_vec::RawVec<T,A>::grow_one", NULL, "/app" },

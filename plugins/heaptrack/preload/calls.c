@@ -1,5 +1,6 @@
 /* The calls to the allocator and the loader that heaptrack would get wrong. */
 #include <dlfcn.h>
+#include <stdatomic.h>
 
 #include "plugins/heaptrack/preload/shim.h"
 
@@ -69,6 +70,46 @@ WRAP(void *, pvalloc, (size_t size))
 	if (block)
 		heaptrack_malloc(block, size);
 	return block;
+}
+
+/* jemalloc, tcmalloc and mimalloc define operator new, and do not call malloc from it. */
+static atomic_bool new_is_unseen;
+
+#define WRAP_NEW(name, parameters, arguments) \
+	WRAP(void *, name, parameters) \
+	{ \
+		if (new_is_unseen && !is_in_heaptrack(__builtin_return_address(0)) && \
+		    atomic_exchange(&new_is_unseen, false)) \
+			note(NOTE_OWN_NEW); \
+		JUMP NEXT(name) arguments; \
+	}
+
+/* Each of new and new[] is plain, aligned, nothrow, or both. */
+#define WRAP_NEWS(stem) \
+	WRAP_NEW(stem, (size_t size), (size)) \
+	WRAP_NEW(stem##St11align_val_t, (size_t size, size_t alignment), (size, alignment)) \
+	WRAP_NEW(stem##RKSt9nothrow_t, (size_t size, void *tag), (size, tag)) \
+	WRAP_NEW(stem##St11align_val_tRKSt9nothrow_t, (size_t size, size_t alignment, void *tag), \
+		 (size, alignment, tag))
+
+#if SIZE_MAX > UINT32_MAX
+#define PLAIN_NEW "_Znwm"
+WRAP_NEWS(_Znwm)
+WRAP_NEWS(_Znam)
+#else
+#define PLAIN_NEW "_Znwj"
+WRAP_NEWS(_Znwj)
+WRAP_NEWS(_Znaj)
+#endif
+
+void watch_operator_new(void)
+{
+	void *real_new, *real_malloc;
+	Dl_info of_new, of_malloc;
+	profrun_find_past_heaptrack(PLAIN_NEW, &real_new);
+	profrun_find_past_heaptrack("malloc", &real_malloc);
+	new_is_unseen = dladdr(real_new, &of_new) && dladdr(real_malloc, &of_malloc) &&
+			of_new.dli_fbase == of_malloc.dli_fbase;
 }
 
 /* Through heaptrack's dlopen, the search would use heaptrack's RUNPATH, and RTLD_DEEPBIND be

@@ -1,5 +1,4 @@
 /* The notes, and those of them that are made at the start and at the exit. */
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -33,16 +32,6 @@ void note(const char *line)
 	errno = saved;
 }
 
-/* jemalloc, tcmalloc and mimalloc define it, and do not call malloc from it. */
-static bool allocator_has_own_new(void)
-{
-	void *real_malloc;
-	Dl_info of_new, of_malloc;
-	profrun_find_past_heaptrack("malloc", &real_malloc);
-	return dladdr(dlsym(RTLD_DEFAULT, sizeof(size_t) == 8 ? "_Znwm" : "_Znwj"), &of_new) &&
-	       dladdr(real_malloc, &of_malloc) && of_new.dli_fbase == of_malloc.dli_fbase;
-}
-
 __attribute__((constructor)) static void start(void)
 {
 	wrap_find_all();
@@ -54,8 +43,7 @@ __attribute__((constructor)) static void start(void)
 	recorded_pid = getpid();
 	note(NOTE_STARTED);
 	note_all_modules();
-	if (allocator_has_own_new())
-		note(NOTE_OWN_NEW);
+	watch_operator_new();
 }
 
 /* However they were made, children were waited for, or are still to be, or left no trace. */

@@ -32,6 +32,9 @@ FROM_ELSEWHERE void profrun_find_past_heaptrack(const char *name, void **functio
 void note(const char *line);
 bool notes_are_open(void);
 
+/* From now on, notes the first use of an operator new that heaptrack does not see. */
+void watch_operator_new(void);
+
 bool is_in_heaptrack(const void *address);
 bool is_in_loader(const void *address);
 void note_all_modules(void);
