@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-#include "lib/perfevent/event.h"
 #include "lib/proc/tree.h"
 
 #define WAKING_FORMAT "events/sched/sched_waking/format"
@@ -47,7 +46,7 @@ static bool describe_event(struct wakings *wakings)
 	attr->exclude_kernel = 0;
 	attr->sample_period = 1;
 	attr->sample_type |= PERF_SAMPLE_RAW;
-	return wakings->woken_at && perfevent_probe(attr) == 0;
+	return wakings->woken_at;
 }
 
 /* The tracepoint's data has the ids of the outermost PID namespace, whose inode is fixed. */
