@@ -2,7 +2,7 @@
 
 #include "core/against/against.h"
 #include "core/cli/catalog_flags.h"
-#include "core/cli/run.h"
+#include "core/cli/run_catalog.h"
 #include "core/process/interrupt.h"
 
 static int load_and_run(const struct cli_args *args, struct against *against)

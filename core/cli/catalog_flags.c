@@ -1,6 +1,6 @@
 #include "core/cli/catalog_flags.h"
 
-#include "core/cli/conclude.h"
+#include "core/cli/gate_flag.h"
 #include "lib/base/file.h"
 
 const struct cli_flag catalog_flags[] = {
@@ -59,7 +59,7 @@ struct catalog *catalog_flags_load(const struct cli_args *args, struct lane_regi
 	AUTO_FREE char *all_lanes = lanes.count ? strlist_join(&lanes, ",") : NULL;
 	AUTO_STRLIST struct strlist gates = { 0 };
 	AUTO_ERROR struct error error = { 0 };
-	bool has_gate = conclude_gate(args, &gates, &error) != NULL;
+	bool has_gate = gate_flag_read(args, &gates, &error) != NULL;
 	if (error.message) {
 		cli_log(LOG_LEVEL_ERROR, "%s", error.message);
 		return NULL;

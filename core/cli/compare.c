@@ -3,7 +3,8 @@
 
 #include "core/cli/catalog_flags.h"
 #include "core/cli/conclude.h"
-#include "core/cli/run.h"
+#include "core/cli/gate_flag.h"
+#include "core/cli/run_catalog.h"
 #include "core/cli/show.h"
 #include "core/compare/two_runs.h"
 #include "core/view/terminal/comparison.h"
@@ -111,7 +112,7 @@ static int compare_stored(const struct cli_args *args)
 	cli_values(args, "workload", &selection.workloads);
 	AUTO_STRLIST struct strlist gate = { 0 };
 	AUTO_TWO_RUNS struct two_runs runs = {
-		.gate = conclude_gate(args, &gate, &error),
+		.gate = gate_flag_read(args, &gate, &error),
 		.trusts_unpaired = cli_has(args, "gate-unpaired"),
 		.wanted = selection.workloads.count ? is_selected : NULL,
 		.context = &selection,

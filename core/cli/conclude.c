@@ -4,21 +4,6 @@
 #include "core/view/report/report.h"
 #include "lib/base/file.h"
 
-const struct strlist *conclude_gate(const struct cli_args *args, struct strlist *names,
-				    struct error *error)
-{
-	AUTO_STRLIST struct strlist given = { 0 };
-	cli_values(args, "gate", &given);
-	EACH(value, given)
-		strlist_add_split(names, *value, ',');
-	bool is_none = strlist_contains(names, "none");
-	if (given.count && (!names->count || (is_none && names->count > 1)))
-		error_format(error, "--gate: give metrics with commas between them, or none alone");
-	if (is_none)
-		strlist_free(names);
-	return given.count ? names : NULL;
-}
-
 int conclude_status(const struct cli_args *args, const struct run_outcome *outcome)
 {
 	const struct comparison_totals *totals = &outcome->totals;

@@ -5,16 +5,6 @@
 #include "core/cli/cli.h"
 #include "core/compare/comparison.h"
 
-#define GATE_FLAG \
-	{ \
-		"gate", 0, "METRIC,...", \
-			"only these can fail a comparison; --gate none only looks" \
-	}
-
-/* Gives `names`, filled in from --gate and empty for none; or NULL without the flag. A bad value
- * sets the error. */
-const struct strlist *conclude_gate(const struct cli_args *args, struct strlist *names,
-				    struct error *error);
 /* For a run that has been judged: writes its page, prints its results, and gives the exit status.
  */
 int conclude_run(const struct cli_args *args, const char *directory,

@@ -1,5 +1,6 @@
 #include "core/shard/merge.h"
 #include "core/cli/conclude.h"
+#include "core/cli/gate_flag.h"
 #include "core/compare/one_run.h"
 
 static int merge_runs(const struct cli_args *args)
@@ -14,7 +15,7 @@ static int merge_runs(const struct cli_args *args)
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_STORE struct store store = { 0 };
 	AUTO_STRLIST struct strlist names = { 0 };
-	const struct strlist *gate = conclude_gate(args, &names, &error);
+	const struct strlist *gate = gate_flag_read(args, &names, &error);
 	if (error.message)
 		return cli_fail(EXIT_USAGE, "%s", error.message);
 	struct merge *merge = merge_open(&paths, NULL, &error);

@@ -1,6 +1,6 @@
 /* Running a catalog, for every command that does. */
-#ifndef CORE_CLI_RUN_H
-#define CORE_CLI_RUN_H
+#ifndef CORE_CLI_RUN_CATALOG_H
+#define CORE_CLI_RUN_CATALOG_H
 
 #include "core/against/against.h"
 #include "core/cli/cli.h"
