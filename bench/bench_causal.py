@@ -46,6 +46,12 @@ CASES = [Case(f"two_paths-{wait}", "two_paths.c", ("-w", wait), {"A": "-a", "B":
 PIPELINE = Case("pipeline", "pipeline.c", (), {"PRODUCE": "-p", "DECODE": "-d", "STORE": "-s"},
                 SPEEDUPS, 21, runs=5)
 CASES.append(PIPELINE)
+ONE_RUN = "duration=1ms", "experiment_time=25ms"
+TRAPS = {"paced": (350, *ONE_RUN, "speedup=50%"), "napping": (350, *ONE_RUN, "speedup=50%"),
+         "queue": (1000, *ONE_RUN, "speedup=100%"), "late": (400, *ONE_RUN, "speedup=100%"),
+         "setup": (400, *ONE_RUN),
+         **{name: (25, "duration=1s", "speedup=100%")
+            for name in ("cancelled", "signalled", "forked")}}
 
 
 def marks(case: Case) -> dict[str, str]:
@@ -126,8 +132,33 @@ def measure_coz(case: Case, folder: Path) -> dict[str, Any]:
     return {"seconds": seconds, "curves": coz_curves(case, folder / "profile.coz")}
 
 
+def measure_traps(folder: Path) -> dict[str, Any]:
+    """Programs on which a gain is easily wrong: the largest gain, and the caveats, of each."""
+    program = compile_workload("causal_traps.c", folder)
+    found = {}
+    for name, (units, *settings) in TRAPS.items():
+        timed([PROFRUN, "-o", folder / name, "--runs", 0, "-l", "causal",
+               *(f"--set=causal.{setting}" for setting in settings), "--", program, name, units])
+        (path,) = folder.glob(f"{name}/workloads/*/causal.summary.json")
+        summary = json.loads(path.read_text())
+        curves = summary["series"]["speedup"]["curves"].values()
+        found[name] = {"gain": 100 * max(curve[-1][1] for curve in curves),
+                       "caveats": [caveat["kind"] for caveat in summary["caveats"]]}
+    return found
+
+
+def report_traps(found: dict[str, Any]) -> None:
+    for name in "late", "cancelled", "signalled", "forked":
+        goal(f"{name}, gain from removing all the work", found[name]["gain"], at_least=75, unit="%")
+    wanted = {"paced": "outside_pacing", "queue": "unsettled_queue", "setup": "untried_phase"}
+    for name, kind in wanted.items():
+        goal(f"{name}, caveats {kind}", found[name]["caveats"].count(kind), at_least=1)
+    goal("napping, caveats outside_pacing", found["napping"]["caveats"].count("outside_pacing"),
+         at_most=0)
+
+
 def pieces() -> dict[str, Callable[[Path], Any]]:
-    found: dict[str, Callable[[Path], Any]] = {}
+    found: dict[str, Callable[[Path], Any]] = {"traps": measure_traps}
     for case in CASES:
         found[f"{case.name}.truth"] = partial(measure_truth, case)
         for i in range(case.runs):
@@ -196,6 +227,7 @@ def report_case(folder: Path, case: Case) -> list[bool]:
 
 
 def report(folder: Path) -> None:
+    report_traps(result(folder, "traps"))
     held = [holds for case in CASES for holds in report_case(folder, case)]
     goal("points with an interval", len(held), at_least=100)
     goal("intervals that hold the truth", 100 * statistics.mean(held), at_least=90, unit="%")

@@ -49,7 +49,8 @@ static bool explain_missing_samples(profrun_job *job, const struct causal_profil
 		job->caveat(job, why_not_loaded(job),
 			    "the program did not load the causal runtime. It must be linked "
 			    "dynamically, not be setuid, and keep LD_PRELOAD and PROFRUN_* in "
-			    "its environment.");
+			    "its environment. For one that cannot, such as a Go program, use the "
+			    "perf lane.");
 	else if (line_samples(job, profile) > 0)
 		return false;
 	else if (causal_profile_samples(profile) > 0)
