@@ -12,7 +12,6 @@
 
 #include "core/lane/registry.h"
 #include "core/record/planned.h"
-#include "lib/base/json.h"
 
 enum { RUNS_UNSET = -1, DEFAULT_RUNS = 10 };
 
@@ -163,6 +162,5 @@ void launch_free(struct launch *launch);
  * `params`; durations as KEY_ns. It holds nothing that depends on the host, the run's folder or the
  * place of the checkout, so two of them are equal exactly when they ask for the same. */
 void workload_plan(const struct workload *workload, struct planned_workload *planned);
-json_object *workload_to_json(const struct workload *workload);
 
 #endif

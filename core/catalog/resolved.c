@@ -107,7 +107,7 @@ static void add_measuring(json_object *object, const struct workload_spec *spec)
 	json_set_int(object, "lane_runs", spec->lane_runs);
 }
 
-json_object *workload_to_json(const struct workload *workload)
+static json_object *workload_to_json(const struct workload *workload)
 {
 	const struct workload_spec *spec = workload->spec;
 	json_object *object = json_object_new_object();

@@ -111,6 +111,44 @@ static bool names_whole_lane(struct entry *entry, const char *name, struct place
 	return true;
 }
 
+static char *suggest_metric(const struct lane *lane, const char *typed)
+{
+	AUTO_STRLIST struct strlist names = { 0 };
+	for (size_t i = 0; i < lane->metric_count; i++)
+		strlist_add(&names, lane->metrics[i].name);
+	/* A slip in "parse.p99" is in its last part, which is all that "*.p99_ns" spells out. */
+	AUTO_FREE char *pattern = xasprintf("*%s", strrchr(typed, '.') ? strrchr(typed, '.') : "");
+	const char *nearest = str_nearest(typed, strlist_words(&names));
+	if (!nearest && pattern[1])
+		nearest = str_nearest(pattern, strlist_words(&names));
+	if (nearest)
+		return xasprintf("did you mean '%s.%s'?", lane->name, nearest);
+	return xasprintf("`profrun lanes %s` lists those that it has", lane->name);
+}
+
+/* A gate that is wrong here would cost a whole run, or pass for ever. */
+static void check_declared(struct entry *entry, const struct lane *lane, const char *metric,
+			   struct place at)
+{
+	struct problems *problems = &entry->loader->problems;
+	const struct lane_metric *declared = lane_find_metric(lane, metric);
+	bool is_gate = str_ends(entry->key, "gate");
+	if (declared && is_gate && better_direction(declared->better) == PROFRUN_NEUTRAL)
+		problem_error(problems, at,
+			      "%s: %s.%.80s is neither better higher nor lower, so it could never "
+			      "fail; give it a budget instead",
+			      entry->key, lane->name, metric);
+	if (declared || !lane->declares_metrics)
+		return;
+	AUTO_FREE char *advice = suggest_metric(lane, metric);
+	AUTO_FREE char *message = xasprintf("%s: the lane '%s' has no metric '%.80s'; %s",
+					    entry->key, lane->name, metric, advice);
+	if (is_gate)
+		problem_error(problems, at, "%s", message);
+	else
+		problem_warning(problems, at, "%s", message);
+}
+
 /* The metric as records spell it. */
 static char *check_metric(struct entry *entry, const char *name, struct place at)
 {
@@ -121,6 +159,8 @@ static char *check_metric(struct entry *entry, const char *name, struct place at
 	if (dot) {
 		AUTO_FREE char *prefix = xstrndup(name, (size_t)(dot - name));
 		const struct lane *lane = check_lane(entry, prefix, at);
+		if (lane && !pairs_get(&entry->spec->better, name))
+			check_declared(entry, lane, dot + 1, at);
 		return lane ? xasprintf("%s%s", lane->name, dot) : xstrdup(name);
 	}
 	const char *meant =

@@ -7,13 +7,15 @@ static const struct format {
 	const char *name;
 	export_profile_function *write_profile;
 	export_run_function *write_run;
-	bool binary, only_times;
+	bool binary, only_times, wants_timeline;
 } formats[] = {
 	{ "folded", export_folded },
 	{ "svg", export_svg },
 	{ "pprof", export_pprof, .binary = true },
 	{ "speedscope", export_speedscope },
 	{ "callgrind", export_callgrind },
+	{ "chrome", export_chrome, .wants_timeline = true },
+	{ "firefox", export_firefox, .wants_timeline = true },
 	{ "markdown", .write_run = export_markdown },
 	{ "junit", .write_run = export_junit },
 	{ "csv", .write_run = export_csv },
@@ -52,6 +54,10 @@ static bool check_usage(const struct cli_args *args, const struct format *format
 		return error_set(error,
 				 "--process and --thread choose among stacks, and %s holds none",
 				 format->name);
+	if (format->wants_timeline && cli_has(args, "value"))
+		return error_set(error,
+				 "--value chooses a profile's column, and %s holds a timeline",
+				 format->name);
 	if (format->only_times && cli_has(args, "lane"))
 		return error_set(error,
 				 "-l chooses a lane, and %s holds no lane's figures; csv does",
@@ -76,8 +82,8 @@ static bool write_export(const struct cli_args *args, const struct format *forma
 	}
 	CLEANUP(choice_free) struct chosen_profile chosen = { 0 };
 	const struct profile_request request = { cli_value(args, "profile"),
-						 cli_value(args, "value"),
-						 show_label_filter(args) };
+						 cli_value(args, "value"), show_label_filter(args),
+						 format->wants_timeline };
 	if (!choice_make(&chosen, run, selection, &request, error) ||
 	    !format->write_profile(stdout, &chosen, error))
 		return false;
@@ -104,13 +110,14 @@ static const struct cli_flag flags[] = {
 	{ "workload", 'w', "GLOB", "only these workloads; may be repeated" },
 	{ "variant", 0, "NAME", "only this variant" },
 	{ "lane", 'l', "LANE", "only this lane" },
-	{ "profile", 0, "NAME", "which profile, if the lane has several" },
+	{ "profile", 0, "NAME", "which profile or timeline, if the lane has several" },
 	{ "value", 0, "COLUMN", "which of the profile's columns; the first by default" },
 	{ NULL },
 };
 
 CLI_COMMAND(.name = "export", .rank = 80,
 	    .usage = "export RUN --format folded|svg|pprof|speedscope|callgrind [OPTION...]\n"
+		     "export RUN --format chrome|firefox [OPTION...]\n"
 		     "export RUN --format markdown|junit|csv|gbench|hyperfine [OPTION...]",
 	    .summary = "Write a stored run to stdout in another tool's format.", .flags = flags,
 	    .more_flags = show_label_flags, .run = run_export)

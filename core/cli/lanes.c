@@ -129,6 +129,25 @@ static void print_findings(const struct listed_lane *entry, int indent)
 		print_line("%*s%s", indent, "", caveat->message);
 }
 
+static void print_metrics(const struct lane *lane)
+{
+	static const char *const directions[] = { [PROFRUN_NEUTRAL] = "neutral",
+						  [PROFRUN_LOWER] = "lower is better",
+						  [PROFRUN_HIGHER] = "higher is better" };
+	int name_width = 0;
+	for (size_t i = 0; i < lane->metric_count; i++)
+		name_width = wider(name_width, lane->metrics[i].name);
+	if (lane->metric_count)
+		print_line("  metrics");
+	for (const struct lane_metric *metric = lane->metrics;
+	     metric && metric < lane->metrics + lane->metric_count; metric++)
+		print_line("    %-*s  %-8s  %s%s", name_width, metric->name, metric->unit,
+			   directions[better_direction(metric->better)],
+			   metric->better & (PROFRUN_EXACT | PROFRUN_GATED)
+				   ? "; in the default gate"
+				   : "");
+}
+
 static void print_in_full(const struct listed_lane *entry)
 {
 	const struct lane *lane = entry->lane;
@@ -142,6 +161,7 @@ static void print_in_full(const struct listed_lane *entry)
 	print_findings(entry, 10);
 	print_line("  options");
 	lanes_print_options(lane, 4);
+	print_metrics(lane);
 }
 
 static void print_overview(const struct lane_listing *listing)
@@ -164,8 +184,9 @@ static void print_overview(const struct lane_listing *listing)
 	}
 	EACH(file, listing->unloadable)
 		print_line("cannot load %s: %s", file->path, file->problem);
-	cli_log(LOG_LEVEL_INFO, listing->count ? "`profrun lanes LANE` explains a lane's options."
-					       : "No lane was found; --lane-path adds a folder.");
+	cli_log(LOG_LEVEL_INFO,
+		listing->count ? "`profrun lanes LANE` explains a lane's options and metrics."
+			       : "No lane was found; --lane-path adds a folder.");
 }
 
 static int list(const struct cli_args *args, struct lane_registry *registry)
@@ -208,9 +229,9 @@ static int run(const struct cli_args *args)
 
 static const struct cli_flag flags[] = {
 	{ "verify", 0, "FILE.so",
-	  "check a lane: its exports, options, and how it takes bad captures" },
+	  "check a lane: how it runs a workload, and how it takes bad captures" },
 	{ "set", 0, "LANE.OPTION=VALUE", "with --verify: set one of its options" },
-	{ "sample", 0, "FILE", "with --verify: use this capture, and run nothing" },
+	{ "sample", 0, "PATH", "with --verify: use this file or folder, and run nothing" },
 	{ NULL },
 };
 

@@ -14,6 +14,16 @@ static json_object *describe_option(const struct lane_option *option)
 	return object;
 }
 
+static json_object *describe_metric(const struct lane_metric *metric)
+{
+	json_object *object = json_object_new_object();
+	json_set_string(object, "name", metric->name);
+	json_set_string(object, "unit", metric->unit);
+	json_set_string(object, "better", better_name(better_direction(metric->better)));
+	json_set_bool(object, "gated", metric->better & (PROFRUN_EXACT | PROFRUN_GATED));
+	return object;
+}
+
 static json_object *describe_lane(const struct listed_lane *entry)
 {
 	const struct lane *lane = entry->lane;
@@ -35,6 +45,9 @@ static json_object *describe_lane(const struct listed_lane *entry)
 	json_object *options = json_ensure_array(object, "options");
 	for (size_t i = 0; i < lane->option_count; i++)
 		json_push(options, describe_option(&lane->options[i]));
+	json_set(object, "metrics", lane->declares_metrics ? json_object_new_array() : NULL);
+	for (size_t i = 0; i < lane->metric_count; i++)
+		json_push(json_get(object, "metrics"), describe_metric(&lane->metrics[i]));
 	return object;
 }
 

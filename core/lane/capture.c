@@ -254,13 +254,6 @@ void capture_add_execution(struct capture *capture, const struct pairs *facts,
 	codec_copy(&execution_codec, execution_list_add(&capture->executions), execution);
 }
 
-void capture_executed(struct capture *capture, const struct pairs *facts, json_object *execution)
-{
-	pairs_set_all(ARRAY_ADD(capture->execution_facts, capture->execution_count), facts);
-	codec_read(&execution_codec, execution_list_add(&capture->executions), execution);
-	json_object_put(execution);
-}
-
 static void describe_options(const struct capture *capture, struct record_capture *described)
 {
 	EACH(given, capture->options) {
@@ -324,10 +317,4 @@ struct record_capture *capture_result(struct capture *capture, struct error *err
 	if (capture->prepared)
 		artifacts_remove_temporary(capture);
 	return store(capture, error) ? describe(capture) : NULL;
-}
-
-json_object *capture_finish(struct capture *capture, struct error *error)
-{
-	AUTO_RECORD_CAPTURE struct record_capture *result = capture_result(capture, error);
-	return result ? codec_write(&capture_codec, result) : NULL;
 }

@@ -12,7 +12,6 @@
 
 #include "core/lane/registry.h"
 #include "core/record/capture.h"
-#include "lib/base/json.h"
 
 /* Borrowed, and must outlive the capture. */
 struct capture_request {
@@ -65,7 +64,6 @@ void wrapped_command_free(struct wrapped_command *command);
  * record, which is copied. */
 void capture_add_execution(struct capture *capture, const struct pairs *facts,
 			   const struct record_execution *execution);
-void capture_executed(struct capture *capture, const struct pairs *facts, json_object *execution);
 /* A caveat from the core, such as workload_failed. */
 void capture_caveat(struct capture *capture, const char *kind, const char *message);
 /* Makes the state tool_failed with this reason first; summarize will not run. */
@@ -74,6 +72,5 @@ void capture_fail(struct capture *capture, const char *kind, const char *message
 /* Runs summarize if the state allows, writes LANE.summary.json whatever the state, and gives the
  * record's capture object, without `perturbation`. NULL only if files could not be stored. */
 struct record_capture *capture_result(struct capture *capture, struct error *error);
-json_object *capture_finish(struct capture *capture, struct error *error);
 
 #endif

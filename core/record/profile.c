@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/record/codec.h"
 #include "core/record/stored_run.h"
 #include "lib/base/huge_pages.h"
 #include "lib/heap/site.h"
@@ -358,13 +359,6 @@ struct profile *profile_read_leaves(const char *path, struct error *error)
 	return read_file(path, true, error);
 }
 
-char *profile_stored_path(const char *run_directory, const json_object *entry, struct error *error)
-{
-	struct summary_profile typed = { .path = (char *)json_get_string(entry, "path"),
-					 .size_bytes = json_get_int(entry, "size_bytes", 0) };
-	return summary_profile_path(run_directory, &typed, error);
-}
-
 struct profile *summary_profile_read(const char *run_directory, const struct summary_profile *entry,
 				     struct error *error)
 {
@@ -376,13 +370,6 @@ char *summary_profile_path(const char *run_directory, const struct summary_profi
 			   struct error *error)
 {
 	return stored_whole_path(run_directory, entry->path, entry->size_bytes, error);
-}
-
-struct profile *profile_read_stored(const char *run_directory, const json_object *entry,
-				    struct error *error)
-{
-	AUTO_FREE char *path = profile_stored_path(run_directory, entry, error);
-	return path ? profile_read(path, error) : NULL;
 }
 
 int64_t profile_total(const struct profile *profile, size_t column)

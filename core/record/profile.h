@@ -13,7 +13,6 @@
 
 #include "core/record/frame.h"
 #include "core/record/summary.h"
-#include "lib/base/json.h"
 
 struct profile_column {
 	char *name, *unit, *better;
@@ -63,10 +62,6 @@ static inline void cleanup_profile(struct profile **profile)
 
 /* The file that an entry of a summary's `profiles` names. One that was cut at the end of a line
  * would read as whole, so a file shorter than it was written is an error. */
-char *profile_stored_path(const char *run_directory, const json_object *entry, struct error *error);
-/* The profile in that file. */
-struct profile *profile_read_stored(const char *run_directory, const json_object *entry,
-				    struct error *error);
 char *summary_profile_path(const char *run_directory, const struct summary_profile *entry,
 			   struct error *error);
 struct profile *summary_profile_read(const char *run_directory, const struct summary_profile *entry,

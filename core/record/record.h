@@ -14,7 +14,6 @@
 
 #include "core/record/budget.h"
 #include "core/record/capture.h"
-#include "core/record/json_forms.h"
 #include "core/record/run.h"
 
 enum record_status {

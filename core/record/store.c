@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "core/record/codec.h"
 #include "core/record/stored_run.h"
 #include "lib/base/file.h"
 
@@ -87,8 +88,7 @@ static enum store_outcome take_lock(struct store *store, struct error *error)
 static enum store_outcome take_folder(struct store *store, const char *path, bool fresh,
 				      struct error *error)
 {
-	*store = (struct store){ realpath(path, NULL), xstrdup(path), json_object_new_object(), -1,
-				 -1 };
+	*store = (struct store){ realpath(path, NULL), xstrdup(path), -1, -1 };
 	if (!store->directory) {
 		error_format_errno(error, "%s", path);
 		return STORE_REFUSED;
@@ -143,7 +143,6 @@ void store_close(struct store *store)
 		cleanup_close(&store->results);
 		cleanup_close(&store->lock);
 	}
-	json_object_put(store->info);
 	run_info_clear(&store->run_info);
 	free(store->directory);
 	free(store->shown);
@@ -157,8 +156,10 @@ static void sync_path(int base, const char *path)
 		fsync(fd);
 }
 
-static void print_info(FILE *file, json_object *info, store_next_workload *next, void *context)
+static void print_info(FILE *file, const struct run_info *run_info, store_planned_line *next,
+		       void *context)
 {
+	AUTO_JSON json_object *info = codec_write(&run_info_codec, run_info);
 	fputs("{\n", file);
 	JSON_EACH_MEMBER(member, info) {
 		AUTO_JSON json_object *key = json_string(JSON_KEY(member));
@@ -166,23 +167,23 @@ static void print_info(FILE *file, json_object *info, store_next_workload *next,
 	}
 	fputs("  \"catalog\": {\"workloads\": [", file);
 	for (size_t position = 0;; position++) {
-		AUTO_JSON json_object *workload = next(position, context);
+		AUTO_FREE char *workload = next(position, context);
 		if (!workload)
 			break;
-		fprintf(file, "%s\n    %s", position ? "," : "", json_line(workload));
+		fprintf(file, "%s\n    %s", position ? "," : "", workload);
 	}
 	fputs("\n  ]}\n}\n", file);
 }
 
-bool store_write_info(struct store *store, store_next_workload *next, void *context,
-		      struct error *error)
+bool store_write_run(struct store *store, store_planned_line *next, void *context,
+		     struct error *error)
 {
 	AUTO_FREE char *path = path_join(store->directory, "run.json");
 	AUTO_FREE char *draft = xasprintf("%s.tmp", path);
 	FILE *file = fopen(draft, "we");
 	if (!file)
 		return error_errno(error, "cannot write %s", path);
-	print_info(file, store->info, next, context);
+	print_info(file, &store->run_info, next, context);
 	bool synced = fflush(file) == 0 && fdatasync(fileno(file)) == 0;
 	if (file_close(file, path, NULL) && synced && rename(draft, path) == 0) {
 		sync_path(AT_FDCWD, store->directory);
@@ -193,12 +194,11 @@ bool store_write_info(struct store *store, store_next_workload *next, void *cont
 	return false;
 }
 
-static void sync_artifacts(const struct store *store, const json_object *record)
+static void sync_artifacts(const struct store *store, const struct record *record)
 {
-	const char *root = json_get_string(record, "artifact_root");
-	if (!root || !json_length(json_get(record, "captures")))
+	if (!record->artifact_root || !record->captures.count)
 		return;
-	AUTO_FREE char *path = path_join(store->directory, root);
+	AUTO_FREE char *path = path_join(store->directory, record->artifact_root);
 	DIR *folder = opendir(path);
 	for (const struct dirent *entry; folder && (entry = readdir(folder));)
 		sync_path(dirfd(folder), entry->d_name);
@@ -207,16 +207,19 @@ static void sync_artifacts(const struct store *store, const json_object *record)
 }
 
 /* A record must not reach the disk before the files that it names. */
-static void prepare_lines(const struct store *store, json_object *records, struct text *lines)
+static void prepare_lines(const struct store *store, const struct record_list *records,
+			  struct text *lines)
 {
-	JSON_EACH(record, records) {
-		sync_artifacts(store, record);
-		text_add(lines, json_line(record));
+	EACH(record, *records) {
+		AUTO_FREE char *line = record_to_line(*record);
+		sync_artifacts(store, *record);
+		text_add(lines, line);
 		text_add(lines, "\n");
 	}
 }
 
-bool store_append(struct store *store, json_object *records, struct error *error)
+bool store_append_records(struct store *store, const struct record_list *records,
+			  struct error *error)
 {
 	AUTO_TEXT struct text lines = { 0 };
 	prepare_lines(store, records, &lines);
@@ -240,12 +243,11 @@ static char *parked_path(const struct store *store, size_t index)
 	return xasprintf("%s/" PARKED_FOLDER "/%zu.jsonl", store->directory, index);
 }
 
-bool store_park(struct store *store, json_object *records, struct error *error)
+bool store_park_records(struct store *store, const struct record_list *records, struct error *error)
 {
 	AUTO_TEXT struct text lines = { 0 };
 	prepare_lines(store, records, &lines);
-	AUTO_FREE char *path =
-		parked_path(store, (size_t)json_get_int(json_at(records, 0), "index", 0));
+	AUTO_FREE char *path = parked_path(store, (size_t)records->items[0]->index);
 	AUTO_FREE char *folder = path_directory(path);
 	if (!directory_make(folder, error) || !file_replace(path, lines.data, lines.length, error))
 		return false;
@@ -260,18 +262,20 @@ bool store_has_parked(const struct store *store, size_t index)
 	return file_exists(path);
 }
 
-json_object *store_unpark(struct store *store, size_t index, size_t count, struct error *error)
+bool store_unpark_records(struct store *store, size_t index, size_t count,
+			  struct record_list *records, struct error *error)
 {
 	AUTO_FREE char *path = parked_path(store, index);
-	AUTO_JSON json_object *records = stored_records_read(path, error);
-	if (records && json_length(records) != count)
+	if (stored_records_load(path, records, error) && records->count != count)
 		error_format(error,
 			     "%s: it has %zu records where %zu belong; delete it, and resume", path,
-			     json_length(records), count);
-	if (error->message || !store_append(store, records, error))
-		return NULL;
+			     records->count, count);
+	if (error->message || !store_append_records(store, records, error)) {
+		record_list_free(records);
+		return false;
+	}
 	unlink(path);
-	return STEAL(records);
+	return true;
 }
 
 void store_drop_parked(struct store *store)
@@ -292,55 +296,4 @@ char *store_artifact_root(size_t index, const char *label)
 		gap = !plain;
 	}
 	return text_take(&root);
-}
-
-struct planned_lines {
-	store_planned_line *next;
-	void *context;
-};
-
-static json_object *next_planned(size_t position, void *context)
-{
-	const struct planned_lines *lines = context;
-	AUTO_FREE char *line = lines->next(position, lines->context);
-	return line ? json_tokener_parse(line) : NULL;
-}
-
-bool store_write_run(struct store *store, store_planned_line *next, void *context,
-		     struct error *error)
-{
-	json_object_put(store->info);
-	store->info = codec_write(&run_info_codec, &store->run_info);
-	return store_write_info(store, next_planned, &(struct planned_lines){ next, context },
-				error);
-}
-
-static json_object *to_array(const struct record_list *records)
-{
-	json_object *array = json_object_new_array();
-	EACH(record, *records)
-		json_push(array, record_to_json(*record));
-	return array;
-}
-
-bool store_append_records(struct store *store, const struct record_list *records,
-			  struct error *error)
-{
-	AUTO_JSON json_object *array = to_array(records);
-	return store_append(store, array, error);
-}
-
-bool store_park_records(struct store *store, const struct record_list *records, struct error *error)
-{
-	AUTO_JSON json_object *array = to_array(records);
-	return store_park(store, array, error);
-}
-
-bool store_unpark_records(struct store *store, size_t index, size_t count,
-			  struct record_list *records, struct error *error)
-{
-	AUTO_JSON json_object *array = store_unpark(store, index, count, error);
-	JSON_EACH(json, array)
-		*ARRAY_ADD(records->items, records->count) = record_from_json(json);
-	return array != NULL;
 }

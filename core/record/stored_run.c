@@ -4,10 +4,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "core/record/codec.h"
 #include "lib/base/file.h"
 #include "lib/base/json_stream.h"
 
-enum { RECORD_LIMIT = 256 << 20, SUMMARY_LIMIT = 256 << 20, INFO_VALUE_LIMIT = 64 << 20 };
+enum { RECORD_LIMIT = 256 << 20, INFO_VALUE_LIMIT = 64 << 20 };
 enum { INFO_KEY_LIMIT = 256 };
 #define INFO_SIZE_LIMIT (UINT64_C(4) << 30)
 
@@ -15,19 +16,19 @@ static bool read_info(struct stored_run *run, const char *path, struct error *er
 {
 	struct json_stream *stream = json_stream_open(path, INFO_VALUE_LIMIT);
 	json_stream_limit_size(stream, INFO_SIZE_LIMIT);
-	run->info = json_object_new_object();
+	AUTO_JSON json_object *info = json_object_new_object();
 	json_stream_enter(stream, '{');
 	for (const char *key; (key = json_stream_key(stream));) {
-		if (json_object_object_length(run->info) == INFO_KEY_LIMIT)
+		if (json_object_object_length(info) == INFO_KEY_LIMIT)
 			json_stream_fail(stream, "more keys than the limit of %d", INFO_KEY_LIMIT);
 		else if (str_equal(key, "catalog"))
 			json_stream_skip(stream);
 		else
-			json_set(run->info, key, json_stream_value(stream));
+			json_set(info, key, json_stream_value(stream));
 	}
-	codec_read(&run_info_codec, &run->run_info, run->info);
+	codec_read(&run_info_codec, &run->run_info, info);
 	return json_stream_close(stream, error) &&
-	       record_check_schema(run->info, SCHEMA_RUN, path, error);
+	       record_check_schema(info, SCHEMA_RUN, path, error);
 }
 
 bool stored_run_open(struct stored_run *run, const char *path, struct error *error)
@@ -48,7 +49,6 @@ bool stored_run_open(struct stored_run *run, const char *path, struct error *err
 void stored_run_close(struct stored_run *run)
 {
 	lines_close(&run->lines);
-	json_object_put(run->info);
 	run_info_clear(&run->run_info);
 	free(run->results_path);
 	free(run->directory);
@@ -62,7 +62,7 @@ bool stored_run_rewind(struct stored_run *run, struct error *error)
 	return lines_open(&run->lines, run->results_path, RECORD_LIMIT, error);
 }
 
-json_object *stored_run_next(struct stored_run *run, struct error *error)
+struct record *stored_run_next_record(struct stored_run *run, struct error *error)
 {
 	struct lines *lines = &run->lines;
 	for (uint64_t start = lines->offset; lines_next(lines, error); start = lines->offset) {
@@ -81,23 +81,13 @@ json_object *stored_run_next(struct stored_run *run, struct error *error)
 			return NULL;
 		run->record_start = start;
 		run->record_end = lines->offset;
-		return STEAL(record);
+		return record_from_json(record);
 	}
 	return NULL;
 }
 
-json_object *stored_records_read(const char *path, struct error *error)
-{
-	AUTO_STORED_RUN struct stored_run file = { .results_path = xstrdup(path) };
-	AUTO_JSON json_object *records = json_object_new_array();
-	bool opened = stored_run_rewind(&file, error);
-	for (json_object *record; opened && (record = stored_run_next(&file, error));)
-		json_push(records, record);
-	return error->message ? NULL : STEAL(records);
-}
-
-json_object *stored_record_at(const char *run_directory, uint64_t start, uint64_t end,
-			      struct error *error)
+struct record *stored_record_reread(const char *run_directory, uint64_t start, uint64_t end,
+				    struct error *error)
 {
 	AUTO_FREE char *path = path_join(run_directory, "results.jsonl");
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -107,7 +97,7 @@ json_object *stored_record_at(const char *run_directory, uint64_t start, uint64_
 		error_format(error, "%s: changed while it was being read", path);
 		return NULL;
 	}
-	return json_parse(line, length, path, 1, error);
+	return record_from_line(line, length, path, 1, error);
 }
 
 /* Leaves the stream at the value of `wanted` in the object that comes next. */
@@ -121,21 +111,6 @@ static bool seek_member(struct json_stream *stream, const char *wanted)
 	return false;
 }
 
-bool stored_run_each_planned(const struct stored_run *run,
-			     bool (*visit)(json_object *workload, void *context), void *context,
-			     struct error *error)
-{
-	AUTO_FREE char *path = path_join(run->directory, "run.json");
-	struct json_stream *stream = json_stream_open(path, INFO_VALUE_LIMIT);
-	bool more = seek_member(stream, "catalog") && seek_member(stream, "workloads") &&
-		    json_stream_enter(stream, '[');
-	while (more && json_stream_item(stream)) {
-		AUTO_JSON json_object *workload = json_stream_value(stream);
-		more = workload && visit(workload, context);
-	}
-	return json_stream_close(stream, error);
-}
-
 char *stored_path(const char *run_directory, const char *relative, struct error *error)
 {
 	AUTO_FREE char *fenced = xasprintf("/%s/", relative ? relative : "");
@@ -146,23 +121,6 @@ char *stored_path(const char *run_directory, const char *relative, struct error 
 	return NULL;
 }
 
-json_object *stored_summary(const char *run_directory, const json_object *capture,
-			    struct error *error)
-{
-	AUTO_FREE char *path =
-		stored_path(run_directory, json_get_string(capture, "summary_path"), error);
-	AUTO_JSON json_object *summary = path ? json_read_file(path, SUMMARY_LIMIT, error) : NULL;
-	if (!summary || !record_check_schema(summary, SCHEMA_SUMMARY, path, error))
-		return NULL;
-	return STEAL(summary);
-}
-
-struct record *stored_run_next_record(struct stored_run *run, struct error *error)
-{
-	AUTO_JSON json_object *json = stored_run_next(run, error);
-	return json ? record_from_json(json) : NULL;
-}
-
 bool stored_records_load(const char *path, struct record_list *records, struct error *error)
 {
 	AUTO_STORED_RUN struct stored_run file = { .results_path = xstrdup(path) };
@@ -170,13 +128,6 @@ bool stored_records_load(const char *path, struct record_list *records, struct e
 	for (struct record *record; opened && (record = stored_run_next_record(&file, error));)
 		*ARRAY_ADD(records->items, records->count) = record;
 	return !error->message;
-}
-
-struct record *stored_record_reread(const char *run_directory, uint64_t start, uint64_t end,
-				    struct error *error)
-{
-	AUTO_JSON json_object *json = stored_record_at(run_directory, start, end, error);
-	return json ? record_from_json(json) : NULL;
 }
 
 bool stored_run_visit_planned(const struct stored_run *run,

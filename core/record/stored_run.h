@@ -10,7 +10,6 @@
 struct stored_run {
 	char *directory;
 	struct run_info run_info;
-	json_object *info; /* run.json without its `catalog`, which may be large */
 	bool torn; /* the last record was cut short by a crash, and was passed over */
 	uint64_t record_start, record_end; /* of the latest record, in results.jsonl */
 
@@ -25,22 +24,8 @@ void stored_run_close(struct stored_run *run); /* accepts a zeroed one */
 
 /* The next record, which the caller owns. NULL at the end, and at an error, which sets
  * error->message. A workload's variants are next to each other, the baseline first. */
-json_object *stored_run_next(struct stored_run *run, struct error *error);
-bool stored_run_rewind(struct stored_run *run, struct error *error);
-/* All the records of a small file like results.jsonl, as an array. */
-json_object *stored_records_read(const char *path, struct error *error);
-/* Reads again the record that had this record_start and record_end. */
-json_object *stored_record_at(const char *run_directory, uint64_t start, uint64_t end,
-			      struct error *error);
-
-/* Calls `visit` with each resolved workload of run.json's catalog, until it returns false. */
-bool stored_run_each_planned(const struct stored_run *run,
-			     bool (*visit)(json_object *workload, void *context), void *context,
-			     struct error *error);
-
-/* The next record, which the caller owns. NULL at the end, and at an error, which sets
- * error->message. A workload's variants are next to each other, the baseline first. */
 struct record *stored_run_next_record(struct stored_run *run, struct error *error);
+bool stored_run_rewind(struct stored_run *run, struct error *error);
 /* Adds all the records of a small file like results.jsonl. */
 bool stored_records_load(const char *path, struct record_list *records, struct error *error);
 /* Reads again the record that had this record_start and record_end. */
@@ -60,8 +45,5 @@ char *stored_path(const char *run_directory, const char *relative, struct error 
  * file shorter than `size_bytes` is an error. */
 char *stored_whole_path(const char *run_directory, const char *relative, int64_t size_bytes,
 			struct error *error);
-/* A capture's profrun.summary/v1 object, which the caller owns. */
-json_object *stored_summary(const char *run_directory, const json_object *capture,
-			    struct error *error);
 
 #endif

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "core/record/codec.h"
-#include "core/record/stored_run.h"
 #include "lib/base/compressed.h"
 #include "lib/base/file.h"
 
@@ -329,14 +328,6 @@ struct timeline *timeline_read(const char *path, struct error *error)
 		return STEAL(timeline);
 	error_format(error, "%s: its spans do not nest", path);
 	return NULL;
-}
-
-struct timeline *timeline_read_stored(const char *run_directory,
-				      const struct summary_timeline *entry, struct error *error)
-{
-	AUTO_FREE char *path =
-		stored_whole_path(run_directory, entry->path, entry->size_bytes, error);
-	return path ? timeline_read(path, error) : NULL;
 }
 
 void timeline_free(struct timeline *timeline)

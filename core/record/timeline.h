@@ -57,9 +57,6 @@ enum { TIMELINE_LINE_LIMIT = 16 << 20, TIMELINE_ITEM_LIMIT = 1 << 24 };
 
 /* Checks every number, and that the spans nest, so readers can trust the result. */
 struct timeline *timeline_read(const char *path, struct error *error);
-/* The file that a summary names. One that is shorter than it was written is an error. */
-struct timeline *timeline_read_stored(const char *run_directory,
-				      const struct summary_timeline *entry, struct error *error);
 bool timeline_write(const char *path, const struct timeline *timeline, struct error *error);
 void timeline_free(struct timeline *timeline); /* accepts NULL */
 

@@ -75,6 +75,42 @@ class Discovery(LaneScenario):
         self.install("probe")
         self.assertIn("did you mean 'probe'", self.profrun("lanes", "prboe", status=2).stderr)
 
+    def declaring(self):
+        self.install("careless", '-DDECLARED="steps","count",PROFRUN_LOWER|PROFRUN_GATED},'
+                                 '{"*.p99_ns","ns",PROFRUN_LOWER},{"threads","count",0')
+
+    def test_declared_metrics_are_listed(self):
+        self.declaring()
+        self.install("probe")
+        self.assertEqual(self.listing("careless")["lanes"][0]["metrics"], [
+            {"name": "steps", "unit": "count", "better": "lower", "gated": True},
+            {"name": "*.p99_ns", "unit": "ns", "better": "lower", "gated": False},
+            {"name": "threads", "unit": "count", "better": "neutral", "gated": False}])
+        self.assertIsNone(self.listing("probe")["lanes"][0]["metrics"])
+        self.assertRegex(self.profrun("lanes", "careless").stdout,
+                         r"steps +count +lower is better; in the default gate")
+
+    def test_check_catches_a_gate_that_is_mistyped_or_could_never_fail(self):
+        self.declaring()
+        self.install("probe")
+        for rule, status, said in [
+            ("gate: [careless.steps, careless.a.b.p99_ns, probe.anything]", 0, None),
+            ("budgets: {careless.threads: 4}", 0, None),
+            ("gate: [careless.stpes]", 2, r"c.yaml:5:12: .*did you mean 'careless.steps'"),
+            ("gate: [careless.parse.p99_n]", 2, r"did you mean 'careless.\*.p99_ns'"),
+            ("gate: [careless.wholly_other]", 2, "`profrun lanes careless` lists"),
+            ("gate: [careless.threads]", 2, "could never fail"),
+            ("budgets: {careless.stpes: 4}", 0, "has no metric 'stpes'"),
+            ("threshold: {careless.stpes: 4%}", 0, "has no metric 'stpes'"),
+        ]:
+            with self.subTest(rule):
+                self.write("c.yaml", "workloads:\n  - name: w\n    command: [echo]\n"
+                                     f"    lanes: [careless, probe]\n    {rule}\n")
+                stderr = self.profrun("check", "-c", "c.yaml", status=status).stderr
+                self.assertRegex(stderr, said or r"\A\Z")
+        self.assertIn("careless.steps", self.profrun(
+            "-l", "careless", "--gate", "careless.stpes", "--", "true", status=2).stderr)
+
     def test_options_and_the_fix_for_a_missing_tool(self):
         self.install("probe")
         (lane,) = self.listing("probe")["lanes"]

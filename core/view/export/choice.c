@@ -1,6 +1,7 @@
 #include "core/view/export/choice.h"
 
 #include "core/view/lane_results.h"
+#include "lib/base/units.h"
 
 enum { LISTED_LIMIT = 30 };
 
@@ -10,8 +11,15 @@ struct listing {
 	size_t count;
 };
 
+/* A profile or a timeline, as a summary names it. */
+struct stored_file {
+	const char *name, *path;
+	int64_t size_bytes;
+};
+
 struct search {
 	const char *directory, *wanted_name;
+	bool wants_timeline;
 	struct listing matching, otherwise_named, unusable;
 	struct chosen_profile *chosen; /* describes the first match */
 	char *label, *lane, *path;
@@ -38,12 +46,13 @@ static void listing_add(struct listing *listing, const char *line)
 }
 
 static void describe(struct search *search, const struct record *record,
-		     const struct record_capture *capture, const struct summary_profile *entry)
+		     const struct record_capture *capture, const struct stored_file *entry)
 {
 	struct chosen_profile *chosen = search->chosen;
 	char *label = search->label = label_of_record(record);
 	search->lane = xstrdup(capture->lane);
-	search->path = summary_profile_path(search->directory, entry, &search->path_error);
+	search->path = stored_whole_path(search->directory, entry->path, entry->size_bytes,
+					 &search->path_error);
 	chosen->title = xasprintf("%s: %s %s", label, capture->lane, entry->name);
 	chosen->command = xstrdup(record->command ? record->command : label);
 	chosen->program = xstrdup(record->argv.count ? record->argv.items[0] : label);
@@ -51,8 +60,8 @@ static void describe(struct search *search, const struct record *record,
 	caveat_groups_add_list(&chosen->caveats, label, capture->lane, &capture->caveats, false);
 }
 
-static void note_profile(struct search *search, const struct record *record,
-			 const struct record_capture *capture, const struct summary_profile *entry)
+static void note_file(struct search *search, const struct record *record,
+		      const struct record_capture *capture, const struct stored_file *entry)
 {
 	AUTO_TEXT struct text flags = { 0 };
 	selection_add_record_flags(&flags, record);
@@ -79,31 +88,43 @@ static bool search_capture(struct search *search, const struct record *record,
 		stored_lane_summary(search->directory, capture, error);
 	if (!summary)
 		return false;
-	EACH(entry, summary->profiles)
-		note_profile(search, record, capture, entry);
+	if (search->wants_timeline)
+		EACH(entry, summary->timelines)
+			note_file(search, record, capture,
+				  &(struct stored_file){ entry->name, entry->path,
+							 entry->size_bytes });
+	else
+		EACH(entry, summary->profiles)
+			note_file(search, record, capture,
+				  &(struct stored_file){ entry->name, entry->path,
+							 entry->size_bytes });
 	return true;
+}
+
+static const char *noun_of(const struct search *search)
+{
+	return search->wants_timeline ? "timeline" : "profile";
 }
 
 static bool check_only_one(const struct search *search, struct error *error)
 {
-	const char *directory = search->directory;
+	const char *directory = search->directory, *noun = noun_of(search);
 	if (search->matching.count == 1)
 		return true;
 	if (search->matching.count)
 		return error_set(
-			error,
-			"%s: this format takes one profile, and there are %zu; choose with:%s",
-			directory, search->matching.count, search->matching.lines.data);
+			error, "%s: this format takes one %s, and there are %zu; choose with:%s",
+			directory, noun, search->matching.count, search->matching.lines.data);
 	if (search->otherwise_named.count)
-		return error_set(error, "%s: no profile is named '%s'; choose with:%s", directory,
+		return error_set(error, "%s: no %s is named '%s'; choose with:%s", directory, noun,
 				 search->wanted_name, search->otherwise_named.lines.data);
 	if (search->unusable.count)
-		return error_set(error, "%s: there is no usable profile:%s", directory,
+		return error_set(error, "%s: there is no usable %s:%s", directory, noun,
 				 search->unusable.lines.data);
 	return error_set(error,
-			 "%s: there is no profile to export; run with a lane that records stacks "
+			 "%s: there is no %s to export; run with a lane that records %s "
 			 "(`profrun lanes` lists the lanes)",
-			 directory);
+			 directory, noun, search->wants_timeline ? "one" : "stacks");
 }
 
 static bool choose_column(struct chosen_profile *chosen, const char *wanted, struct error *error)
@@ -124,10 +145,10 @@ static void note_passed_over(struct chosen_profile *chosen, const struct search 
 {
 	if (search->unusable.count == 0)
 		return;
-	AUTO_FREE char *message = xasprintf(
-		"This is the only usable profile; name it with -w and -l if it is the one "
-		"you want. Passed over:%s",
-		search->unusable.lines.data);
+	AUTO_FREE char *message =
+		xasprintf("This is the only usable %s; name it with -w and -l if it is the one "
+			  "you want. Passed over:%s",
+			  noun_of(search), search->unusable.lines.data);
 	caveat_groups_add(&chosen->caveats, search->label, search->lane, "captures_passed_over",
 			  message);
 }
@@ -146,15 +167,47 @@ static void note_if_flat(struct chosen_profile *chosen)
 			"Read the self costs, or see whether the lane can record callers.");
 }
 
+static bool choose_tracks(struct chosen_profile *chosen, const struct label_filter *filter,
+			  struct label_choices *choices)
+{
+	const struct timeline *timeline = chosen->timeline;
+	bool *shown = chosen->shown_tracks = xcalloc(timeline->tracks.count, sizeof *shown);
+	bool any = !label_filter_is_set(filter);
+	EACH(track, timeline->tracks)
+		any |= *shown++ =
+			label_filter_matches(filter, track->process, track->thread, choices);
+	return any;
+}
+
 static bool apply_filter(struct chosen_profile *chosen, const struct label_filter *filter,
 			 struct error *error)
 {
 	AUTO_LABEL_CHOICES struct label_choices choices = { 0 };
-	if (!label_filter_apply(filter, chosen->profile, &choices))
+	if (chosen->timeline ? !choose_tracks(chosen, filter, &choices)
+			     : !label_filter_apply(filter, chosen->profile, &choices))
 		return label_filter_refuse(filter, &choices, chosen->title, error);
 	AUTO_FREE char *whole = chosen->title, *part = label_filter_words(filter);
 	chosen->title = xasprintf("%s%s", whole, part);
 	return true;
+}
+
+/* A viewer would count and add up what is left as if it were all. */
+static void note_if_thinned(struct chosen_profile *chosen, const struct search *search)
+{
+	const struct timeline *timeline = chosen->timeline;
+	if (!timeline->left_out)
+		return;
+	AUTO_TEXT struct text message = { 0 };
+	text_addf(&message, "The timeline was thinned evenly, and %s events are left out.",
+		  units_format((double)timeline->left_out, NULL).text);
+	if (timeline->whole_from_ns)
+		text_addf(&message, " Every span of %s or more is there.",
+			  units_format((double)timeline->whole_from_ns, "ns").text);
+	text_add(&message, " Take counts and sums from `profrun show`, which has them all.");
+	caveat_groups_add(&chosen->caveats, search->label, search->lane, "timeline_thinned",
+			  message.data);
+	AUTO_FREE char *whole = chosen->title;
+	chosen->title = xasprintf("%s (thinned)", whole);
 }
 
 /* Most formats have no other place for it. */
@@ -171,7 +224,8 @@ bool choice_make(struct chosen_profile *chosen, struct stored_run *run,
 		 struct error *error)
 {
 	CLEANUP(search_free)
-	struct search search = { run->directory, request->name, .chosen = chosen };
+	struct search search = { run->directory, request->name, request->wants_timeline,
+				 .chosen = chosen };
 	EACH_SELECTED(record, selection, run, error)
 		EACH(capture, record->captures)
 			if (selection_has_lane(selection, capture->lane) &&
@@ -183,6 +237,12 @@ bool choice_make(struct chosen_profile *chosen, struct stored_run *run,
 		return error_set(error, "%s", search.path_error.message);
 	caveat_groups_add_run(&chosen->caveats, run);
 	note_passed_over(chosen, &search);
+	if (request->wants_timeline) {
+		chosen->timeline = timeline_read(search.path, error);
+		if (chosen->timeline)
+			note_if_thinned(chosen, &search);
+		return chosen->timeline && apply_filter(chosen, &request->filter, error);
+	}
 	chosen->profile = profile_read(search.path, error);
 	if (!chosen->profile)
 		return false;
@@ -197,6 +257,8 @@ bool choice_make(struct chosen_profile *chosen, struct stored_run *run,
 void choice_free(struct chosen_profile *chosen)
 {
 	profile_free(chosen->profile);
+	timeline_free(chosen->timeline);
+	free(chosen->shown_tracks);
 	caveat_groups_free(&chosen->caveats);
 	free(chosen->title);
 	free(chosen->command);

@@ -1,8 +1,8 @@
-/* Finds the one profile, and the column of it, that the user means. */
+/* Finds the one profile and the column of it, or the one timeline, that the user means. */
 #ifndef CORE_VIEW_EXPORT_CHOICE_H
 #define CORE_VIEW_EXPORT_CHOICE_H
 
-#include "core/record/profile.h"
+#include "core/record/timeline.h"
 #include "core/view/caveat_groups.h"
 #include "core/view/profile/label_filter.h"
 #include "core/view/wording.h"
@@ -10,6 +10,8 @@
 struct chosen_profile {
 	struct profile *profile;
 	size_t column;
+	struct timeline *timeline; /* in place of those two, if the request was for one */
+	bool *shown_tracks;
 	char *title; /* the workload, the lane and the profile's name */
 	char *command, *program;
 	int64_t started_unix_ns;
@@ -19,6 +21,7 @@ struct chosen_profile {
 struct profile_request {
 	const char *name, *column; /* NULL for the only profile, and for its first column */
 	struct label_filter filter;
+	bool wants_timeline;
 };
 
 /* Where there is not exactly one usable profile, the error lists the choices, or says why there are

@@ -2,23 +2,18 @@
 #include <inttypes.h>
 
 #include "core/view/export/export.h"
+#include "core/view/export/json_text.h"
 #include "core/view/profile/names.h"
 #include "core/view/profile/rooted_stacks.h"
-
-static void write_string(FILE *out, const char *before, const char *text)
-{
-	AUTO_JSON json_object *string = json_string(text);
-	fprintf(out, "%s%s", before, json_line(string));
-}
 
 /* Frames are functions, not lines, or one function would show as many boxes. */
 static void write_frames(FILE *out, const struct function_table *functions)
 {
 	for (size_t i = 0; i < functions->count; i++) {
 		const struct profile_frame *frame = functions->frames[i];
-		write_string(out, i ? ",\n{\"name\":" : "\n{\"name\":", frame->function);
+		put_quoted(out, i ? ",\n{\"name\":" : "\n{\"name\":", frame->function);
 		if (frame->file || frame->module)
-			write_string(out, ",\"file\":", frame->file ? frame->file : frame->module);
+			put_quoted(out, ",\"file\":", frame->file ? frame->file : frame->module);
 		fputc('}', out);
 	}
 }
@@ -33,7 +28,7 @@ static void write_column(FILE *out, const struct profile *profile,
 {
 	const struct profile_stack *end =
 		profile->stack_count ? profile->stacks + profile->stack_count : profile->stacks;
-	write_string(out, "{\"type\":\"sampled\",\"name\":", profile->columns[column].name);
+	put_quoted(out, "{\"type\":\"sampled\",\"name\":", profile->columns[column].name);
 	fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRId64 ",\"samples\":[",
 		unit_name(profile->columns[column].unit), profile_total(profile, column));
 	size_t written = 0;
@@ -72,9 +67,9 @@ bool export_speedscope(FILE *out, const struct chosen_profile *chosen, struct er
 		return false;
 	AUTO_FUNCTION_TABLE struct function_table functions = function_table_of(chosen->profile);
 	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n", out);
-	write_string(out, "\"exporter\":", PACKAGE_NAME "@" PACKAGE_VERSION);
+	put_quoted(out, "\"exporter\":", PACKAGE_NAME "@" PACKAGE_VERSION);
 	AUTO_FREE char *name = name_with_caveats(chosen);
-	write_string(out, ",\"name\":", name);
+	put_quoted(out, ",\"name\":", name);
 	fputs(",\"activeProfileIndex\":0,\n\"shared\":{\"frames\":[", out);
 	write_frames(out, &functions);
 	fputs("]},\n\"profiles\":[", out);
