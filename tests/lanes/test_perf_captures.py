@@ -33,6 +33,12 @@ class Captures(Scenario):
         self.assertIn("-XX:+PreserveFramePointer", self.process.stderr)
         self.assertNotIn("-fasynchronous", self.process.stderr)
 
+    def test_many_light_samples_do_not_vouch_for_a_few_heavy_ones(self):
+        self.analyze(CAPTURE)
+        self.assertNotIn("few_samples", self.process.stderr)
+        self.analyze(CAPTURE.replace('"samples":100', '"samples":2', 1))
+        self.assertIn("few_samples", self.process.stderr)
+
     def test_a_cut_capture_keeps_its_whole_executions(self):
         first, second = CAPTURE.encode().split(b'{"end":true}\n', 1)
         packed = gzip.compress(first + b'{"end":true}\n') + gzip.compress(second)

@@ -17,6 +17,7 @@ enum { FEW_SAMPLES = 100 };
 struct gaps {
 	int64_t lost_samples, lost_records, throttles;
 	int64_t by_end[STACK_END_COUNT], guessed, unnamed_jit, cut_in_jit; /* samples */
+	double squared_weights;
 	int64_t cpu_ns, unsampled_kernel_ns, blocked_ns, preempted_ns;
 	int64_t ended_tasks, first_periods_ns;
 	bool switched_often;
@@ -81,6 +82,9 @@ static void add_gaps(struct gaps *gaps, const struct capture_execution *executio
 			gaps->cut_in_jit += stack->samples;
 		else
 			gaps->by_end[stack->end] += stack->samples;
+		if (stack->samples)
+			gaps->squared_weights +=
+				(double)stack->weight * stack->weight / stack->samples;
 		gaps->guessed += stack->guessed ? stack->samples : 0;
 		if (!leaf->function && str_equal(execution->modules[leaf->module].path, MODULE_JIT))
 			gaps->unnamed_jit += stack->samples;
@@ -333,10 +337,12 @@ bool summary_write_totals(const struct summary *summary)
 	}
 	write_metrics(summary, &gaps);
 	(imported ? explain_recording : explain_sampling)(summary, &gaps);
-	if (summary->samples < FEW_SAMPLES)
+	/* Samples of unequal weight tell only as much as this many equal ones. */
+	double effective = round((double)summary->weight * summary->weight / gaps.squared_weights);
+	if (effective < FEW_SAMPLES)
 		job->caveat(job, "few_samples",
 			    "With only %" PRId64 " samples, a share may be off by %.0f points. %s",
-			    summary->samples, 98 / sqrt(summary->samples),
+			    summary->samples, 98 / sqrt(effective),
 			    imported ? "Record for longer, or with a higher -F."
 				     : "Use a larger input, or raise the option `frequency`, "
 				       "`min_samples` or `max_time`.");
