@@ -159,7 +159,8 @@ static void check_declarations(struct verifier *verifier, const struct lane_summ
 	EACH(metric, summary->metrics) {
 		const char *fault = mismatch(metric, lane_find_metric(lane, metric->name));
 		if (fault)
-			verifier_conclude(verifier, "metrics", CHECK_FAILED,
+			verifier_conclude(verifier, "metrics",
+					  is_offline(verifier) ? CHECK_WARNING : CHECK_FAILED,
 					  "'%s' %s; correct .metrics", metric->name, fault);
 	}
 	if (verifier->checks->count == before)

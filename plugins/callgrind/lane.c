@@ -190,7 +190,26 @@ static const struct profrun_option options[] = {
 	{ NULL },
 };
 
+#define COUNTED (PROFRUN_LOWER | PROFRUN_EXACT | PROFRUN_GATED | PROFRUN_PARTIAL)
+static const struct profrun_column metrics[] = {
+	{ "instructions", "count", COUNTED },
+	{ "data_reads", "count", COUNTED },
+	{ "data_writes", "count", COUNTED },
+	{ "l1_instruction_misses", "count", COUNTED },
+	{ "l1_read_misses", "count", COUNTED },
+	{ "l1_write_misses", "count", COUNTED },
+	{ "ll_instruction_misses", "count", COUNTED },
+	{ "ll_read_misses", "count", COUNTED },
+	{ "ll_write_misses", "count", COUNTED },
+	{ "conditional_branches", "count", COUNTED },
+	{ "conditional_branch_misses", "count", COUNTED },
+	{ "indirect_branches", "count", COUNTED },
+	{ "indirect_branch_misses", "count", COUNTED },
+	{ NULL },
+};
+
 PROFRUN_LANE(.name = "callgrind", .version = PACKAGE_VERSION,
 	     .summary = "instruction counts that repeat exactly, by function, from valgrind's "
 			"callgrind",
-	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize);
+	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize,
+	     .metrics = metrics);

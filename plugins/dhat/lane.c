@@ -253,6 +253,22 @@ static const struct profrun_option options[] = {
 	{ NULL },
 };
 
+#define COUNTED (PROFRUN_LOWER | PROFRUN_EXACT | PROFRUN_GATED | PROFRUN_PARTIAL)
+static const struct profrun_column metrics[] = {
+	{ "allocations", "count", COUNTED },
+	{ "allocated_bytes", "bytes", COUNTED },
+	{ "peak_bytes", "bytes", COUNTED },
+	{ "leaked_bytes", "bytes", COUNTED },
+	{ "read_bytes", "bytes", COUNTED },
+	{ "written_bytes", "bytes", COUNTED },
+	{ "copies", "count", COUNTED },
+	{ "copied_bytes", "bytes", COUNTED },
+	{ "events", "count", PROFRUN_EXACT | PROFRUN_PARTIAL },
+	{ "units", "count", PROFRUN_EXACT | PROFRUN_PARTIAL },
+	{ NULL },
+};
+
 PROFRUN_LANE(.name = "dhat", .version = PACKAGE_VERSION,
 	     .summary = "exact heap totals, lifetimes and accesses by stack, from valgrind's DHAT",
-	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize);
+	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize,
+	     .metrics = metrics);

@@ -345,6 +345,14 @@ static const struct profrun_option options[] = {
 	{ NULL },
 };
 
+#define COUNTED (PROFRUN_LOWER | PROFRUN_EXACT | PROFRUN_GATED | PROFRUN_PARTIAL)
+static const struct profrun_column metrics[] = {
+	{ "peak_bytes", "bytes", COUNTED },
+	{ "peak_stack_bytes", "bytes", PROFRUN_LOWER | PROFRUN_PARTIAL },
+	{ NULL },
+};
+
 PROFRUN_LANE(.name = "massif", .version = PACKAGE_VERSION,
 	     .summary = "the heap over time and the stacks at its peak, from valgrind's massif",
-	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize);
+	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize,
+	     .metrics = metrics);

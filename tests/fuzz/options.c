@@ -2,6 +2,7 @@
  * Seeds: options/[a-z]*
  */
 #include "core/lane/option.h"
+#include "core/record/capture.h"
 #include "tests/fuzz/fuzz.h"
 
 void fuzz_one(const uint8_t *data, size_t size, const char *path)
@@ -18,7 +19,12 @@ void fuzz_one(const uint8_t *data, size_t size, const char *path)
 		if (lane_set_option(&lane, &values, option.name, text, "/", &error) ==
 		    (error.message != NULL))
 			abort();
-		json_object_put(options_json(&lane, &values));
+		AUTO_RECORD_CAPTURE struct record_capture *capture = record_capture_new();
+		EACH(stored, values) {
+			struct option_number number = option_number(
+				&option, option_is_numeric(type) ? stored->value : NULL);
+			record_capture_add_option(capture, stored, type, number.whole, number.real);
+		}
 		error_clear(&error);
 		option_find(&lane, text, &error);
 		option_check_declaration(&(struct profrun_option){ "option", type, "1", "", text },

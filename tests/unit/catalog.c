@@ -5,6 +5,7 @@
 #include "core/catalog/template.h"
 #include "core/catalog/words.h"
 #include "lib/base/file.h"
+#include "lib/base/json.h"
 #include "tests/unit/unit.h"
 
 static void cleanup_catalog(struct catalog **catalog)
