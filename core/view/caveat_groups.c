@@ -136,15 +136,16 @@ static bool is_only_of_failures(const struct caveat_groups *groups,
 }
 
 void caveat_groups_add_comparison(struct caveat_groups *groups,
-				  const struct comparison_ending *ending)
+				  const struct comparison_ending *ending, const char *line)
 {
 	for (size_t i = 0; i < ending->caveat_count; i++) {
 		const struct comparison_caveat *caveat = &ending->caveats[i];
 		/* The capture's own caveat says why, and the gate has a line of its own. */
-		bool is_told = !ending->of_two_runs && str_equal(caveat->kind, "lane_not_compared");
-		bool of_gate = ending->not_evaluated_message &&
-			       (str_equal(caveat->kind, "gate_not_evaluated") ||
-				str_equal(caveat->kind, "too_few_runs"));
+		bool is_told =
+			(!ending->of_two_runs && str_equal(caveat->kind, "lane_not_compared")) ||
+			(line && strstr(line, caveat->message));
+		bool of_gate = line && (str_equal(caveat->kind, "gate_not_evaluated") ||
+					str_equal(caveat->kind, "too_few_runs"));
 		if (!is_told && !is_only_of_failures(groups, caveat))
 			caveat_groups_add(groups, NULL, NULL, caveat->kind, caveat->message)
 				->is_key = !of_gate;
@@ -255,7 +256,7 @@ bool caveat_groups_print_run(const struct screen *screen, struct stored_run *run
 	}
 	if (!error->message && stored_comparison_read(run, selection, NULL, NULL, &ending, error)) {
 		caveat_groups_add_run(&groups, run);
-		caveat_groups_add_comparison(&groups, &ending);
+		caveat_groups_add_comparison(&groups, &ending, NULL);
 	}
 	caveat_groups_flush(&groups, screen, 0);
 	return !error->message;

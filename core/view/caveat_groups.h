@@ -40,8 +40,9 @@ void caveat_groups_add_capture(struct caveat_groups *groups, const struct record
 /* Its own, and those of its selected captures. */
 void caveat_groups_add_record(struct caveat_groups *groups, const struct record *record,
 			      const struct selection *selection);
+/* `line` is the ending's not_evaluated_message if the view shows that, and else NULL. */
 void caveat_groups_add_comparison(struct caveat_groups *groups,
-				  const struct comparison_ending *ending);
+				  const struct comparison_ending *ending, const char *line);
 /* Call it after the last record. */
 void caveat_groups_add_run(struct caveat_groups *groups, const struct stored_run *run);
 /* That a capture's files cannot be read, for this reason. The capture gets it too, for a view

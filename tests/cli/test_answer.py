@@ -78,7 +78,9 @@ class Answer(Scenario):
         self.stored.add("w")
         self.stored.compare({"workload": "w", "reason": "too_few_runs"},
                             totals={"inconclusive": 1, "not_evaluated": 1},
+                            caveats=[caveat("too_few_runs", "Give it 6 runs.")],
                             not_evaluated_message="Give it 6 runs.")
+        self.assertEqual(self.show().stderr, "")
         self.assertIn("Give it 6 runs.", self.show().stdout.splitlines()[-2])
         self.assertRegex(self.export("markdown"), r"gate not evaluated.*\n\n\*\*Give it 6 runs")
         self.assertRegex(self.export("junit"), '<error message="not evaluated: Give it 6 runs')
@@ -138,13 +140,14 @@ class Answer(Scenario):
                          .wrapArgv = wrap, .summarize = summarize,
                          .explains = PROFRUN_EXPLAINS_WAITING);""")
         path = "--lane-path", build(source, "-shared", "-fPIC", name="naps.so").parent
-        idle = {"wall_ns": {"median": 1e9}, "user_ns": {"median": 1e8}, "system_ns": {"median": 0}}
+        idle = {"wall_ns": {"median": 1e9}, "user_ns": {"median": 2e8}, "system_ns": {"median": 0}}
         self.stored.add("busy", wall_ms=[100])
+        self.stored.add("crowded", metrics=idle, caveats=[caveat("host_busy", "")])
         self.stored.add("server", metrics=idle, load="./client")
         self.stored.add("explained", metrics=idle, captures=[self.stored.capture("naps")])
         self.assertNotIn("not running", self.show(*path).stdout)
         self.stored.add("idle", metrics=idle)
-        self.assertIn("\nidle is not running for 90% of its wall time; -l naps shows why.\n",
+        self.assertIn("\nidle is not running for 80% of its wall time; -l naps shows why.\n",
                       self.show(*path).stdout)
         run = self.run_with(*path, "-r", 0, "-l", "naps", "--", "true")
         self.assertRegex(run.stdout, r"(?s)\n    62% is sleep.\n.*gain at half\n")

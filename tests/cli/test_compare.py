@@ -118,7 +118,7 @@ class Rounds(Comparing):
     def test_a_gate_on_nothing_is_not_silent(self):
         run, found = self.run_variants("true", "ab", runs=6, gate=["ns_per_po"], status=1)
         self.assertEqual(row_of(found, "ns_per_po")["reason"], "not_measured")
-        self.assertIn("The gate on ns_per_po cannot be evaluated", run.stderr)
+        self.assertIn("The gate on ns_per_po cannot be evaluated", run.stdout)
 
     def test_a_variant_that_fails_has_not_won(self):
         _, found = self.run_variants("exit $V", (0, 4), status=1)

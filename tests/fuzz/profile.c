@@ -3,6 +3,7 @@
  */
 #include "core/view/export/export.h"
 #include "core/view/profile/function_search.h"
+#include "core/view/profile/line_costs.h"
 #include "core/view/terminal/function.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -24,8 +25,11 @@ void fuzz_one(const uint8_t *data, size_t size, const char *path)
 	profile_table_print(&block, "name", profile, 0, RANK_BY_TOTAL);
 	AUTO_STRLIST struct strlist similar = { 0 };
 	AUTO_FREE bool *is_match = function_search(profile, "*", &similar);
-	if (is_match)
+	if (is_match) {
 		function_print(&block, "name", profile, 0, is_match);
+		struct line_cost files = line_costs_of(profile, 0, is_match);
+		line_cost_free(&files);
+	}
 	struct chosen_profile chosen = {
 		.profile = profile, .title = "title", .command = "command", .program = "program"
 	};

@@ -261,7 +261,7 @@ static void add_run_caveats(struct page *page, const struct comparison_ending *e
 	page->sections[CAVEATS] = blank_sections[CAVEATS];
 	page->sections[CAVEATS].byte_limit = RUN_CAVEAT_BYTES;
 	caveat_groups_add_run(&page->caveats, page->source->run);
-	caveat_groups_add_comparison(&page->caveats, ending);
+	caveat_groups_add_comparison(&page->caveats, ending, NULL);
 	flush_caveats(page);
 	text_add(&page->sections[CAVEATS].body, text_string(&others.body));
 	page->sections[CAVEATS].left_out += others.left_out;

@@ -250,7 +250,8 @@ void answer_print(struct answer *answer, const struct view_target *target,
 		  const struct comparison_ending *ending)
 {
 	const struct screen *screen = &target->results;
-	caveat_groups_add_comparison(&answer->caveats, ending);
+	caveat_groups_add_comparison(&answer->caveats, ending,
+				     screen->out ? ending->not_evaluated_message : NULL);
 	if (!screen->out) {
 		target_flush_caveats(target, &answer->caveats, 0);
 		return;

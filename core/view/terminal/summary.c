@@ -91,9 +91,12 @@ static void note_if_waiting(struct summary *summary, const struct record *record
 	double wall = metric_list_median(&record->metrics, "wall_ns");
 	double busy = metric_list_median(&record->metrics, "user_ns") +
 		      metric_list_median(&record->metrics, "system_ns");
+	/* A busy host keeps any program from running for much of the time, and has its own caveat.
+	 */
+	double most_busy = caveat_find(&record->caveats, "host_busy") ? wall / 10 : wall / 2;
 	if (summary->suggestion || !summary->request->find_waiting_lanes || record->load ||
 	    caveat_find(&record->caveats, "stopped") ||
-	    !(wall >= SHORTEST_WAITING_NS && busy < wall / 2))
+	    !(wall >= SHORTEST_WAITING_NS && busy < most_busy))
 		return;
 	if (!summary->knows_waiting_lanes)
 		summary->request->find_waiting_lanes(&summary->waiting_lanes,

@@ -147,6 +147,18 @@ static void drop_optional_columns(struct table *table, size_t available)
 	}
 }
 
+static size_t widest_name(const struct table *table, size_t column, size_t room)
+{
+	size_t widest = table->columns[column].width;
+	for (const struct table_row *row = table->rows; row < table->rows + table->row_count;
+	     row++) {
+		AUTO_FREE char *name =
+			display_cut_name(column < row->count ? row->cells[column].text : "", room);
+		widest = display_width(name) > widest ? display_width(name) : widest;
+	}
+	return widest;
+}
+
 static void lay_out(struct table *table, size_t available)
 {
 	for (size_t i = 0; i < table->column_count; i++)
@@ -157,13 +169,12 @@ static void lay_out(struct table *table, size_t available)
 	for (size_t total = total_width(table);
 	     total > available && (column = widest_text_column(table)); total--)
 		column->width--;
-	/* What is left over goes back to the names. */
+	/* What is left over goes back to the names, as far as they can use it. */
 	for (size_t i = 0; i < table->column_count && total_width(table) < available; i++) {
 		column = &table->columns[i];
-		size_t room = column->width + available - total_width(table),
-		       wanted = natural_width(table, i, false);
-		if (column->width)
-			column->width = wanted < room ? wanted : room;
+		if (column->width && column->align == ALIGN_NAME)
+			column->width = widest_name(table, i,
+						    column->width + available - total_width(table));
 	}
 }
 
