@@ -1,4 +1,10 @@
-/* Allocation that ends the process when memory runs out, and scope-based cleanup. */
+/* Allocation that ends the process when memory runs out, and scope-based cleanup.
+ *
+ * lib/base is the plumbing that the core and the lanes share, and all of it follows these rules. A
+ * struct starts zeroed, and its free function accepts it so. An AUTO_ variable is freed when it
+ * goes out of scope. A function that can fail gives false or NULL and fills in a struct error,
+ * whose message names the file and line; it never prints. Readers take a limit, and stay within it.
+ */
 #ifndef LIB_BASE_ALLOC_H
 #define LIB_BASE_ALLOC_H
 

@@ -50,6 +50,9 @@ static bool report_missed_calls(profrun_job *job, const struct heaptrack_notes *
 		  "does not see" },
 		{ NOTE_FAILED_REALLOC, "allocator_traffic_partly_observed",
 		  "a realloc failed, and its block is counted as freed" },
+		{ NOTE_LOADER_LOCK, "allocator_traffic_partly_observed",
+		  "a thread allocates inside dl_iterate_phdr, where heaptrack would deadlock, so "
+		  "those calls are left out" },
 		{ NOTE_AFTER_STOP, "capture_truncated",
 		  "the program allocates while exit flushes its streams, after heaptrack has "
 		  "stopped" },

@@ -149,6 +149,7 @@ class Live(LaneScenario):
 
     def test_a_program_can_have_the_process_to_itself(self):
         self.expect(self.trap("unshare"), "summary_written")
+        self.expect(self.live(awkward("own_sigprof")), "summary_written")
 
     def test_runpath_is_searched_and_reused_addresses_are_not_misnamed(self):
         run = self.live(awkward("dlopen_reuse"))
@@ -175,6 +176,7 @@ class Live(LaneScenario):
     def test_what_it_cannot_see_is_partial(self):
         self.expect_partial(self.trap("deepbind", self.plugin("site_alpha")),
                             "allocator_traffic_partly_observed")
+        self.expect_partial(self.trap("loader_lock"), "allocator_traffic_partly_observed")
         for way in "unwaited_child", "ignored_child":
             self.expect_partial(self.trap(way), "processes_unmeasured")
 

@@ -3,6 +3,7 @@
  *   corners            frees 100 bytes by realloc, and keeps 200 from memalign and 400 from pvalloc
  *   main_exits         main calls pthread_exit, and then site_thread allocates 100 bytes
  *   unshare            fails unless the process has just one thread
+ *   loader_lock        one thread allocates inside dl_iterate_phdr, while another allocates
  *   load LIB [OTHER]   runs the plugin LIB, and then renames OTHER to LIB
  *   deepbind LIB       runs the plugin with RTLD_DEEPBIND
  *   unwaited_child     has a child that has ended, and that nobody waits for
@@ -12,6 +13,7 @@
 #include "awkward/awkward.h"
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
@@ -37,6 +39,20 @@ SITE void *site_thread(void *main_thread)
 	return kept = malloc(100);
 }
 
+static void *allocate(void *unused)
+{
+	return kept = malloc(1);
+}
+
+/* heaptrack has not seen the new thread's stack before, and asks the loader about it. */
+static int hold_loader_lock(struct dl_phdr_info *module, size_t size, void *thread)
+{
+	CHECK(pthread_create(thread, NULL, allocate, NULL) == 0);
+	usleep(50000);
+	kept = malloc(1);
+	return 1;
+}
+
 static void leave_child(void)
 {
 	siginfo_t child;
@@ -60,6 +76,9 @@ int main(int argc, char **argv)
 	} else if (strcmp(argv[1], "unshare") == 0) {
 		/* A container may forbid the call, but only threads make it invalid. */
 		CHECK(unshare(CLONE_THREAD) == 0 || errno != EINVAL);
+	} else if (strcmp(argv[1], "loader_lock") == 0) {
+		dl_iterate_phdr(hold_loader_lock, &other);
+		pthread_join(other, NULL);
 	} else if (strcmp(argv[1], "load") == 0) {
 		CHECK(dlopen(argv[2], RTLD_NOW));
 		CHECK(argc == 3 || rename(argv[3], argv[2]) == 0);

@@ -20,6 +20,52 @@ static void check_recording(void)
 	heaptrack_has_stopped = false;
 }
 
+/* heaptrack takes the loader's lock while it holds its own. A thread that has the loader's must
+ * therefore go around heaptrack, unless it is the only one. */
+static INJECT_THREAD_LOCAL bool holds_loader_lock;
+
+WRAP(int, dl_iterate_phdr, (void *callback, void *argument))
+{
+	bool held = holds_loader_lock;
+	holds_loader_lock = true;
+	int result = NEXT(dl_iterate_phdr)(callback, argument);
+	holds_loader_lock = held;
+	return result;
+}
+
+static bool might_deadlock(void)
+{
+	static atomic_bool has_noted;
+	if (!holds_loader_lock || !has_other_threads())
+		return false;
+	if (!atomic_exchange(&has_noted, true))
+		note(NOTE_LOADER_LOCK);
+	return true;
+}
+
+#define SAFE_NEXT(name) (might_deadlock() ? PAST_HEAPTRACK(name) : NEXT(name))
+
+WRAP(void, free, (void *block))
+{
+	if (!wrap_is_finding) /* dlsym frees its last error */
+		SAFE_NEXT(free)(block);
+}
+
+WRAP(int, posix_memalign, (void **block, size_t alignment, size_t size))
+{
+	JUMP SAFE_NEXT(posix_memalign)(block, alignment, size);
+}
+
+WRAP(void *, aligned_alloc, (size_t alignment, size_t size))
+{
+	JUMP SAFE_NEXT(aligned_alloc)(alignment, size);
+}
+
+WRAP(void *, valloc, (size_t size))
+{
+	JUMP SAFE_NEXT(valloc)(size);
+}
+
 WRAP(void *, malloc, (size_t size))
 {
 	check_recording();
@@ -27,7 +73,7 @@ WRAP(void *, malloc, (size_t size))
 	 * runs. Other callers include heaptrack, which may hold its lock. */
 	if (is_in_loader(__builtin_return_address(0)))
 		notice_new_modules();
-	JUMP NEXT(malloc)(size);
+	JUMP SAFE_NEXT(malloc)(size);
 }
 
 WRAP(void *, calloc, (size_t count, size_t size))
@@ -35,7 +81,7 @@ WRAP(void *, calloc, (size_t count, size_t size))
 	if (wrap_is_finding)
 		return NULL; /* dlsym does without */
 	check_recording();
-	JUMP NEXT(calloc)(count, size);
+	JUMP SAFE_NEXT(calloc)(count, size);
 }
 
 /* heaptrack reports the old block after the call, when another thread may have been given it. It
@@ -43,8 +89,8 @@ WRAP(void *, calloc, (size_t count, size_t size))
 WRAP(void *, realloc, (void *block, size_t size))
 {
 	check_recording();
-	if (!block)
-		JUMP NEXT(realloc)(block, size);
+	if (!block || might_deadlock())
+		JUMP SAFE_NEXT(realloc)(block, size);
 	heaptrack_free(block);
 	void *moved = PAST_HEAPTRACK(realloc)(block, size);
 	int saved = errno;
@@ -59,7 +105,7 @@ WRAP(void *, realloc, (void *block, size_t size))
 WRAP(void *, memalign, (size_t alignment, size_t size))
 {
 	void *block = PAST_HEAPTRACK(memalign)(alignment, size);
-	if (block)
+	if (block && !might_deadlock())
 		heaptrack_malloc(block, size);
 	return block;
 }
@@ -67,7 +113,7 @@ WRAP(void *, memalign, (size_t alignment, size_t size))
 WRAP(void *, pvalloc, (size_t size))
 {
 	void *block = PAST_HEAPTRACK(pvalloc)(size);
-	if (block)
+	if (block && !might_deadlock())
 		heaptrack_malloc(block, size);
 	return block;
 }

@@ -10,6 +10,7 @@
 #define NOTE_OWN_NEW "own new"
 #define NOTE_PRIVATE_BINDING "private binding"
 #define NOTE_FAILED_REALLOC "failed realloc"
+#define NOTE_LOADER_LOCK "allocation under the loader's lock"
 #define NOTE_AFTER_STOP "allocation after the stop"
 /* Then, in hex: its first address, its end, and its file's inode and time of change. Last, the
  * path. */

@@ -35,6 +35,7 @@ bool notes_are_open(void);
 /* From now on, notes the first use of an operator new that heaptrack does not see. */
 void watch_operator_new(void);
 
+bool has_other_threads(void);
 bool is_in_heaptrack(const void *address);
 bool is_in_loader(const void *address);
 void note_all_modules(void);
