@@ -24,8 +24,7 @@ const struct lane_summary *side_summary(struct side *side, const char *lane)
 	return summary;
 }
 
-/* A lane that does not use `gated`, as none in a run of version 0.1 does, shows that threads kept a
- * count from being exact only in this way: its profile's column of that name is still exact. */
+/* It is not exact, although the profile's column of its name is. */
 static bool was_withdrawn(const struct lane_summary *summary, const struct summary_metric *metric)
 {
 	if (metric->exact || metric->gated || metric->better == PROFRUN_NEUTRAL)
@@ -38,10 +37,21 @@ static bool was_withdrawn(const struct lane_summary *summary, const struct summa
 	return false;
 }
 
+/* A lane that does not use `gated`, as none in a run of version 0.1 does, shows threads only by a
+ * caveat, or by withdrawing the one count that they move most: the peak. */
+static bool shows_threads(const struct lane_summary *summary)
+{
+	size_t withdrawn = 0;
+	EACH(metric, summary->metrics)
+		withdrawn += was_withdrawn(summary, metric);
+	return withdrawn == 1 || caveat_find(&summary->caveats, "counts_may_vary");
+}
+
 bool summary_gates(const struct lane_summary *summary, const struct summary_metric *metric)
 {
 	return metric->better != PROFRUN_NEUTRAL &&
-	       (metric->gated || metric->exact || was_withdrawn(summary, metric));
+	       (metric->gated || metric->exact ||
+		(was_withdrawn(summary, metric) && shows_threads(summary)));
 }
 
 /* It was a server, or it kept more than one CPU busy. */
@@ -63,11 +73,9 @@ static bool shows_concurrency(struct side *side)
 	EACH(capture, record->captures) {
 		const struct lane_summary *summary = side_summary(side, capture->lane);
 		if (ran_concurrently(&capture->executions) ||
-		    caveat_find(&capture->caveats, "counts_may_vary"))
+		    caveat_find(&capture->caveats, "counts_may_vary") ||
+		    (summary && shows_threads(summary)))
 			return true;
-		for (size_t i = 0; summary && i < summary->metrics.count; i++)
-			if (was_withdrawn(summary, &summary->metrics.items[i]))
-				return true;
 	}
 	return false;
 }

@@ -113,6 +113,13 @@ class NotEvaluated(Gating):
         self.assertEqual((row_of(found, "peak")["reason"], found["totals"]["not_evaluated"]),
                          ("partial", 1))
 
+    def test_a_lane_that_declares_that_it_gates_nothing_may_be_unusable(self):
+        for declared, status in ({}, 1), ({"gates_nothing": True}, 0):
+            for name in "ab":
+                run = StoredRun(self.dir / name)
+                run.add("w", captures=[{**run.invalid_capture(), **declared}])
+            self.compare("a", "b", status=status)
+
     def test_a_run_that_compares_nothing_does_without_a_lane(self):
         self.run_catalog(self.catalog(tell("invalid hidden 0"), **LANE))
 

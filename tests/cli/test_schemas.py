@@ -73,7 +73,7 @@ class Schemas(Scenario):
         self.write("2/results.jsonl", "")
         self.profrun("-c", "c.yaml", "--shard", "2/2", "-o", 2, "--resume")
         self.profrun("merge", "-o", "all", 1, 2)
-        self.profrun("compare", "all", 1, "-o", "compared")
+        self.profrun("compare", "all", 1, "-o", "compared", status=1)
         self.assertEqual(self.check(documents(self.dir)), {"run", "record", "comparison"})
 
     def test_a_released_run_fits_also_with_new_keys_but_not_with_wrong_ones(self):

@@ -100,3 +100,13 @@ TEST(holm_and_the_normal_bound)
 	CU_ASSERT(near(stats_normal_bound(0.05), 1.9599639845400545));
 	CU_ASSERT(near(stats_normal_bound(0.0001), 3.890591886413094));
 }
+
+/* Counts that repeat are all ties, and must still reach the p that their number allows. */
+TEST(sides_that_lie_apart_are_exact_despite_ties)
+{
+	double before[] = { 1, 1, 1, 1, 1 }, after[] = { 2, 2, 2, 2, 2 };
+	CU_ASSERT_DOUBLE_EQUAL(stats_rank_sum(before, 5, after, 5, 0.05).p, 2.0 / 252, 1e-12);
+	CU_ASSERT_EQUAL(stats_unpaired_runs_needed(0.05), 4);
+	CU_ASSERT_EQUAL(stats_unpaired_runs_needed(0.008), 5);
+	CU_ASSERT_EQUAL(stats_unpaired_runs_needed(0.0079), 6);
+}
