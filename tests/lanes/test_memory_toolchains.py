@@ -29,6 +29,9 @@ class Undisturbed(Tracer):
         self.check([self.reachable(program("confined.c")), "lock_all"],
                    {"site_work": (1000, 100000)})
 
+    def test_its_own_seccomp_filter(self):
+        self.check(confined("own_filter"), {"site_work": (1, 100)})
+
     def test_allocating_inside_the_loaders_lock(self):
         self.check(confined("loader_lock"), {"site_work": (2, 200)}, settings={"portable": True},
                    timeout=30)

@@ -3,10 +3,10 @@ import random
 import shutil
 import subprocess
 
-from support import DATA, build, caveat_kinds, load_lines, need
-from support.memory import (FRAMES, LOST, MODULE, NAME, RECORDS, THREAD, TIME, WATERMARK,
-                            WIDE_ALLOC, Analysing, alloc, binary, chunk, free, record,
-                            session, texts, words)
+from support import DATA, build, caveat_kinds, load_json, load_lines, need
+from support.memory import (FRAMES, LOST, MAP, MODULE, NAME, RECORDS, REGION, THREAD, TIME,
+                            UNREACHABLE, WATERMARK, WIDE_ALLOC, Analysing, alloc, binary, chunk,
+                            free, record, session, texts, words)
 from support.memory_model import Model
 
 STORED = DATA / "memory/pools-v1.trace.zst"
@@ -73,6 +73,10 @@ class Decoding(Analysing):
                   (records(words(3)), "no known tag"),
                   (records(record(TIME)), "too short"),
                   (records(record(NAME, 0, b"no ended")), "too short"),
+                  (records(record(MAP, 0, words(4096))), "too short"),
+                  (records(record(MAP, 9, words(4096, 4096))), "never defined"),
+                  (chunk(UNREACHABLE, words(16)), "not live"),
+                  (chunk(REGION, words(4096, 99 << 32, 0, 0)), "region is impossible"),
                   (chunk(RECORDS, process=4), "no running process"),
                   (chunk(RECORDS, b"odd"), "impossible size")]
         for damaged, cause in causes:
@@ -119,7 +123,17 @@ class Keeping(Analysing):
         self.assertTrue(found.summary["metrics"]["peak_bytes"]["partial"])
         self.assertIn(("site_leak", "main"), [stack[:2] for stack in found.stacks()])
 
-    def test_its_events_as_json_lines_give_the_same_report(self):
+    def test_stored_traces_of_format_2_still_read(self):
+        """One is of lost.c's forks and shapes, and resident.c's mappings and spike. The other is a
+        sample of sizes.c."""
+        for name in "sampled", "tree":
+            found = self.analyse(DATA / f"memory/{name}-v2.trace.zst")
+            expected = load_json((DATA / f"memory/{name}-v2.expected.json").read_text())
+            self.assertEqual({key: found.metrics.get(key) for key in expected}, expected)
+        self.assertIn(("spike", "main"), [stack[:2] for stack in found.stacks("resident")])
+        self.assertEqual({stack[0] for stack in found.stacks("lost")}, {"site_lost"})
+
+    def test_events_as_json_lines_give_the_same_report(self):
         events = self.analyse(STORED, format="events").stdout
         everything = {"top": 1000, "occurrences": 1000}
         self.assertEqual(self.analyse(events, **everything).stdout,

@@ -9,6 +9,7 @@ from support import Scenario, load_json, load_lines, load_stacks
 PROCESS, RECORDS, WATERMARK, END, NOTE, FLIGHT, FIGURE, FINISH = range(1, 9)
 MERGE, SETTINGS, REGION, SNAPSHOT, UNREACHABLE, SEARCHED = range(9, 15)
 TIME, THREAD, MODULE, FRAMES, NAME, FORGET, WIDE_ALLOC, WIDE_FREE, RESET, LOST = range(1, 11)
+FORK, FORK_FAILED, MAP, ALLOCATOR_MAP, UNMAP = range(11, 16)
 
 
 def jsonl(events):

@@ -78,6 +78,7 @@ TEST(each_allocation_may_fail_on_json_lines)
 TEST(each_allocation_may_fail_on_a_binary_trace)
 {
 	fail_each_allocation(unit_data_path("memory/pools-v1.trace.zst"));
+	fail_each_allocation(unit_data_path("memory/tree-v2.trace.zst"));
 }
 
 TEST(a_full_disk_is_an_error)

@@ -9,6 +9,7 @@
 
 static INJECT_THREAD_LOCAL uint32_t fork_number;
 static INJECT_THREAD_LOCAL uintptr_t stack_at_exit;
+static INJECT_THREAD_LOCAL bool is_main_thread;
 
 extern void *__libc_stack_end;
 
@@ -74,7 +75,7 @@ __attribute__((noinline)) uintptr_t lifecycle_stack_pointer(void)
 /* If it has, only libc lies between the program's entry point and this call. */
 static bool main_has_returned(struct caller caller)
 {
-	struct writer *writer = syscall(SYS_gettid) == getpid() ? writer_enter(caller) : NULL;
+	struct writer *writer = is_main_thread ? writer_enter(caller) : NULL;
 	if (!writer)
 		return false;
 	struct walk *walk = &writer->stacks->walk;
@@ -135,6 +136,7 @@ INJECT_EXPORT void _Exit(int status)
  * first after a fork. One from atexit would run among the libraries' destructors. */
 void lifecycle_watch(void)
 {
+	is_main_thread = syscall(SYS_gettid) == getpid();
 	pthread_atfork(before_fork, NULL, in_forked_child);
 	on_exit(after_destructors, NULL);
 	at_quick_exit(before_quick_exit);

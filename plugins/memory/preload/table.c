@@ -19,7 +19,7 @@ void table_clear(struct table *table)
 	table_init(table);
 }
 
-static bool grow(struct table *table)
+bool table_grow(struct table *table)
 {
 	size_t capacity = table->mask ? (table->mask + 1) * 4 : FIRST_CAPACITY;
 	struct table larger = { ring_map_private(capacity * sizeof *table->entries), capacity - 1,
@@ -43,7 +43,7 @@ bool table_add(struct table *table, uint64_t first, uint64_t second, uint64_t va
 {
 	/* A collision costs a mispredicted branch, so small tables are kept sparse. */
 	size_t room = table->mask < 1 << 15 ? table->mask / 4 : table->mask / 2;
-	if (table->count >= room && !grow(table))
+	if (table->count >= room && !table_grow(table))
 		return false;
 	*table_probe(table, first, second) = (struct table_entry){ first, second, value };
 	table->count++;

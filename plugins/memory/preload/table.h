@@ -18,6 +18,7 @@ struct table {
 
 void table_init(struct table *table);
 void table_clear(struct table *table);
+bool table_grow(struct table *table);
 /* The key must be new. False if there is no room. */
 bool table_add(struct table *table, uint64_t first, uint64_t second, uint64_t value);
 

@@ -31,8 +31,11 @@ static struct writer *join(void)
 	if (!pages)
 		return NULL;
 	struct writer *writer = &pages->writer;
-	if (!writer->stacks)
+	if (!writer->stacks) {
 		stack_cache_init(writer->stacks = &pages->stacks);
+		/* For the unwind at exit, by when a seccomp filter may forbid mapping it. */
+		table_grow(&writer->stacks->walk.rules);
+	}
 	if (ring_drop_unpublished(&writer->ring))
 		recover(writer);
 	uint64_t *record = ring_reserve(&writer->ring, 2);

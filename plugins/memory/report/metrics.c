@@ -1,8 +1,8 @@
 /* The figures of the whole trace. */
-#include <math.h>
 
 #include "lib/base/list.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 #include "lib/heap/evidence.h"
 #include "plugins/memory/report/results.h"
 
@@ -54,33 +54,6 @@ static void put_summary_row(struct metrics *metrics, const struct report *report
 	put(metrics, "event_count", findings->integrity.events, "count", PROFRUN_NEUTRAL);
 }
 
-/* The values m from which an estimate x is at most z deviations away, if its variance is scale * m.
- */
-static double bound(double x, double scale, double z)
-{
-	double reach = z * z * scale / 2;
-	return x + reach + copysign(sqrt(reach * (2 * x + reach)), z);
-}
-
-/* A sampled block adds at most sample_bytes to the variance for each byte that it stands for. A
- * peak is the highest of many noisy sums, so the truth may lie further below it. */
-static void put_interval(profrun_job *job, const struct findings *findings, size_t column,
-			 double value)
-{
-	const double usual = 1.96;
-	double scale = (double)findings->sample_bytes, below = usual;
-	if (column == HEAP_ALLOCATIONS && value > 0)
-		scale = findings->allocations_variance / value;
-	if (column == HEAP_PEAK)
-		below = sqrt(usual * usual +
-			     2 * log(fmax((double)findings->totals[CLASS_MALLOC].allocated_bytes /
-						  fmax(value, 1),
-					  1)) +
-			     2);
-	job->interval(job, heap_columns[column].name, bound(value, scale, -below),
-		      bound(value, scale, usual));
-}
-
 static void put_common(struct metrics *metrics, const struct findings *findings,
 		       enum heap_class class)
 {
@@ -97,7 +70,7 @@ static void put_common(struct metrics *metrics, const struct findings *findings,
 		if (class == CLASS_MALLOC)
 			metrics->job->headline(metrics->job, name);
 		if (class == CLASS_MALLOC && findings->sample_bytes)
-			put_interval(metrics->job, findings, i, (double)values[i]);
+			results_write_interval(metrics->job, findings, i, (double)values[i]);
 	}
 }
 
@@ -107,6 +80,10 @@ void results_write_metrics(const struct results *results)
 	struct metrics metrics = { .job = results->job };
 	/* Most of it is usually still in use, and only lost_bytes is what people mean by a leak. */
 	results->job->title(results->job, "leaked_bytes", "live at exit");
+	if (findings->sample_bytes)
+		results->job->finding(results->job,
+				      "these are estimates, from about one allocation in every %s",
+				      units_format((double)findings->sample_bytes, "bytes").text);
 	put_common(&metrics, findings, CLASS_MALLOC);
 	if (!findings->sample_bytes)
 		put_summary_row(&metrics, results->report);

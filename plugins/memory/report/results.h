@@ -36,6 +36,9 @@ uint32_t results_count_flags(profrun_job *job, const struct findings *findings);
 uint32_t results_better(profrun_job *job, const struct findings *findings, size_t column);
 
 void results_write_metrics(const struct results *results);
+/* For the estimate of one of heap_columns, from a sampled trace. */
+void results_write_interval(profrun_job *job, const struct findings *findings, size_t column,
+			    double value);
 void results_write_tables(const struct results *results);
 void results_write_curves(const struct results *results);
 void results_write_profiles(const struct results *results);

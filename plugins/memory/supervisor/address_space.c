@@ -32,7 +32,9 @@ static void take_field(struct area *area, const char *line)
 				       field_bytes(line, "Private_Hugetlb:") +
 				       field_bytes(line, "Shared_Hugetlb:");
 	if (line[0] == 'V') {
-		area->is_wiped_on_fork = strstr(line, " wf");
+		area->is_tracers =
+			strstr(line, " wf") ||
+			(!area->mapping.inode && strstr(line, " dd") && strstr(line, " rr"));
 		area->is_device = strstr(line, " io") || strstr(line, " pf");
 		area->refuses_huge_pages = strstr(line, " nh");
 	}
@@ -121,9 +123,8 @@ static void classify(const struct address_space *space, struct area *area, const
 {
 	const char *path = area->mapping.path;
 	uint64_t inode = area->mapping.inode;
-	area->is_tracers = area->is_wiped_on_fork ||
-			   (str_starts(path, "/SYSV") &&
-			    (inode == (uint64_t)ring_ids[0] || inode == (uint64_t)ring_ids[1]));
+	area->is_tracers |= (str_starts(path, "/SYSV") &&
+			     (inode == (uint64_t)ring_ids[0] || inode == (uint64_t)ring_ids[1]));
 	if (str_equal(path, "[heap]")) {
 		area->kind = TRACE_REGION_ALLOCATOR;
 	} else if (str_equal(path, "[stack]")) {

@@ -19,7 +19,7 @@ struct area {
 	uint64_t written_bytes; /* that no file backs, resident or not */
 	enum trace_region_kind kind;
 	const char *file; /* the path of its file, or of the module whose data it is; or NULL */
-	bool is_wiped_on_fork, is_device, refuses_huge_pages;
+	bool is_device, refuses_huge_pages;
 	bool is_tracers; /* its tables or the ring */
 };
 

@@ -20,7 +20,9 @@ void inspector_add(struct inspector *inspector, uint32_t number, const struct ri
 	*added = (struct inspected){ .number = number,
 				     .own_pid = image->pid,
 				     .family = image->family,
-				     .flags = image->flags };
+				     .flags = image->flags,
+				     .unlisted_bytes = inspector->schedule.usual_unlisted_bytes,
+				     .tracer_bytes = inspector->schedule.usual_tracer_bytes };
 	DL_APPEND(inspector->images, added);
 }
 

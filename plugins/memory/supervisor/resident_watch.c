@@ -16,6 +16,8 @@
 #define CLEAR_GROWTH 1.02
 #define LARGE_GROWTH 1.5
 
+enum { MOST_GUESSED_BYTES = 2 << 20 };
+
 static uint64_t read_number(int tid, const char *file, const char *label)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/%s", tid, file);
@@ -82,6 +84,12 @@ static void take_snapshot(struct inspector *inspector)
 		for (size_t i = 0; i < space.count; i++)
 			image->unlisted_bytes += space.areas[i].resident_bytes;
 		image->unlisted_bytes -= smaller(image->unlisted_bytes, sums.listed_bytes);
+		if (!(image->flags & RING_FORKED)) {
+			schedule->usual_unlisted_bytes =
+				smaller(image->unlisted_bytes, MOST_GUESSED_BYTES);
+			schedule->usual_tracer_bytes =
+				smaller(image->tracer_bytes, MOST_GUESSED_BYTES / 2);
+		}
 		uint64_t high_water = high_water_of(image);
 		if (!is_leaving(inspector, image))
 			schedule->high_water_bytes = larger(schedule->high_water_bytes, high_water);
@@ -149,12 +157,15 @@ void resident_watch_release(struct inspector *inspector, struct inspected *image
 	struct snapshot_schedule *schedule = &inspector->schedule;
 	double growth = growth_of(schedule, poll_all(inspector));
 	/* A forked process's count stays the same when it gets its own copies of pages. */
-	bool may_be_higher = growth > SLIGHT_GROWTH || (!bytes && image->flags & RING_FORKED);
+	bool may_have_copied = !bytes && image->flags & RING_FORKED;
 	bool missed_a_peak =
 		!bytes && (double)high_water_of(image) >
 				  (double)larger(schedule->high_water_bytes, schedule->best_bytes) *
 					  CLEAR_GROWTH;
-	if (growth > CLEAR_GROWTH || missed_a_peak || (may_be_higher && has_rested(schedule, 4))) {
+	if (growth > CLEAR_GROWTH || missed_a_peak ||
+	    (growth > SLIGHT_GROWTH && has_rested(schedule, 4)) ||
+	    (may_have_copied && (has_rested(schedule, 10) ||
+				 image->resident_bytes > (uint64_t)4 * MOST_GUESSED_BYTES))) {
 		drain_catch_up(inspector->drain);
 		take_snapshot(inspector);
 	} else if (bytes) {
