@@ -48,8 +48,8 @@ PIPELINE = Case("pipeline", "pipeline.c", (), {"PRODUCE": "-p", "DECODE": "-d", 
 CASES.append(PIPELINE)
 ONE_RUN = "duration=1ms", "experiment_time=25ms"
 TRAPS = {"paced": (350, *ONE_RUN, "speedup=50%"), "napping": (350, *ONE_RUN, "speedup=50%"),
-         "queue": (1000, *ONE_RUN, "speedup=100%"), "late": (400, *ONE_RUN, "speedup=100%"),
-         "setup": (400, *ONE_RUN),
+         "queue": (1000, *ONE_RUN, "speedup=100%", "granularity=function", "location=consume"),
+         "late": (400, *ONE_RUN, "speedup=100%"), "setup": (400, *ONE_RUN),
          **{name: (25, "duration=1s", "speedup=100%")
             for name in ("cancelled", "signalled", "forked")}}
 
