@@ -1,6 +1,7 @@
 #include "core/run/dry_run.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "core/run/facts.h"
 #include "core/run/server.h"
@@ -86,11 +87,12 @@ static void print_make_folder(FILE *stream, const char *path)
 /* A script cannot read the clock, so this is a load that began at 1 ns and has not ended. */
 static void print_open_window(FILE *stream, const char *path)
 {
-	const int64_t window[] = { 1, 0 };
+	unsigned char window[2 * sizeof(int64_t)] = { 0 };
+	memcpy(window, &(int64_t){ 1 }, sizeof(int64_t));
 	AUTO_TEXT struct text line = { 0 };
 	text_add(&line, "printf '");
 	for (size_t i = 0; i < sizeof window; i++)
-		text_addf(&line, "\\%o", ((const unsigned char *)window)[i]);
+		text_addf(&line, "\\%o", window[i]);
 	text_add(&line, "' > ");
 	shell_quote(&line, path);
 	fprintf(stream, "  %s\n", line.data);

@@ -1,4 +1,4 @@
-/* Seeds: catalog/every_key.yaml catalog/merges.yaml */
+/* Seeds: catalog/every_key.yaml catalog/merges.yaml catalog/server.yaml */
 #include "core/catalog/catalog.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -114,8 +114,8 @@ class Slurm(Scenario):
                          [f"mine {task}\n" for task in (1, 2, 3, 1, 2)])
         self.assertEqual({p.name for p in run.path.iterdir()} - {"shards"},
                          {p.name for p in local.path.iterdir()})
-        self.assertEqual(run.stdout.splitlines()[-1].split(";")[0],
-                         local.stdout.splitlines()[-1].split(";")[0])
+        for each in run, local:
+            self.assertIn("4 ok, 1 not ok; results in", each.stdout)
         (job,) = run.info["slurm_jobs"]
         self.assertIn(f"[5/5] Slurm job {job}", run.stderr)
         self.assertIn("OverSubscribe=NO", slurm("scontrol", "show", "job", job))
