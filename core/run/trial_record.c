@@ -145,8 +145,11 @@ static void note_background_work(struct trial *trial)
 void trial_complete_record(struct trial *trial)
 {
 	trial->record->finished_unix_ns = clock_unix_ns();
-	/* Only output that repeats can show that two variants do different work. */
-	if (trial->record->status == RECORD_OK && !trial->output_varies)
+	/* Only output that repeats can show that two variants do different work. That of a load, or
+	 * with figures in it, must have been seen to. */
+	bool holds_times = trial->launch.load || trial->workload->spec->figures.count;
+	if (trial->record->status == RECORD_OK && !trial->output_varies &&
+	    (!holds_times || trial->plain_count > 1))
 		trial->record->stdout_crc32 = trial->kept.out.checksum;
 	note_capped(trial, &trial->kept.out, "stdout");
 	note_capped(trial, &trial->kept.err, "stderr");

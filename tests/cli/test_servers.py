@@ -123,6 +123,7 @@ class Figures(Servers):
         self.assertEqual((execution["exit_code"], execution.get("stopped")), (4, None))
         self.assertTrue(self.file(run, "stdout.txt").endswith("loaded\n"))
         self.assertIn(" -\n", self.file(run, "server-stdout.txt"))
+        self.assertNotIn("stdout_crc32", run.record)  # one load cannot show that it repeats
 
     def test_lanes_wrap_only_the_server_and_learn_when_the_load_ran(self):
         self.install("probe")
