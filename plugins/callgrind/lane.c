@@ -5,6 +5,7 @@
 #include "lib/base/units.h"
 #include "lib/valgrind/launch.h"
 #include "plugins/callgrind/functions.h"
+#include "plugins/callgrind/libc_calls.h"
 #include "plugins/callgrind/sum.h"
 
 static const struct profrun_column instructions = { "instructions", "count",

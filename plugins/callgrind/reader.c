@@ -4,15 +4,9 @@
 #include <errno.h>
 
 #include "lib/base/compressed.h"
-#include "lib/base/file.h"
 #include "lib/base/list.h"
 #include "plugins/callgrind/events.h"
-
-const char *const callgrind_fork_functions[] = { "fork",	   "_Fork",
-						 "vfork",	   "posix_spawn",
-						 "posix_spawn@*",  "posix_spawnp",
-						 "posix_spawnp@*", NULL };
-const char *const callgrind_exec_functions[] = { "execve", "execveat", "fexecve", NULL };
+#include "plugins/callgrind/libc_calls.h"
 
 /* "(7) name" gives a name its number, and "(7)" uses it. Each kind of name is numbered apart. */
 enum kind { OBJECT, SOURCE, FUNCTION, KIND_COUNT };
@@ -176,33 +170,6 @@ static const char *expand_name(struct reader *reader, enum kind kind, const char
 	return given;
 }
 
-static bool is_function(const char *context, const char *const *names)
-{
-	size_t length = strcspn(context, "@'");
-	while (*names && (strlen(*names) != length || strncmp(*names, context, length) != 0))
-		names++;
-	return *names != NULL;
-}
-
-/* libc's own calls, such as malloc's for a key, do not steer the program. */
-static uint64_t *find_counter(struct reader *reader, const char *callee)
-{
-	static const char *const random[] = { "getrandom",	"getentropy",	      "arc4random",
-					      "arc4random_buf", "arc4random_uniform", NULL };
-	static const char *const clocks[] = { "clock_gettime", "gettimeofday", "time", "clock",
-					      NULL };
-	static const char *const in_malloc[] = { "tcache_key_initialize", "ptmalloc_init",
-						 "ptmalloc_init.part.0", "__ptmalloc_init", NULL };
-	uint64_t *counter = is_function(callee, random)	  ? &reader->file->random_calls
-			    : is_function(callee, clocks) ? &reader->file->clock_calls
-							  : NULL;
-	const struct callgrind_context *caller = reader->context;
-	return !counter || !caller || is_function(caller->name, in_malloc) ||
-			       (caller->object && str_starts(path_base(caller->object), "libc.so"))
-		       ? NULL
-		       : counter;
-}
-
 static bool read_name(struct reader *reader, const char *key, const char *value)
 {
 	static const struct {
@@ -223,7 +190,8 @@ static bool read_name(struct reader *reader, const char *key, const char *value)
 		return fail(reader, "a name is used before it is given");
 	if (str_equal(key, "cfn")) {
 		reader->calls_itself = reader->context && str_equal(name, reader->context->name);
-		reader->calls_to_count = find_counter(reader, name);
+		reader->calls_to_count =
+			callgrind_find_counter(reader->file, reader->context, name);
 	}
 	if (keys[i].moves) {
 		text_truncate(&reader->current[keys[i].kind], 0);
@@ -271,7 +239,8 @@ static void read_range(struct reader *reader, const char *text)
 static bool dumped_before(const char *trigger, const char *const *functions)
 {
 	static const char option[] = "--dump-before=";
-	return str_starts(trigger, option) && is_function(trigger + strlen(option), functions);
+	return str_starts(trigger, option) &&
+	       callgrind_is_one_of(trigger + strlen(option), functions);
 }
 
 static void read_trigger(struct reader *reader, const char *trigger)
@@ -418,31 +387,6 @@ bool callgrind_file_read(struct callgrind_file *file, const char *path, struct e
 	error_clear(&reader.error);
 	lines_close(&reader.lines);
 	return ok;
-}
-
-void callgrind_file_add(struct callgrind_file *sum, struct callgrind_file *more)
-{
-	memcpy(sum->events, more->events, sizeof sum->events);
-	sum->counts_instructions = more->counts_instructions;
-	sum->has_calls |= more->has_calls;
-	sum->attributed += more->attributed;
-	for (size_t event = 0; event < CALLGRIND_EVENT_COUNT; event++)
-		sum->totals[event] += more->totals[event];
-	struct callgrind_context *context = more->contexts, *next, *same;
-	HASH_CLEAR(hh, more->contexts);
-	for (; context; context = next) {
-		next = context->hh.next;
-		unsigned length = context->hh.keylen;
-		HASH_FIND(hh, sum->contexts, context->key, length, same);
-		if (!same) {
-			HASH_ADD_KEYPTR(hh, sum->contexts, context->key, length, context);
-			continue;
-		}
-		for (size_t event = 0; event < CALLGRIND_EVENT_COUNT; event++)
-			same->self[event] += context->self[event];
-		same->in_calls += context->in_calls;
-		free(context);
-	}
 }
 
 void callgrind_file_free(struct callgrind_file *file)

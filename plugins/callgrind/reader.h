@@ -33,9 +33,6 @@ struct callgrind_dumps {
 	bool ends_at_exec;
 };
 
-/* The functions before which a live run has callgrind dump. Each list ends at NULL. */
-extern const char *const callgrind_fork_functions[], *const callgrind_exec_functions[];
-
 /* A function, at one level of recursion or under one chain of callers: "name'2'caller'caller". */
 struct callgrind_context {
 	const char *name, *file, *object; /* the last two are NULL if unknown */
@@ -61,8 +58,6 @@ struct callgrind_file {
 
 /* `file` starts zeroed, and is to be freed whatever the result. */
 bool callgrind_file_read(struct callgrind_file *file, const char *path, struct error *error);
-/* Moves the costs of `more`, which has the same events, into `sum`. */
-void callgrind_file_add(struct callgrind_file *sum, struct callgrind_file *more);
 void callgrind_file_free(struct callgrind_file *file);
 
 #endif

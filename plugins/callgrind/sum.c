@@ -94,6 +94,32 @@ static bool is_whole(const struct valgrind_tree *tree, struct valgrind_image *im
 	return !image->inheritance_unknown;
 }
 
+/* Moves the costs of `more`, which has the same events, into `sum`. */
+static void move_costs(struct callgrind_file *sum, struct callgrind_file *more)
+{
+	memcpy(sum->events, more->events, sizeof sum->events);
+	sum->counts_instructions = more->counts_instructions;
+	sum->has_calls |= more->has_calls;
+	sum->attributed += more->attributed;
+	for (size_t event = 0; event < CALLGRIND_EVENT_COUNT; event++)
+		sum->totals[event] += more->totals[event];
+	struct callgrind_context *context = more->contexts, *next, *same;
+	HASH_CLEAR(hh, more->contexts);
+	for (; context; context = next) {
+		next = context->hh.next;
+		unsigned length = context->hh.keylen;
+		HASH_FIND(hh, sum->contexts, context->key, length, same);
+		if (!same) {
+			HASH_ADD_KEYPTR(hh, sum->contexts, context->key, length, context);
+			continue;
+		}
+		for (size_t event = 0; event < CALLGRIND_EVENT_COUNT; event++)
+			same->self[event] += context->self[event];
+		same->in_calls += context->in_calls;
+		free(context);
+	}
+}
+
 static bool add_files(profrun_job *job, struct valgrind_tree *tree, struct callgrind_file *files,
 		      const bool *was_read, struct callgrind_file *sum)
 {
@@ -111,7 +137,7 @@ static bool add_files(profrun_job *job, struct valgrind_tree *tree, struct callg
 			cause = why_counts_vary(&files[i], image->program);
 		valgrind_tree_label(job, profile, tree, image);
 		callgrind_write_samples(job, profile, &files[i]);
-		callgrind_file_add(sum, &files[i]);
+		move_costs(sum, &files[i]);
 	}
 	if (cause)
 		job->caveat(
