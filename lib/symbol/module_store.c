@@ -91,10 +91,10 @@ static void copy_into_memory(struct elf_file *file, const char *way, const struc
 	}
 }
 
-/* Takes over `way`, a path that may lead to the mapped file. */
-static struct entry *try_way(const struct search *search, char *way)
+/* Takes over `owned_way`, a path that may lead to the mapped file. */
+static struct entry *try_way(const struct search *search, char *owned_way)
 {
-	AUTO_FREE char *owned = way;
+	AUTO_FREE char *way = owned_way;
 	const struct mapped_module *mapped = search->mapped;
 	struct stat status;
 	if (stat(way, &status) != 0)

@@ -126,7 +126,7 @@ void meter_open(struct meter *meter, bool clear)
 /* A reading costs by what is resident, and is wrong by a share of what was touched. */
 static int64_t tolerated_growth(const struct meter *meter, int64_t resident, int64_t referenced)
 {
-	return (int64_t)(meter->reread_growth * (double)(referenced + resident / 8));
+	return (int64_t)(meter->reread_growth * ((double)referenced + (double)resident / 8));
 }
 
 static int64_t room_to_grow(const struct meter *meter, const struct metered *entry,
