@@ -7,8 +7,9 @@
 #include "lib/base/units.h"
 
 enum { TOP_VERSION, TOP_LANE_PATH, TOP_DEFAULTS, TOP_VARIANTS, TOP_WORKLOADS, TOP_KEY_COUNT };
-static const char *const top_keys[] = { "version",  "lane_path", "defaults",
-					"variants", "workloads", NULL };
+const char *const top_keys[] = {
+	"version", "lane_path", "defaults", "variants", "workloads", NULL
+};
 
 char *catalog_directory(const char *path)
 {

@@ -72,7 +72,11 @@ void value_fields(struct loader *loader, const struct node *map, enum map_kind k
 		  const char *const *keys, const struct member **found,
 		  const struct document *anchors_allowed);
 
+/* load.c */
+extern const char *const top_keys[];
+
 /* variants.c. `at` is the place of the key `variants`. */
+extern const char *const variant_keys[];
 void variants_read(struct loader *loader, const struct node *map);
 void variants_use_trees(struct loader *loader, struct place at);
 void variants_check_use(struct loader *loader, struct place at);

@@ -3,7 +3,7 @@
 #include "core/catalog/template.h"
 
 enum { VARIANT_VARS, VARIANT_ENV, VARIANT_KEY_COUNT };
-static const char *const variant_keys[] = { "vars", "env", NULL };
+const char *const variant_keys[] = { "vars", "env", NULL };
 
 static void read_vars(struct loader *loader, const struct node *map, struct pairs *vars)
 {

@@ -10,7 +10,7 @@ static const struct profrun_option options[] = {
 };
 
 static const struct profrun_column metrics[] = {
-	{ "syscalls", "count", PROFRUN_LOWER | PROFRUN_EXACT },
+	{ "syscalls", "count", PROFRUN_LOWER | PROFRUN_GATED },
 	{ NULL, NULL, PROFRUN_NEUTRAL },
 };
 
@@ -67,7 +67,7 @@ static enum profrun_state summarize(profrun_job *job)
 			    job->path(job, "counts"), number + 1);
 		return PROFRUN_TOOL_FAILED;
 	}
-	job->metric(job, "syscalls", (double)calls, "count", PROFRUN_LOWER | PROFRUN_EXACT);
+	job->metric(job, "syscalls", (double)calls, "count", PROFRUN_LOWER | PROFRUN_GATED);
 	return PROFRUN_OK;
 }
 

@@ -146,7 +146,7 @@ struct profrun_job {
 	 *     "max_rss_bytes", "left_behind", "stderr_path", "workload.allocated_bytes"
 	 *   the unprofiled executions' medians: "plain.wall_ns", "plain.max_rss_bytes"
 	 *   a server: "load" (a flag). An execution's "wall_ns" is then the load's, its CPU times
-	 * are the server's during the load, and "load_begin_ns" and "load_end_ns" bound the load in
+	 *     are the server's during it, and "load_begin_ns" and "load_end_ns" bound the load in
 	 *     CLOCK_MONOTONIC. For a supervisor, "load_window_path" names a file of the same two as
 	 *     native int64_t, each 0 until it happens. It is there while the command runs; read,
 	 *     map or watch it. The stop signal comes at least 20 ms after the second is written. */
@@ -278,7 +278,7 @@ struct profrun_lane {
 	/* Turns artifacts into results; runs even if the workload failed. */
 	enum profrun_state (*summarize)(profrun_job *);
 
-	/* Every metric that summarize may give, so that a mistyped gate is caught before the run.
+	/* Every metric that a live run may give, so that a mistyped gate is caught before the run.
 	 * A '*' in a name stands for any text, as in "*.p99_ns". `better` has each flag that the
 	 * metric may carry. It ends at a NULL name. If it is NULL, no name is checked. */
 	const struct profrun_column *metrics;

@@ -48,7 +48,7 @@ class Manual(Scenario):
                 self.assertEqual(names - set(re.findall(r"\w+", text.replace("-", "_"))), set())
 
     def test_every_caveat_kind_that_a_call_spells_out(self):
-        call = re.compile(r'(?:caveat|caveat\w*_add|capture_fail|capture_data_fail)\([^";]*"([a-z_]+)",')
+        call = re.compile(r'(?:caveat|caveat\w*_add|capture\w*_fail)\([^";]*"([a-z_]+)",')
         kinds = {kind for folder in ("core", "lib", "plugins")
                  for path in (SOURCE / folder).rglob("*.c")
                  for kind in call.findall(path.read_text())}

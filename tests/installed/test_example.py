@@ -25,7 +25,7 @@ class Example(Scenario):
                 budgets: {strace.syscalls: 120}""", status=3)
         self.assertEqual([run.capture("strace", r)["metrics"] for r in run.records],
                          [{"syscalls": 100}, {"syscalls": 150}])
-        self.assertRegex(run.stdout, r"syscalls +150")
+        self.assertRegex(self.profrun("show", run.path).stdout, r"syscalls +150")
         self.assertEqual([r["budgets"][0]["broken"] for r in run.records], [False, True])
         (row,) = load_json((run.path / "comparison.json").read_text())["rows"]
         self.assertEqual((row["lane"], row["ratio"], row["verdict"]), ("strace", 1.5, "worse"))

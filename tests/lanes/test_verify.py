@@ -22,7 +22,7 @@ class Verify(Scenario):
         self.assertEqual(self.results(self.example_with("", "")), dict.fromkeys(
             ["exports", "descriptor", "options", "missing tool", "dry run", "exit status",
              "arguments", "stdin, stdout", "fatal signal", "stop signal", "whole capture",
-             "metrics", "exact counts", "awkward path", "cut capture", "empty capture",
+             "metrics", "awkward path", "cut capture", "empty capture",
              "missing capture"], "ok"))
 
     def test_each_mistake_is_found(self):
