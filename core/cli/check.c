@@ -37,6 +37,6 @@ static int check(const struct cli_args *args)
 	return valid ? EXIT_OK : EXIT_USAGE;
 }
 
-CLI_COMMAND(.name = "check", .rank = 20, .usage = "check -c CATALOG [OPTION...]",
+CLI_COMMAND(.name = "check", .rank = 20, .usage = "check [-c CATALOG] [OPTION...]",
 	    .summary = "Validate a catalog and run nothing; --json prints it as resolved.",
 	    .flags = catalog_flags, .run = check)

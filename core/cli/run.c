@@ -23,6 +23,6 @@ static int run_command(const struct cli_args *args)
 }
 
 CLI_COMMAND(.name = "run", .rank = 0,
-	    .usage = "-c CATALOG [OPTION...]\n[OPTION...] -- COMMAND [ARG...]",
+	    .usage = "[-c CATALOG] [OPTION...]\n[OPTION...] -- COMMAND [ARG...]",
 	    .summary = "Time workloads, and profile each with its lanes.", .flags = catalog_flags,
 	    .more_flags = run_flags, .run = run_command)

@@ -7,7 +7,8 @@
 #include "lib/base/list.h"
 #include "lib/base/shell.h"
 
-#define NAME "([[:alnum:]_][[:alnum:]_./+-]*)"
+#define SIGNS "][:space:]\"'`(){}$%#:;,=\\"
+#define NAME "([^" SIGNS ".-][^" SIGNS "]*)"
 #define BLANKS "[[:space:]]*"
 /* Its own folder, so that the settings of the user's build are neither used nor changed. */
 #define BUILD_FOLDER "build-profrun"

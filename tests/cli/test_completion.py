@@ -13,6 +13,8 @@ CASES = {
     "--dry": "--dry-run",
     "show --vari": "show --variant",
     "show --dry": "show --dry",
+    "anno": "annotate",
+    "annotate runs main --sou": "annotate runs main --source-map",
     "-c my": "-c my catalog.yaml",
     "--catalog=my": "--catalog=my catalog.yaml",
     "-o ru": "-o runs",
@@ -62,7 +64,7 @@ class Completion(Scenario):
         enter(f"{setup}; PS1=rea'dy:'; show() {{ shift; echo '<'\"<$*>\"'>'; }}; show me")
         found = {typed: enter(f"profrun {typed}\t\x01show ").rstrip("/") for typed in CASES}
         # zsh offers the form with '=' for a flag that takes a value.
-        self.assertEqual({typed: line.replace("--variant=", "--variant")
+        self.assertEqual({typed: re.sub("(--variant|--source-map)=", r"\1", line)
                           for typed, line in found.items()}, CASES)
 
     def test_bash(self):

@@ -31,6 +31,7 @@ class Init(Scenario):
             MESON.format("build-profrun", "debugoptimized")
         for files, setup, program in [
             ({"Makefile": "TARGET := out/app\nall: $(TARGET)\n"}, "make", "./out/app"),
+            ({"Makefile": "all: größe\n"}, "make", "./größe"),
             ({"makefile": "clean:\n\trm app\napp: a.o b.o\n"}, "make", "./app"),
             ({"CMakeLists.txt": "# add_executable(old a.c)\r\nADD_EXECUTABLE(\r\n  app a.c)\r\n",
               "Makefile": "all: front\n"}, cmake, "build-profrun/app"),
