@@ -40,12 +40,16 @@ bool has_other_threads(void)
  * see it, and would never end by pthread_exit. So it ends at its first pause, where it holds no
  * lock. A shorter sleep is a wait for the lock. */
 static _Atomic long timer_tid;
+static atomic_bool libraries_are_ready;
 enum { PAUSE_NS = 1000000 };
 
 WRAP(int, nanosleep, (const struct timespec *duration, struct timespec *left))
 {
 	if (is_in_heaptrack(__builtin_return_address(0)) && duration->tv_nsec >= PAUSE_NS) {
 		timer_tid = syscall(SYS_gettid);
+		/* pthread_exit calls dlopen, which would race the main thread to start them. */
+		while (!libraries_are_ready)
+			NEXT(nanosleep)(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
 		pthread_exit(NULL);
 	}
 	return NEXT(nanosleep)(duration, left);
@@ -54,6 +58,7 @@ WRAP(int, nanosleep, (const struct timespec *duration, struct timespec *left))
 __attribute__((constructor)) static void await_end_of_timer(void)
 {
 	enum { TRIES = 5000 };
+	libraries_are_ready = true;
 	int saved = errno;
 	for (int i = 0; i < TRIES && has_other_threads() &&
 			(!timer_tid || syscall(SYS_tgkill, getpid(), timer_tid, 0) == 0);
