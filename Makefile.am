@@ -44,9 +44,11 @@ include lib/inject/Makemodule.am
 include lib/perfevent/Makemodule.am
 include lib/proc/Makemodule.am
 include lib/sampler/Makemodule.am
+include lib/ring/Makemodule.am
 include lib/stats/Makemodule.am
 include lib/supervise/Makemodule.am
 include lib/symbol/Makemodule.am
+include lib/trace/Makemodule.am
 include lib/unwind/Makemodule.am
 include lib/timeline/Makemodule.am
 include lib/valgrind/Makemodule.am

@@ -149,7 +149,12 @@ static inline void ring_lock_for_life(pthread_mutex_t *mutex)
 
 static inline bool ring_holder_died(const pthread_mutex_t *mutex)
 {
-	return __atomic_load_n(&mutex->__data.__lock, __ATOMIC_ACQUIRE) & FUTEX_OWNER_DIED;
+#ifdef __GLIBC__
+	const int *word = &mutex->__data.__lock;
+#else
+	const int *word = (const int *)mutex + 1; /* musl's */
+#endif
+	return __atomic_load_n(word, __ATOMIC_ACQUIRE) & FUTEX_OWNER_DIED;
 }
 
 /* 0 if it cannot be told. */

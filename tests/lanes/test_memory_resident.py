@@ -5,7 +5,7 @@ from support.memory import (MERGE, NAME, RECORDS, SETTINGS, TIME, WATERMARK, WID
 from support.memory_tracer import MIB, Tracer, program
 
 KINDS = ["heap", "allocator", "mapped", "file", "stack", "static", "code", "unexplained"]
-PINNED = "[free, pinned by these blocks]"
+PINNED = "[free but pinned]"
 
 
 class Resident(Tracer):

@@ -1,4 +1,4 @@
-"""The rules of docs/lanes/memory.md in the plainest way: it keeps everything, and sorts at the end.
+"""The rules of docs/lanes/memory-traces.md, done plainly: it keeps everything, and sorts at the end.
 """
 from collections import Counter, defaultdict
 

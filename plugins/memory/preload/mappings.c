@@ -67,14 +67,6 @@ static size_t whole_pages(size_t size)
 	return (size + page - 1) & -page;
 }
 
-/* For libunwind's memory. The supervisor knows the tracer's by this pair of flags, or else by
- * MADV_WIPEONFORK, which libunwind would not survive. */
-static void mark_as_tracers(void *address, size_t size)
-{
-	madvise(address, size, MADV_DONTDUMP);
-	madvise(address, size, MADV_RANDOM);
-}
-
 /* The frame that CALLER points to must last through the call. */
 #define RECORD(...) (record(CALLER, __VA_ARGS__), atomic_signal_fence(memory_order_seq_cst))
 
@@ -89,7 +81,7 @@ INJECT_EXPORT void *mmap(void *wanted, size_t size, int protection, int flags, i
 		return address;
 	if (writer_current == &writer_states[WRITER_CALLING_OUT] &&
 	    !range_holds(session.allocator, CALLER.return_address))
-		mark_as_tracers(address, size);
+		session_mark_as_own((uintptr_t)address, size);
 	RECORD(TRACE_MAP, (uintptr_t)address, whole_pages(size));
 	return address;
 }

@@ -3,6 +3,7 @@
 #include <gnu/libc-version.h>
 #include <stdlib.h>
 
+#include <sys/mman.h>
 #include <ucontext.h>
 
 #include "lib/inject/unwind.h"
@@ -99,6 +100,25 @@ void session_start(void)
 	errno = saved;
 }
 
+void session_mark_as_own(uintptr_t start, size_t size)
+{
+	madvise((void *)start, size, MADV_DONTDUMP);
+	madvise((void *)start, size, MADV_RANDOM);
+}
+
+static void load_unwinder(void)
+{
+	const struct link_map *last = _r_debug.r_map;
+	while (last->l_next)
+		last = last->l_next;
+	unwind_load();
+	unwind_take_no_lock();
+	for (const struct link_map *added = last->l_next; added; added = added->l_next) {
+		struct address_range range = module_range((uintptr_t)added->l_ld);
+		session_mark_as_own(range.start, range.size);
+	}
+}
+
 /* A program that never allocates must still be seen to have been traced. */
 __attribute__((constructor)) static void announce(void)
 {
@@ -116,8 +136,7 @@ __attribute__((constructor)) static void announce(void)
 	if (ring_link.image_flags & IMAGE_OTHER_ALLOCATOR)
 		redirect_other_allocator();
 	if (!is_sanitized())
-		unwind_load();
-	unwind_take_no_lock();
+		load_unwinder();
 	writer_current = before;
 	writer_enter(CALLER);
 }

@@ -41,6 +41,10 @@ extern struct session {
 /* Finds the real allocator and the ring. */
 void session_start(void);
 
+/* For libunwind's code and memory. The supervisor leaves out of the resident set what is marked so,
+ * and what a fork would wipe. */
+void session_mark_as_own(uintptr_t start, size_t size);
+
 static inline void session_count(enum tracer_counter counter)
 {
 	atomic_fetch_add_explicit(&session.shared->counters[counter], 1, memory_order_relaxed);

@@ -28,7 +28,7 @@ struct resident_point results_resident_peak(const struct findings *findings)
 static char *leaf_of(const struct findings *findings, const struct resident_part *part)
 {
 	static const char *const uses[] = { [USE_PADDING] = "[headers and padding]",
-					    [USE_PINNED] = "[free, pinned by these blocks]",
+					    [USE_PINNED] = "[free but pinned]",
 					    [USE_IDLE] = "[kept by the allocator]" };
 	if (part->use)
 		return xstrdup(uses[part->use]);

@@ -34,7 +34,7 @@ static void take_field(struct area *area, const char *line)
 	if (line[0] == 'V') {
 		area->is_tracers =
 			strstr(line, " wf") ||
-			(!area->mapping.inode && strstr(line, " dd") && strstr(line, " rr"));
+			(!area->mapping.shared && strstr(line, " dd") && strstr(line, " rr"));
 		area->is_device = strstr(line, " io") || strstr(line, " pf");
 		area->refuses_huge_pages = strstr(line, " nh");
 	}

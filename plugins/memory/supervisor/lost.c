@@ -72,7 +72,8 @@ static void add_area(const struct lost_search *search, const struct area *area,
 	const char *name = area->file ? path_base(area->file) : "";
 	bool in_libc = !search->process->has_other_allocator &&
 		       (str_starts(name, "libc.so") || str_starts(name, "libc-2."));
-	bool is_root = area->kind != TRACE_REGION_ALLOCATOR && !area->is_tracers;
+	bool is_root = area->kind != TRACE_REGION_ALLOCATOR &&
+		       (!area->is_tracers || area->kind == TRACE_REGION_STATIC);
 	uint64_t at = area->kind == TRACE_REGION_STACK ? live_stack_start(search, area)
 						       : area->mapping.start;
 	uint64_t end = area->mapping.end;

@@ -7,6 +7,8 @@
 enum {
 	FILTER_SHIFT = 12,
 	FILTER_BITS = 1 << 22,
+	INDEXED_PAGES = 1 << 20,
+	MOST_BLOCKS_IN_PAGE = (1 << FILTER_SHIFT) / 8,
 	WINDOW_BYTES = 16 << 10,
 	WINDOW_COUNT = 8192,
 	BUFFER_BYTES = 256 << 10,
@@ -80,11 +82,14 @@ void marker_start(struct marker *marker, const struct address_space *space,
 	*marker = (struct marker){ .space = space,
 				   .marking = MARK_REACHED,
 				   .page_filter = xcalloc(FILTER_BITS / 64, sizeof(uint64_t)),
+				   .first_in_page = xcalloc(INDEXED_PAGES, sizeof(uint32_t)),
 				   .windows = xcalloc(WINDOW_COUNT, sizeof *marker->windows),
 				   .buffer = xmalloc(BUFFER_BYTES) };
 	list_blocks(marker, process);
 	marker->pending = xreallocarray(NULL, marker->count + 1, sizeof *marker->pending);
-	for (uint32_t i = 0; i < marker->count; i++) {
+	for (uint32_t i = (uint32_t)marker->count; i--;) {
+		marker->first_in_page[(marker->blocks[i].address >> FILTER_SHIFT) % INDEXED_PAGES] =
+			i;
 		if (marker->blocks[i].mark)
 			marker->pending[marker->pending_count++] = i;
 	}
@@ -98,13 +103,19 @@ void marker_free(struct marker *marker)
 	free(marker->buffer);
 	free(marker->pending);
 	free(marker->page_filter);
+	free(marker->first_in_page);
 	free(marker->blocks);
 }
 
 /* How many blocks start at or below the address. */
 static size_t blocks_up_to(const struct marker *marker, uint64_t address)
 {
-	size_t low = 0, high = marker->count;
+	uint64_t page = address >> FILTER_SHIFT;
+	size_t low = marker->first_in_page[page % INDEXED_PAGES], high = marker->count;
+	if (marker->blocks[low].address >> FILTER_SHIFT == page)
+		high = smaller(high, low + MOST_BLOCKS_IN_PAGE);
+	else
+		low = 0;
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 		if (marker->blocks[middle].address <= address)

@@ -23,6 +23,7 @@ struct marker {
 	enum block_mark marking;
 	bool in_libc;
 	uint64_t *page_filter;
+	uint32_t *first_in_page; /* by the low bits of a page's number, so it may be of another */
 	uint32_t *pending;
 	size_t pending_count;
 	struct memory_window *windows;

@@ -18,8 +18,7 @@ struct lister {
 static bool is_of_tracer(const struct area *area)
 {
 	const char *name = area->file ? path_base(area->file) : "";
-	return area->is_tracers || str_starts(name, TRACER_FILE) ||
-	       str_starts(name, "libunwind.so.8");
+	return area->is_tracers || str_starts(name, TRACER_FILE);
 }
 
 static void put_region(struct lister *lister, const struct area *area, uint64_t start,
