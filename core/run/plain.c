@@ -145,9 +145,11 @@ void plain_run(struct trial *trial, enum plain_kind kind)
 	if (kind != PLAIN_TIMED || !whole_tree_is_gated(trial) || !trial_can_time(trial))
 		return;
 	run_to_end(trial, PLAIN_MEMORY);
-	if (trial_can_time(trial))
-		timed->items[timed->count - 1].tree_memory_bytes =
-			watched->items[watched->count - 1].tree_memory_bytes;
+	if (!trial_can_time(trial))
+		return;
+	struct record_execution *last = &timed->items[timed->count - 1];
+	double bytes = watched->items[watched->count - 1].tree_memory_bytes;
+	last->tree_memory_bytes = bytes < last->max_rss_bytes ? last->max_rss_bytes : bytes;
 }
 
 void plain_finish(struct trial *trial)

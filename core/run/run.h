@@ -3,17 +3,18 @@
  *
  * Calls flow one way, from the top of this list to the bottom:
  *
- *     run.c              takes or resumes the folder, and goes through the workloads
- *     side_by_side.c     with -j, runs untimed lanes in forked copies of the runner
- *     rounds.c, lane_rounds.c   the order of a group's executions, and when there are enough
- *     group.c            the variants of one workload, which meet the same host
- *     plain.c, captures.c       an execution as it is, or under a lane, between its hooks
- *     attempt.c          one execution and its figures; server.c, if it has a load
- *     trial.c            one variant, and the record that it fills in
- *     session.c          the folder, and the place in the catalog
+ *     run.c                    takes or resumes the folder, and goes through the workloads
+ *     side_by_side.c           with -j, runs untimed lanes in forked copies of the runner
+ *     rounds.c, lane_rounds.c  the order of a group's executions, and when there are enough
+ *     group.c                  the variants of one workload, which meet the same host
+ *     plain.c, captures.c      an execution as it is, or under a lane, between its hooks
+ *     attempt.c, server.c      one execution and its figures, with its load if it has one
+ *     trial.c                  one variant, and the record that it fills in
+ *     session.c                the folder, and the place in the catalog
  *
- * Timing comes only from executions that nothing wraps or watches. Records are stored in the
- * catalog's order, all of a group's or none, so a run that is killed anywhere can be resumed. */
+ * Timing comes only from executions that no lane wraps, and whose memory nobody samples. Records
+ * are stored in the catalog's order, all of a group's or none, so a run that is killed anywhere can
+ * be resumed. */
 #ifndef CORE_RUN_RUN_H
 #define CORE_RUN_RUN_H
 

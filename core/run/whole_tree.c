@@ -80,6 +80,9 @@ void whole_tree_drop_unlike(struct trial *trial, struct execution_list *watched)
 		if (entry->max_rss_bytes < least / 1.25 - NOTABLE_BYTES / 4.0 ||
 		    entry->max_rss_bytes > most * 1.25 + NOTABLE_BYTES / 4.0)
 			entry->tree_memory_bytes = NAN;
+		else if (entry->tree_memory_bytes <
+			 most) /* all together held at least what one did */
+			entry->tree_memory_bytes = most;
 }
 
 static bool has_figure(const struct execution_list *executions)

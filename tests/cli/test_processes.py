@@ -23,7 +23,8 @@ class Processes(Scenario):
                                 status=status, env=marked(self))
 
     def test_every_awkward_program_runs(self):
-        names = sorted({p.stem for p in WORKLOADS.glob("awkward/*.c*")} - {"dlopen_plugin"})
+        others = {"dlopen_plugin", "sensitive"}  # a library, and one that needs a mode
+        names = sorted({p.stem for p in WORKLOADS.glob("awkward/*.c*")} - others)
         run = self.run_catalog({"workloads": [{"name": n, "command": [awkward(n)]} for n in names]},
                                "-r", 1, env=marked(self))
         self.assertEqual([r["name"] for r in run.records if r["status"] == "ok"], names)

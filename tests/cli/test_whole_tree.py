@@ -38,7 +38,8 @@ class WholeTree(Scenario):
     def test_a_chain_of_execs_does_not_hide_the_figure(self):
         script = "for i in $(seq 40); do env env env env true; done"
         record = self.run_with("-r", 1, "--", "sh", "-c", script).record
-        self.assertIn("tree_memory_bytes", record["metrics"])
+        self.assertGreaterEqual(record["metrics"]["tree_memory_bytes"]["median"],
+                                record["metrics"]["max_rss_bytes"]["median"])
 
     def test_what_is_shared_or_not_held_at_once_counts_once(self):
         for mode, wanted in ("sharing", 32), ("vfork", 32), ("in_turn", 16):
