@@ -24,14 +24,6 @@ void budget_result_free(struct budget_result *budget)
 	codec_clear(&budget_codec, budget);
 }
 
-void budget_results_free(struct budget_results *budgets)
-{
-	EACH(budget, *budgets)
-		budget_result_free(budget);
-	free(budgets->items);
-	*budgets = (struct budget_results){ 0 };
-}
-
 struct budget_result budget_result_from_json(const json_object *object)
 {
 	struct budget_result budget;

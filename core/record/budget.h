@@ -29,7 +29,6 @@ extern const struct codec budget_codec;
 
 struct budget_result budget_result_copy(const struct budget_result *budget);
 void budget_result_free(struct budget_result *budget);
-void budget_results_free(struct budget_results *budgets);
 
 struct budget_result budget_result_from_json(const json_object *object);
 /* Adds its members to `object`, and gives that. */

@@ -22,7 +22,7 @@ static const struct field perturbation_fields[] = {
 	FIELD(control_structured_parse_errors, integer_codec, IF_SET),
 	ARRAY(control_executions, execution_codec, IF_SET),
 };
-const struct codec perturbation_codec = OBJECT_CODEC(perturbation_fields);
+static const struct codec perturbation_codec = OBJECT_CODEC(perturbation_fields);
 #undef STRUCT
 
 static bool read_option(void *value, json_object *json)

@@ -45,7 +45,7 @@ struct capture_list {
 	size_t count;
 };
 
-extern const struct codec capture_codec, capture_state_codec, perturbation_codec;
+extern const struct codec capture_codec, capture_state_codec;
 
 struct record_capture *record_capture_new(void) NEVER_NULL;
 void record_capture_free(struct record_capture *capture); /* accepts NULL */

@@ -24,7 +24,7 @@ static const struct field git_fields[] = {
 	FIELD(dirty, flag_codec, ALWAYS),
 	FIELD(diff_crc32, integer_codec, IF_SET),
 };
-const struct codec run_git_codec = OBJECT_CODEC(git_fields);
+static const struct codec run_git_codec = OBJECT_CODEC(git_fields);
 #undef STRUCT
 
 #define STRUCT struct run_against
@@ -33,7 +33,7 @@ static const struct field against_fields[] = {
 	FIELD(commit, name_codec, ALWAYS),
 	FIELD(new_workloads, strlist_codec, IF_SET),
 };
-const struct codec run_against_codec = OBJECT_CODEC(against_fields);
+static const struct codec run_against_codec = OBJECT_CODEC(against_fields);
 #undef STRUCT
 
 #define STRUCT struct run_shard
@@ -43,7 +43,7 @@ static const struct field shard_fields[] = {
 	FIELD(catalog_workload_count, count_codec, ALWAYS),
 	FIELD(catalog_digest, text_codec, IF_SET),
 };
-const struct codec run_shard_codec = OBJECT_CODEC(shard_fields);
+static const struct codec run_shard_codec = OBJECT_CODEC(shard_fields);
 #undef STRUCT
 
 #define STRUCT struct merged_shard
@@ -92,11 +92,6 @@ void run_info_clear(struct run_info *info)
 void run_info_copy(struct run_info *to, const struct run_info *from)
 {
 	codec_copy(&run_info_codec, to, from);
-}
-
-const char *run_info_status_name(const struct run_info *info)
-{
-	return codec_word(&status_codec, (int)info->status, info->unknown, "status");
 }
 
 void run_host_copy(struct run_host *to, const struct run_host *from)

@@ -73,13 +73,11 @@ struct run_info {
 	unknown_keys *unknown;
 };
 
-extern const struct codec run_info_codec, run_host_codec, run_git_codec, run_against_codec,
-	run_shard_codec;
+extern const struct codec run_info_codec, run_host_codec;
 
 /* The structs above hold no NaN, so they may start zeroed, but for run_git's diff_crc32. */
 void run_info_clear(struct run_info *info);
 void run_info_copy(struct run_info *to, const struct run_info *from); /* replaces `to` */
-const char *run_info_status_name(const struct run_info *info) NEVER_NULL;
 
 /* Each _free accepts NULL, each _duplicate gives NULL for NULL, and NULL equals only NULL. */
 void run_host_copy(struct run_host *to, const struct run_host *from); /* replaces `to` */

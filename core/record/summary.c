@@ -167,7 +167,7 @@ void lane_summary_free(struct lane_summary *summary)
 	codec_free(&lane_summary_codec, summary);
 }
 
-struct lane_summary *lane_summary_from_json(json_object *json)
+static struct lane_summary *from_json(json_object *json)
 {
 	struct lane_summary *summary = lane_summary_new();
 	codec_read(&lane_summary_codec, summary, json);
@@ -182,9 +182,8 @@ json_object *lane_summary_to_json(const struct lane_summary *summary)
 struct lane_summary *lane_summary_read(const char *path, struct error *error)
 {
 	AUTO_JSON json_object *json = json_read_file(path, SUMMARY_LIMIT, error);
-	return json && record_check_schema(json, SCHEMA_SUMMARY, path, error)
-		       ? lane_summary_from_json(json)
-		       : NULL;
+	return json && record_check_schema(json, SCHEMA_SUMMARY, path, error) ? from_json(json)
+									      : NULL;
 }
 
 bool lane_summary_write(const char *path, const struct lane_summary *summary, struct error *error)
@@ -196,16 +195,6 @@ bool lane_summary_write(const char *path, const struct lane_summary *summary, st
 struct summary_metric *summary_find_metric(const struct lane_summary *summary, const char *name)
 {
 	return summary ? codec_map_find(&metric_codec, &summary->metrics, name) : NULL;
-}
-
-struct summary_table *summary_find_table(const struct lane_summary *summary, const char *name)
-{
-	return summary ? codec_map_find(&table_codec, &summary->tables, name) : NULL;
-}
-
-struct summary_series *summary_find_series(const struct lane_summary *summary, const char *name)
-{
-	return summary ? codec_map_find(&series_codec, &summary->series, name) : NULL;
 }
 
 struct summary_profile *summary_find_profile(const struct lane_summary *summary, const char *name)

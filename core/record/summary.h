@@ -130,13 +130,10 @@ static inline void cleanup_lane_summary(struct lane_summary **summary)
 
 struct lane_summary *lane_summary_read(const char *path, struct error *error);
 bool lane_summary_write(const char *path, const struct lane_summary *summary, struct error *error);
-struct lane_summary *lane_summary_from_json(struct json_object *json) NEVER_NULL;
 struct json_object *lane_summary_to_json(const struct lane_summary *summary);
 
 /* Each gives NULL if there is none of that name, or no summary. */
 struct summary_metric *summary_find_metric(const struct lane_summary *summary, const char *name);
-struct summary_table *summary_find_table(const struct lane_summary *summary, const char *name);
-struct summary_series *summary_find_series(const struct lane_summary *summary, const char *name);
 struct summary_profile *summary_find_profile(const struct lane_summary *summary, const char *name);
 
 /* A stored row may be shorter than its table. The cells that it lacks are empty. */

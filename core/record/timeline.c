@@ -319,10 +319,13 @@ struct timeline *timeline_read(const char *path, struct error *error)
 {
 	AUTO_TIMELINE struct timeline *timeline = codec_new(&header_codec);
 	AUTO_LINES struct lines lines = { 0 };
+	AUTO_ERROR struct error cause = { 0 };
 	timeline->events.budget = SIZE_MAX;
-	if (!lines_open_compressed(&lines, path, TIMELINE_LINE_LIMIT, error) ||
-	    !read_lines(timeline, &lines, error))
+	if (!lines_open_compressed(&lines, path, TIMELINE_LINE_LIMIT, &cause) ||
+	    !read_lines(timeline, &lines, &cause)) {
+		error_format(error, "%s", cause.message);
 		return NULL;
+	}
 	timeline_events_finish(&timeline->events);
 	if (!timeline_events_nest(&timeline->events))
 		return STEAL(timeline);

@@ -35,6 +35,23 @@ class Shards(Scenario):
                          [2, 3, 8, 9])
         self.assertIn("mixed_hosts", caveat_kinds(merged.info))
 
+    def test_keys_of_a_later_release_survive_resuming_and_merging(self):
+        shards = [self.shard(f"{i}/2") for i in (1, 2)]
+        records = shards[0].records
+        records[0]["energy"] = {"joules": [1.5, None]}
+        records[0]["executions"][0]["cycles"] = 2**64 - 1
+        records[0]["metrics"]["wall_ns"]["p99"] = 7
+        (shards[0].path / "results.jsonl").write_text(
+            "".join(json.dumps(record) + "\n" for record in records[:2]))
+        (shards[0].path / "run.json").write_text(json.dumps({**shards[0].info, "site": ["lab"]}))
+        self.profrun("-c", self.write("c.yaml", json.dumps(CATALOG)), "--shard", "1/2",
+                     "--resume", "-o", shards[0].path)
+        self.profrun("merge", "-o", "all", *(s.path for s in shards))
+
+        merged = Run(self.dir / "all")
+        self.assertEqual((merged.info["status"], merged.info["site"]), ("complete", ["lab"]))
+        self.assertEqual(merged.records[0], {**records[0], "host": merged.info["host"]})
+
     def test_other_edits_or_another_version_are_said(self):
         shards = [self.shard(f"{i}/2") for i in (1, 2)]
         for number, shard in enumerate(shards):
