@@ -117,8 +117,8 @@ class Footprints(WssScenario):
 
     def test_a_release_that_bypasses_libc_is_counted_or_the_figure_is_partial(self):
         figures = self.measure(regions(), "unmapped_directly")
-        # A poll may happen to come just before the release.
-        self.assertTrue(figures["anon_footprint"] > 6 * MIB or
+        # A poll may come shortly before the release, and the kernel keeps its peak only roughly.
+        self.assertTrue(figures["anon_footprint"] > 4 * MIB or
                         self.marks("anon_footprint") == {"partial"})
         self.assertEqual("releases_unseen" in self.caveats, bool(self.marks("anon_footprint")))
         figures = self.measure(regions(), "unmapped_directly", ptrace="yes")

@@ -23,10 +23,11 @@ __attribute__((constructor)) static void start(void)
 static void before_release(size_t bytes)
 {
 	released_bytes += bytes;
-	if (released_bytes < WSS_SMALLEST_RELEASE || is_confined)
+	if (released_bytes < WSS_SMALLEST_RELEASE)
 		return;
 	released_bytes = 0;
-	client_tell_of_release();
+	if (!is_confined)
+		client_tell_of_release();
 }
 
 static void before_end(char message)
@@ -99,22 +100,43 @@ WRAP(int, shmdt, (const void *start))
  * and might not know the size of a block in the same way. */
 static bool is_libc_malloc;
 
-static void before_free(void *block, size_t kept)
+static size_t size_of(void *block)
 {
-	size_t size = is_libc_malloc && block ? malloc_usable_size(block) : 0;
-	before_release(size > kept ? size - kept : 0);
+	if (!is_libc_malloc || !block)
+		return 0;
+#if defined(__GLIBC__) && defined(__x86_64__)
+	return ((const size_t *)block)[-1]; /* the call below would slow each free by a third */
+#else
+	return malloc_usable_size(block);
+#endif
 }
 
+__attribute__((noinline)) static void free_slowly(void *block);
+
+/* Nearly every call ends in a plain jump to the next. */
 WRAP(void, free, (void *block))
 {
-	before_free(block, 0);
+	void (*next)(void *) = wrapped_free.next;
+	size_t released = released_bytes + size_of(block);
+	if (released >= WSS_SMALLEST_RELEASE || !next) {
+		free_slowly(block);
+		return;
+	}
+	released_bytes = released;
+	next(block);
+}
+
+static void free_slowly(void *block)
+{
+	before_release(size_of(block));
 	if (wrapped_free.next || !wrap_is_finding)
 		NEXT(free)(block);
 }
 
 WRAP(void *, realloc, (void *block, size_t size))
 {
-	before_free(block, size);
+	size_t old_size = size_of(block);
+	before_release(old_size > size ? old_size - size : 0);
 	return NEXT(realloc)(block, size);
 }
 

@@ -14,13 +14,13 @@ enum { RESIDENT_ERROR = 512 << 10 }; /* the kernel counts resident pages in batc
 struct metered {
 	int pid;
 	bool is_refused; /* its bits were not cleared, so they say nothing of this window */
-	bool is_alive, was_read_at_exit;
+	bool is_alive, was_read_at_exit, tells_of_releases;
 	struct usage largest;
 	int64_t most_resident; /* at any reading */
 	/* When it is next worth reading. A poll does not put off the reading before a release. */
 	int64_t next_release_ns, next_poll_ns;
 	int64_t old_peak, peak; /* the kernel's record: as the window opened, and as last seen */
-	int64_t last_resident, last_referenced; /* at its last reading */
+	int64_t last_referenced;
 	int64_t pending; /* an estimate of what it would take with it, were it to end untold */
 	int64_t unseen, unwritten;
 	UT_hash_handle hh;
@@ -81,10 +81,17 @@ static int64_t read_process(struct meter *meter, const struct process *process, 
 	bool search = is_final && clock_monotonic_ns() >= meter->next_search_ns;
 	struct usage usage = { 0 };
 	if (process_read_usage(process, search, &usage)) {
+		/* Touched pages have gone untold, and it may have kept growing until they did. */
+		if (!entry->tells_of_releases &&
+		    usage.referenced + RESIDENT_ERROR < entry->last_referenced)
+			raise_to(&entry->unseen, entry->pending);
 		entry->pending = usage.referenced - entry->last_referenced;
 		entry->last_referenced = usage.referenced;
-		entry->last_resident = process->resident;
-		raise_to(&entry->most_resident, process->resident);
+		/* A process that is polled runs on, and may have just given memory back. */
+		struct process after;
+		bool has_shrunk =
+			process_find(process->task, &after) && after.resident < process->resident;
+		raise_to(&entry->most_resident, has_shrunk ? after.resident : process->resident);
 		raise_to(&entry->unwritten, usage.unwritten);
 	} else {
 		note_failure(meter, process);
@@ -136,15 +143,11 @@ static int64_t room_to_grow(const struct meter *meter, const struct metered *ent
 	       tolerated_growth(meter, entry->most_resident, entry->largest.referenced);
 }
 
-/* Pages that a silent process dropped between two readings may have been touched in between. */
 static void poll_silent(struct meter *meter, const struct process *process)
 {
 	if (!is_counted(meter, process) || process_has_library(process, WSS_RELEASES_LIBRARY))
 		return;
 	struct metered *entry = entry_of(meter, process);
-	int64_t dropped = entry->last_resident - process->resident;
-	if (dropped > RESIDENT_ERROR)
-		raise_to(&entry->unseen, dropped < entry->pending ? dropped : entry->pending);
 	if (clock_monotonic_ns() >= entry->next_poll_ns || room_to_grow(meter, entry, process) < 0)
 		entry->next_poll_ns = read_process(meter, process, false);
 }
@@ -241,9 +244,10 @@ static struct metered *read_waiting(struct meter *meter, int task, bool is_final
 struct wss_reply meter_before_release(struct meter *meter, int task)
 {
 	struct process process;
-	const struct metered *entry = read_waiting(meter, task, false, &process);
+	struct metered *entry = read_waiting(meter, task, false, &process);
 	if (!entry)
 		return (struct wss_reply){ INT64_MAX, INT64_MAX };
+	entry->tells_of_releases = true;
 	int64_t pages = room_to_grow(meter, entry, &process) / getpagesize();
 	return (struct wss_reply){ entry->next_release_ns, FEWEST_QUIET_FAULTS + pages };
 }
@@ -254,7 +258,7 @@ void meter_before_exec(struct meter *meter, int task)
 	struct process process;
 	struct metered *entry = read_waiting(meter, task, true, &process);
 	if (entry)
-		entry->last_resident = entry->last_referenced = entry->next_release_ns = 0;
+		entry->last_referenced = entry->next_release_ns = 0;
 }
 
 void meter_before_exit(struct meter *meter, int task, bool of_whole_process)
