@@ -1,13 +1,10 @@
 #include "lib/ring/drain.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <signal.h>
 #include <string.h>
 #include <utlist.h>
 
 #include "lib/base/clock.h"
-#include "lib/base/file.h"
+#include "lib/ring/drain_state.h"
 
 /* Far longer than a store takes to reach another core. */
 #define VISIBILITY_NS (100 * NS_PER_US)
@@ -25,52 +22,6 @@ enum {
 	QUIET_ROUND_BYTES = 32 << 10,
 	BUSY_ROUND_BYTES = 512 << 10
 };
-
-/* The supervisor's side of a slot. */
-struct slot_reader {
-	struct slot_reader *next;
-	struct image_reader *image; /* NULL while the slot is not in use */
-	uint32_t number, chunk;
-	size_t bytes_read; /* of that chunk */
-	uint64_t complete_until; /* every event up to this time has been read */
-	uint32_t chunks_left; /* in this round: no more than a backlog can be older than it */
-	bool wrote, busy; /* in this round */
-};
-
-struct image_reader {
-	struct image_reader *prev, *next;
-	struct slot_reader *readers;
-	const struct ring_slot *founder;
-	struct ring_pid pid;
-	uint64_t began, watermark, last_read;
-	uint32_t number, reader_count;
-	bool forked, wrote;
-	struct drain_end end;
-};
-
-struct drain {
-	const struct segment *segment;
-	struct drain_client client;
-	struct slot_reader *readers; /* by slot */
-	struct image_reader *images;
-	uint32_t image_count;
-	uint64_t pid_space, visibility, liveness_period, stuck_after;
-	uint64_t now, previous, liveness_checked; /* when rounds began */
-	uint64_t merged, last_activity;
-	bool damaged;
-};
-
-static void raise_to(uint64_t *time, uint64_t later)
-{
-	if (later > *time)
-		*time = later;
-}
-
-static void lower_to(uint64_t *time, uint64_t earlier)
-{
-	if (earlier < *time)
-		*time = earlier;
-}
 
 struct drain *drain_new(const struct segment *segment, struct drain_client client)
 {
@@ -104,29 +55,6 @@ static const struct ring_chunk *find_chunk(struct drain *drain, uint32_t number)
 	return NULL;
 }
 
-static struct ring_slot *slot_of(const struct drain *drain, const struct slot_reader *reader)
-{
-	return &drain->segment->ring->slots[reader - drain->readers];
-}
-
-static void set_ending(struct image_reader *image, enum drain_ending ending)
-{
-	uint64_t leaving = image->founder->leaving;
-	image->end.ending =
-		ending == DRAIN_EXITED && leaving & RING_LEAVING_BY_EXEC ? DRAIN_REPLACED : ending;
-	image->end.threaded = leaving & RING_LEAVING_THREADED;
-	raise_to(&image->end.time, leaving >> RING_LEAVING_BITS);
-}
-
-/* An image that was not forked replaces the one before it under the same pid. */
-static void note_exec(struct image_reader *earlier, struct image_reader *later)
-{
-	if (earlier->began > later->began)
-		note_exec(later, earlier);
-	else if (!later->forked)
-		set_ending(earlier, DRAIN_REPLACED);
-}
-
 static struct image_reader *start_image(struct drain *drain, const struct ring_slot *founder)
 {
 	const struct ring_chunk *chunk = find_chunk(drain, founder->first_chunk);
@@ -146,7 +74,7 @@ static struct image_reader *start_image(struct drain *drain, const struct ring_s
 	DL_FOREACH(drain->images, other)
 	{
 		if (memcmp(&other->pid, &image->pid, sizeof image->pid) == 0)
-			note_exec(other, image);
+			endings_note_exec(other, image);
 	}
 	DL_APPEND(drain->images, image);
 	drain->client.start(drain->client.context, image->number, &facts);
@@ -340,64 +268,13 @@ static void end_image(struct drain *drain, struct image_reader *image)
 	free(image);
 }
 
-static bool is_gone(const struct drain *drain, const struct image_reader *image)
-{
-	return image->pid.space == drain->pid_space && kill((pid_t)image->pid.number, 0) != 0 &&
-	       errno == ESRCH;
-}
-
-static bool is_zombie(const struct drain *drain, const struct image_reader *image)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%" PRIu64 "/status", image->pid.number);
-	AUTO_TEXT struct text status = { 0 };
-	return image->pid.space == drain->pid_space && file_read(path, 1 << 20, &status, NULL) &&
-	       strstr(text_string(&status), "\nState:\tZ") &&
-	       strstr(text_string(&status), "\nThreads:\t1\n");
-}
-
-static bool has_lost_its_writers(const struct drain *drain, const struct image_reader *image)
-{
-	for (const struct slot_reader *reader = image->readers; reader; reader = reader->next) {
-		if (!ring_holder_died(&slot_of(drain, reader)->thread))
-			return false;
-	}
-	return true;
-}
-
-/* The kernel marks a thread's mutex before its parent can learn of its end. But a thread that has
- * never written may live on, and one made by a raw clone has no mutex that the kernel knows. */
-static bool has_ended(const struct drain *drain, const struct image_reader *image, bool thorough)
-{
-	if (!has_lost_its_writers(drain, image))
-		return thorough && is_gone(drain, image);
-	return image->founder->leaving || drain->segment->ring->closed || is_gone(drain, image) ||
-	       is_zombie(drain, image);
-}
-
-static void find_ended(struct drain *drain, bool last)
-{
-	bool thorough = last || drain->now - drain->liveness_checked > drain->liveness_period;
-	if (thorough)
-		drain->liveness_checked = drain->now;
-	for (struct image_reader *image = drain->images; image; image = image->next) {
-		if (image->end.ending)
-			continue;
-		if (has_ended(drain, image, thorough))
-			set_ending(image, DRAIN_EXITED);
-		else
-			raise_to(&image->end.time, drain->now);
-		if (last && !image->end.ending)
-			set_ending(image, DRAIN_LEFT_RUNNING);
-	}
-}
-
 /* Endings are found first, so that all that those images wrote is read before they are closed. */
 static size_t run_round(struct drain *drain, bool last)
 {
 	drain->previous = drain->now;
 	drain->now = ring_now(&drain->segment->settings);
 	admit_all(drain);
-	find_ended(drain, last);
+	endings_find(drain, last);
 	if (!last)
 		admit_all(drain);
 	size_t bytes = read_all(drain);

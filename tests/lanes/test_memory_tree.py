@@ -28,7 +28,8 @@ class Peak(Tracer):
                 self.assert_peak(self.live(*tree(name)), parent, child)
 
     def test_children_that_are_killed(self):
-        self.assert_peak(self.live(*tree("killed")), 10, 50, "lost_blocks_unknown")
+        for name in "killed", "killed_at_peak":
+            self.assert_peak(self.live(*tree(name)), 10, 50, "lost_blocks_unknown")
 
     def test_programs_that_a_shell_runs_in_turn(self):
         self.assert_peak(self.workload(shell=f"for i in 1 2 3 4; do {tree('')[0]} alone; done"),

@@ -1,5 +1,4 @@
-"""The rules of docs/lanes/memory-traces.md, done plainly: it keeps everything, and sorts at the end.
-"""
+"""The rules of docs/lanes/memory-traces.md, done plainly: keep everything, sort at the end."""
 from collections import Counter, defaultdict
 
 MAX = 2**64 - 1

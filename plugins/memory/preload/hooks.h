@@ -7,15 +7,14 @@
 #include "plugins/memory/preload/request.h"
 #include "plugins/memory/preload/writer.h"
 
-/* Evaluates `call`, which gives a block or NULL, and records it as an allocation of `size`. Only
- * for use in a hook itself, whose caller is the site. */
+/* Evaluates `call`, which gives a block or NULL, and records it as an allocation of `size`. A call
+ * that is not recorded is `untraced_call`. Only for use in a hook itself, whose caller is the site.
+ */
 #define TRACE_ALLOCATION(size, call, untraced_call) \
 	__extension__({ \
-		struct writer *writer_; \
+		struct writer *writer_ = sampling_skips(size) ? NULL : writer_enter(CALLER); \
 		void *block_; \
-		if (sampling_skips(size)) { \
-			block_ = (call); \
-		} else if (LIKELY(writer_ = writer_enter(CALLER))) { \
+		if (LIKELY(writer_)) { \
 			writer_set_state(WRITER_IN_ALLOCATOR); \
 			block_ = (call); \
 			writer_record_alloc(writer_, CALLER, block_, size); \

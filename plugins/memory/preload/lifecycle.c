@@ -49,6 +49,19 @@ INJECT_EXPORT pid_t fork(void)
 	return child;
 }
 
+/* A process that is killed cannot tell when it ended, and counts until the supervisor last saw it
+ * alive. So a whole round must pass first, or what it held beside this one's latest blocks would be
+ * missing from the peak. */
+INJECT_EXPORT int kill(pid_t pid, int number)
+{
+	session_start();
+	int saved = errno;
+	if ((number == SIGKILL || number == SIGTERM) && ring_is_open() && ring_wait())
+		ring_wait();
+	errno = saved;
+	return next.kill(pid, number);
+}
+
 void lifecycle_before_exec(void)
 {
 	if (ring_is_own_image())

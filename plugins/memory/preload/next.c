@@ -80,5 +80,6 @@ void next_find(void)
 	FIND(dlmopen);
 	FIND(exit);
 	FIND(fork);
+	FIND(kill);
 	FIND(_exit);
 }

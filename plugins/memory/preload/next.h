@@ -27,6 +27,7 @@ extern struct next {
 	int (*brk)(void *);
 	void *(*sbrk)(intptr_t);
 	pid_t (*fork)(void);
+	int (*kill)(pid_t, int);
 	void (*exit)(int), (*_exit)(int);
 	int (*sigaction)(int, const struct sigaction *, struct sigaction *);
 	sighandler_t (*signal)(int, sighandler_t);

@@ -33,7 +33,7 @@ static inline size_t sampling_bucket(const void *block)
 /* Before an allocation: true if it is not to be recorded. An empty block counts as one byte. */
 static inline bool sampling_skips(size_t size)
 {
-	if (size >= sampling_countdown)
+	if (__builtin_expect(size >= sampling_countdown, 1))
 		return false;
 	sampling_countdown -= size + 1;
 	return true;
@@ -47,8 +47,9 @@ static inline bool sampling_takes(const void *block, size_t size)
 
 static inline bool sampling_rules_out(const void *block)
 {
-	return sampling_filter && !atomic_load_explicit(&sampling_filter[sampling_bucket(block)],
-							memory_order_relaxed);
+	return __builtin_expect(!!sampling_filter, 0) &&
+	       !atomic_load_explicit(&sampling_filter[sampling_bucket(block)],
+				     memory_order_relaxed);
 }
 
 /* Before a free that was not ruled out: true if it is to be recorded. */

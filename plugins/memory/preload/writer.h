@@ -98,8 +98,12 @@ HOT_INLINE void writer_put(struct writer *writer, uint64_t time, enum trace_tag 
 		writer_put_far(writer, time, tag, address, size, stack);
 		return;
 	}
-	/* The supervisor's core last had these lines. */
+/* The supervisor's core last had these lines. */
+#ifdef __x86_64__
+	__asm__("prefetchw 256(%0)" : : "r"(at)); /* the built-in would fetch them for reading */
+#else
 	__builtin_prefetch(at + 32, 1);
+#endif
 	*at++ = trace_short(tag, address, delta);
 	if (tag == TRACE_ALLOC)
 		*at++ = (uint64_t)stack << 32 | size;

@@ -63,6 +63,11 @@ bool analysis_is_up_to_date(const struct analysis *analysis, uint32_t number)
 	return stream->has_begun;
 }
 
+bool analysis_has_pending_snapshot(const struct analysis *analysis)
+{
+	return analysis->decoder.snapshot_time != 0;
+}
+
 const char *analysis_identify_module(struct analysis *analysis, int pid, uint64_t address)
 {
 	return module_code_identify(analysis->modules, pid, address);

@@ -23,6 +23,8 @@ const struct analyser *analysis_analyser(const struct analysis *analysis);
 const struct process *analysis_process(const struct analysis *analysis, uint32_t number);
 /* Whether all the records that were fed for that process have been merged. */
 bool analysis_is_up_to_date(const struct analysis *analysis, uint32_t number);
+/* Whether a snapshot has been fed that the merge has yet to come to. */
+bool analysis_has_pending_snapshot(const struct analysis *analysis);
 /* What tells the file that is mapped there from others, or NULL. */
 const char *analysis_identify_module(struct analysis *analysis, int pid, uint64_t address);
 void analysis_free(struct analysis *analysis);

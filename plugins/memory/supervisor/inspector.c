@@ -257,8 +257,12 @@ static bool serve(struct inspector *inspector, size_t place)
 {
 	struct posted_request *request = &inspector_shared(inspector)->requests[place];
 	enum request_kind kind = request->kind;
-	/* The round finds the process, and the modules that it will soon no longer have. */
-	drain_round(inspector->drain);
+	/* A round finds the process, and catching up finds the modules that it will soon not have.
+	 */
+	if (kind == REQUEST_EXEC || !inspector->settings.inspects)
+		drain_catch_up(inspector->drain);
+	else if (!drain_process_of(inspector->drain, request->slot, &inspector->askers[place]))
+		drain_round(inspector->drain);
 	inspector->askers[place] = NO_NUMBER;
 	request->module_id[0] = '\0';
 	if (drain_process_of(inspector->drain, request->slot, &inspector->askers[place]))

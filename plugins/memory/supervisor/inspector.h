@@ -32,7 +32,7 @@ struct snapshot_schedule {
 	uint64_t best_bytes, high_water_bytes, polled_bytes, highest_heap_bytes;
 	/* Of the youngest program in the last snapshot, as a guess for the next to start. */
 	uint64_t usual_unlisted_bytes, usual_tracer_bytes;
-	int64_t taken_ns, cost_ns, next_poll_ns, grew_ns, release_reset_ns;
+	int64_t taken_ns, cost_ns, next_poll_ns, grew_ns;
 };
 
 /* The caller sets the first five, and the rest starts zeroed. */

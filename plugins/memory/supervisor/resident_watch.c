@@ -146,10 +146,11 @@ void resident_watch_poll(struct inspector *inspector)
 	uint64_t bytes = poll_all(inspector);
 	schedule->next_poll_ns = now + LEAST_POLL_NS + 20 * (clock_monotonic_ns() - now);
 	const struct findings *findings = &analysis_analyser(inspector->analysis)->findings;
+	/* Only while it is near a new peak is every large release worth a wait. */
+	if (growth_of(schedule, bytes) > SLIGHT_GROWTH)
+		inspector_shared(inspector)->release_bytes = bytes / 50;
 	if (is_due(schedule, bytes, findings->levels[CLASS_MALLOC].live_bytes, now))
 		take_snapshot(inspector);
-	if (now >= schedule->release_reset_ns)
-		inspector_shared(inspector)->release_bytes = schedule->best_bytes / 100;
 }
 
 void resident_watch_release(struct inspector *inspector, struct inspected *image, uint64_t bytes)
@@ -166,12 +167,13 @@ void resident_watch_release(struct inspector *inspector, struct inspected *image
 	    (growth > SLIGHT_GROWTH && has_rested(schedule, 4)) ||
 	    (may_have_copied && (has_rested(schedule, 10) ||
 				 image->resident_bytes > (uint64_t)4 * MOST_GUESSED_BYTES))) {
-		drain_catch_up(inspector->drain);
+		/* The last must be explained by the blocks of its own time. */
+		if (analysis_has_pending_snapshot(inspector->analysis))
+			drain_catch_up(inspector->drain);
 		take_snapshot(inspector);
 	} else if (bytes) {
 		/* A program that maps and unmaps in a loop must not wait each time. */
 		inspector_shared(inspector)->release_bytes = bytes + bytes / 50;
-		schedule->release_reset_ns = clock_monotonic_ns() + PLATEAU_NS;
 	}
 }
 

@@ -91,6 +91,21 @@ static void killed(void)
 	}
 }
 
+/* The parent adds 10 MiB just before it kills a child that has 50. */
+static void killed_at_peak(void)
+{
+	pid_t child = fork();
+	if (child == 0) {
+		site_child(50);
+		post(up);
+		pause();
+	}
+	await(up);
+	site_parent(10);
+	kill(child, SIGKILL);
+	wait_for_all();
+}
+
 /* The child still holds the 30 MiB that its parent has freed, when it adds 50. */
 static void parent_frees(void)
 {
@@ -150,5 +165,5 @@ static void alone(void)
 	site_child(50);
 }
 
-SCENES(SCENE(workers), SCENE(in_turn), SCENE(killed), SCENE(parent_frees), SCENE(both_free),
-       SCENE(orphan), SCENE(exec), SCENE(alone))
+SCENES(SCENE(workers), SCENE(in_turn), SCENE(killed), SCENE(killed_at_peak), SCENE(parent_frees),
+       SCENE(both_free), SCENE(orphan), SCENE(exec), SCENE(alone))
