@@ -110,7 +110,9 @@ class Annotate(Scenario):
         stored = StoredRun(self.dir / "run")
         stored.add("timed")
         stored.add("bare", captures=[stored.capture(frames=[("stripped", None, 0)] * 5)])
-        for args, advice in [(["main", "-w", "timed"], "run with a lane that records stacks"),
+        stored.add("coarse", captures=[stored.capture(frames=[("whole", "a.c", 0)] * 5)])
+        for args, advice in [(["whole"], "as a whole, and not by line"),
+                             (["main", "-w", "timed"], "run with a lane that records stacks"),
                              (["stripped"], "debug information (-g)"),
                              (["strip"], "choose from: stripped"),
                              (["f", "--source-map", "x"], "is not OLD=NEW")]:

@@ -352,6 +352,10 @@ class Page(Scenario):
     def test_damaged_summary_leaves_no_stale_view(self):
         self.stored.add("w", captures=[self.stored.capture(tables={"t": {}})])
         self.open()
+        page = self.dir / "run/report.html"
+        page.write_text(page.read_text().replace('"t":{"columns":[],"rows":[]}', '"t":{}'))
+        self.browser.refresh()
+        self.settle()
         self.click("cpu")
         self.assertRegex(self.find("main").text, "^This view cannot be shown")
 

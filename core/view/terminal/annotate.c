@@ -30,6 +30,7 @@ struct annotator {
 	enum stage furthest;
 	struct strlist profiles, columns, functions; /* to choose from */
 	struct label_choices labels;
+	bool knows_file; /* but no line, so debug information is not what is missing */
 	char *cause; /* why the first unusable capture is so */
 };
 
@@ -105,6 +106,7 @@ static bool find_costs(struct annotator *annotator, const struct block *block,
 	bool has_lines = false;
 	for (size_t i = 0; i < profile->frame_count; i++) {
 		const struct profile_frame *frame = &profile->frames[i];
+		annotator->knows_file |= is_match[i] && frame->file && !frame->line;
 		has_lines |= is_match[i] && frame->file && frame->line;
 		if (is_match[i] && found->functions.count <= NAME_LIMIT &&
 		    !strlist_contains(&found->functions, frame->function))
@@ -308,6 +310,12 @@ static bool refuse(const struct annotator *annotator, struct error *error)
 	case STAGE_FUNCTION:
 		return function_refuse(request->function, &annotator->functions, where, error);
 	default:
+		if (annotator->knows_file)
+			return error_set(
+				error,
+				"%s: these lanes give the cost of '%s' as a whole, and not by "
+				"line; choose a lane that samples stacks or traces allocations",
+				where, request->function);
 		return error_set(error,
 				 "%s: no cost is known by line for '%s'. If it has a cost, build "
 				 "it with debug information (-g), and run it again",
