@@ -146,7 +146,8 @@ static size_t find_waiter(const struct frames *frames, const struct profile_stac
 static const char *name_at(const struct frames *frames, const struct profile_stack *stack,
 			   size_t place, const char *fallback)
 {
-	return place < stack->depth ? frames->names.items[stack->frames[place]] : fallback;
+	return place < stack->depth ? strlist_words(&frames->names)[stack->frames[place]]
+				    : fallback;
 }
 
 static struct cost cost_of(const struct frames *frames, const struct profile_stack *stack,

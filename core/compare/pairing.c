@@ -188,7 +188,7 @@ static void consult(struct side *side, struct verdict_row *row)
 		return;
 	bool is_count = summary_gates(summary, metric) || metric->exact;
 	row->gated |= summary_gates(summary, metric);
-	row->exact &= side_count_repeats(side, metric);
+	row->exact &= side_count_repeats(side, row->lane, metric);
 	row->follows_host &= !is_count || (!metric->exact && str_equal(metric->unit, "ns"));
 	if (row->doubt)
 		return;

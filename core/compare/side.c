@@ -65,15 +65,18 @@ static bool ran_concurrently(const struct execution_list *executions)
 	return false;
 }
 
-static bool shows_concurrency(struct side *side)
+/* A lane's own execution tells less than a plain one, as its tool may run beside the workload. */
+static bool shows_concurrency(struct side *side, const char *lane)
 {
 	const struct record *record = side->record;
-	if (record->load || ran_concurrently(&record->executions))
+	const struct execution_list *executions =
+		record->executions.count ? &record->executions
+					 : &record_find_capture(record, lane)->executions;
+	if (record->load || ran_concurrently(executions))
 		return true;
 	EACH(capture, record->captures) {
 		const struct lane_summary *summary = side_summary(side, capture->lane);
-		if (ran_concurrently(&capture->executions) ||
-		    caveat_find(&capture->caveats, "counts_may_vary") ||
+		if (caveat_find(&capture->caveats, "counts_may_vary") ||
 		    (summary && shows_threads(summary)))
 			return true;
 	}
@@ -82,9 +85,9 @@ static bool shows_concurrency(struct side *side)
 
 /* A lane that sets both flags has looked at this execution. One that sets only `exact` says so of
  * any program, and is believed unless the record shows threads or a server. */
-bool side_count_repeats(struct side *side, const struct summary_metric *metric)
+bool side_count_repeats(struct side *side, const char *lane, const struct summary_metric *metric)
 {
-	return metric->exact && (metric->gated || !shows_concurrency(side));
+	return metric->exact && (metric->gated || !shows_concurrency(side, lane));
 }
 
 bool capture_is_usable(const struct record_capture *capture)

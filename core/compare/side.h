@@ -26,8 +26,8 @@ void side_free(struct side *side);
 const struct lane_summary *side_summary(struct side *side, const char *lane);
 /* Whether the lane means this metric of its summary to be gated. */
 bool summary_gates(const struct lane_summary *summary, const struct summary_metric *metric);
-/* Whether one execution of it is enough. */
-bool side_count_repeats(struct side *side, const struct summary_metric *metric);
+/* Whether one execution is enough for this metric of the lane's summary. */
+bool side_count_repeats(struct side *side, const char *lane, const struct summary_metric *metric);
 
 /* These accept NULL. */
 bool capture_is_usable(const struct record_capture *capture);

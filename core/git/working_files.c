@@ -9,19 +9,20 @@
 /* The path from the top of the repository, with no "." or "..". NULL unless it is below the top. */
 static char *from_top(const struct worktree *tree, const char *path)
 {
-	AUTO_STRLIST struct strlist parts = { 0 }, kept = { 0 };
-	strlist_add_split(&parts, tree->prefix, '/');
-	strlist_add_split(&parts, path, '/');
-	for (size_t i = 0; i < parts.count; i++) {
-		const char *part = parts.items[i];
-		if (str_equal(part, ".git") || (str_equal(part, "..") && !kept.count))
+	AUTO_FREE char *whole = xasprintf("%s%s", tree->prefix, path);
+	AUTO_TEXT struct text kept = { 0 };
+	char *rest;
+	for (const char *part = strtok_r(whole, "/", &rest); part;
+	     part = strtok_r(NULL, "/", &rest)) {
+		const char *last = strrchr(text_string(&kept), '/');
+		if (str_equal(part, ".git") || (str_equal(part, "..") && !last))
 			return NULL;
 		if (str_equal(part, ".."))
-			free(STEAL(kept.items[kept.count - 1])), kept.count--;
+			text_truncate(&kept, (size_t)(last - kept.data));
 		else if (!str_equal(part, "."))
-			strlist_add(&kept, part);
+			text_addf(&kept, "/%s", part);
 	}
-	return kept.count && path[0] != '/' ? strlist_join(&kept, "/") : NULL;
+	return kept.length && path[0] != '/' ? xstrdup(kept.data + 1) : NULL;
 }
 
 /* Through a link, the user's own files could be reached and replaced. */
