@@ -52,6 +52,7 @@ include lib/trace/Makemodule.am
 include lib/unwind/Makemodule.am
 include lib/timeline/Makemodule.am
 include lib/valgrind/Makemodule.am
+include core/attach/Makemodule.am
 include core/catalog/Makemodule.am
 include core/cli/Makemodule.am
 include core/compare/Makemodule.am

@@ -124,7 +124,11 @@ struct capture *capture_new(const struct capture_request *request)
 				       capture->request.artifact_root);
 	options_resolve(request->lane, request->options, &capture->options);
 
-	if (request->lane->offline_only && !request->input)
+	if (!request->lane->can_attach && request->facts &&
+	    pairs_get(request->facts, FACT_ATTACH_PID))
+		refuse_use(capture,
+			   "cannot attach to a running process; let profrun start the program");
+	else if (request->lane->offline_only && !request->input)
 		refuse_use(capture, "only reads files made elsewhere; use `profrun analyze`");
 	else
 		run_operation(capture, OPERATION_PLAN, NULL);

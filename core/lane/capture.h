@@ -13,6 +13,9 @@
 #include "core/lane/registry.h"
 #include "core/record/capture.h"
 
+/* With this fact, the capture watches a running process, and calls attachArgv for its command. */
+#define FACT_ATTACH_PID "attach_pid"
+
 /* Borrowed, and must outlive the capture. */
 struct capture_request {
 	const struct lane *lane;

@@ -29,7 +29,8 @@ enum {
 	SENT_FALLBACK,
 	SENT_ALLOWED,
 	SENT_METRICS,
-	SENT_METRIC
+	SENT_METRIC,
+	SENT_ATTACHES
 };
 
 /* True also where the file has no section that would tell. */
@@ -164,6 +165,8 @@ static void send_description(void *context)
 			worker_send(
 				&(struct worker_message){ SENT_ALLOWED, .value = option->allowed });
 	}
+	if (lane.attachArgv)
+		worker_send(&(struct worker_message){ SENT_ATTACHES });
 	worker_send(&(struct worker_message){ SENT_METRICS, .number = lane.metrics != NULL });
 	for (const struct profrun_column *metric = lane.metrics; metric && metric->name; metric++)
 		worker_send(&(struct worker_message){ SENT_METRIC, metric->name, metric->unit,
@@ -195,6 +198,8 @@ static void receive_description(void *context, const struct worker_message *mess
 		last->fallback = xstrdup(message->value);
 	} else if (message->tag == SENT_ALLOWED && last) {
 		last->allowed = xstrdup(message->value);
+	} else if (message->tag == SENT_ATTACHES) {
+		lane->can_attach = true;
 	} else if (message->tag == SENT_METRICS) {
 		lane->declares_metrics = message->number;
 	} else if (message->tag == SENT_METRIC) {

@@ -31,11 +31,14 @@ static void record_state(struct job *job, enum profrun_state state)
 static enum profrun_state call_lane(struct job *job, const char *const *argv)
 {
 	struct profrun_lane lane = descriptor_load(job->capture->request.lane->path);
+	const char *target = job->calls.fact(&job->calls, FACT_ATTACH_PID);
 	if (!str_equal(lane.name, job->capture->request.lane->name) ||
-	    (job->operation == OPERATION_WRAP && !lane.wrapArgv))
+	    (job->operation == OPERATION_WRAP && (target ? !lane.attachArgv : !lane.wrapArgv)))
 		worker_quit(WORKER_REFUSED, "its file was replaced during the run");
 	if (job->operation == OPERATION_PLAN)
 		return lane.plan(&job->calls);
+	if (job->operation == OPERATION_WRAP && target)
+		return lane.attachArgv(&job->calls, (int)strtol(target, NULL, 10));
 	if (job->operation == OPERATION_WRAP)
 		return lane.wrapArgv(&job->calls, argv);
 	return lane.summarize(&job->calls);

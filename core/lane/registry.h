@@ -22,7 +22,7 @@ struct lane {
 	char *name, *version, *summary, *path;
 	struct lane_option *options; /* the lane's own, then `timeout`, which every lane takes */
 	size_t option_count;
-	bool offline_only;
+	bool offline_only, can_attach;
 	uint32_t explains; /* profrun_explains bits */
 	bool declares_metrics; /* if not, it may give any */
 	struct lane_metric *metrics;

@@ -283,6 +283,11 @@ struct profrun_lane {
 	 * metric may carry. It ends at a NULL name. If it is NULL, no name is checked. */
 	const struct profrun_column *metrics;
 	uint32_t explains; /* profrun_explains bits */
+	/* For `profrun attach`, in place of wrapArgv, with the same calls; NULL if the lane cannot.
+	 * It builds a command that watches that running process from outside, and exits 0 once the
+	 * process has ended or it gets SIGTERM. Other lanes' commands run at the same time. It must
+	 * not signal or stop the process. In every operation the fact "attach_pid" is then set. */
+	enum profrun_state (*attachArgv)(profrun_job *, int pid);
 };
 
 extern __attribute__((visibility("default"))) const struct profrun_lane profrun_lane_v1;

@@ -70,23 +70,35 @@ static enum profrun_state plan(profrun_job *job)
 	return PROFRUN_OK;
 }
 
-static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
+static void add_supervisor(profrun_job *job)
 {
 	AUTO_FREE char *events = chosen_events(job);
-	const char *executions = job->fact(job, "executions");
-	int64_t repeats =
-		job->number(job, "executions") ? job->number(job, "executions") : DEFAULT_REPEATS;
-	if ((executions ? strtoll(executions, NULL, 10) : 0) + 1 >= repeats)
-		job->done(job);
 	job->arg(job, "%s", job->find(job, SUPERVISOR));
 	job->arg(job, "--capture=%s", job->path(job, "capture"));
 	job->arg(job, "--events=%s", events);
 	if (job->number(job, "kernel"))
 		job->arg(job, "--kernel");
+}
+
+static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
+{
+	const char *executions = job->fact(job, "executions");
+	int64_t repeats =
+		job->number(job, "executions") ? job->number(job, "executions") : DEFAULT_REPEATS;
+	if ((executions ? strtoll(executions, NULL, 10) : 0) + 1 >= repeats)
+		job->done(job);
+	add_supervisor(job);
 	if (job->fact(job, "load_window_path"))
 		job->arg(job, "--load-window=%s", job->fact(job, "load_window_path"));
 	job->arg(job, "--");
 	job->args(job, argv);
+	return PROFRUN_OK;
+}
+
+static enum profrun_state attach_argv(profrun_job *job, int pid)
+{
+	add_supervisor(job);
+	job->arg(job, "--attach=%d", pid);
 	return PROFRUN_OK;
 }
 
@@ -336,4 +348,4 @@ static const struct profrun_column metrics[] = {
 PROFRUN_LANE(.name = "counters", .version = PACKAGE_VERSION,
 	     .summary = "CPU time, faults, switches and hardware events of the whole process tree",
 	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize,
-	     .metrics = metrics);
+	     .metrics = metrics, .attachArgv = attach_argv);

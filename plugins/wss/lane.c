@@ -103,6 +103,12 @@ static bool check_options_apply(profrun_job *job, struct error *error)
 				 method == NATIVE ? "exact"
 						  : "native; for exact, set `window_instructions`");
 	}
+	if (job->fact(job, "attach_pid") &&
+	    (method != NATIVE || job->option(job, "region") || job->number(job, "ptrace")))
+		return error_set(
+			error,
+			"a running process is measured natively, with no `region` and no `ptrace`; "
+			"leave those options out, or let profrun start the program");
 	return !job->option(job, "source") || !job->option(job, "region") ||
 	       error_set(error, "`source` and `region` each choose the region; set only one");
 }
@@ -147,5 +153,5 @@ static enum profrun_state summarize(profrun_job *job)
 
 PROFRUN_LANE(.name = "wss", .version = PACKAGE_VERSION,
 	     .summary = "the working set: the data and code pages touched in each window",
-	     .options = options, .metrics = metrics, .plan = plan, .wrapArgv = wrap_argv,
-	     .summarize = summarize);
+	     .options = options, .metrics = metrics, .attachArgv = native_attach, .plan = plan,
+	     .wrapArgv = wrap_argv, .summarize = summarize);

@@ -52,6 +52,25 @@ static bool needs_footprint_execution(profrun_job *job)
 	       (samples.last_pass || !job->option(job, "region"));
 }
 
+static void add_sampler(profrun_job *job, bool for_footprint, bool trace)
+{
+	job->arg(job, "%s", job->find(job, SAMPLER));
+	job->arg(job, "%s", job->path(job, for_footprint ? FOOTPRINT : WINDOWS));
+	job->arg(job, "%" PRId64, for_footprint ? 0 : job->number(job, "window"));
+	job->arg(job, "%g", for_footprint ? FOOTPRINT_BUDGET : job->real(job, "overhead"));
+	job->arg(job, "%s", job->fact(job, "attach_pid") ? "attach" : trace ? "trace" : "watch");
+	job->arg(job, "%s", job->number(job, "huge_pages") ? "huge" : "small");
+	const char *load_window = job->fact(job, "load_window_path");
+	job->arg(job, "%s", load_window ? load_window : "");
+}
+
+enum profrun_state native_attach(profrun_job *job, int pid)
+{
+	add_sampler(job, false, false);
+	job->arg(job, "%d", pid);
+	return PROFRUN_OK;
+}
+
 enum profrun_state native_wrap(profrun_job *job, const char *const *argv)
 {
 	bool for_footprint = fact_number(job, "executions") > 0;
@@ -59,16 +78,9 @@ enum profrun_state native_wrap(profrun_job *job, const char *const *argv)
 		job->done(job);
 	if (for_footprint && !needs_footprint_execution(job))
 		return PROFRUN_OK;
-	job->arg(job, "%s", job->find(job, SAMPLER));
-	job->arg(job, "%s", job->path(job, for_footprint ? FOOTPRINT : WINDOWS));
-	job->arg(job, "%" PRId64, for_footprint ? 0 : job->number(job, "window"));
-	job->arg(job, "%g", for_footprint ? FOOTPRINT_BUDGET : job->real(job, "overhead"));
 	/* A traced program would not get the rights that it is installed with. */
 	bool trace = job->number(job, "ptrace") && !job->fact(job, "setuid_binary");
-	job->arg(job, "%s", trace ? "trace" : "watch");
-	job->arg(job, "%s", job->number(job, "huge_pages") ? "huge" : "small");
-	const char *load_window = job->fact(job, "load_window_path");
-	job->arg(job, "%s", load_window ? load_window : "");
+	add_sampler(job, for_footprint, trace);
 	job->args(job, argv);
 	marked_preload(job, trace ? WSS_MARKS_LIBRARY : WSS_RELEASES_LIBRARY);
 	/* AddressSanitizer's leak check would refuse the tracer. */
@@ -140,7 +152,7 @@ static const struct samples *take_footprint(profrun_job *job, struct wss_summary
 	AUTO_ERROR struct error error = { 0 };
 	const struct samples *samples = windows;
 	if (windows->window_count) {
-		if (!job->number(job, "footprint"))
+		if (!job->number(job, "footprint") || job->fact(job, "attach_pid"))
 			return NULL;
 		samples = second;
 		if (fact_number(job, "executions") < 2 || job->fact(job, "failed") ||

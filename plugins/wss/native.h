@@ -6,6 +6,7 @@
 
 enum profrun_state native_plan(profrun_job *job);
 enum profrun_state native_wrap(profrun_job *job, const char *const *argv);
+enum profrun_state native_attach(profrun_job *job, int pid);
 enum profrun_state native_summarize(profrun_job *job);
 
 #endif

@@ -7,9 +7,10 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 import time
 
-from support import Run, caveat_kinds, need
+from support import BUILD, Run, caveat_kinds, need
 from support.lanes import LaneScenario
 from support.processes import marked, start, survivors, wait_until
 
@@ -46,6 +47,22 @@ class Servers(LaneScenario):
 
 
 class Real(Servers):
+    def test_the_wait_lane_names_the_fsync_of_redis(self):
+        need("redis-server")
+        # The build folder is on a disk, where the temporary one may be in memory.
+        data = self.enterContext(tempfile.TemporaryDirectory(dir=BUILD))
+        run = self.serve(runs=0, lanes=["wait"], ready=PING,
+                         command=[*REDIS, "--dir", data, "--appendonly", "yes",
+                                  "--appendfsync", "always"],
+                         load="redis-benchmark -p {port} -t set -n 1500 -c 1 --csv")
+        path = run.stacks("wait", "critical_path")
+        self.assertTrue([stack for stack, _ in path if stack[0].startswith("[fsync appendonly.aof")
+                         and "flushAppendOnlyFile" in stack], path)
+        in_main = sum(values["wall_ns"] for stack, values in path if "aeMain" in stack)
+        in_background = sum(values["wall_ns"] for stack, values in path
+                            if stack[0].startswith(("[condition", "[futex")))
+        self.assertLess(in_background, in_main / 10)
+
     def test_the_slower_of_two_redis_configurations_exits_3(self):
         need("redis-server")
         # A hash that stays a list is searched from its start for every field, whatever the disk.

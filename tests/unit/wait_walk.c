@@ -27,7 +27,7 @@ enum { COMPUTE = 1, WORK, WAIT, NAP, DECOY, STACK_COUNT };
 
 static struct log_thread threads[IDLER + 1];
 static struct log_process processes[2] = { { 0 }, { .name = "program" } };
-static struct log_cause causes[1];
+static struct log_cause causes[] = { { WAIT_CONDITION }, { WAIT_MUTEX } };
 static struct log made;
 
 static void walk_log(struct walk *walk, const struct interval *intervals, size_t count, int64_t end,
@@ -115,6 +115,16 @@ TEST(a_brief_join_of_an_idle_thread_does_not_lose_the_path)
 	     RUNS(MAIN, 0, 98), RUNS(IDLER, 97, 100), WAITS(MAIN, 98, 100, 100, WAIT, BY(IDLER)));
 	assert_sums(&walk, 100, 0);
 	CU_ASSERT_EQUAL(ms_in(&walk.path, ACTIVITY_RUNNING, COMPUTE), 97);
+}
+
+TEST(a_busy_thread_that_briefly_holds_a_lock_does_not_take_the_path)
+{
+	WALK(100, true, SAMPLE(MAIN, 50, 90, COMPUTE), RUNS(MAIN, 0, 90),
+	     SAMPLE(WORKER, 91, 4, WORK), WAITS(MAIN, 90, 92, 92, WAIT, BY(WORKER), .cause = 1),
+	     RUNS(WORKER, 1, 100), RUNS(MAIN, 92, 100));
+	assert_sums(&walk, 100, 0);
+	CU_ASSERT_EQUAL(ms_in(&walk.path, ACTIVITY_RUNNING, WORK), 4);
+	CU_ASSERT_EQUAL(ms_in(&walk.path, ACTIVITY_RUNNING, COMPUTE), 96);
 }
 
 TEST(the_path_passes_an_exit_and_returns_to_the_creator)

@@ -28,6 +28,12 @@ static enum profrun_state check_timer(profrun_job *job, const struct event *even
 		is_chosen ? xstrdup("The option `method` is timer; set it to auto.")
 			  : perfevent_explain(perfevent_probe(NULL), perfevent_policy());
 	const char *kind = is_chosen ? "tool_unavailable" : "permission_denied";
+	if (job->fact(job, "attach_pid")) {
+		job->caveat(job, kind,
+			    "Only perf events can sample a process that is already running. %s",
+			    why);
+		return is_chosen ? PROFRUN_BAD_OPTION : PROFRUN_TOOL_MISSING;
+	}
 	if (!event_is_clock(event)) {
 		job->caveat(job, kind, "Only perf events can sample %s. %s", event->name, why);
 		return is_chosen ? PROFRUN_BAD_OPTION : PROFRUN_TOOL_MISSING;
@@ -118,17 +124,11 @@ static int64_t phase_ns(profrun_job *job, int64_t execution)
 	return fraction * (NS_PER_S / job->number(job, "frequency")) >> 32;
 }
 
-static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
+static bool add_sampler(profrun_job *job, int64_t execution)
 {
-	const char *executions = job->fact(job, "executions");
-	int64_t execution = executions ? strtoll(executions, NULL, 10) : 0;
-	if (execution && samples_so_far(job) >= job->number(job, "min_samples")) {
-		job->done(job);
-		return PROFRUN_OK;
-	}
 	struct event event;
 	if (!read_event(job, &event))
-		return PROFRUN_BAD_OPTION;
+		return false;
 	job->arg(job, "%s", job->find(job, SAMPLER));
 	job->arg(job, "--capture=%s", job->path(job, "capture"));
 	job->arg(job, "--tally=%s", job->path(job, "tally"));
@@ -153,8 +153,29 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 		job->arg(job, "--switches");
 	if (job->number(job, "adaptive"))
 		job->arg(job, "--adapt");
+	return true;
+}
+
+static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
+{
+	const char *executions = job->fact(job, "executions");
+	int64_t execution = executions ? strtoll(executions, NULL, 10) : 0;
+	if (execution && samples_so_far(job) >= job->number(job, "min_samples")) {
+		job->done(job);
+		return PROFRUN_OK;
+	}
+	if (!add_sampler(job, execution))
+		return PROFRUN_BAD_OPTION;
 	job->arg(job, "--");
 	job->args(job, argv);
+	return PROFRUN_OK;
+}
+
+static enum profrun_state attach_argv(profrun_job *job, int pid)
+{
+	if (!add_sampler(job, 0))
+		return PROFRUN_BAD_OPTION;
+	job->arg(job, "--attach=%d", pid);
 	return PROFRUN_OK;
 }
 
@@ -254,4 +275,4 @@ static const struct profrun_column metrics[] = {
 PROFRUN_LANE(.name = "perf", .version = PACKAGE_VERSION,
 	     .summary = "CPU time by stack, function, line and thread, from samples",
 	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize,
-	     .metrics = metrics, .explains = PROFRUN_EXPLAINS_CPU);
+	     .metrics = metrics, .explains = PROFRUN_EXPLAINS_CPU, .attachArgv = attach_argv);

@@ -28,10 +28,8 @@ static enum profrun_state plan(profrun_job *job)
 	return PROFRUN_OK;
 }
 
-static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
+static void add_supervisor(profrun_job *job, bool has_events)
 {
-	bool has_events = perfevent_probe(NULL) == 0;
-	bool can_preload = !job->fact(job, "foreign_binary");
 	job->arg(job, "%s", job->find(job, SUPERVISOR));
 	job->arg(job, "--log=%s", job->path(job, "log"));
 	job->arg(job, "--intervals=%s", job->path(job, "intervals"));
@@ -41,7 +39,21 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 	job->arg(job, "--switches=%s", job->option(job, "switches"));
 	if (has_events)
 		job->arg(job, "--events");
-	else if (can_preload)
+}
+
+static enum profrun_state attach_argv(profrun_job *job, int pid)
+{
+	add_supervisor(job, perfevent_probe(NULL) == 0);
+	job->arg(job, "--attach=%d", pid);
+	return PROFRUN_OK;
+}
+
+static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
+{
+	bool has_events = perfevent_probe(NULL) == 0;
+	bool can_preload = !job->fact(job, "foreign_binary");
+	add_supervisor(job, has_events);
+	if (!has_events && can_preload)
 		job->preload(job, job->find(job, TIMER_LIBRARY));
 	if (can_preload && job->number(job, "wrap_locks"))
 		job->preload(job, job->find(job, CALLS_LIBRARY));
@@ -203,4 +215,4 @@ static const struct profrun_column metrics[] = {
 PROFRUN_LANE(.name = "wait", .version = PACKAGE_VERSION,
 	     .summary = "Wall time by stack, the critical path, and contended locks",
 	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize,
-	     .metrics = metrics, .explains = PROFRUN_EXPLAINS_WAITING);
+	     .metrics = metrics, .explains = PROFRUN_EXPLAINS_WAITING, .attachArgv = attach_argv);

@@ -61,14 +61,35 @@ static void step_outside_life(struct walk *walk, int64_t limit)
 	go_back(walk, NULL, time);
 }
 
-/* At shutdown a thread waits briefly for one that was idle all along. If that one's waker is not
- * known, the path through the first thread is as long to within the brief wait, and is known. */
-static bool should_return(const struct walk *walk, const struct interval *interval)
+/* A thread waits for a lock's holder only because their times happen to meet, and not for anything
+ * that the holder did earlier. The kernel's own locks show as waits of other kinds. */
+static bool is_chance_meeting(const struct log *log, const struct interval *wait)
 {
-	return interval->type == INTERVAL_BLOCKED && interval->ending == ENDING_UNKNOWN &&
-	       walk->time <= interval->woken && walk->left.thread &&
-	       walk->left.woken - walk->left.start <=
-		       (interval->woken - interval->start) / BRIEF_PART;
+	enum wait_kind kind = log->causes[wait->cause].kind;
+	if (kind == WAIT_UNKNOWN)
+		return log->threads[wait->thread].process == log->threads[wait->waker].process &&
+		       log->threads[wait->waker].end > wait->end;
+	return wait_is_on_lock(kind) || kind == WAIT_FILE || kind == WAIT_SYNC ||
+	       kind == WAIT_FILE_LOCK || kind == WAIT_PAGE_FAULT;
+}
+
+/* When to go back to the thread that the walk came from, or 0.
+ *
+ * If that thread waited only briefly, the path through it is as long to within that wait. So a long
+ * idle time of its waker's is not followed, as when a pool is joined at shutdown. */
+static int64_t time_to_return(const struct walk *walk, const struct interval *interval)
+{
+	const struct interval *left = &walk->left;
+	int64_t waited_ns = left->woken - left->start;
+	if (!left->thread)
+		return 0;
+	if (interval->type == INTERVAL_BLOCKED && interval->ending != ENDING_THREAD &&
+	    walk->time <= interval->woken &&
+	    waited_ns <= (interval->woken - interval->start) / BRIEF_PART)
+		return left->start;
+	if (!is_chance_meeting(walk->log, left))
+		return 0;
+	return later(left->start - waited_ns, walk->log->threads[left->thread].start);
 }
 
 static void step(struct walk *walk, int64_t limit)
@@ -86,14 +107,13 @@ static void step(struct walk *walk, int64_t limit)
 		walk->thread = interval->waker;
 		return;
 	}
-	if (should_return(walk, interval)) {
-		if (walk->time <= walk->left.start) {
-			walk->thread = walk->left.thread;
-			walk->left.thread = 0;
-			return;
-		}
-		limit = later(limit, walk->left.start);
+	int64_t return_at = time_to_return(walk, interval);
+	if (walk->time <= return_at) {
+		walk->thread = walk->left.thread;
+		walk->left.thread = 0;
+		return;
 	}
+	limit = later(limit, return_at);
 	int64_t time = later(limit, has_waker && walk->time > interval->woken ? interval->woken
 									      : interval->start);
 	add_interval(walk, &walk->path, interval, time, walk->time,

@@ -4,7 +4,10 @@
  * waited for a CPU, the time is its own. Where another thread woke it, the walk goes on in that
  * thread, from the moment of the wake-up. A wait that was ended from outside is the waiter's own.
  * One whose end is not known stays on the path too, and counts as unexplained. So each moment is
- * charged exactly once, and the parts sum to the wall time. */
+ * charged exactly once, and the parts sum to the wall time.
+ *
+ * One brief wait must not hand all earlier time to a background thread, so in two cases the walk
+ * returns to the waiter: see time_to_return. */
 #ifndef PLUGINS_WAIT_LANE_WALK_H
 #define PLUGINS_WAIT_LANE_WALK_H
 

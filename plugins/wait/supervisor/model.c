@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "lib/base/clock.h"
+#include "lib/proc/tree.h"
 #include "plugins/wait/supervisor/object_names.h"
 #include "plugins/wait/supervisor/waker.h"
 
@@ -161,7 +162,7 @@ static struct program *start_program(struct model *model, const struct timed_eve
 	*ARRAY_ADD(log->processes, log->process_count) =
 		(struct log_process){ program->pid, model->now, 0, xstrdup(event->task.name),
 				      command };
-	program->wants_command = origin && !command;
+	program->wants_command = !command;
 	if (origin) {
 		descriptors_inherit(&program->descriptors, &origin->descriptors);
 		program->image = origin->image;
@@ -205,16 +206,25 @@ static struct program *live_program(const struct model *model, int pid)
 	return NULL;
 }
 
+/* For a process that was there before the supervisor attached. */
+static struct program *parent_of(const struct model *model, int pid)
+{
+	struct process_stat process;
+	return !live_program(model, pid) && process_read(pid, &process)
+		       ? live_program(model, process.parent)
+		       : NULL;
+}
+
 static void start_task(struct model *model, const struct timed_event *event)
 {
 	struct log *log = &model->recorder.log;
 	struct task *replaced = replaced_by_exec(model, event);
 	struct task *creator = replaced ?: model_task(model, event->task.creator);
-	struct program *parent = creator ? creator->program : NULL;
+	struct program *parent = creator ? creator->program : parent_of(model, event->task.pid);
 	struct program *program = replaced ? continue_program(model, event, replaced->program)
 					   : live_program(model, event->task.pid);
 	if (!program)
-		program = start_program(model, event, parent, parent);
+		program = start_program(model, event, parent, creator ? parent : NULL);
 
 	struct task *task = xcalloc(1, sizeof *task);
 	*task = (struct task){ .tid = event->tid,

@@ -200,13 +200,14 @@ static void deduce_child(const struct model *model, struct task *task, struct in
 			name_waker(wait, task->child);
 		return;
 	}
-	if (pid) {
+	if (child && child->ended < wait->start - NS_PER_S)
 		child = NULL;
-		for (size_t i = model->program_count; !child && i-- > 0;)
-			if (model->programs[i]->pid == pid)
-				child = model->programs[i];
-	} else if (child && child->ended < wait->start - NS_PER_S) {
-		child = NULL;
+	/* In a container the id is another namespace's, and is not found. */
+	for (size_t i = model->program_count; pid && i-- > 0;) {
+		if (model->programs[i]->pid == pid) {
+			child = model->programs[i];
+			break;
+		}
 	}
 	if (child && child->ended)
 		name_child(task, wait, child);

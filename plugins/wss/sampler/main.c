@@ -1,6 +1,7 @@
 /* wss-sampler: runs a command, and samples the pages that it touches from their accessed bits.
  *
  *     wss-sampler FILE WINDOW_NS BUDGET trace|watch small|huge LOAD_WINDOW COMMAND [ARG...]
+ *     wss-sampler FILE WINDOW_NS BUDGET attach small|huge "" PID
  *
  * LOAD_WINDOW is empty, or the file in which the core writes when a server's load began and ended.
  */
@@ -112,6 +113,16 @@ static void start_workload(struct sampler *sampler, char *const *argv, bool want
 	close(until_exec[0]);
 }
 
+static void attach(struct sampler *sampler, const char *pid)
+{
+	if (!supervise_attach(&sampler->child, strtol(pid, NULL, 10), NULL))
+		fail(pid);
+	sampler->launch->keeps_huge_pages = true;
+	sampler->schedule.meter.root = sampler->child.pid;
+	sampler->schedule.meter.is_attached = true;
+	schedule_start(&sampler->schedule, true);
+}
+
 /* Keeps time between events too, because a busy workload may never run out of them. */
 static void handle_children(struct sampler *sampler)
 {
@@ -201,7 +212,7 @@ static void wait_and_act(struct sampler *sampler)
 				handle_message(sampler, i);
 		if (sampler->watched[LISTENER].revents)
 			accept_connection(sampler);
-		if (sampler->watched[CHILDREN].revents)
+		if (sampler->watched[CHILDREN].revents && !sampler->child.is_attached)
 			handle_children(sampler);
 	}
 	if (sampler->load.times)
@@ -265,7 +276,10 @@ int main(int argc, char **argv)
 	sampler.watched[LOAD_CHANGES] =
 		(struct pollfd){ sampler.load.times ? sampler.load.change_fd : -1, POLLIN };
 	sampler.launch->keeps_huge_pages = str_equal(argv[5], "huge");
-	start_workload(&sampler, argv + FIRST_COMMAND_WORD, str_equal(argv[4], "trace"));
+	if (str_equal(argv[4], "attach"))
+		attach(&sampler, argv[FIRST_COMMAND_WORD]);
+	else
+		start_workload(&sampler, argv + FIRST_COMMAND_WORD, str_equal(argv[4], "trace"));
 	sampler.watched[CHILDREN] = (struct pollfd){ sampler.child.event_fd, POLLIN };
 	while (!sampler.child.ended)
 		wait_and_act(&sampler);

@@ -112,7 +112,10 @@ static void for_each_process(struct meter *meter,
 			     void (*visit)(struct meter *, const struct process *))
 {
 	int64_t began = cpu_now();
-	AUTO_TREE struct tree tree = tree_list(getpid());
+	struct process root;
+	if (meter->is_attached && process_find(meter->root, &root))
+		visit(meter, &root);
+	AUTO_TREE struct tree tree = tree_list(meter->is_attached ? meter->root : getpid());
 	for (size_t i = 0; i < tree.count; i++) {
 		struct process process;
 		if (process_find(tree.processes[i].pid, &process))

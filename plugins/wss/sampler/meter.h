@@ -12,6 +12,7 @@
 
 struct meter {
 	int root;
+	bool is_attached; /* so the root is no child of the sampler */
 	bool is_traced; /* no release escapes */
 	/* A process that keeps giving memory back is read again once it has grown by this share,
 	 * or has run for this many times as long as its last reading took. */
