@@ -51,9 +51,8 @@ static void describe(const struct against *against, const struct catalog *catalo
 			   against->revision);
 }
 
-/* The workloads share one tree, so it gets the files of all, whichever are selected. */
-static bool take_working_files(const struct worktree *tree, const struct catalog *catalog,
-			       struct error *error)
+bool against_take_working_files(const struct worktree *tree, const struct catalog *catalog,
+				struct error *error)
 {
 	AUTO_STRLIST struct strlist taken = { 0 };
 	for (size_t i = 0; i < catalog->spec_count; i++) {
@@ -83,7 +82,7 @@ enum store_outcome against_compare(struct against *against, const struct run_req
 	CLEANUP(run_info_clear) struct run_info info = { 0 };
 	run_info_copy(&info, &request->info);
 	describe(against, request->catalog, &info);
-	if (!take_working_files(&against->tree, request->catalog, error))
+	if (!against_take_working_files(&against->tree, request->catalog, error))
 		return STORE_REFUSED;
 	struct run_request in_trees = *request;
 	in_trees.info = info;

@@ -27,4 +27,9 @@ enum store_outcome against_compare(struct against *against, const struct run_req
 				   struct error *error);
 bool against_end(struct against *against, struct error *error);
 
+/* Applies from_working_tree. The workloads share one tree, so it gets the files of all, whichever
+ * are selected. */
+bool against_take_working_files(const struct worktree *tree, const struct catalog *catalog,
+				struct error *error);
+
 #endif

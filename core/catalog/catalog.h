@@ -80,6 +80,8 @@ struct variant {
 	struct pairs vars, env;
 	struct strlist command; /* if not empty, replaces the workload's, with no {names} in it */
 	char *directory; /* if set, replaces the catalog's folder as the start of relative paths */
+	/* If set, a folder that outlives the run, and holds {scratch}. The caller owns it. */
+	const char *kept;
 };
 
 struct workload {

@@ -13,20 +13,26 @@
 #include "core/record/stored_run.h"
 #include "lib/base/file.h"
 
-#define DEFAULT_PARENT "profrun-out"
 #define PARKED_FOLDER "parked"
 enum { SLUG_LIMIT = 60 };
+
+bool store_make_default_parent(struct error *error)
+{
+	bool is_new = !file_exists(DEFAULT_PARENT);
+	if (!directory_make(DEFAULT_PARENT, error))
+		return false;
+	if (is_new) /* keeps runs out of `git status` */
+		file_write(DEFAULT_PARENT "/.gitignore", "*\n", 2, NULL);
+	return true;
+}
 
 static char *make_default_folder(struct error *error)
 {
 	char stamp[32];
 	struct tm utc;
 	strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", gmtime_r(&(time_t){ time(NULL) }, &utc));
-	bool is_new = !file_exists(DEFAULT_PARENT);
-	if (!directory_make(DEFAULT_PARENT, error))
+	if (!store_make_default_parent(error))
 		return NULL;
-	if (is_new) /* keeps runs out of `git status` */
-		file_write(DEFAULT_PARENT "/.gitignore", "*\n", 2, NULL);
 	for (int attempt = 1;; attempt++) {
 		AUTO_FREE char *path = attempt == 1
 					       ? xasprintf(DEFAULT_PARENT "/%s", stamp)

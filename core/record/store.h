@@ -5,6 +5,8 @@
 #include "core/record/planned.h"
 #include "core/record/record.h"
 
+#define DEFAULT_PARENT "profrun-out"
+
 struct store {
 	char *directory; /* absolute */
 	char *shown; /* as the user would type it */
@@ -14,6 +16,7 @@ struct store {
 
 enum store_outcome { STORE_OK, STORE_REFUSED, STORE_FAILED }; /* the user's choice, or the disk */
 
+bool store_make_default_parent(struct error *error);
 /* Takes a new or empty folder. NULL makes one under profrun-out/, linked as profrun-out/latest. */
 enum store_outcome store_create(struct store *store, const char *path, struct error *error);
 /* Takes a folder that holds a run, to add to it. */

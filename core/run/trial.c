@@ -61,9 +61,16 @@ char *trial_label(const struct workload *workload)
 			    workload->variant ? workload->variant->name : NULL);
 }
 
+bool trial_keeps_scratch(const struct workload *workload)
+{
+	return workload->variant && workload->variant->kept;
+}
+
 /* As long for every variant, so that it cannot tell them apart. */
 char *trial_scratch_path(const char *run_directory, const struct workload *workload)
 {
+	if (trial_keeps_scratch(workload))
+		return path_join(workload->variant->kept, "scratch");
 	return xasprintf("%s/scratch/%06zu", run_directory, workload->index);
 }
 
@@ -94,7 +101,8 @@ void trial_begin(struct trial *trial, struct session *session, const struct work
 	/* A resumed run may find the files of the attempt that was cut short. */
 	struct error *error = &session->error;
 	if (!error->message && tree_remove(trial->directory, error) &&
-	    tree_remove(trial->scratch, error) && directory_make(trial->directory, error) &&
+	    (trial_keeps_scratch(workload) || tree_remove(trial->scratch, error)) &&
+	    directory_make(trial->directory, error) &&
 	    (!trial->launch.uses_scratch || directory_make(trial->scratch, error)))
 		trial_make_bench_file(trial);
 	/* The record keeps {port}, so that its command is the same in every run. */

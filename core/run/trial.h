@@ -52,6 +52,7 @@ struct trial {
 };
 
 char *trial_label(const struct workload *workload) NEVER_NULL;
+bool trial_keeps_scratch(const struct workload *workload);
 char *trial_scratch_path(const char *run_directory, const struct workload *workload) NEVER_NULL;
 
 void trial_begin(struct trial *trial, struct session *session, const struct workload *workload,

@@ -55,7 +55,8 @@ void trial_clean_up(struct trial *trial)
 			   "Hooks left %d running (%s), which profrun ended after cleanup. "
 			   "Stop them in `cleanup`.",
 			   swept.left_behind, swept.left_behind_name);
-	if (trial->record->status == RECORD_OK || trial->record->status == RECORD_INTERRUPTED)
+	if (!trial_keeps_scratch(trial->workload) &&
+	    (trial->record->status == RECORD_OK || trial->record->status == RECORD_INTERRUPTED))
 		tree_remove(trial->scratch, NULL);
 }
 
