@@ -111,8 +111,9 @@ static bool make_original(const struct verifier *verifier, struct original *orig
 		copy_damaged(use->directory, original->files, INTACT, error);
 	}
 	original->capture = error->message ? NULL : capture_result(use->capture, error);
-	if (original->capture)
-		original->summary = stored_lane_summary(verifier->folder, original->capture, error);
+	if (!original->capture)
+		return false;
+	original->summary = stored_lane_summary(verifier->folder, original->capture, error);
 	return original->summary != NULL;
 }
 

@@ -144,4 +144,4 @@ static enum profrun_state summarize(profrun_job *job)
 
 PROFRUN_LANE(.name = "heaptrack", .version = PACKAGE_VERSION,
 	     .summary = "heap totals by stack from heaptrack, for one process", .plan = plan,
-	     .wrapArgv = heaptrack_wrap, .summarize = summarize);
+	     .wrapArgv = heaptrack_wrap, .summarize = summarize, .metrics = heap_columns);

@@ -29,7 +29,7 @@ class FsyncExample(Scenario):
             calls[row["stack"][0]] += row["values"][0]
         self.assertEqual(calls, {"save_journal": 3, "save_index": 2})
 
-        timeline = load_timeline(folder / "fsync.calls.timeline.jsonl")
+        timeline = load_timeline(folder / "fsync.calls.timeline.jsonl.gz")
         spans = timeline.events["span"]
         self.assertEqual(Counter(span["name"] for span in spans), calls)
         self.assertEqual(sum(span["duration"] for span in spans),
