@@ -1,7 +1,5 @@
 #include "lib/timeline/events.h"
 
-#include <stdbool.h>
-
 #include "lib/base/alloc.h"
 
 enum { LAST_STEP_BITS = 62 }; /* one step then holds all of time */
@@ -44,20 +42,38 @@ static void sort(struct timeline_event_list *list, int (*compare)(const void *, 
 		qsort(list->items, list->count, sizeof *list->items, compare);
 }
 
+/* The duration that would be at that index if the longest came first. It is found a byte at a time,
+ * from the highest, since a sort takes ten times as long while a live workload may be waiting. */
+static int64_t nth_longest(const struct timeline_event_list *spans, size_t index)
+{
+	uint64_t found = 0, all = 0;
+	for (size_t i = 0; i < spans->count; i++)
+		all |= (uint64_t)spans->items[i].duration_ns;
+	for (int shift = (63 - __builtin_clzll(all | 1)) / 8 * 8; shift >= 0; shift -= 8) {
+		size_t counts[256] = { 0 }, byte = 255;
+		for (size_t i = 0; i < spans->count; i++) {
+			uint64_t high = (uint64_t)spans->items[i].duration_ns >> shift;
+			counts[high & 255] += high >> 8 == found;
+		}
+		for (; counts[byte] <= index; byte--)
+			index -= counts[byte];
+		found = found << 8 | byte;
+	}
+	return (int64_t)found;
+}
+
 static bool span_stays(const struct timeline_events *events, const struct timeline_event *span)
 {
-	unsigned bits = events->step_bits[TIMELINE_SPAN];
-	return span->duration_ns >= events->long_span_ns ||
-	       span->time_ns >> bits != (span->time_ns + span->duration_ns) >> bits;
+	return timeline_events_keep_span(events, span->time_ns, span->duration_ns);
 }
 
 static void halve_spans(struct timeline_events *events)
 {
 	struct timeline_event_list *spans = &events->lists[TIMELINE_SPAN];
 	size_t target = spans->count / 2;
-	sort(spans, longest_first);
-	if (spans->items[target / 2].duration_ns >= events->long_span_ns)
-		events->long_span_ns = spans->items[target / 2].duration_ns + 1;
+	int64_t too_short = nth_longest(spans, target / 2);
+	if (too_short >= events->long_span_ns)
+		events->long_span_ns = too_short + 1;
 	for (unsigned *bits = &events->step_bits[TIMELINE_SPAN];; ++*bits) {
 		size_t kept = 0;
 		for (size_t i = 0; i < spans->count; i++)

@@ -12,6 +12,7 @@
 #ifndef LIB_TIMELINE_EVENTS_H
 #define LIB_TIMELINE_EVENTS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -59,6 +60,14 @@ struct timeline_events {
 	unsigned step_bits[TIMELINE_KIND_COUNT]; /* 0 until that kind is thinned */
 	int64_t long_span_ns;
 };
+
+/* False for a span that would be left out at once, and so need not be added. */
+static inline bool timeline_events_keep_span(const struct timeline_events *events, int64_t time_ns,
+					     int64_t duration_ns)
+{
+	return duration_ns >= events->long_span_ns ||
+	       (time_ns ^ (time_ns + duration_ns)) >> events->step_bits[TIMELINE_SPAN];
+}
 
 void timeline_events_add(struct timeline_events *events, enum timeline_kind kind,
 			 struct timeline_event event);
