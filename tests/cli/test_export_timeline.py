@@ -1,17 +1,11 @@
 """The formats that take a timeline, as the Firefox Profiler's own code reads them."""
 import gzip
-import os
-import subprocess
-import unittest
-from pathlib import Path
 
-from support import SOURCE, load_json, need
+from support import load_json
 from support.lanes import LaneScenario
-from support.processes import wait_until
+from support.profiler import open_in_profiler
 from support.timelines import script
 
-NODE_MODULES = Path(os.environ.get("PROFRUN_NODE_MODULES", SOURCE / "node_modules"))
-PROFILER = NODE_MODULES / "@firefox-devtools/profiler-cli/dist/profiler-cli.js"
 MS = 10**6
 ODD = 'a"b\\ <c>'
 MAIN, WORKER, HEAP, STATE, CLIENT = range(5)
@@ -44,22 +38,6 @@ class ExportTimeline(LaneScenario):
     def export(self, format, *flags, **options):
         return self.profrun("export", "out", "--format", format, *flags, **options)
 
-    def open_in_profiler(self, text):
-        """Gives a function that asks about it. `load` would wait only 0.5 s for the daemon."""
-        if not PROFILER.exists():
-            raise unittest.SkipTest(f"{PROFILER} is not installed")
-        command = [need("node"), PROFILER]
-        env = {**os.environ, "PROFILER_CLI_SESSION_DIR": ".", "PROFILER_CLI_NO_SYMBOLICATE": "1"}
-        daemon = subprocess.Popen([*command, "--daemon", self.write("export.json", text),
-                                   "--session", "test"], cwd=self.dir, env=env)
-        self.addCleanup(daemon.wait)
-        self.addCleanup(daemon.kill)
-        log = self.dir / "test.log"
-        wait_until(lambda: daemon.poll() is not None or log.exists() and any(
-            words in log.read_text() for words in ("loaded successfully", "Failed to load")))
-        return lambda *words: load_json(subprocess.check_output(
-            [*command, *words, "--session", "test", "--json"], cwd=self.dir, env=env, text=True))
-
     def assert_worker_is_whole(self, ask):
         """Gives the profiler's list of threads."""
         listing = ask("thread", "list")
@@ -82,7 +60,7 @@ class ExportTimeline(LaneScenario):
         self.record()
         text = self.export("firefox").stdout
         self.assertIs(load_json(text)["meta"]["symbolicated"], True)
-        ask = self.open_in_profiler(text)
+        ask = open_in_profiler(self, text)
         listing, markers = self.assert_worker_is_whole(ask)
         self.assertEqual(listing["context"]["rootRange"], {"start": 0, "end": 40})
         self.assertTrue(markers["parse"]["hasStack"])
@@ -94,7 +72,7 @@ class ExportTimeline(LaneScenario):
     def test_chrome(self):
         self.record()
         text = self.export("chrome").stdout
-        self.assert_worker_is_whole(self.open_in_profiler(text))
+        self.assert_worker_is_whole(open_in_profiler(self, text))
 
         events = load_json(text)["traceEvents"]
         spans = [(e["name"], e["tid"] == 8, e["ts"], e["dur"]) for e in events
