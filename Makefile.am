@@ -80,6 +80,7 @@ include plugins/memory/preload/Makemodule.am
 include plugins/perf/Makemodule.am
 include plugins/wait/Makemodule.am
 include plugins/wss/Makemodule.am
+include plugins/zones/Makemodule.am
 include man/Makemodule.am
 include examples/Makemodule.am
 include tests/Makemodule.am

@@ -94,6 +94,9 @@ AM_CONDITIONAL([TIMER_LIBRARY], [test "$enable_lane_perf" != no || test "$enable
 PROFRUN_LANE([causal])
 PROFRUN_LANE([wss])
 m4_include([plugins/wss/checks.m4])
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([], [char wide[[sizeof(void *) == 8 ? 1 : -1]];])],
+                  [], [lane_zones_unsupported="it needs a 64-bit host"])
+PROFRUN_LANE([zones])
 PROFRUN_LANE([massif])
 PROFRUN_LANE([heaptrack])
 PROFRUN_LANE([callgrind])

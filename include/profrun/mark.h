@@ -28,6 +28,16 @@
 #define PROFRUN_LATENCY_BEGIN(name) profrun_mark(PROFRUN_MARK_LATENCY_BEGIN, name, NULL, NULL, 0)
 #define PROFRUN_LATENCY_END(name) profrun_mark(PROFRUN_MARK_LATENCY_END, name, NULL, NULL, 0)
 
+/* For the zones lane, which copies each name at once. A zone is a stretch of one thread's time, and
+ * zones nest. PROFRUN_ZONE is a declaration: its zone lasts until the scope is left, by any way but
+ * longjmp. A counter is a signed 64-bit value over time. A frame mark is the boundary between two
+ * iterations of a loop. */
+#define PROFRUN_ZONE(name) PROFRUN_ZONE_DECLARE(name)
+#define PROFRUN_ZONE_BEGIN(name) profrun_mark(PROFRUN_MARK_ZONE_BEGIN, name, NULL, NULL, 0)
+#define PROFRUN_ZONE_END(name) profrun_mark(PROFRUN_MARK_ZONE_END, name, NULL, NULL, 0)
+#define PROFRUN_COUNTER(name, value) profrun_mark_counter(name, value)
+#define PROFRUN_FRAME(name) profrun_mark(PROFRUN_MARK_FRAME, name, NULL, NULL, 0)
+
 /* The rest is for lanes. One that wants marks sets PROFRUN_MARK_VARIABLE to 1 and preloads a
  * library that exports PROFRUN_MARK_SYMBOL. It ignores kinds that it does not know: the list only
  * grows. */
@@ -42,7 +52,13 @@ enum profrun_mark_kind {
 	PROFRUN_MARK_REGION_END,
 	PROFRUN_MARK_PROGRESS,
 	PROFRUN_MARK_LATENCY_BEGIN,
-	PROFRUN_MARK_LATENCY_END
+	PROFRUN_MARK_LATENCY_END,
+	/* A `block` that is not NULL is a size_t, in which the lane may put a ticket. The end of
+	 * such a zone is told only if it does, with the ticket as `size` and with no name. */
+	PROFRUN_MARK_ZONE_BEGIN,
+	PROFRUN_MARK_ZONE_END,
+	PROFRUN_MARK_COUNTER, /* `block` points to the int64_t */
+	PROFRUN_MARK_FRAME
 };
 
 typedef void profrun_mark_hook(unsigned kind, const char *name, const void *heap, const void *block,
@@ -66,21 +82,59 @@ static inline uintptr_t profrun_mark_find_hook(void)
 	return hook ? (uintptr_t)hook : 1;
 }
 
-static inline __attribute__((always_inline)) void
-profrun_mark(unsigned kind, const char *name, const void *heap, const void *block, size_t size)
+static inline __attribute__((always_inline)) uintptr_t profrun_mark_get_hook(void)
 {
 	static uintptr_t cached_hook;
 	uintptr_t hook = __atomic_load_n(&cached_hook, __ATOMIC_RELAXED);
 	if (__builtin_expect(hook == 1, 1))
-		return;
+		return 1;
 	if (!hook) {
 		hook = profrun_mark_find_hook();
 		__atomic_store_n(&cached_hook, hook, __ATOMIC_RELAXED);
 	}
-	if (hook != 1)
-		((profrun_mark_hook *)hook)(kind, name, heap, block, size);
+	return hook;
+}
+
+static inline __attribute__((always_inline)) void
+profrun_mark(unsigned kind, const char *name, const void *heap, const void *block, size_t size)
+{
+	uintptr_t hook = profrun_mark_get_hook();
+	if (hook == 1)
+		return;
+	((profrun_mark_hook *)hook)(kind, name, heap, block, size);
 	__asm__ __volatile__("" ::: "memory"); /* no tail call: the caller's frame is the site */
 }
+
+static inline __attribute__((always_inline)) size_t profrun_zone_enter(const char *name)
+{
+	if (profrun_mark_get_hook() != 1) {
+		size_t ticket = 0;
+		profrun_mark(PROFRUN_MARK_ZONE_BEGIN, name, NULL, &ticket, 0);
+		return ticket;
+	}
+	return 0;
+}
+
+static inline __attribute__((always_inline)) void profrun_zone_leave(const size_t *ticket)
+{
+	if (__builtin_expect(*ticket != 0, 0))
+		profrun_mark(PROFRUN_MARK_ZONE_END, NULL, NULL, NULL, *ticket);
+}
+
+static inline __attribute__((always_inline)) void profrun_mark_counter(const char *name,
+								       int64_t value)
+{
+	if (profrun_mark_get_hook() != 1) {
+		int64_t held = value;
+		profrun_mark(PROFRUN_MARK_COUNTER, name, NULL, &held, 0);
+	}
+}
+
+#define PROFRUN_ZONE_PASTE(number) profrun_zone_##number
+#define PROFRUN_ZONE_VARIABLE(number) PROFRUN_ZONE_PASTE(number)
+#define PROFRUN_ZONE_DECLARE(name) \
+	const size_t PROFRUN_ZONE_VARIABLE(__COUNTER__) \
+		__attribute__((cleanup(profrun_zone_leave), unused)) = profrun_zone_enter(name)
 
 #else
 
@@ -89,6 +143,13 @@ static inline void profrun_mark(unsigned kind, const char *name, const void *hea
 {
 	(void)kind, (void)name, (void)heap, (void)block, (void)size;
 }
+
+static inline void profrun_mark_counter(const char *name, int64_t value)
+{
+	(void)name, (void)value;
+}
+
+#define PROFRUN_ZONE_DECLARE(name) PROFRUN_ZONE_BEGIN(name)
 
 #endif
 #endif

@@ -13,6 +13,9 @@
 struct json_stream {
 	char *path, *key;
 	int fd;
+	json_stream_reader *read;
+	void *source;
+	bool is_cut;
 	size_t line, value_limit, depth;
 	uint64_t size, size_limit; /* of the whole input */
 	bool first; /* nothing has been read yet in the innermost container */
@@ -50,23 +53,43 @@ void json_stream_limit_size(struct json_stream *stream, uint64_t limit)
 		check_size(stream, (uint64_t)status.st_size);
 }
 
+static ssize_t read_file(void *source, char *bytes, size_t capacity, struct error *error)
+{
+	const struct json_stream *stream = source;
+	ssize_t got = TEMP_FAILURE_RETRY(read(stream->fd, bytes, capacity));
+	if (got < 0)
+		error_format_errno(error, "%s", stream->path);
+	return got;
+}
+
+static void fail_as_cut(struct json_stream *stream)
+{
+	stream->is_cut |= !stream->error.message;
+	json_stream_fail(stream, "the file is cut short");
+}
+
+bool json_stream_is_cut(const struct json_stream *stream)
+{
+	return stream->is_cut;
+}
+
 static bool fill(struct json_stream *stream)
 {
 	if (stream->error.message)
 		return false;
 	if (stream->at < stream->length)
 		return true;
-	ssize_t got = TEMP_FAILURE_RETRY(read(stream->fd, stream->buffer, sizeof stream->buffer));
+	ssize_t got =
+		stream->read(stream->source, stream->buffer, sizeof stream->buffer, &stream->error);
 	if (got < 0)
-		return error_errno(&stream->error, "%s", stream->path);
+		return false;
 	stream->at = 0;
 	stream->length = (size_t)got;
 	stream->size += (uint64_t)got;
 	return check_size(stream, stream->size) && got > 0;
 }
 
-/* The next character that is not white space, left unread; EOF if there is none. */
-static int peek(struct json_stream *stream)
+int json_stream_peek(struct json_stream *stream)
 {
 	for (; fill(stream); stream->at++) {
 		char c = stream->buffer[stream->at];
@@ -80,17 +103,17 @@ static int peek(struct json_stream *stream)
 
 static bool expect(struct json_stream *stream, char wanted)
 {
-	int found = peek(stream);
+	int found = json_stream_peek(stream);
 	if (found == wanted)
 		stream->at++;
 	else if (found == EOF)
-		json_stream_fail(stream, "the file is cut short");
+		fail_as_cut(stream);
 	else
 		json_stream_fail(stream, "not the JSON that was expected: '%c' is missing", wanted);
 	return found == wanted;
 }
 
-struct json_stream *json_stream_open(const char *path, size_t value_limit)
+static struct json_stream *new_stream(const char *path, size_t value_limit)
 {
 	struct json_stream *stream = xcalloc(1, sizeof *stream);
 	stream->path = xstrdup(path);
@@ -98,12 +121,33 @@ struct json_stream *json_stream_open(const char *path, size_t value_limit)
 	stream->value_limit = value_limit;
 	stream->size_limit = UINT64_MAX;
 	stream->tokener = json_tokener_new_ex(JSON_DEPTH_LIMIT);
-	stream->fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (stream->fd < 0)
-		error_format_errno(&stream->error, "%s", path);
+	stream->fd = -1;
+	return stream;
+}
+
+static struct json_stream *start(struct json_stream *stream, json_stream_reader *reader,
+				 void *source)
+{
+	stream->read = reader;
+	stream->source = source;
 	if (fill(stream))
 		stream->at = utf8_bom_length(stream->buffer, stream->length);
 	return stream;
+}
+
+struct json_stream *json_stream_open(const char *path, size_t value_limit)
+{
+	struct json_stream *stream = new_stream(path, value_limit);
+	stream->fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (stream->fd < 0)
+		error_format_errno(&stream->error, "%s", path);
+	return start(stream, read_file, stream);
+}
+
+struct json_stream *json_stream_from(json_stream_reader *reader, void *source, const char *path,
+				     size_t value_limit)
+{
+	return start(new_stream(path, value_limit), reader, source);
 }
 
 bool json_stream_enter(struct json_stream *stream, char bracket)
@@ -118,7 +162,7 @@ static bool advance(struct json_stream *stream, char closing)
 {
 	bool first = stream->first;
 	stream->first = false;
-	if (peek(stream) == closing) {
+	if (json_stream_peek(stream) == closing) {
 		stream->at++;
 		stream->depth--;
 		return false;
@@ -174,13 +218,13 @@ json_object *json_stream_value(struct json_stream *stream)
 			json_stream_fail(stream, "a value is larger than the limit of %zu bytes",
 					 stream->value_limit);
 	}
-	json_stream_fail(stream, "the file is cut short");
+	fail_as_cut(stream);
 	return NULL;
 }
 
 void json_stream_skip(struct json_stream *stream)
 {
-	int opening = peek(stream);
+	int opening = json_stream_peek(stream);
 	if (opening != '{' && opening != '[') {
 		json_object_put(json_stream_value(stream));
 		return;
@@ -192,7 +236,7 @@ void json_stream_skip(struct json_stream *stream)
 
 bool json_stream_close(struct json_stream *stream, struct error *error)
 {
-	if (stream->depth == 0 && peek(stream) != EOF)
+	if (stream->depth == 0 && json_stream_peek(stream) != EOF)
 		json_stream_fail(stream, "not valid JSON: text after the document");
 	bool ok = !stream->error.message || error_set(error, "%s", stream->error.message);
 	if (stream->fd >= 0)

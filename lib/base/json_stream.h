@@ -12,10 +12,17 @@
 
 struct json_stream;
 
+/* Gives how many bytes it read, 0 at the end, or -1 with an error. */
+typedef ssize_t json_stream_reader(void *source, char *bytes, size_t capacity, struct error *error);
+
 /* A value of more than `value_limit` bytes is an error. */
 struct json_stream *json_stream_open(const char *path, size_t value_limit) NEVER_NULL;
+struct json_stream *json_stream_from(json_stream_reader *reader, void *source, const char *path,
+				     size_t value_limit) NEVER_NULL;
 /* So is an input of more than `limit` bytes: a file at once, and a pipe on getting there. */
 void json_stream_limit_size(struct json_stream *stream, uint64_t limit);
+/* The next character that is not white space, left unread; EOF if there is none. */
+int json_stream_peek(struct json_stream *stream);
 bool json_stream_enter(struct json_stream *stream, char bracket); /* '{' or '[' */
 /* The next member's key, which lives until the next key; NULL once the object has ended. */
 const char *json_stream_key(struct json_stream *stream);
@@ -25,6 +32,8 @@ json_object *json_stream_value(struct json_stream *stream);
 void json_stream_skip(struct json_stream *stream);
 /* Makes it an error, with the file and line, if there is none yet. */
 void json_stream_fail(struct json_stream *stream, const char *format, ...) PRINTF_LIKE(2);
+/* Whether the error is only that the input ended early. */
+bool json_stream_is_cut(const struct json_stream *stream);
 /* Once the outermost value has been left, anything but white space after it is an error. */
 bool json_stream_close(struct json_stream *stream, struct error *error);
 

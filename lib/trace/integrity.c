@@ -21,12 +21,12 @@ static const struct {
 					  "a process starts or stops more than once, so sessions "
 					  "are mixed; write each session to a file of its own" },
 	[INTEGRITY_MISSING_START] = { "missing_start_event",
-				      "there is no start event, so earlier allocations may be "
-				      "missing; write one before the first allocation" },
+				      "there is no start event, so earlier events may be missing; "
+				      "write one before all others" },
 	[INTEGRITY_MISSING_STOP] = { "missing_stop_event",
-				     "there is no stop event, so blocks that look live may have "
-				     "been freed later; let the program end its trace and flush "
-				     "it" },
+				     "there is no stop event, so later events may be missing, "
+				     "such as a block's free or a zone's end; let the program end "
+				     "its trace and flush it" },
 	[INTEGRITY_NOT_BOUNDED] = { "lifecycle_not_bounded",
 				    "there are events before the start or after the stop; write "
 				    "the start first and the stop last" },

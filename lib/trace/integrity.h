@@ -4,7 +4,17 @@
 
 #include "lib/trace/store.h"
 
-enum event_kind { EVENT_OTHER, EVENT_START, EVENT_STOP, EVENT_ALLOC, EVENT_FREE };
+enum event_kind {
+	EVENT_OTHER,
+	EVENT_START,
+	EVENT_STOP,
+	EVENT_ALLOC,
+	EVENT_FREE,
+	EVENT_ZONE_BEGIN,
+	EVENT_ZONE_END,
+	EVENT_COUNTER,
+	EVENT_FRAME
+};
 
 /* Worst first. */
 enum integrity_status {

@@ -9,7 +9,7 @@
 static const char *const key_names[JSONL_KEY_COUNT] = { "v",	  "seq",    "time_ns", "process",
 							"thread", "heap",   "address", "size",
 							"forked", "schema", "kind",    "name",
-							"ending" };
+							"ending", "value" };
 
 const char *jsonl_key_name(enum jsonl_key key)
 {
@@ -265,6 +265,8 @@ static inline const char *read_value(const char *at, enum jsonl_key key, struct 
 {
 	if (key < JSONL_FORKED) {
 		const char *after = read_number(at, &line->numbers[key]);
+		if (key == JSONL_TIME_NS)
+			line->has_time = after;
 		if (after)
 			return after;
 	} else if (key == JSONL_FORKED && (*at == 't' || *at == 'f')) {
@@ -272,6 +274,11 @@ static inline const char *read_value(const char *at, enum jsonl_key key, struct 
 		return skip_word(at, line);
 	} else if (key >= JSONL_SCHEMA && key < JSONL_KEY_COUNT && *at == '"') {
 		return read_string(at, &line->strings[key - JSONL_SCHEMA], line);
+	} else if (key == JSONL_VALUE && (*at == '-' || is_digit(*at))) {
+		const char *after = skip_number(at, line);
+		line->strings[key - JSONL_SCHEMA] =
+			(struct jsonl_string){ at, after ? (uint32_t)(after - at) : 0 };
+		return after;
 	}
 	if (*at != 'n') /* null is as good as absent */
 		line->misfits |= 1U << key;
@@ -309,6 +316,7 @@ bool jsonl_parse_line(const char *text, struct jsonl_line *line)
 	memset(line->numbers, 0, sizeof line->numbers);
 	memset(line->strings, 0, sizeof line->strings);
 	line->misfits = 0;
+	line->has_time = false;
 	const char *at = skip_blanks(text);
 	at = *at == '{' ? read_members(skip_blanks(at + 1), line) : fail(line, at, "expected '{'");
 	if (at && *skip_blanks(at) != '\n')

@@ -21,6 +21,7 @@ enum jsonl_key {
 	JSONL_KIND,
 	JSONL_NAME,
 	JSONL_ENDING,
+	JSONL_VALUE, /* a number is kept as it is written */
 	JSONL_KEY_COUNT
 };
 
@@ -35,6 +36,7 @@ struct jsonl_line {
 	uint64_t numbers[JSONL_SCHEMA];
 	struct jsonl_string strings[JSONL_KEY_COUNT - JSONL_SCHEMA];
 	unsigned misfits; /* a bit for each key whose value is valid JSON of the wrong kind */
+	bool has_time;
 	const char *problem, *problem_at; /* if it is not a JSON object */
 };
 

@@ -13,12 +13,16 @@ enum {
 		      BIT(JSONL_SIZE) | BIT(JSONL_NAME),
 };
 
-/* What a kind does not use may hold anything. */
+/* What a kind does not use may hold anything. The lane that reads marks checks their keys. */
 static const unsigned keys_used[] = { [EVENT_OTHER] = EVERY_EVENT,
 				      [EVENT_START] = EVERY_EVENT | BIT(JSONL_FORKED),
 				      [EVENT_STOP] = EVERY_EVENT | BIT(JSONL_ENDING),
 				      [EVENT_ALLOC] = BLOCK_EVENT,
-				      [EVENT_FREE] = BLOCK_EVENT };
+				      [EVENT_FREE] = BLOCK_EVENT,
+				      [EVENT_ZONE_BEGIN] = EVERY_EVENT,
+				      [EVENT_ZONE_END] = EVERY_EVENT,
+				      [EVENT_COUNTER] = EVERY_EVENT,
+				      [EVENT_FRAME] = EVERY_EVENT };
 
 static enum event_kind kind_of(const struct jsonl_string *kind)
 {
@@ -26,12 +30,20 @@ static enum event_kind kind_of(const struct jsonl_string *kind)
 		return EVENT_ALLOC;
 	if (jsonl_string_is(kind, "free"))
 		return EVENT_FREE;
+	if (jsonl_string_is(kind, "zone_begin"))
+		return EVENT_ZONE_BEGIN;
+	if (jsonl_string_is(kind, "zone_end"))
+		return EVENT_ZONE_END;
+	if (jsonl_string_is(kind, "counter"))
+		return EVENT_COUNTER;
+	if (jsonl_string_is(kind, "frame"))
+		return EVENT_FRAME;
 	if (jsonl_string_is(kind, "start"))
 		return EVENT_START;
 	return jsonl_string_is(kind, "stop") ? EVENT_STOP : EVENT_OTHER;
 }
 
-static bool refuse_misfit(const struct jsonl_reader *reader, unsigned misfits)
+bool jsonl_refuse_misfit(const struct jsonl_reader *reader, unsigned misfits)
 {
 	enum jsonl_key key = __builtin_ctz(misfits);
 	const char *wanted = "a whole number from 0 to 18446744073709551615";
@@ -65,12 +77,13 @@ static bool take_object(struct jsonl_reader *reader, const struct jsonl_line *li
 	}
 	enum event_kind kind = kind_of(jsonl_string(line, JSONL_KIND));
 	if (line->misfits & keys_used[kind])
-		return refuse_misfit(reader, line->misfits & keys_used[kind]);
+		return jsonl_refuse_misfit(reader, line->misfits & keys_used[kind]);
 	if (line->numbers[JSONL_V])
 		return JSONL_REFUSE(reader, "unknown event version %llu; only \"v\":0 can be read",
 				    (unsigned long long)line->numbers[JSONL_V]);
 	if (!jsonl_string(line, JSONL_KIND)->bytes)
-		return JSONL_REFUSE(reader, "the event has no \"kind\", such as alloc or free");
+		return JSONL_REFUSE(reader,
+				    "the event has no \"kind\", such as alloc or zone_begin");
 	return reader->take(reader->context, line, kind);
 }
 

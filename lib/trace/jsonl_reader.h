@@ -28,6 +28,8 @@ struct jsonl_reader {
 };
 
 bool jsonl_read(struct jsonl_reader *reader, struct input *input);
+/* Sets the error for the first of a line's `misfits`, and gives false. */
+bool jsonl_refuse_misfit(const struct jsonl_reader *reader, unsigned misfits);
 void jsonl_reader_free(struct jsonl_reader *reader);
 
 /* Sets an error that names the file and the line, and gives false. */
