@@ -174,12 +174,23 @@ static struct resident_part describe(const struct account *account, const struct
 	return part;
 }
 
+/* Where the mapping that holds the address begins, or the gap that does. */
+static uint64_t start_of_same(const struct mappings *mappings, uint64_t address)
+{
+	size_t place = mappings_find(mappings, address);
+	if (place < mappings->each.count && mappings->each.items[place].start <= address)
+		return mappings->each.items[place].start;
+	return place ? mappings->each.items[place - 1].end : 0;
+}
+
 /* glibc gives back only the top of a heap, so a free page there is pinned by the nearest block
  * above it. `pin` is that block's site plus 1, and goes on from the region above. */
 static void charge_pages(struct account *account, const struct process *process,
 			 const struct region *region, uint32_t *pin)
 {
 	uint64_t page_bytes = UINT64_C(1) << region->shape.page_shift;
+	struct resident_part part = { 0 };
+	uint64_t described_from = UINT64_MAX;
 	for (uint64_t page = region->shape.pages; page--;) {
 		const struct page_use *use = &region->pages[page];
 		if (use->site_plus_one && region->shape.kind == TRACE_REGION_ALLOCATOR)
@@ -194,9 +205,12 @@ static void charge_pages(struct account *account, const struct process *process,
 			site->pinned += rest - padding;
 			continue;
 		}
-		struct resident_part part =
-			describe(account, process, region, region->shape.start + page * page_bytes);
-		part.bytes = page_bytes;
+		uint64_t address = region->shape.start + page * page_bytes;
+		if (address < described_from) {
+			part = describe(account, process, region, address);
+			part.bytes = page_bytes;
+			described_from = start_of_same(&process->mappings, address);
+		}
 		if (part.kind == RESIDENT_ALLOCATOR && *pin)
 			account->sites[*pin - 1].pinned += page_bytes;
 		else

@@ -163,7 +163,8 @@ void resident_watch_release(struct inspector *inspector, struct inspected *image
 		!bytes && (double)high_water_of(image) >
 				  (double)larger(schedule->high_water_bytes, schedule->best_bytes) *
 					  CLEAR_GROWTH;
-	if (growth > CLEAR_GROWTH || missed_a_peak ||
+	bool is_last_chance = !bytes && !inspector->images->next;
+	if (growth > (is_last_chance ? SLIGHT_GROWTH : CLEAR_GROWTH) || missed_a_peak ||
 	    (growth > SLIGHT_GROWTH && has_rested(schedule, 4)) ||
 	    (may_have_copied && (has_rested(schedule, 10) ||
 				 image->resident_bytes > (uint64_t)4 * MOST_GUESSED_BYTES))) {
