@@ -125,7 +125,7 @@ static void share_output(const struct valgrind_process *process)
 	struct stat log, output;
 	if (fd >= 0 && fstat(fd, &output) == 0 && S_ISREG(output.st_mode) && output.st_nlink == 1 &&
 	    lstat(process->log_path, &log) == 0 && S_ISREG(log.st_mode))
-		fchmod(fd, log.st_mode & DEFFILEMODE);
+		fchmod(fd, log.st_mode & 0666);
 }
 
 void valgrind_move_to_artifacts(profrun_job *job, struct valgrind_run *run,

@@ -10,11 +10,11 @@
 
 int64_t system_call_read_time(const struct task *task, uint64_t address)
 {
-	const int64_t century_s = INT64_C(100) * 365 * 24 * 3600;
+	const uint64_t century_s = UINT64_C(100) * 365 * 24 * 3600;
 	struct timespec time;
 	if (!address ||
 	    task_files_memory(&task->files, address, &time, sizeof time) != sizeof time ||
-	    (uint64_t)time.tv_sec > century_s || (uint64_t)time.tv_nsec >= NS_PER_S)
+	    (uint64_t)time.tv_sec > century_s || time.tv_nsec < 0 || time.tv_nsec >= NS_PER_S)
 		return 0;
 	return time.tv_sec * NS_PER_S + time.tv_nsec;
 }
