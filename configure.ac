@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([profrun], [0.1.0])
+AC_INIT([profrun], [0.2.0])
 AC_CONFIG_SRCDIR([include/profrun/lane.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
@@ -22,23 +22,31 @@ m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install the p
 PKG_PROG_PKG_CONFIG
 AS_IF([test -z "$PKG_CONFIG"], [PROFRUN_MISSING([pkg-config], [pkgconf])])
 
-PKG_CHECK_MODULES([YAML], [yaml-0.1], [], [PROFRUN_MISSING([libyaml], [libyaml-dev])])
-PKG_CHECK_MODULES([JSON], [json-c >= 0.15], [], [PROFRUN_MISSING([json-c], [libjson-c-dev])])
-PKG_CHECK_MODULES([DW], [libdw libelf], [], [PROFRUN_MISSING([libdw], [libdw-dev])])
-PKG_CHECK_MODULES([ZLIB], [zlib], [], [PROFRUN_MISSING([zlib], [zlib1g-dev])])
-PKG_CHECK_MODULES([ZSTD], [libzstd], [], [PROFRUN_MISSING([libzstd], [libzstd-dev])])
+PROFRUN_LIBRARY([YAML], [yaml-0.1], [libyaml-dev])
+PROFRUN_LIBRARY([JSON], [json-c >= 0.15], [libjson-c-dev])
+PROFRUN_LIBRARY([DW], [libdw libelf], [libdw-dev])
+PROFRUN_LIBRARY([ZLIB], [zlib], [zlib1g-dev])
+PROFRUN_LIBRARY([ZSTD], [libzstd], [libzstd-dev])
 dnl Before 1.9, libdeflate has no file for pkg-config.
 PKG_CHECK_MODULES([DEFLATE], [libdeflate], [],
 	[AC_CHECK_LIB([deflate], [libdeflate_crc32], [DEFLATE_LIBS=-ldeflate],
 		      [PROFRUN_MISSING([libdeflate], [libdeflate-dev])])])
-PKG_CHECK_MODULES([LZMA], [liblzma], [], [PROFRUN_MISSING([liblzma], [liblzma-dev])])
+PROFRUN_LIBRARY([LZMA], [liblzma], [liblzma-dev])
 AC_CHECK_HEADER([uthash.h], [], [PROFRUN_MISSING([uthash], [uthash-dev])])
 AC_SEARCH_LIBS([dlopen], [dl], [], [PROFRUN_MISSING([libdl], [libc6-dev])])
+dnl Before 2.34, glibc keeps these in libraries of their own.
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([timer_create], [rt])
+dnl GNU libiconv's header renames the C library's functions to its own.
+AC_CHECK_DECL([_libiconv_version], [AC_SEARCH_LIBS([libiconv_open], [iconv])], [], [#include <iconv.h>])
+AC_CHECK_DECL([__GLIBC__], [has_glibc=yes],
+	[AC_DEFINE([TEMP_FAILURE_RETRY(call)],
+		   [({ long result_; do result_ = (call); while (result_ == -1 && errno == EINTR); result_; })],
+		   [Define as glibc does, if the C library is another.])], [#include <stdlib.h>])
 
 AC_ARG_ENABLE([tests], AS_HELP_STRING([--disable-tests], [build without CUnit and the unit tests]))
 AS_IF([test "$enable_tests" != no],
-      [PKG_CHECK_MODULES([CUNIT], [cunit], [],
-                         [PROFRUN_MISSING([CUnit], [libcunit1-dev, or pass --disable-tests])])])
+      [PROFRUN_LIBRARY([CUNIT], [cunit], [libcunit1-dev], [--disable-tests])])
 AM_CONDITIONAL([UNIT_TESTS], [test "$enable_tests" != no])
 
 dnl Debian has the header in a folder of its own, and Fedora, Arch and Alpine may not.
@@ -50,7 +58,7 @@ AS_IF([test -n "$iberty_header"], [AC_CHECK_LIB([iberty], [cplus_demangle],
 			    [Define to libiberty's header, to demangle C++ and Rust names.])])])
 AC_SUBST([IBERTY_LIBS])
 AS_IF([test -n "$IBERTY_LIBS"], [PROFRUN_REPORT([demangling], [yes])],
-      [PROFRUN_REPORT([demangling], [no: install libiberty-dev])])
+      [PROFRUN_REPORT([demangling], [no: install PROFRUN_PACKAGE([libiberty-dev])])])
 
 AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [make compiler warnings errors]))
 WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
@@ -77,11 +85,15 @@ AM_CONDITIONAL([HAVE_LIBUNWIND], [test -z "$needs_unwind"])
 
 dnl Without it, dhat and massif mark the figures of a workload that forks or calls exec as partial.
 AC_CHECK_HEADER([valgrind/valgrind.h], [PROFRUN_REPORT([valgrind snapshots], [yes])],
-                [PROFRUN_REPORT([valgrind snapshots], [no: install valgrind, with its headers])])
+                [PROFRUN_REPORT([valgrind snapshots], [no: install PROFRUN_PACKAGE([valgrind])])])
 AM_CONDITIONAL([VALGRIND_SNAPSHOTS], [test "$ac_cv_header_valgrind_valgrind_h" = yes])
 PROFRUN_LANE([dhat])
-AC_COMPILE_IFELSE([AC_LANG_PROGRAM([#include <stdlib.h>], [char glibc[[__GLIBC__]], wide[[sizeof(void *) == 8 ? 1 : -1]];])],
-                  [], [lane_memory_unsupported="it needs a 64-bit host with glibc"])
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([], [char wide[[sizeof(void *) == 8 ? 1 : -1]];])], [],
+                  [lane_memory_unsupported="it needs a 64-bit host"
+                   lane_zones_unsupported=$lane_memory_unsupported])
+AS_IF([test "$has_glibc" != yes],
+      [lane_memory_unsupported="it needs glibc, whose allocator it reads"
+       lane_heaptrack_unsupported="it needs glibc, whose loader is apart from the C library"])
 PROFRUN_LANE([memory], [lane_needs=$needs_unwind])
 PROFRUN_LANE([counters])
 AS_CASE([$host_cpu], [x86_64 | aarch64], [],
@@ -94,8 +106,6 @@ AM_CONDITIONAL([TIMER_LIBRARY], [test "$enable_lane_perf" != no || test "$enable
 PROFRUN_LANE([causal])
 PROFRUN_LANE([wss])
 m4_include([plugins/wss/checks.m4])
-AC_COMPILE_IFELSE([AC_LANG_PROGRAM([], [char wide[[sizeof(void *) == 8 ? 1 : -1]];])],
-                  [], [lane_zones_unsupported="it needs a 64-bit host"])
 PROFRUN_LANE([zones])
 PROFRUN_LANE([massif])
 PROFRUN_LANE([heaptrack])

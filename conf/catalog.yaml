@@ -1,8 +1,10 @@
-# A first catalog: programs that every Linux host has, and each lane once. Run it with
+# A first catalog: programs that every Linux host has, and each lane once. Run it from
+# this folder with
 #
-#     profrun -c conf/catalog.yaml
+#     profrun -c catalog.yaml
 #
-# It writes only to the run's folder. profrun-catalog(5) describes every key.
+# or from any other by its path. It writes only to the run's output folder.
+# profrun-catalog(5) describes every key.
 version: 1
 
 defaults:

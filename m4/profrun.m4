@@ -1,5 +1,17 @@
-dnl PROFRUN_MISSING(WHAT, DEBIAN-PACKAGE) stops configure.
-AC_DEFUN([PROFRUN_MISSING], [AC_MSG_ERROR([$1 was not found: install the package $2])])
+dnl PROFRUN_PACKAGE(DEBIAN-PACKAGE) is text that names the package in each distribution.
+AC_DEFUN([PROFRUN_PACKAGE], [$(grep "^$1 " "$srcdir/package-names.txt" | {
+	read -r debian fedora arch alpine
+	echo "$1 (Fedora: $fedora; Arch: $arch; Alpine: $alpine)" | sed 's/,/ and /g'; })])
+
+dnl PROFRUN_MISSING(WHAT, DEBIAN-PACKAGE, [FLAG], [REASON]) stops configure. FLAG does without it.
+AC_DEFUN([PROFRUN_MISSING], [profrun_package=PROFRUN_PACKAGE([$2])
+AC_MSG_ERROR([$1 was not found: install the package $profrun_package[]m4_ifval([$3], [, or pass $3])m4_ifval([$4], [
+$4])])])
+
+dnl PROFRUN_LIBRARY(PREFIX, MODULES, DEBIAN-PACKAGE, [FLAG]) needs a library that pkg-config knows.
+dnl It may be there and too old, or lack one of its own, so pkg-config's words are passed on.
+AC_DEFUN([PROFRUN_LIBRARY], [PKG_CHECK_MODULES([$1], [$2], [],
+	[PROFRUN_MISSING([$2], [$3], [$4], [pkg-config says: $$1_PKG_ERRORS])])])
 
 dnl PROFRUN_REPORT(PART, ANSWER) adds a row to the table that configure ends with.
 AC_DEFUN([PROFRUN_REPORT], [profrun_report="$profrun_report
@@ -22,7 +34,7 @@ AS_IF([test "$enable_lane_$1" = no],
       [lane_needs=
        $2
        AS_IF([test -n "$lane_needs"],
-             [AC_MSG_ERROR([the $1 lane needs the package $lane_needs: install it, or pass --disable-lane-$1])])
+             [PROFRUN_MISSING([a library of the $1 lane], [$lane_needs], [--disable-lane-$1])])
        PROFRUN_REPORT([lane $1], [yes])
        BUILT_LANES="$BUILT_LANES $1"])
 AC_SUBST([BUILT_LANES])

@@ -1,5 +1,5 @@
-AS_IF([test "$enable_lane_wss" != no], [PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5], [],
-	[PROFRUN_MISSING([libseccomp], [libseccomp-dev, or pass --disable-lane-wss])])])
+AS_IF([test "$enable_lane_wss" != no],
+      [PROFRUN_LIBRARY([SECCOMP], [libseccomp >= 2.5], [libseccomp-dev], [--disable-lane-wss])])
 
 dnl The wss lane's exact method is a valgrind tool. Without what that needs, only it is left out.
 AC_ARG_WITH([valgrind-tool],

@@ -32,12 +32,34 @@ class Install(Scenario):
 
     def test_configure_names_the_missing_package(self):
         shutil.copytree(SOURCE / "build-aux", self.dir / "build-aux")
+        shutil.copy(SOURCE / "package-names.txt", self.dir)
         self.write("include/profrun/lane.h", "")
+        self.write("yaml-0.1.pc", "Name: yaml\nDescription:\nVersion: 1\nRequires: absent-one\n")
         process = subprocess.run([shutil.copy(SOURCE / "configure", self.dir)], cwd=self.dir,
                                  text=True, capture_output=True,
                                  env={**ENVIRONMENT, "PKG_CONFIG_LIBDIR": str(self.dir)})
         self.assertNotEqual(process.returncode, 0)
-        self.assertIn("install the package libyaml-dev", process.stderr)
+        self.assertIn("install the package libyaml-dev (Fedora: libyaml-devel; Arch: libyaml; "
+                      "Alpine: yaml-dev)", process.stderr)
+        self.assertRegex(process.stderr, "pkg-config says: .*absent-one")
+
+    def test_every_package_to_build_and_run_has_its_other_names(self):
+        def rows(name):
+            lines = (SOURCE / name).read_text().splitlines()
+            return [line.split() for line in lines if not line.startswith("#")]
+        wanted = {name for row in rows("packages.txt") if row[0] in ("build", "run")
+                  for name in row[1:]}
+        self.assertEqual({row[0] for row in rows("package-names.txt") if len(row) == 4}, wanted)
+
+    def test_dev_names_the_packages_of_another_distribution(self):
+        tools = self.dir / "bin"
+        tools.mkdir()
+        for tool in ("dirname", "nproc", "grep", "tr", "cut", "sort", "paste"):
+            (tools / tool).symlink_to(need(tool))
+        (tools / "apk").symlink_to(need("false"))
+        process = subprocess.run([SOURCE / "dev", "deps", "build"], env={"PATH": str(tools)},
+                                 text=True, capture_output=True, check=True)
+        self.assertRegex(process.stderr, r"\napk add autoconf .* linux-headers .* yaml-dev ")
 
     def test_dev_prints_the_install_line_and_changes_nothing(self):
         need("dpkg-query")
