@@ -3,6 +3,7 @@
 # come from this host's package sources into a private sysroot; the host's own packages stay as they are.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+. .ci/common.sh
 work=$PWD/build-cross
 sysroot=$work/sysroot
 host=aarch64-linux-gnu
@@ -27,7 +28,7 @@ make_sysroot() {
 	rm -rf "$state"
 }
 
-mapfile -t libraries < <(sed -n 's/^build //p' packages.txt | tr ' ' '\n' | grep -e '-dev$')
+mapfile -t libraries < <(development_packages)
 if [ "$(cat "$sysroot/holds" 2>/dev/null)" != "$sysroot ${libraries[*]}" ]; then
 	make_sysroot "${libraries[@]}"
 	echo "$sysroot ${libraries[*]}" >"$sysroot/holds"
@@ -40,5 +41,5 @@ cd "$work"
 	PKG_CONFIG_LIBDIR="$sysroot/usr/lib/$host/pkgconfig:$sysroot/usr/share/pkgconfig"
 make -s -j"$(nproc)" V=0 >/dev/null
 make -s -j"$(nproc)" check V=0 VERBOSE=1 scenario_tests= fuzz_targets= \
-	TEST_LOG_COMPILER="qemu-aarch64 -L $sysroot" | grep -vE '^(PASS:|  [A-Z]+ )'
+	TEST_LOG_COMPILER="qemu-aarch64 -L $sysroot" | only_problems
 qemu-aarch64 -L "$sysroot" out/bin/profrun check -c ../conf/catalog.yaml -l none

@@ -5,6 +5,7 @@
 # shellcheck disable=SC2317 # the steps are called by name
 set -euo pipefail
 cd "$(dirname "$0")/.."
+. .ci/common.sh
 work=$PWD/build-package
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin # no compiler cache
 
@@ -38,15 +39,9 @@ step_lintian() {
 }
 
 step_run() {
-	local root user=()
-	root=$(mktemp -d)
-	# shellcheck disable=SC2064 # the variable is gone by then
-	trap "rm -rf '$root'" EXIT
-	dpkg-deb --extract "$work"/first/profrun_*.deb "$root"
-	install -d -m 777 "$root/home"
-	[ "$(id -u)" != 0 ] || user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
-	(cd "$root/home" && "${user[@]}" env -i PATH="$PATH" "$root/usr/bin/profrun" --strict --quiet \
-		-c "$root/usr/share/profrun/catalog.yaml" >/dev/null)
+	make_scratch
+	dpkg-deb --extract "$work"/first/profrun_*.deb "$scratch/root"
+	run_catalog "$scratch/root/usr"
 }
 
 step_again() {
