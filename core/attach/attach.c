@@ -86,7 +86,7 @@ static void prepare(struct attachment *attachment, struct watcher *watcher)
 		.cwd = trial->launch.cwd,
 		.stdin_path = "/dev/null",
 		.limits = { .stop_signal = SIGTERM, .grace_ns = LONG_GRACE_NS },
-		.outlives_interrupt = true,
+
 		.tick = trial->session->events.tick,
 	};
 }
@@ -118,7 +118,9 @@ static void watch(struct attachment *attachment)
 			       duration_ns ? (double)passed_ns / duration_ns : 0);
 		spawner_wait(left_ms < LOOK_MS ? left_ms : LOOK_MS);
 	}
-	for (size_t i = 0; i < attachment->count; i++)
+	/* The spawner passes an interrupt on by itself, and a second order would cut the grace
+	 * short. */
+	for (size_t i = 0; i < attachment->count && !interrupt_pending(); i++)
 		if (spawner_is_running(&attachment->watchers[i].spawner))
 			spawner_stop(&attachment->watchers[i].spawner);
 }

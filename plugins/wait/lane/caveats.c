@@ -5,7 +5,7 @@
 
 /* Parts of the critical path. */
 struct gaps {
-	double unexplained, unsampled, cut;
+	double unexplained, unsampled, unseen, cut;
 };
 
 static struct gaps find_gaps(const struct walk *walk)
@@ -16,6 +16,8 @@ static struct gaps find_gaps(const struct walk *walk)
 		gaps.unexplained += entry->unexplained_ns / wall_ns;
 		if (entry->key.activity == ACTIVITY_RUNNING && !entry->key.stack)
 			gaps.unsampled += entry->ns / wall_ns;
+		if (entry->key.activity == ACTIVITY_BLOCKED && !entry->key.stack)
+			gaps.unseen += (entry->ns - entry->unexplained_ns) / wall_ns;
 		if (walk->log->stacks[entry->key.stack].is_cut)
 			gaps.cut += entry->ns / wall_ns;
 	}
@@ -71,6 +73,12 @@ void caveats_write(profrun_job *job, const struct walk *walk)
 			"only its ancestors. Run as root, or let profrun start the program.");
 	else if (gaps.unexplained > 0.05)
 		tell_of_unexplained(job, totals, gaps.unexplained);
+	else if (gaps.unseen > 0.1)
+		job->caveat(job, "waits_unseen",
+			    "%.0f%% of the critical path is in waits that ended before their "
+			    "stacks could be read. More are caught when a CPU is free for the "
+			    "lane's supervisor.",
+			    100 * gaps.unseen);
 	if (gaps.unsampled > 0.1)
 		job->caveat(job, "time_unsampled",
 			    "%.0f%% of the critical path is running time with no stack: it was %s",

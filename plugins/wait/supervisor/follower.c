@@ -1,5 +1,9 @@
 #include "plugins/wait/supervisor/follower.h"
 
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
 #include "lib/base/clock.h"
 
 #include "plugins/wait/supervisor/polling.h"
@@ -90,6 +94,7 @@ static bool tick(struct follower *follower, struct supervised *target)
 	probe_holders_and_commands(&follower->prober);
 	if (follower->sampler->outcome.switched_often) {
 		wakings_close(&follower->wakings);
+		model->has_wakings = false;
 		model->is_polled = true;
 	}
 	return has_ended;
@@ -105,16 +110,33 @@ static int64_t next_gap_ns(struct follower *follower)
 	return mean_ns * 3 / 4 + (mean_ns * (uint32_t)follower->random >> 33);
 }
 
+/* Since Linux 6.12 anyone may ask for short time slices, and then gets a CPU promptly on a busy
+ * machine, but no more of it. The workload has been forked already, so it keeps its own. */
+static void ask_for_prompt_ticks(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t slice_ns, deadline, period;
+	} wish = { sizeof wish, SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0),
+		   .slice_ns = 200 * NS_PER_US };
+	if (sched_getscheduler(0) == SCHED_OTHER)
+		syscall(SYS_sched_setattr, 0, &wish, 0);
+}
+
 static void start(struct follower *follower, struct supervised *target)
 {
 	struct model *model = &follower->model;
 	sampler_watch(follower->sampler, target);
 	if (!model->is_polled)
 		wakings_open(&follower->wakings, target);
-	model->recorder.log.totals.has_wakings = follower->wakings.is_open;
+	model->has_wakings = model->recorder.log.totals.has_wakings = follower->wakings.is_open;
 	follower->last_tick = clock_monotonic_ns();
 	if (!follower->settings.has_events)
 		discovery_add_root(model, target->pid, follower->last_tick);
+	ask_for_prompt_ticks();
 	supervise_release(target);
 }
 

@@ -183,6 +183,7 @@ struct model {
 	int64_t now; /* events up to here have been applied */
 	int64_t gap_ns; /* between the last two ticks */
 	bool is_polled; /* so times are known only to within a tick */
+	bool has_wakings; /* all of them, from the kernel */
 	struct task *last_exit; /* that has been applied */
 	int64_t latest_exit; /* that has been queued */
 	struct release releases[1 << CALLS_WAITER_BITS];

@@ -79,9 +79,12 @@ void probe_new_waits(struct prober *prober)
 	for (struct task *task = model->live; task; task = task->hh.next) {
 		struct schedule_counts counts = { 0 };
 		struct system_call call;
-		if (task->state != THREAD_BLOCKED || task->was_probed)
+		/* One that has just woken may be in another wait by now, which the model has yet to
+		 * hear of. */
+		bool waits_often = task->woken > model->now - model->gap_ns;
+		if (task->state == THREAD_BLOCKED ? task->was_probed : !waits_often)
 			continue;
-		task->was_probed = true;
+		task->was_probed = task->state == THREAD_BLOCKED;
 		task_files_counts(&task->files, &counts);
 		enum sighting sighting = task_files_call(&task->files, &call);
 		int64_t time = clock_monotonic_ns();

@@ -307,6 +307,10 @@ void waker_find(struct model *model, struct task *task, struct interval *wait)
 		deduce(model, task, wait, time);
 	else if (!task->call.start)
 		deduce_from_exit(model, task, wait);
+	/* The tracepoint reports every wake-up that a live thread of the workload makes. */
+	if (model->has_wakings && !was_told && wait->ending == ENDING_UNKNOWN &&
+	    !child_ended_since(task, wait->start) && (!task->probe || task->probe->wakers.outside))
+		wait->ending = ENDING_OUTSIDE;
 }
 
 enum ending waker_of_unfinished(const struct task *task)

@@ -94,6 +94,8 @@ void wakings_drain(struct wakings *wakings, struct model *model)
 	while (wakings->is_open && (record = ring_set_next(&wakings->rings)))
 		if (record->type == PERF_RECORD_SAMPLE)
 			take_waking(wakings, model, record_identity(record));
+		else if (record->type == PERF_RECORD_LOST)
+			model->has_wakings = false;
 }
 
 void wakings_close(struct wakings *wakings)
