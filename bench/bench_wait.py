@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from harness import (PROFRUN, SOURCE, compile_workload, goal, interleave, median_ratio, note,
-                     scratch, timed)
+from harness import (PROFRUN, SOURCE, WORKLOADS, compile_workload, goal, interleave, median_ratio,
+                     note, scratch, timed)
 
 ROUNDS = 7
 PERF_RECORD = ["perf", "record", "-q", "--no-bpf-event", "-e", "context-switches", "-c", "1",
@@ -20,6 +20,7 @@ NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 TRUTH = {"compute": (16, None), "hold_work": (24, "wait_for_lock"),
          "child_work": (32, "wait_for_reply"), "helper_work": (8, "wait_for_result"),
          "nap": (20, "nap")}
+COMPILED = ["attached", "churn", "phases", "pipeline", "shares", "two_paths", "wait_cases"]
 REDIS = ["redis-server", "--bind", "127.0.0.1", "--port", "{port}", "--save", ""]
 
 
@@ -35,13 +36,11 @@ class Bench:
         if os.geteuid() == 0:
             self.users = {"root": [copy], "nobody": [*NOBODY, copy]}
         self.profrun = next(iter(self.users.values()))
-        sources = sorted((SOURCE / "tests/workloads").glob("*.c"))[:12]
-        for source in sources:
-            shutil.copy(source, folder)
-        shutil.copytree(SOURCE / "include/profrun", folder / "include/profrun")
         (folder / "Makefile").write_text(
-            f"all: {' '.join(source.stem for source in sources)}\n.PHONY: all\n"
+            f"VPATH = {WORKLOADS.name}\nall: {' '.join(COMPILED)}\n"
             "%: %.c\n\t@gcc -w -O2 -g -D_GNU_SOURCE -Iinclude -c $< -o /dev/null\n")
+        shutil.copytree(WORKLOADS, folder / WORKLOADS.name)
+        shutil.copytree(SOURCE / "include", folder / "include")
         subprocess.run("seq 1 1500000 > numbers", shell=True, cwd=folder, check=True)
         self.workloads: dict[str, Sequence[object]] = {
             "make -j2": ["make", "-j2"],
