@@ -107,8 +107,8 @@ static struct thread *start_thread(struct supervisor *self, const struct image *
 }
 
 /* Takes the begins and ends at `at`, and gives the first record of another kind. */
-static const uint64_t *take_zones(struct supervisor *self, struct thread *thread,
-				  const uint64_t *at, const uint64_t *end)
+static __attribute__((noinline)) const uint64_t *
+take_zones(struct supervisor *self, struct thread *thread, const uint64_t *at, const uint64_t *end)
 {
 	const uint64_t identity = (UINT64_C(1) << RECORD_TICKS_SHIFT) - 1;
 	struct analysis *analysis = &self->analysis;

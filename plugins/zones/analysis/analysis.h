@@ -145,8 +145,8 @@ ANALYSIS_HOT void thread_count_zone(struct analysis *analysis, struct thread *th
 	struct tally *tally = &zone.name->zone;
 	uint64_t duration = end - zone.begin - smaller(zone.paused, end - zone.begin);
 	zone.path->count++;
-	zone.path->self += duration - smaller(zone.inner, duration);
-	tally->total += duration - smaller(zone.inner_same, duration);
+	zone.path->self += duration - zone.inner;
+	tally->total += duration - zone.inner_same;
 	thread->top->inner += duration;
 	if (UNLIKELY(zone.recursion))
 		(thread->top + 1 - zone.recursion)->inner_same += duration;

@@ -9,28 +9,29 @@
 enum {
 	HISTOGRAM_BITS = 7,
 	HISTOGRAM_BUCKETS = 1 << HISTOGRAM_BITS,
-	HISTOGRAM_OCTAVES = 64 - HISTOGRAM_BITS + 1
+	HISTOGRAM_OCTAVES = 64 - HISTOGRAM_BITS,
+	HISTOGRAM_SMALL = 256
 };
 
 struct histogram_bucket {
 	uint64_t count, excess; /* the sum of what its values exceed its lowest by */
 };
 
-/* Starts zeroed. Octave 0 has the values below HISTOGRAM_BUCKETS, and each other a power of two. */
+/* Starts zeroed. Only the shortest zones can come fast enough to keep a core busy, so each small
+ * value has a count of its own, which is quicker to find. Octave N has buckets 2^N wide. */
 struct histogram {
+	uint64_t *small;
 	struct histogram_bucket *octaves[HISTOGRAM_OCTAVES];
 };
 
+void histogram_add_any(struct histogram *histogram, uint64_t value);
+
 static inline void histogram_add(struct histogram *histogram, uint64_t value)
 {
-	unsigned shift = 63 - HISTOGRAM_BITS - (unsigned)__builtin_clzll(value | HISTOGRAM_BUCKETS);
-	struct histogram_bucket **octave =
-		&histogram->octaves[shift + (value >= HISTOGRAM_BUCKETS)];
-	if (UNLIKELY(!*octave))
-		*octave = xcalloc(HISTOGRAM_BUCKETS, sizeof **octave);
-	struct histogram_bucket *bucket = &(*octave)[(value >> shift) % HISTOGRAM_BUCKETS];
-	bucket->count++;
-	bucket->excess += value - (value >> shift << shift);
+	if (LIKELY(value < HISTOGRAM_SMALL && histogram->small))
+		histogram->small[value]++;
+	else
+		histogram_add_any(histogram, value);
 }
 
 uint64_t histogram_count(const struct histogram *histogram);
