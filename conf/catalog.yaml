@@ -50,3 +50,4 @@ workloads:
     runs: 3
     lanes:
       causal: {duration: 5s, granularity: function}
+      zones: {}

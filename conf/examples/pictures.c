@@ -1,4 +1,5 @@
-/* An example for the causal lane. One thread finishes pictures while another draws the next ones.
+/* An example for the causal and zones lanes. One thread finishes pictures while another draws the
+ * next ones.
  *
  * A CPU profile puts `draw` first, yet making it faster gains nothing: its thread already waits for
  * the other. That one sets the pace, and does less in each of `blur` and `checksum`.
@@ -10,11 +11,12 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* Without profrun's header, the lane measures whole runs. */
+/* Without profrun's header, the causal lane measures whole runs. */
 #if __has_include(<profrun/mark.h>)
 #include <profrun/mark.h>
 #else
 #define PROFRUN_PROGRESS(name)
+#define PROFRUN_ZONE(name)
 #endif
 
 enum { PICTURES = 600, PIXELS = 1 << 14, SLOTS = 2 };
@@ -52,6 +54,7 @@ static void *draw_all(void *unused)
 {
 	for (uint32_t i = 0; i < PICTURES; i++) {
 		sem_wait(&empty);
+		PROFRUN_ZONE("draw");
 		draw(pictures[i % SLOTS], i);
 		sem_post(&drawn);
 	}
@@ -69,6 +72,7 @@ int main(void)
 	uint32_t sum = 0;
 	for (uint32_t i = 0; i < PICTURES; i++) {
 		sem_wait(&drawn);
+		PROFRUN_ZONE("finish");
 		blur(pictures[i % SLOTS]);
 		sum = checksum(pictures[i % SLOTS], sum);
 		sem_post(&empty);

@@ -59,6 +59,7 @@ class Traces(Scenario):
         self.assertIn(["parse", 700, 100, "process 0", "thread 2", "2"], self.rows("slowest"))
         self.assertEqual(self.summary["caveats"], [])
         memory = load_json(self.profrun("analyze", "memory", LINES, "--json").stdout)
+        self.assertEqual(memory["caveats"], [])
         self.assertEqual(memory["metrics"]["allocated_bytes"]["value"], 64)
 
     def test_percentiles_are_within_one_percent(self):
