@@ -72,10 +72,20 @@ static struct program read_program(const char *path)
 	return program;
 }
 
+/* musl's may have no soname to tell it by. */
+static bool is_own_loader(const char *path)
+{
+	struct program own = read_program("/proc/self/exe");
+	AUTO_FREE char *loader = realpath(own.loader, NULL);
+	AUTO_FREE char *real = realpath(path, NULL);
+	return loader && real && str_equal(loader, real);
+}
+
 bool program_is_static(const char *path)
 {
 	struct program program = read_program(path);
-	return program.is_own_class && !program.loader[0] && !program.is_library;
+	return program.is_own_class && !program.loader[0] && !program.is_library &&
+	       !is_own_loader(path);
 }
 
 static bool is_musl(const char *loader)
