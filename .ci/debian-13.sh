@@ -8,11 +8,10 @@ trap 'rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
 
 debootstrap --variant=minbase trixie "$root" >/dev/null
-mkdir "$root/profrun"
-git ls-files -z | tar --null --files-from=- -cf - | tar -C "$root/profrun" -xf -
+.ci/export.sh "$root/profrun"
 
 tools=(g++ clang git git-lfs zstd time sqlite3 lua5.4 hyperfine python3 python3-jsonschema
-	libjemalloc2 libmimalloc3 libbenchmark-dev libdebuginfod1t64)
+	libjemalloc2 libmimalloc3 libbenchmark-dev libdebuginfod1t64 dwz lld xz-utils golang-go)
 scenarios=(cli/test_{run,against,compare_stored,released_formats,schemas} abi/test_abi
 	lanes/test_{symbols,dhat,massif,callgrind,heaptrack,memory_tracer,wss_exact})
 scenarios=("${scenarios[@]/#/tests/}")
@@ -20,13 +19,15 @@ scenarios=("${scenarios[@]/#/tests/}")
 cat >"$root/check.sh" <<TEXT
 set -euo pipefail
 cd /profrun
+. .ci/common.sh
 (./dev --install-deps deps build run &&
 	DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ${tools[*]}) >/apt.log 2>&1 ||
 	{ tail /apt.log; exit 1; }
 ./autogen.sh 2>/dev/null
-./configure --quiet --enable-werror >/dev/null
+./configure --quiet --enable-werror CFLAGS='-O2 -g1' >/dev/null
 make -s -j$(nproc) check V=0 VERBOSE=1 fuzz_targets= scenario_tests='${scenarios[*]/%/.py}' |
-	grep --line-buffered -vE '^(PASS:|  [A-Z]+ )'
+	only_problems
+tests/support/count.sh test-suite.log | grep ' 0 skipped'
 TEXT
 
 # The mounts end with their namespace, before the folder is removed.

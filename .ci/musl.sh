@@ -7,6 +7,7 @@ cd "$(dirname "$0")/.."
 . .ci/common.sh
 work=$PWD/build-musl
 libraries=/usr/lib/$(gcc -print-multiarch)
+rm -rf "${work:?}/lib"
 mkdir -p "$work/include" "$work/lib"
 
 # musl-gcc searches none of the host's folders, so all but glibc's own files are linked into these.
@@ -14,10 +15,9 @@ mapfile -t packages < <(development_packages | grep -vx -e libc6-dev -e libunwin
 dpkg -L "${packages[@]}" linux-libc-dev valgrind | grep -E '^/usr/include/([^/]*-gnu/)?[^/]*$' |
 	grep -v -e '-gnu$' | sort -u | xargs ln -sf -t "$work/include"
 dpkg -L "${packages[@]}" | grep -E "^$libraries/lib[^/]*(\.so|iberty\.a)$" | xargs ln -sf -t "$work/lib"
-find "$work/lib" -name '*.so' ! -name libshim.so -exec ldd {} + | grep -o '/[^ :]*\.so\.[0-9.]*' |
+find "$work/lib" -name '*.so' -exec ldd {} + | grep -o '/[^ :]*\.so\.[0-9.]*' |
 	grep -vE '/(ld-|lib[cm]\.)' | sort -u | xargs ln -sf -t "$work/lib"
 for library in "$work"/lib/*.so; do
-	[ -L "$library" ] || continue
 	ln -sf "$(readlink -f "$library")" \
 		"$work/lib/$(objdump -p "$library" | awk '$1 == "SONAME" { print $2 }')"
 done
