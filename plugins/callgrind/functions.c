@@ -62,15 +62,15 @@ profrun_set *callgrind_begin_profile(profrun_job *job, const struct callgrind_fi
 void callgrind_write_samples(profrun_job *job, profrun_set *profile,
 			     const struct callgrind_file *file)
 {
-	for (const struct callgrind_context *context = file->contexts; context;
-	     context = context->hh.next) {
+	for (const struct callgrind_line *line = file->lines; line; line = line->hh.next) {
+		const struct callgrind_context *context = line->place.context;
 		int64_t values[CALLGRIND_EVENT_COUNT];
 		size_t width = 0;
 		bool has_cost = false;
 		for (size_t event = 0; event < CALLGRIND_EVENT_COUNT; event++) {
-			has_cost |= context->self[event] != 0;
+			has_cost |= line->self[event] != 0;
 			if (file->events[event].metric[0])
-				values[width++] = context->self[event];
+				values[width++] = line->self[event];
 		}
 		if (!has_cost)
 			continue;
@@ -80,6 +80,7 @@ void callgrind_write_samples(profrun_job *job, profrun_set *profile,
 		for (size_t i = 0; i < names.count; i++)
 			stack[i].function = names.items[i];
 		stack[0].file = context->file;
+		stack[0].line = (uint32_t)line->place.number;
 		stack[0].module = context->object;
 		job->sample(profile, stack, names.count, values, width);
 	}

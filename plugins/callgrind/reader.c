@@ -24,7 +24,9 @@ struct reader {
 	struct name *names[KIND_COUNT];
 	struct text current[KIND_COUNT];
 	struct callgrind_context *context; /* of the last "fn=" */
-	size_t position_count, column_count;
+	uint64_t line;
+	bool in_other_file; /* than the function's own */
+	size_t position_count, line_position, column_count;
 	int event_of_column[CALLGRIND_COLUMN_LIMIT]; /* -1 for an event without a metric */
 	bool in_call, calls_itself, has_totals, has_summary;
 	bool has_part, in_command; /* a command may hold newlines */
@@ -123,13 +125,42 @@ static struct callgrind_context *find_context(struct reader *reader)
 	return context;
 }
 
+/* "+2", "-2" and "*" are relative to the last row's. */
+static void move_to_line(struct reader *reader, const char *text)
+{
+	bool is_relative = !isdigit((unsigned char)*text);
+	uint64_t number =
+		strtoull(text, NULL, str_starts(text + (*text && is_relative), "0x") ? 16 : 10);
+	reader->line = is_relative ? reader->line + number : number;
+}
+
+/* NULL at an error. */
+static struct callgrind_line *find_line(struct reader *reader)
+{
+	bool is_known = !reader->in_other_file && reader->line <= UINT32_MAX;
+	struct callgrind_place place = { reader->context, is_known ? reader->line : 0 };
+	struct callgrind_line *line;
+	HASH_FIND(hh, reader->file->lines, &place, sizeof place, line);
+	if (line)
+		return line;
+	if (HASH_COUNT(reader->file->lines) == CALLGRIND_PLACE_LIMIT) {
+		fail(reader, "more lines of source have costs than the limit of 10 million");
+		return NULL;
+	}
+	line = xcalloc(1, sizeof *line);
+	line->place = place;
+	HASH_ADD(hh, reader->file->lines, place, sizeof place, line);
+	return line;
+}
+
 static bool read_costs(struct reader *reader, const char *text)
 {
 	if (!reader->context)
 		return fail(reader,
 			    "a cost comes before any \"fn=\", so this is not callgrind's output");
-	for (size_t i = 0; i < reader->position_count; i++)
-		text = skip_word(text);
+	for (size_t i = 0; i < reader->position_count; i++, text = skip_word(text))
+		if (i == reader->line_position)
+			move_to_line(reader, text);
 	int64_t costs[CALLGRIND_EVENT_COUNT] = { 0 };
 	if (!add_counts(reader, text, costs))
 		return false;
@@ -139,8 +170,12 @@ static bool read_costs(struct reader *reader, const char *text)
 		return reader->calls_itself ||
 		       add(reader, &reader->context->in_calls, costs[CALLGRIND_MAIN_EVENT]);
 	}
+	struct callgrind_line *line = find_line(reader);
+	if (!line)
+		return false;
 	for (size_t event = 0; event < CALLGRIND_EVENT_COUNT; event++)
 		if (!add(reader, &reader->context->self[event], costs[event]) ||
+		    !add(reader, &line->self[event], costs[event]) ||
 		    !add(reader, &reader->own_costs[event], costs[event]))
 			return false;
 	return true;
@@ -197,8 +232,11 @@ static bool read_name(struct reader *reader, const char *key, const char *value)
 		text_truncate(&reader->current[keys[i].kind], 0);
 		text_add(&reader->current[keys[i].kind], name);
 	}
+	if (str_equal(key, "fi") || str_equal(key, "fe"))
+		reader->in_other_file = !str_equal(name, text_string(&reader->current[SOURCE]));
 	if (!str_equal(key, "fn"))
 		return true;
+	reader->in_other_file = false;
 	reader->context = find_context(reader);
 	return reader->context != NULL;
 }
@@ -224,6 +262,16 @@ static bool read_events(struct reader *reader, const char *value)
 									names.items[column], column,
 									reader->from_xdebug);
 	return true;
+}
+
+static void read_positions(struct reader *reader, const char *value)
+{
+	reader->line_position = SIZE_MAX;
+	for (reader->position_count = 0; *value; value = skip_word(value)) {
+		if (str_starts(value, "line"))
+			reader->line_position = reader->position_count;
+		reader->position_count++;
+	}
 }
 
 static void read_range(struct reader *reader, const char *text)
@@ -288,8 +336,7 @@ static bool read_header(struct reader *reader, const char *key, const char *valu
 	if (str_equal(key, "events"))
 		return read_events(reader, value);
 	if (str_equal(key, "positions")) {
-		for (reader->position_count = 0; *value; value = skip_word(value))
-			reader->position_count++;
+		read_positions(reader, value);
 	} else if (str_equal(key, "summary")) {
 		reader->has_summary = reader->part_is_open = true;
 		return add_counts(reader, value, reader->summary);
@@ -392,6 +439,7 @@ bool callgrind_file_read(struct callgrind_file *file, const char *path, struct e
 void callgrind_file_free(struct callgrind_file *file)
 {
 	FREE_TABLE(file->contexts);
+	FREE_TABLE(file->lines);
 	free(file->dumps.forks);
 	free(file->version);
 	free(file->command);

@@ -1,5 +1,5 @@
-/* Callgrind's format, reduced to a cost for each function. Cachegrind writes a subset of it, and
- * profilers such as xdebug write it with events of their own. */
+/* Callgrind's format, reduced to a cost for each function and line. Cachegrind writes a subset of
+ * it, and profilers such as xdebug write it with events of their own. */
 #ifndef PLUGINS_CALLGRIND_READER_H
 #define PLUGINS_CALLGRIND_READER_H
 
@@ -13,6 +13,7 @@ enum {
 	CALLGRIND_LINE_LIMIT = 4 << 20,
 	CALLGRIND_COLUMN_LIMIT = 64,
 	CALLGRIND_DEPTH_LIMIT = 1024,
+	CALLGRIND_PLACE_LIMIT = 10000000,
 	CALLGRIND_NAMES_LIMIT = 512 << 20 /* bytes in all contexts' names, once they are expanded */
 };
 
@@ -42,6 +43,16 @@ struct callgrind_context {
 	char key[];
 };
 
+/* A context's own cost on one line of its file. */
+struct callgrind_line {
+	struct callgrind_place {
+		const struct callgrind_context *context;
+		size_t number; /* 0 if unknown, or if the code was inlined from another file */
+	} place;
+	int64_t self[CALLGRIND_EVENT_COUNT];
+	UT_hash_handle hh;
+};
+
 struct callgrind_file {
 	struct callgrind_event events[CALLGRIND_EVENT_COUNT];
 	bool counts_instructions;
@@ -54,6 +65,7 @@ struct callgrind_file {
 	int64_t totals[CALLGRIND_EVENT_COUNT]; /* as the file states them, over all of its parts */
 	int64_t attributed; /* the main event in all contexts */
 	struct callgrind_context *contexts; /* in order of appearance, through hh.next */
+	struct callgrind_line *lines; /* likewise */
 };
 
 /* `file` starts zeroed, and is to be freed whatever the result. */

@@ -26,6 +26,18 @@ class Captures(LaneScenario):
         self.assertEqual(sum(by_leaf(self.analyze_stacks("callgrind.out"),
                                      "instructions").values()), 49972)
 
+    def test_costs_keep_their_lines(self):
+        """A call's target moves no position, and another file's lines are not this file's."""
+        path = self.write("c", "positions: instr line\nevents: Ir\nfl=a.c\nfn=f\n0x10 5 1\n"
+                               "cfn=g\ncalls=1 +9 +3\n+2 -2 500\n+1 * 20\nfi=b.h\n+1 +5 300\n"
+                               "fe=a.c\n+1 -3 4\ntotals: 325\n")
+        self.analyze(path, "-o", self.dir / "out")
+        profile = (self.dir / "out/callgrind.cost.profile.jsonl").read_text().splitlines()
+        entries = list(map(load_json, profile))
+        frames = [entry for entry in entries if "frame" in entry]
+        self.assertEqual({frames[entry["stack"][0]].get("line"): entry["values"]
+                          for entry in entries if "stack" in entry}, {5: [5], 3: [20], None: [300]})
+
     def test_two_position_columns(self):
         summary = self.analyze("callgrind_instr.out")
         self.assertEqual(values(summary),
@@ -151,7 +163,7 @@ class Live(LaneScenario):
         self.assertTrue(1000 < metrics["data_writes"] < 1020, metrics)
         summary = run.summary("callgrind")
         self.assertEqual(costs(summary)["descend"][1], metrics["instructions"])
-        (stack,) = [names for names, _ in run.stacks("callgrind") if names[0] == "spin"]
+        (stack,) = {tuple(names) for names, _ in run.stacks("callgrind") if names[0] == "spin"}
         self.assertEqual(stack[1], "descend")
         self.assertIn("main", stack)
         self.assertIn("glibc", [row["condition"] for row in rows(summary, "conditions")])
