@@ -10,7 +10,9 @@ enum { TIMER_TAG = 0x70726f66 };
 
 static const struct sampling_calls *calls; /* NULL until the handler is installed */
 static struct sigaction programs_action;
-static INJECT_THREAD_LOCAL volatile sig_atomic_t is_paused;
+static INJECT_THREAD_LOCAL volatile sig_atomic_t is_paused, was_held;
+/* The handlers that run_holding stands in for. */
+static void (*volatile holders[NSIG])(int, siginfo_t *, void *);
 
 static __typeof__(pthread_sigmask) *real_mask(void);
 static __typeof__(sigaction) *real_action(void);
@@ -85,7 +87,9 @@ static void run_programs_action(siginfo_t *info, ucontext_t *context)
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-	if (calls->take(info, context))
+	bool is_late = was_held;
+	was_held = false;
+	if (calls->take(info, is_late ? NULL : context))
 		return;
 	int saved = errno;
 	bool is_blocked = sigismember(&((ucontext_t *)context)->uc_sigmask, STAND_IN);
@@ -111,20 +115,43 @@ static void set_real_action(int programs_flags, struct sigaction *before)
 	real_action()(SAMPLING_SIGNAL, &ours, before);
 }
 
+static void run_holding(int number, siginfo_t *info, void *context)
+{
+	holders[number](number, info, context);
+	sigset_t pending;
+	was_held = sigpending(&pending) == 0 && sigismember(&pending, SAMPLING_SIGNAL);
+}
+
+static bool holds_samples(const struct sigaction *action)
+{
+	return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN &&
+	       action->sa_sigaction != run_holding &&
+	       sigismember(&action->sa_mask, SAMPLING_SIGNAL);
+}
+
 static int set_other_action(int number, const struct sigaction *action, struct sigaction *before)
 {
+	if (number <= 0 || number >= NSIG)
+		return real_action()(number, action, before);
+	struct sigaction changed, held = { .sa_sigaction = holders[number] };
 	/* Samples may interrupt the handler, whose time would otherwise go to the code that it
 	 * returns to. An alternate stack may lack room for that. */
-	struct sigaction changed;
-	if (action && !(action->sa_flags & SA_ONSTACK)) {
+	if (action) {
 		changed = *action;
-		to_kernels_mask(&changed.sa_mask);
-		action = &changed;
+		if (!(action->sa_flags & SA_ONSTACK))
+			to_kernels_mask(&changed.sa_mask);
+		if (holds_samples(&changed)) {
+			holders[number] = action->sa_sigaction;
+			changed.sa_sigaction = run_holding;
+		}
 	}
-	int result = real_action()(number, action, before);
-	if (result == 0 && before)
-		to_programs_mask(&before->sa_mask);
-	return result;
+	int result = real_action()(number, action ? &changed : NULL, before);
+	if (result != 0 || !before)
+		return result;
+	to_programs_mask(&before->sa_mask);
+	if (before->sa_sigaction == run_holding)
+		before->sa_sigaction = held.sa_sigaction;
+	return 0;
 }
 
 WRAP(int, sigaction, (int number, const struct sigaction *action, struct sigaction *before))
@@ -146,8 +173,12 @@ WRAP(int, sigaction, (int number, const struct sigaction *action, struct sigacti
 static sighandler_t set_handler(sighandler_t (*next)(int, sighandler_t), int number,
 				sighandler_t handler, int flags)
 {
-	if (!calls || number != SAMPLING_SIGNAL)
-		return next(number, handler);
+	if (!calls || number != SAMPLING_SIGNAL) {
+		struct sigaction before = { .sa_handler = next(number, handler) };
+		if (before.sa_sigaction == run_holding)
+			before.sa_sigaction = holders[number];
+		return before.sa_handler;
+	}
 	sighandler_t replaced = programs_action.sa_handler;
 	programs_action = (struct sigaction){ .sa_handler = handler, .sa_flags = flags };
 	return replaced;

@@ -19,7 +19,9 @@
 
 /* Both are called in signal handlers. */
 struct sampling_calls {
-	/* Whether the signal was a sample. Other signals wait meanwhile, but this one does not. */
+	/* Whether the signal was a sample. Other signals wait meanwhile, but this one does not. The
+	 * context is NULL if a handler held the signal back, so that it says nothing of the time.
+	 */
 	bool (*take)(const siginfo_t *info, const void *context);
 	/* Stops or restarts whatever sends the calling thread its samples. */
 	void (*pause)(bool paused);

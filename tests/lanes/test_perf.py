@@ -167,9 +167,15 @@ class Timers(Sampled, EitherMethod):
             self.assertEqual(self.caveats, ["permission_denied"])
 
     def test_time_with_the_signal_blocked_is_not_charged_to_what_follows(self):
-        self.sample(shapes(), "masked", "alternate", "blocking")
-        self.assertLess(self.metrics["cpu_ns"], 40e6)
+        self.sample("sh", "-c", '"$0" masked alternate blocking; "$0" clocks', shapes())
+        self.assertLess(self.under("masked", column="cpu_ns"), 10e6)
         self.assert_about_ms(self.metrics["unsampled_ns"], 120)
+        self.assertIn("time_unsampled", self.caveats)
+
+    def test_nor_are_many_short_stays_with_it_blocked(self):
+        self.sample(shapes(), "often_masked")
+        self.assertLess(self.under("raise", column="cpu_ns"), 20e6)
+        self.assertGreater(self.metrics["unsampled_ns"], 120e6)
         self.assertIn("time_unsampled", self.caveats)
 
     def test_time_in_a_static_child_is_reported_as_missing(self):

@@ -129,6 +129,25 @@ FRAME static void masked(void)
 	KEEP_FRAME();
 }
 
+static void burn_briefly(int signal_number)
+{
+	burn(5);
+}
+
+/* 225 ms in short stays in a handler that no sample can interrupt, and 90 ms between them. */
+FRAME static void often_masked(void)
+{
+	struct sigaction action = { .sa_handler = burn_briefly, .sa_flags = SA_ONSTACK }, found;
+	sigfillset(&action.sa_mask);
+	sigaction(SIGUSR1, &action, NULL);
+	for (int i = 0; i < 45; i++) {
+		raise(SIGUSR1);
+		burn(2);
+	}
+	CHECK(sigaction(SIGUSR1, NULL, &found) == 0 && found.sa_handler == burn_briefly);
+	CHECK(signal(SIGUSR1, SIG_DFL) == burn_briefly);
+}
+
 /* Puts a zero where its unwind table says that the return address is. */
 FRAME static void hide_caller(long steps)
 {
@@ -415,6 +434,7 @@ int main(int argc, char **argv)
 	SHAPE(generated);
 	SHAPE(libraries);
 	SHAPE(masked);
+	SHAPE(often_masked);
 	SHAPE(ping_pong);
 	SHAPE(realigned);
 	SHAPE(remapped);

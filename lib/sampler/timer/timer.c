@@ -27,8 +27,8 @@ static uint64_t take_weight(void)
 {
 	int64_t now = clock_read_ns(CLOCK_THREAD_CPUTIME_ID), weight = now - self.counted_ns;
 	int64_t usual = period_ns > tick_ns ? period_ns : tick_ns;
-	/* Ticks in user mode that brought no sample found the signal blocked, as in a handler on an
-	 * alternate stack. That time was not spent here, and is left unsampled. */
+	/* Ticks in user mode that brought no sample found the signal blocked, as by a raw system
+	 * call. That time was not spent here, and is left unsampled. */
 	int64_t user_ns = clock_read_ns(CLOCK_THREAD_USER_TICKS);
 	bool was_blocked = user_ns - self.user_ns > 2 * (usual + tick_ns);
 	self.user_ns = user_ns;
@@ -44,7 +44,9 @@ static bool take_sample(const siginfo_t *info, const void *context)
 	if (!sampling_timer_periods(info))
 		return false;
 	int saved = errno;
-	report_sample(context, take_weight());
+	uint64_t weight = take_weight();
+	if (context)
+		report_sample(context, weight);
 	errno = saved;
 	return true;
 }

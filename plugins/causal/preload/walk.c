@@ -85,10 +85,12 @@ static bool step_out(struct registers *registers, struct step step, struct stack
 bool walk_to_location(struct board *board, const ucontext_t *context, struct stack_bounds stack,
 		      uint32_t *location)
 {
+	*location = NO_LOCATION;
+	if (!context)
+		return false;
 	struct registers registers = registers_of(context);
 	bool on_own_stack = stack.low + RED_ZONE <= registers.sp && registers.sp < stack.high;
 	struct stack_bounds live = { registers.sp - RED_ZONE, stack.high };
-	*location = NO_LOCATION;
 	for (int depth = 0; depth < DEPTH_LIMIT; depth++) {
 		const struct site *site = site_at(board, registers.pc);
 		if (!site)
