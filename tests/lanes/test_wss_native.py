@@ -115,13 +115,18 @@ class Footprints(WssScenario):
         self.assert_holds(figures["anon_footprint"], 8 * MIB, 2 * SLACK)
         self.assertEqual(self.marks("anon_footprint"), set())
 
-    def test_a_release_that_bypasses_libc_is_counted_or_the_figure_is_partial(self):
+    def test_a_release_by_the_function_syscall_is_counted(self):
         figures = self.measure(regions(), "unmapped_directly")
-        # A poll may come shortly before the release, and the kernel keeps its peak only roughly.
-        self.assertTrue(figures["anon_footprint"] > 4 * MIB or
+        self.assert_holds(figures["anon_footprint"], 8 * MIB, SLACK)
+        self.assertEqual(self.marks("anon_footprint"), set())
+
+    def test_a_release_that_bypasses_libc_is_counted_or_the_figure_is_partial(self):
+        figures = self.measure(regions(), "unmapped_past_wrappers")
+        # A poll may come just before the release.
+        self.assertTrue(figures["anon_footprint"] > 7 * MIB or
                         self.marks("anon_footprint") == {"partial"})
         self.assertEqual("releases_unseen" in self.caveats, bool(self.marks("anon_footprint")))
-        figures = self.measure(regions(), "unmapped_directly", ptrace="yes")
+        figures = self.measure(regions(), "unmapped_past_wrappers", ptrace="yes")
         self.assert_holds(figures["anon_footprint"], 8 * MIB, SLACK)
 
     def test_pages_that_children_share_count_once(self):
@@ -175,7 +180,7 @@ class Footprints(WssScenario):
         self.assertLessEqual({"passes_skipped", "overhead_exceeded"}, {*self.caveats})
 
     def test_a_program_with_address_sanitizer(self):
-        program = build("regions.c", "-O1", "-pthread", "-fsanitize=address")
+        program = build("regions.c", "-O1", "-pthread", "-ldl", "-fsanitize=address")
         self.assert_holds(self.measure(program, "nested")["anon_footprint"], 8 * MIB, 2 * MIB)
         self.assertNotIn("workload_failed", self.caveats)
         run = self.run_lane("wss", program, "nested", status=1, settings={"ptrace": "yes"},

@@ -9,7 +9,7 @@ def phases():
 
 
 def regions():
-    return build("regions.c", "-O1", "-pthread")
+    return build("regions.c", "-O1", "-pthread", "-ldl")
 
 
 class WssScenario(Scenario):

@@ -3,6 +3,7 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <profrun/mark.h>
 #include <pthread.h>
@@ -114,6 +115,16 @@ static void unmapped_directly(void)
 	char *block = map(HOT);
 	touch(block, HOT);
 	syscall(SYS_munmap, block, HOT);
+}
+
+/* The same by libc's own munmap, which no preloaded library stands in for. */
+static void unmapped_past_wrappers(void)
+{
+	int (*unmap)(void *, size_t) =
+		(int (*)(void *, size_t))dlsym(dlopen("libc.so.6", RTLD_NOW), "munmap");
+	char *block = map(HOT);
+	touch(block, HOT);
+	unmap(block, HOT);
 }
 
 /* 32 MiB, which three children all read. */
@@ -264,6 +275,7 @@ static const struct {
 	{ "freed", freed },
 	{ "freed_in_pieces", freed_in_pieces },
 	{ "unmapped_directly", unmapped_directly },
+	{ "unmapped_past_wrappers", unmapped_past_wrappers },
 	{ "shared_with_children", shared_with_children },
 	{ "unwritten", unwritten },
 };

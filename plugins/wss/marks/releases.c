@@ -58,9 +58,14 @@ WRAP(int, munmap, (void *start, size_t length))
 	return NEXT(munmap)(start, length);
 }
 
+static bool drops_pages(long advice)
+{
+	return advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE;
+}
+
 WRAP(int, madvise, (void *start, size_t length, int advice))
 {
-	if (advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE)
+	if (drops_pages(advice))
 		before_release(length);
 	return NEXT(madvise)(start, length, advice);
 }
@@ -216,5 +221,11 @@ WRAP(long, syscall, (long number, long a, long b, long c, long d, long e, long f
 {
 	if (number == SYS_seccomp || (number == SYS_prctl && a == PR_SET_SECCOMP))
 		is_confined = true;
+	else if (number == SYS_munmap || (number == SYS_madvise && drops_pages(c)))
+		before_release((size_t)b);
+	else if (number == SYS_mremap && b > c)
+		before_release((size_t)(b - c));
+	else if (number == SYS_exit_group)
+		before_end(WSS_BEFORE_EXIT);
 	return NEXT(syscall)(number, a, b, c, d, e, f);
 }

@@ -87,11 +87,8 @@ static int64_t read_process(struct meter *meter, const struct process *process, 
 			raise_to(&entry->unseen, entry->pending);
 		entry->pending = usage.referenced - entry->last_referenced;
 		entry->last_referenced = usage.referenced;
-		/* A process that is polled runs on, and may have just given memory back. */
-		struct process after;
-		bool has_shrunk =
-			process_find(process->task, &after) && after.resident < process->resident;
-		raise_to(&entry->most_resident, has_shrunk ? after.resident : process->resident);
+		/* Not the process's own count, which includes a mapping that is just going. */
+		raise_to(&entry->most_resident, usage.resident);
 		raise_to(&entry->unwritten, usage.unwritten);
 	} else {
 		note_failure(meter, process);

@@ -201,6 +201,7 @@ bool process_read_usage(const struct process *process, bool find_unwritten, stru
 		if (pagemap && header.readable && mapping.kind == MEMORY_ANONYMOUS)
 			usage->unwritten += count_unwritten(fileno(pagemap), &mapping, &allowance);
 		usage->referenced += mapping.referenced;
+		usage->resident += mapping.resident;
 		if (mapping.resident)
 			*ARRAY_ADD(usage->mappings, usage->count) = mapping;
 	}

@@ -22,7 +22,7 @@ struct mapping_usage {
 struct usage {
 	struct mapping_usage *mappings; /* those that have resident pages */
 	size_t count;
-	int64_t referenced, transparent_huge, hugetlb;
+	int64_t referenced, resident, transparent_huge, hugetlb;
 	int64_t unwritten; /* only if it was asked for */
 };
 

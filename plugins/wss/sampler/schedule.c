@@ -24,6 +24,9 @@ static bool is_in_region(const struct schedule *schedule)
 static void open_window(struct schedule *schedule, bool with_pass, bool clear)
 {
 	meter_open(&schedule->meter, clear);
+	/* What was spent on the set-up, or on an untimed execution, is no reason to look less. */
+	if (with_pass && (schedule->passes <= 1 || !schedule->window_ns))
+		schedule->meter.next_search_ns = 0;
 	schedule->opened_with_pass = with_pass;
 	schedule->opened_ns = clock_monotonic_ns();
 	schedule->next_poll_ns = schedule->opened_ns + (with_pass ? NS_PER_MS : POLL_NS);
