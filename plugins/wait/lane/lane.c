@@ -194,8 +194,8 @@ static enum profrun_state summarize(profrun_job *job)
 }
 
 static const struct profrun_option options[] = {
-	{ "tick", PROFRUN_DURATION, "1ms", "how often new waits are probed", "100us..1s" },
-	{ "frequency", PROFRUN_INT, "999", "stack samples for each second of CPU time",
+	{ "tick", PROFRUN_DURATION, "2ms", "how often new waits are probed", "100us..1s" },
+	{ "frequency", PROFRUN_INT, "499", "stack samples for each second of CPU time",
 	  "1..100000" },
 	{ "switches", PROFRUN_CHOICE, "auto",
 	  "whether to record each context switch; auto stops if they are very frequent",

@@ -10,7 +10,7 @@
 
 enum {
 	SAMPLED_STACK_BYTES = 32 << 10,
-	RATION = 15, /* ticks grow longer so as to take no more than one part in so many of a CPU */
+	RATION = 25, /* ticks grow longer so as to take no more than one part in so many of a CPU */
 };
 
 #define LONGEST_TICK_NS (50 * NS_PER_MS)
