@@ -37,7 +37,7 @@ scenario_tests =
 fuzz_targets =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE autogen.sh dev packages.txt docs
+EXTRA_DIST = CHANGELOG.md CONTRIBUTING.md LICENSE autogen.sh dev packages.txt docs
 
 include lib/base/Makemodule.am
 include lib/inject/Makemodule.am
