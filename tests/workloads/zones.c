@@ -146,7 +146,7 @@ static void handle(int signal_number)
 static void signals(void)
 {
 	long made = 0;
-	signal(SIGALRM, handle);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = handle }, NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 100 }, { 0, 100 } }, NULL);
 	for (; handled < count; made++) {
 		PROFRUN_ZONE("loop");
