@@ -7,6 +7,7 @@
 #include "core/cli/run_catalog.h"
 #include "core/cli/show.h"
 #include "core/compare/two_runs.h"
+#include "core/view/report/report.h"
 #include "core/view/terminal/comparison.h"
 #include "lib/base/file.h"
 
@@ -54,6 +55,21 @@ static bool store_document(FILE *draft, const char *directory, struct error *err
 	return file_close(file, path, error) && delivered;
 }
 
+static bool write_page(const struct cli_args *args, struct two_runs *runs, const char *directory,
+		       struct error *error)
+{
+	const struct report_side sides[] = {
+		{ runs->baseline.name, &runs->baseline.run, &runs->baseline.foreign },
+		{ runs->candidate.name, &runs->candidate.run, &runs->candidate.foreign },
+	};
+	AUTO_FREE char *path = path_join(directory, REPORT_FILE), *printable = str_printable(path);
+	if (!report_write_two_runs(directory, sides, runs->context, error))
+		return false;
+	if (!cli_has(args, "json"))
+		printf("Report: %s\n", printable);
+	return true;
+}
+
 static bool gates_anything(const struct comparison_totals *totals)
 {
 	size_t count = totals->not_evaluated;
@@ -81,7 +97,8 @@ static int compare_sources(const struct cli_args *args, struct two_runs *runs)
 		return cli_fail(EXIT_FAILED, "cannot write a temporary file: %s", strerror(errno));
 	fflush(stdout);
 	comparison_view_finish(&view, &comparison.ending);
-	if (output && !store_document(draft, output, &error))
+	if (output &&
+	    (!store_document(draft, output, &error) || !write_page(args, runs, output, &error)))
 		return cli_fail(EXIT_FAILED, "%s", error.message);
 	if (cli_has(args, "strict") && compare_source_is_unfinished(&runs->candidate))
 		return cli_fail(EXIT_FAILED, "--strict: %s is unfinished", runs->candidate.name);

@@ -27,6 +27,8 @@ struct reader {
 	size_t total_depth;
 	size_t frames_kept, frame_capacity; /* of all_frames */
 	struct recent_leaf *recent_leaves; /* NULL to keep whole stacks */
+	stack_visitor *visit; /* NULL to keep the stacks */
+	void *context;
 	bool by_site; /* it holds allocations */
 	bool *is_runtime; /* by frame, as far as it was needed */
 	size_t runtime_count;
@@ -194,16 +196,24 @@ static const char *add_stack(struct reader *reader, const json_object *rest)
 		return fault;
 	if (values->count != reader->profile->column_count)
 		return "a stack needs one value for each column";
-	size_t stack =
-		reader->recent_leaves ? find_leaf_stack(reader) : new_whole_stack(reader, rest);
 	for (size_t i = 0; i < values->count; i++) {
 		int64_t value = values->items[i];
 		reader->magnitudes[i] += value < 0 ? -(uint64_t)value : (uint64_t)value;
 		/* json-c reads anything larger as INT64_MAX. */
 		if (reader->magnitudes[i] >= INT64_MAX)
 			return "a column's total does not fit in 63 bits";
-		reader->profile->all_values[stack * values->count + i] += value;
 	}
+	if (reader->visit)
+		return reader->visit(reader->profile,
+				     &(struct streamed_stack){
+					     reader->path.items, reader->path.count, reader->shared,
+					     values->items, json_get_object(rest, "labels"),
+					     json_get_bool(rest, "truncated") },
+				     reader->context);
+	size_t stack =
+		reader->recent_leaves ? find_leaf_stack(reader) : new_whole_stack(reader, rest);
+	for (size_t i = 0; i < values->count; i++)
+		reader->profile->all_values[stack * values->count + i] += values->items[i];
 	return NULL;
 }
 
@@ -329,11 +339,15 @@ static struct profile *place_stacks(struct profile *profile)
 	return profile;
 }
 
-static struct profile *read_file(const char *path, bool leaves_only, struct error *error)
+static struct profile *read_file(const char *path, bool leaves_only, stack_visitor *visit,
+				 void *context, struct error *error)
 {
 	AUTO_PROFILE struct profile *profile = xcalloc(1, sizeof *profile);
 	CLEANUP(reader_free)
-	struct reader reader = { .profile = profile, .endings = json_object_new_object() };
+	struct reader reader = { .profile = profile,
+				 .visit = visit,
+				 .context = context,
+				 .endings = json_object_new_object() };
 	if (leaves_only)
 		reader.recent_leaves = xcalloc(1 << RECENT_LEAF_BITS, sizeof(struct recent_leaf));
 	AUTO_ERROR struct error cause = { 0 };
@@ -351,12 +365,18 @@ static struct profile *read_file(const char *path, bool leaves_only, struct erro
 
 struct profile *profile_read(const char *path, struct error *error)
 {
-	return read_file(path, false, error);
+	return read_file(path, false, NULL, NULL, error);
 }
 
 struct profile *profile_read_leaves(const char *path, struct error *error)
 {
-	return read_file(path, true, error);
+	return read_file(path, true, NULL, NULL, error);
+}
+
+struct profile *profile_stream(const char *path, stack_visitor *visit, void *context,
+			       struct error *error)
+{
+	return read_file(path, false, visit, context, error);
 }
 
 struct profile *summary_profile_read(const char *run_directory, const struct summary_profile *entry,

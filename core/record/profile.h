@@ -52,6 +52,23 @@ struct profile *profile_read(const char *path, struct error *error);
  * caller, with no labels, and most that are then equal are summed. In a profile of allocations, the
  * two are the site and its caller. */
 struct profile *profile_read_leaves(const char *path, struct error *error);
+
+/* A stack as it is read. It lives until the next. */
+struct streamed_stack {
+	const int64_t *path; /* its frames, outermost first */
+	size_t depth;
+	size_t shared; /* at least this many are those of the stack before */
+	const int64_t *values;
+	struct json_object *labels; /* or NULL */
+	bool truncated;
+};
+
+/* `profile` has the columns, and the frames so far. Gives what is wrong, or NULL to go on. */
+typedef const char *stack_visitor(const struct profile *profile, const struct streamed_stack *stack,
+				  void *context);
+/* Passes each stack to `visit` and keeps none, so the result has only columns and frames. */
+struct profile *profile_stream(const char *path, stack_visitor *visit, void *context,
+			       struct error *error);
 void profile_free(struct profile *profile); /* accepts NULL */
 
 static inline void cleanup_profile(struct profile **profile)

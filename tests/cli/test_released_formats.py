@@ -1,4 +1,7 @@
 """A run folder of each released format goes on opening whole. A newer one is refused by name."""
+import base64
+import gzip
+import re
 import shutil
 
 from support import DATA, Run, Scenario, load_json
@@ -27,7 +30,10 @@ class Version1(Scenario):
 
     def test_report(self):
         self.profrun("report", "v1")
-        self.assertIn("__fopen_internal", (self.run_path / "report.html").read_text())
+        page = (self.run_path / "report.html").read_text()
+        blocks = re.findall(r'class="packed"[^>]*>([^<]*)', page)
+        self.assertIn(b"__fopen_internal",
+                      b"".join(gzip.decompress(base64.b64decode(block + "==")) for block in blocks))
 
     def test_export(self):
         one = ["-w", "fill", "--variant", "new", "-l", "dhat", "--value", "allocated_bytes"]

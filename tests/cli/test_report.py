@@ -1,16 +1,13 @@
 """report.html: how it is written, and what a reader finds in Chromium."""
+import json
 import os
 import resource
-import shutil
-import tempfile
-from urllib.parse import urlencode
 
 from support import Scenario
-from support.browser import start_browser
-from support.stored import COLUMNS, FRAMES, StoredRun, caveat
+from support.page import PageScenario
+from support.stored import FRAMES, StoredRun, caveat
 
 MARKUP = "</script><!--<script><img src=x onerror=console.error(1)>\"'&amp;\u2028"
-LEFT, RIGHT, DOWN, ENTER, ESCAPE = "\ue012", "\ue014", "\ue015", "\ue007", "\ue00c"
 
 
 class Writing(Scenario):
@@ -52,12 +49,12 @@ class Writing(Scenario):
             self.assertEqual(self.profrun("report", "run", "-o", name).stdout,
                              (self.dir / "run/report.html").read_text())
 
-    def test_profile_over_the_limit_is_named_and_left_out(self):
+    def test_timeline_over_the_limit_is_named_and_left_out(self):
         stored = StoredRun(self.dir / "run")
-        stored.add("w", captures=[stored.capture()])
-        os.truncate(self.dir / "run/workloads/1/cpu.stacks.jsonl", (128 << 20) + 1)
+        stored.add("w", captures=[stored.capture(timelines=stored.timeline(1, []))])
+        os.truncate(self.dir / "run/timeline0.jsonl.gz", (96 << 20) + 1)
         page = self.profrun("report", "run", "-o", "-").stdout
-        self.assertEqual(("holds 128 MiB" in page, "hash.c" in page), (True, False))
+        self.assertEqual(("holds 128 MiB" in page, len(page) < 1 << 20), (True, True))
 
     def test_damaged_record_is_bad_input(self):
         StoredRun(self.dir / "run")
@@ -65,57 +62,7 @@ class Writing(Scenario):
         self.assertIn("results.jsonl:1", self.profrun("report", "run", status=2).stderr)
 
 
-class Page(Scenario):
-    @classmethod
-    def setUpClass(cls):
-        folder = tempfile.mkdtemp(prefix="profrun-browser-")
-        cls.addClassCleanup(shutil.rmtree, folder, ignore_errors=True)
-        cls.browser = start_browser(folder)
-        cls.addClassCleanup(cls.browser.quit)
-
-    def setUp(self):
-        super().setUp()
-        self.stored = StoredRun(self.dir / "run")
-
-    def tearDown(self):
-        self.assertEqual(self.browser.get_log("browser"), [])
-
-    def settle(self):
-        """Charts are drawn once they have been laid out."""
-        self.browser.execute_async_script(
-            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
-
-    def open(self, **route):
-        self.profrun("report", "run")
-        self.browser.get(f"{(self.dir / 'run/report.html').as_uri()}#{urlencode(route)}")
-        self.settle()
-
-    def find(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def click(self, text):
-        path = f"//main//*[self::a or self::button][.='{text}']"
-        self.browser.find_element("xpath", path).click()
-        self.settle()
-
-    def each(self, selector, expression="node.textContent"):
-        return self.browser.execute_script(
-            f"return [...document.querySelectorAll(arguments[0])].map(node => {expression})",
-            selector)
-
-    def boxes(self, selector=".flame div"):
-        return self.each(selector, "`${node.ariaLabel} ${Math.round(100 * node.offsetWidth / "
-                                   "node.parentNode.offsetWidth)}`")
-
-    def make_narrow(self):
-        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-            "width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False})
-        self.addCleanup(self.browser.execute_cdp_cmd, "Emulation.clearDeviceMetricsOverride", {})
-
-    def press(self, *keys):
-        for key in keys:
-            self.browser.switch_to.active_element.send_keys(key)
-
+class Page(PageScenario):
     def test_opens_on_the_answer(self):
         self.stored.add("index", variant="old")
         self.stored.add("index", variant="new", captures=[self.stored.invalid_capture()],
@@ -129,11 +76,11 @@ class Page(Scenario):
         self.assertEqual(self.each("h2"),
                          ["Verdicts", "Broken budgets", "Failures", "Caveats", "Workloads"])
         self.assertEqual(self.each(".estimate, .whisker", "node.style.left"), ["62%", "74%", "50%"])
-        self.assertRegex(self.find("main").text,
+        self.assertRegex(self.text(),
                          r"(?s)\+100.0%.*not measured.*no such table.*Run it for longer")
-        self.assertNotIn("777", self.find("main").text)
+        self.assertNotIn("777", self.text())
         self.click("heap")
-        self.assertIn("evidence_invalid", self.find("main").text)
+        self.assertIn("evidence invalid", self.text())
         self.assertNotIn('"wrong"', self.browser.page_source)
 
     def test_workloads_sort_and_search_and_the_link_keeps_both(self):
@@ -146,85 +93,12 @@ class Page(Scenario):
         self.click("Wall")
         self.assertEqual(self.each(".meter"), ["2.00 ms", "30.0 ms", "1.50 s", "–"])
         self.find("input").send_keys("OK i")
-        self.browser.refresh()
+        self.reload()
         self.assertEqual(self.each("td.wide"), ["a-quick", "c-mid"])
         self.click("c-mid")
         self.assertEqual(self.each("h1"), ["c-mid"])
-        self.browser.back()
-        self.settle()
+        self.back()
         self.assertEqual(self.each("td.wide"), ["a-quick", "c-mid"])
-
-    def test_flame_graph_zooms_searches_and_inverts(self):
-        self.stored.add("w", captures=[self.stored.capture()])
-        self.open(lane="cpu")
-        self.assertEqual(self.boxes(), [
-            "all 100", "main 95", "[truncated] 5", "parse 55", "walk 25",
-            "hash 15", "parse 5", "hash 45", "walk 25", "walk 25"])
-        self.assertEqual(self.each("tbody tr", "node.innerText.split(/\\s+/).join(' ')")[:2],
-                         ["hash 60 60.0% 60 hash.c", "walk 25 25.0% 25 walk.c"])
-        self.find(".flame [aria-label=parse]").click()
-        self.find("input").send_keys("HAS")
-        self.browser.refresh()
-        self.assertEqual(self.boxes(), ["all 100", "main 100", "parse 100", "hash 82"])
-        self.assertEqual(self.boxes(".match"), ["hash 82"])
-        self.find("[name=Value] [value=cpu_ns]").click()
-        self.assertEqual(self.each("output"), ["Matched: 60.0 ms (60.0%)"])
-        self.click("Inverted")
-        self.assertEqual(self.boxes()[1:5], ["hash 60", "walk 25", "parse 15", "parse 45"])
-
-    def test_flame_graph_by_keyboard(self):
-        self.stored.add("w", captures=[self.stored.capture()])
-        self.open(lane="cpu")
-        self.find(".flame [tabindex='0']").send_keys(DOWN)
-        self.press(DOWN, RIGHT, RIGHT, LEFT)
-        self.assertEqual(self.find(".tip").text, "walk\nsrc/walk.c\nsamples: 25 (25.0%)")
-        self.press(ENTER)
-        self.assertEqual(self.boxes(), ["all 100", "main 100"] + ["walk 100"] * 3)
-        self.press(ESCAPE)
-        self.assertEqual(len(self.boxes()), 10)
-
-    def test_shared_frames_are_drawn(self):
-        self.stored.add("w", captures=[self.stored.capture(stacks=[
-            {"stack": [2, 1, 0], "values": [60, 60], "truncated": True},
-            {"stack": [4], "shared": 2, "values": [40, 40]}])])
-        self.open(w="w", lane="cpu")
-        self.assertCountEqual(self.boxes(), ["all 100", "[truncated] 60", "main 60", "parse 60",
-                                             "hash 60", "main 40", "parse 40", "walk 40"])
-
-    def test_difference_matches_by_name_and_greys_noise(self):
-        def side(variant, frames, counts):
-            stacks = [{"stack": [i], "values": [n, n]} for i, n in enumerate(counts)]
-            self.stored.add("w", variant=variant, captures=[self.stored.capture(
-                frames=[(name, f"{variant}.c", 1) for name in frames], stacks=stacks)])
-        side("old", ["gone", "steady", "grew"], [196, 194, 100])
-        side("new", ["grew", "steady"], [300, 210])
-        self.open(w="w (new)", lane="cpu")
-        self.click("Difference from old")
-        self.assertEqual(self.boxes(), ["all 100", "steady 40", "grew 40", "gone 20"])
-        self.assertIn("both sides' cpu_ns", self.find("main").text)
-        self.assertEqual(self.each(".flame div", "/flame-(\\w+)/.exec(node.style.cssText)[1]"),
-                         ["plain", "plain", "more", "less"])
-
-    def test_difference_of_two_builds_with_other_addresses_and_columns(self):
-        peak = {"name": "peak", "unit": "bytes"}
-        for variant, names, columns, values in [
-                ("old", ["app+0x10", "f.isra.0", "0x4010 in app"], [peak, COLUMNS[1]], [9, 5]),
-                ("new", ["app+0x28", "f", "0x4020 in app"], COLUMNS[1:], [5])]:
-            self.stored.add("w", variant=variant, captures=[self.stored.capture(
-                columns=columns, frames=[(name, "a.c", 1) for name in names],
-                stacks=[{"stack": [i], "values": values} for i in range(3)])])
-        self.open(w="w (new)", lane="cpu", diff=1)
-        self.assertEqual(self.boxes(), ["all 100", "app 33", "f 33", "[unknown] 33"])
-        self.assertEqual(set(self.each(".flame div", "node.style.getPropertyValue('--fill')")),
-                         {"var(--flame-plain)"})
-
-    def test_missing_callers_are_told(self):
-        self.stored.add("w", captures=[self.stored.capture(), self.stored.capture(
-            "flat", stacks=[{"stack": [0], "values": [1, 1]}])])
-        self.open(lane="cpu")
-        self.assertIn("5.0% is in stacks whose outer callers were cut off", self.find("main").text)
-        self.click("flat")
-        self.assertEqual(self.each("th"), ["Function", "Self", "Share", "Where"])
 
     def test_link_to_a_tab_shows_every_caveat_that_bears_on_it(self):
         self.stored = StoredRun(self.dir / "run", status="interrupted")
@@ -233,9 +107,9 @@ class Page(Scenario):
         self.stored.add("w", variant="new", captures=[self.stored.capture()])
         self.stored.compare({"workload": "w", "lane": "cpu", "caveats": [caveat("differs", "")]})
         self.open(w="w (new)", lane="cpu", diff=1)
-        self.assertEqual(self.each(".finding b"), ["run_unfinished", "differs", "lost_samples"])
+        self.assertEqual(self.each(".finding b"), ["run unfinished", "differs", "lost samples"])
         self.click("Timing")
-        self.assertEqual(self.each(".finding b"), ["run_unfinished", "drift"])
+        self.assertEqual(self.each(".finding b"), ["run unfinished", "drift"])
 
     def test_small_and_infinite_changes_and_a_narrowly_broken_budget(self):
         self.stored.add("w", budgets=[{"metric": "peak", "unit": "bytes", "limit": 4095,
@@ -244,8 +118,8 @@ class Page(Scenario):
         self.stored.compare({**worse, "ratio": 1.0002}, {**worse, "ratio": 3, "low": 2},
                             {**worse, "baseline_value": 0, "candidate_value": 5})
         self.open()
-        self.assertRegex(self.find("main").text,
-                         r"(?s)\+0.02%.*\+100.0% … \+∞.*up from 0.*4096 bytes 4095 bytes")
+        self.assertRegex(self.text(),
+                         r"(?s)\+0.02%.*\+100.0% … \+∞.*up from 0.*4096 bytes at most 4095 bytes")
         self.assertEqual(len(self.each(".forest .over")), 1)
 
     def test_each_workload_names_its_own_host(self):
@@ -257,7 +131,7 @@ class Page(Scenario):
         self.open()
         self.assertIn("shard 2 of 3", self.each(".answer .badge"))
         self.click("b")
-        self.assertIn("Ran on b · b CPU", self.find("main").text)
+        self.assertIn("Ran on b · b CPU", self.text())
         self.assertNotIn("a CPU", self.find("body").text)
 
     def test_series_has_axis_titles_and_names_its_only_curve(self):
@@ -271,7 +145,7 @@ class Page(Scenario):
         self.stored.add("w", captures=[self.stored.capture(profiles=(), series={"s": {
             "x_unit": "pages", "y_unit": "bytes", "x_name": "size",
             "curves": {"c": [[0, 0, None, None], [500_000, 1, None, None]]}}})])
-        self.make_narrow()
+        self.resize(360)
         self.open(lane="cpu")
         edges = self.each(".chart text", "[node.textContent, node.getBBox().x, "
                                          "node.getBBox().x + node.getBBox().width]")
@@ -280,10 +154,9 @@ class Page(Scenario):
         self.assertEqual(edges, sorted(edges))
 
     def test_control_characters_are_written_out(self):
-        self.stored.add_failed("a\u202eb", tail="\x1b[31mred\tx\r\n")
+        self.stored.add_failed("a\u202eb", tail="\x1b[31mred\x07\r\n")
         self.open()
-        self.assertEqual(self.each(".heading h2, .finding pre"),
-                         ["\\x1b[31mred\tx\r\n", "a\\u202eb"])
+        self.assertEqual(self.each(".heading h2, .finding pre"), ["red\\x07\n", "a\\u202eb"])
 
     def test_series_has_units_a_band_and_a_readout(self):
         curves = {"live": [[0, 0, None, None], [1e6, 2 << 20, 1 << 20, 3 << 20], [2e6, 9, 8, 10]],
@@ -315,8 +188,10 @@ class Page(Scenario):
     def test_names_stay_text(self):
         tables = {MARKUP: {"columns": [{"name": MARKUP}], "rows": [[MARKUP]]}}
         frames = [(MARKUP, MARKUP, 1), ("__proto__", "BYT", 1), *FRAMES[2:]]
-        self.stored.add_failed(MARKUP, tail=MARKUP, command=MARKUP, captures=[self.stored.capture(
-            caveats=[caveat(MARKUP, MARKUP)], tables=tables, frames=frames)])
+        capture = self.stored.capture(caveats=[caveat(MARKUP, MARKUP)], tables=tables,
+                                      frames=frames, findings=[MARKUP])
+        self.stored.add_failed(MARKUP, tail=MARKUP, command=MARKUP, captures=[capture],
+                               executions=[])
         self.stored.add("BYT")
         self.stored.compare({"workload": MARKUP, "verdict": MARKUP})
         for path in (self.dir / "run").rglob("*.jsonl"):
@@ -324,7 +199,7 @@ class Page(Scenario):
         self.open()
         self.assertEqual(self.each("td.wide a")[-2:], [MARKUP, "a\ufffd\ufffd"])
         self.click("cpu !")
-        self.assertEqual(self.each("h1, .command, .finding pre"), [MARKUP] * 3)
+        self.assertEqual(self.each("h1, .command, .finding pre, .conclusions"), [MARKUP] * 4)
         self.assertEqual(self.boxes()[1:4:2], [f"{MARKUP} 95", "__proto__ 55"])
         self.assertEqual(self.each("img"), [])
 
@@ -336,33 +211,26 @@ class Page(Scenario):
         self.write("run/workloads/2/two.stacks.jsonl", "not for the page\n")
         self.open()
         self.assertEqual(self.each("h1"), ["Unfinished run"])
-        self.assertNotIn("not for the page", self.browser.page_source)
-        for lane, cause in [("one !", "No such file"), ("two", "cut short"), ("three", "damaged")]:
+        self.assertEqual(self.each("script.packed"), [])
+        for lane, cause in [("one !", "No such file"), ("two", "cut short"),
+                            ("three", "jsonl:7: a stack names a frame")]:
             self.click(lane)
-            self.assertRegex(self.find("main").text, f"(?s)cannot be shown.*{cause}")
-
-    def test_a_small_file_of_too_many_frames_is_not_drawn(self):
-        deep = [{"stack": [0] * 70000, "values": [1, 1]},
-                *[{"stack": [1], "shared": 69999, "values": [1, 1]}] * 1000]
-        self.stored.add("w", captures=[self.stored.capture(stacks=deep)])
-        self.open()
-        self.click("cpu")
-        self.assertIn("more frames than a page can hold", self.find("main").text)
+            self.assertRegex(self.text(), f"(?s)cannot be shown.*{cause}")
 
     def test_damaged_summary_leaves_no_stale_view(self):
         self.stored.add("w", captures=[self.stored.capture(tables={"t": {}})])
         self.open()
         page = self.dir / "run/report.html"
         page.write_text(page.read_text().replace('"t":{"columns":[],"rows":[]}', '"t":{}'))
-        self.browser.refresh()
+        self.reload()
         self.settle()
         self.click("cpu")
-        self.assertRegex(self.find("main").text, "^This view cannot be shown")
+        self.assertRegex(self.text(), "^This view cannot be shown")
 
     def test_narrow_and_dark(self):
         self.stored.add("long" * 40, captures=[self.stored.capture()])
         self.stored.add("w")
-        self.make_narrow()
+        self.resize(360)
         for route in {}, {"w": "long" * 40}, {"w": "long" * 40, "lane": "cpu"}:
             self.open(**route)
             self.assertEqual(self.each("html", "node.scrollWidth - node.clientWidth"), [0])
@@ -370,3 +238,66 @@ class Page(Scenario):
         self.assertGreater(self.each("body", brightness)[0], 200)
         self.find("header button").click()
         self.assertLess(self.each("body", brightness)[0], 50)
+
+    def test_what_limits_a_figure_is_shown(self):
+        size = {"value": 2048, "unit": "bytes"}
+        columns = [{"name": "leaked_bytes", "unit": "bytes", "partial": True},
+                   {"name": "touched_bytes", "unit": "bytes", "upper_bound": True}]
+        self.stored.add("w", captures=[self.stored.capture(
+            findings=["Most is in `parse`."], titles={"leaked_bytes": "live at exit"},
+            metrics={"a": {**size, "partial": True}, "b": {**size, "upper_bound": True}},
+            columns=columns, tables={"t": {"columns": columns, "rows": [[1, 2]]}})])
+        self.open(lane="cpu")
+        self.assertEqual(self.each(".conclusions code"), ["parse"])
+        self.assertEqual(self.each(".tiles dd")[:2], ["2.00 KiB (partial)", "at most 2.00 KiB"])
+        titles = ["live at exit (partial)", "touched (at most)"]
+        self.assertEqual((self.each("[name=Value] option"), self.each("th")[-2:]), (titles, titles))
+        self.assertIn("These figures are partial", self.text())
+
+    def test_gate_that_was_not_evaluated_leads(self):
+        self.stored.add("w", budgets=[
+            {"metric": "rate", "limit": 20000, "value": 30000, "at_least": True, "broken": False},
+            {"metric": "peak", "limit": 9, "value": 5, "reason": "partial", "broken": False}])
+        self.stored.compare({"workload": "w", "verdict": "inconclusive", "reason": "too_few_runs"},
+                            not_evaluated_message="Set `runs` to 8.")
+        self.open()
+        self.assertEqual(self.each("h1, .cause"), ["Gate not evaluated", "Set runs to 8."])
+        self.assertEqual(self.rows()[-2:], ["w rate 30,000 at least 20,000 kept",
+                                            "w peak 5 at most 9 not settled: partial"])
+        self.assertIn("too few runs", self.text())
+
+    def test_server_of_several_processes_and_an_attached_one(self):
+        self.stored.add("server", load="client -p {port}", several_processes=True, metrics={
+            "wall_ns": {"median": 10**9}, "tree_memory_bytes": {"median": 9 << 20}})
+        self.stored.add("running", wall_ms=[], scope="attached", captures=[self.stored.capture()])
+        self.open(w="server")
+        self.assertRegex(self.text(), r"(?s)client -p \{port}.*Largest process's RSS.*"
+                                      r"all processes, median\n9.00 MiB.*wall time is the load's")
+        self.open(w="running")
+        self.assertEqual(self.boxes()[0], "all 100")
+        self.click("Timing")
+        self.assertIn("already running, so nothing was timed", self.text())
+
+    def test_two_stored_runs_have_a_page(self):
+        for name, count in ("old", 100), ("new", 300):
+            stored = StoredRun(self.dir / name)
+            for workload in "w", "private":
+                stored.add(workload, captures=[stored.capture(
+                    metrics={"n": {"value": count, "unit": "count", "better": "lower",
+                                   "exact": True}},
+                    columns=[{"name": "n", "unit": "count", "better": "lower"}],
+                    stacks=[{"stack": [1, 0], "values": [count]}])])
+        done = self.profrun("compare", "old", "new", "-w", "w", "-o", "both", status=3)
+        self.assertIn("Report: both/report.html", done.stdout)
+        self.visit("both/report.html")
+        self.assertEqual(self.each("h1"), ["1 regression"])
+        self.assertNotIn("private", self.browser.page_source)
+        self.click("w")
+        self.assertEqual(self.rows(".functions")[0], "parse 100 300 +200 +200.0% 100 → 300 parse.c")
+
+    def test_another_tools_results_have_a_page(self):
+        for name, time in ("a.json", 0.01), ("b.json", 0.02):
+            self.write(name, json.dumps({"results": [{"command": name, "times": [time] * 3}]}))
+        self.profrun("compare", "a.json", "b.json", "-o", "both")
+        self.visit("both/report.html", w="b.json")
+        self.assertEqual(self.each(".chart .strong"), ["a.json: 10.0 ms", "b.json: 20.0 ms"])

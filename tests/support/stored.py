@@ -1,4 +1,5 @@
 """Writes run folders with chosen figures, for testing what reads them."""
+import gzip
 import json
 import statistics
 
@@ -66,19 +67,22 @@ class StoredRun:
             "step": "run", "message": "run 1 exited with status 4", "stderr_tail": tail})
 
     def capture(self, lane="cpu", state="summary_written", caveats=(), frames=FRAMES, stacks=STACKS,
-                profiles=("stacks",), columns=COLUMNS, **summary):
+                profiles=("stacks",), columns=COLUMNS, columns_of=(), stacks_of=(), **summary):
+        """`columns_of` and `stacks_of` are for profiles that differ from the others."""
         self.captures += 1
         root = f"workloads/{self.captures}/{lane}"
+        columns = {**dict.fromkeys(profiles, columns), **dict(columns_of)}
         for name in profiles:
             write_lines(self.path / f"{root}.{name}.jsonl", [
-                {"schema": "profrun.profile/v1", "columns": columns},
+                {"schema": "profrun.profile/v1", "columns": columns[name]},
                 *({"frame": i, "function": function, "file": file, "line": line,
                    "module": "/absent/app", "offset": 4096 + i, **dict(*more)}
-                  for i, (function, file, line, *more) in enumerate(frames)), *stacks])
+                  for i, (function, file, line, *more) in enumerate(frames)),
+                *dict(stacks_of).get(name, stacks)])
         sizes = {name: (self.path / f"{root}.{name}.jsonl").stat().st_size for name in profiles}
         summary = {"schema": "profrun.summary/v1", "kind": lane, "state": state, "headline": [],
                    "metrics": {"peak_bytes": {"value": 1572864, "unit": "bytes"}},
-                   "profiles": {name: {"columns": columns, "path": f"{root}.{name}.jsonl",
+                   "profiles": {name: {"columns": columns[name], "path": f"{root}.{name}.jsonl",
                                        "size_bytes": sizes[name]}
                                 for name in profiles}, **summary}
         write_lines(self.path / f"{root}.summary.json", [summary])
@@ -86,6 +90,14 @@ class StoredRun:
                 "caveat_message": caveats[0]["message"] if caveats else None,
                 "summary_path": f"{root}.summary.json", "perturbation": {"ratio": 2.5},
                 "metrics": {name: metric["value"] for name, metric in summary["metrics"].items()}}
+
+    def timeline(self, duration_ns, rows, **header):
+        """Gives what a capture takes as `timelines`."""
+        header = {"start_ns": 0, "duration_ns": duration_ns, "left_out": 0, **header}
+        path = self.path / f"timeline{self.captures}.jsonl.gz"
+        write_lines(path, [{"schema": "profrun.timeline/v1", **header}, *rows])
+        path.write_bytes(gzip.compress(path.read_bytes(), 5))
+        return {"events": {"path": path.name, "size_bytes": path.stat().st_size, **header}}
 
     def invalid_capture(self, lane="heap"):
         """Its files hold figures, which nothing may show."""

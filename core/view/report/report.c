@@ -1,108 +1,76 @@
-/* The page is its style, its script, and the run's data in inert <script> blocks, which the script
- * parses only when a view needs them. Nothing is computed here, so a record at a time is in memory,
- * and a profile passes through a line at a time. */
+/* The page is its style, its script, and the run's data in blocks, which the script reads only when
+ * a view needs them. One record is in memory at a time, and one profile in its packed form. */
 #include "core/view/report/report.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "core/record/codec.h"
-#include "core/record/profile.h"
+#include "core/record/timeline.h"
 #include "core/view/caveat_groups.h"
 #include "core/view/completeness.h"
 #include "core/view/lane_results.h"
+#include "core/view/report/blocks.h"
+#include "core/view/report/hot_source.h"
+#include "core/view/report/packed_profile.h"
 #include "core/view/stored_comparison.h"
 #include "core/view/wording.h"
+#include "lib/base/compressed.h"
 #include "lib/base/file.h"
 #include "report_page.h"
 
-enum { LINE_LIMIT = 256 << 20, PROFILE_BYTE_LIMIT = 128 << 20, BUFFER_SIZE = 1 << 16 };
+enum { LINE_LIMIT = 256 << 20, BUFFER_SIZE = 1 << 16 };
 
 struct page {
-	FILE *out;
-	struct stored_run *run;
-	const struct selection *selection;
-	size_t block_count;
-	off_t profile_bytes;
-	int write_errno; /* of the first write that failed */
+	struct blocks blocks;
+	struct report_options options;
+	const struct report_side *sides; /* the last is the run that the page is about */
+	size_t side_count;
+	const char *directory; /* of comparison.json */
 };
 
-static void put_bytes(struct page *page, const void *bytes, size_t length)
-{
-	if (!page->write_errno && fwrite(bytes, 1, length, page->out) != length)
-		page->write_errno = errno;
-}
-
-static void put(struct page *page, const char *text)
-{
-	put_bytes(page, text, strlen(text));
-}
-
-/* JSON has '<' only inside strings, and without one nothing can end the block. */
-static void put_json_text(struct page *page, const char *text, size_t length)
-{
-	const char *end = text + length;
-	for (const char *next; (next = memchr(text, '<', (size_t)(end - text))); text = next + 1) {
-		put_bytes(page, text, (size_t)(next - text));
-		put(page, "\\u003c");
-	}
-	put_bytes(page, text, (size_t)(end - text));
-}
-
-/* Gives the number by which other blocks can refer to it. */
-static int64_t open_block(struct page *page, const char *kind)
-{
-	AUTO_FREE char *tag =
-		xasprintf("<script type=\"application/json\" class=\"%s\" id=\"block-%zu\">", kind,
-			  page->block_count);
-	put(page, tag);
-	return (int64_t)page->block_count++;
-}
-
-static int64_t put_block(struct page *page, const char *kind, json_object *value)
-{
-	int64_t block = open_block(page, kind);
-	const char *text = json_line(value);
-	put_json_text(page, text, strlen(text));
-	put(page, "</script>\n");
-	return block;
-}
-
-/* The rest of a file, from the line that has been read. */
-static bool put_lines(struct page *page, struct lines *lines, struct error *error)
-{
-	do {
-		put_json_text(page, lines->line, lines->length);
-		put(page, "\n");
-	} while (lines_next(lines, error));
-	put(page, "</script>\n");
-	return !error->message;
-}
-
-static bool put_profile(struct page *page, const struct summary_profile *profile,
+static bool put_profile(struct page *page, const struct stored_run *run,
+			const struct record *record, const struct summary_profile *profile,
 			json_object *entry, struct error *error)
 {
-	AUTO_FREE char *path = summary_profile_path(page->run->directory, profile, error);
+	AUTO_FREE char *path = summary_profile_path(run->directory, profile, error);
+	AUTO_TEXT struct text packed = { 0 };
+	if (!path || !profile_pack(path, &packed, json_ensure_array(entry, "totals"), error) ||
+	    !blocks_put_packed(&page->blocks, &packed, entry, error))
+		return false;
+	if (!page->options.sources)
+		return true;
+	AUTO_PROFILE struct profile *whole = profile_read(path, error);
+	if (!whole)
+		return false;
+	CLEANUP(source_texts_free)
+	struct source_texts texts = { page->options.sources, &run->run_info, whole, record->cwd };
+	AUTO_JSON json_object *sources = hot_source_json(&texts);
+	json_set_int(entry, "source_block", blocks_put_json(&page->blocks, "source", sources));
+	return true;
+}
+
+/* It is stored as a browser can read it. */
+static bool put_timeline(struct page *page, const struct stored_run *run,
+			 const struct summary_timeline *timeline, json_object *entry,
+			 struct error *error)
+{
+	AUTO_FREE char *path =
+		stored_whole_path(run->directory, timeline->path, timeline->size_bytes, error);
 	AUTO_LINES struct lines lines = { 0 };
 	struct stat status;
-	if (!path || !lines_open(&lines, path, PROFILE_LINE_LIMIT, error))
+	if (!path || !lines_open_compressed(&lines, path, TIMELINE_LINE_LIMIT, error))
 		return false;
-	if (fstat(lines.fd, &status) != 0 || !lines_next(&lines, error))
-		return error->message ? false
-				      : error_set(error, "%s: not a profile: it is empty", path);
+	if (fstat(lines.fd, &status) != 0)
+		return error_errno(error, "cannot read %s", path);
+	if (!lines_next(&lines, error))
+		return error->message ? false : error_set(error, "%s: it is empty", path);
 	AUTO_JSON json_object *header = json_parse(lines.line, lines.length, path, 1, error);
-	if (!header || !record_check_schema(header, SCHEMA_PROFILE, path, error))
-		return false;
-	if (status.st_size > PROFILE_BYTE_LIMIT - page->profile_bytes)
-		return error_set(
-			error,
-			"a page holds %d MiB of profiles. Make one for this workload "
-			"alone with `profrun report RUN -w NAME -o FILE`, or use `profrun export`",
-			PROFILE_BYTE_LIMIT >> 20);
-	page->profile_bytes += status.st_size;
-	json_set_int(entry, "block", open_block(page, "profile"));
-	return put_lines(page, &lines, error);
+	AUTO_TEXT struct text packed = { 0 };
+	return header && record_check_schema(header, SCHEMA_TIMELINE, path, error) &&
+	       blocks_have_room(&page->blocks, (size_t)status.st_size, error) &&
+	       file_read(path, PACKED_BYTE_LIMIT, &packed, error) &&
+	       blocks_put_packed(&page->blocks, &packed, entry, error);
 }
 
 static json_object *caveats_json(const struct caveat_list *caveats)
@@ -114,11 +82,13 @@ static json_object *caveats_json(const struct caveat_list *caveats)
 }
 
 /* A file that cannot be read costs only its own part of the page, which says why. */
-static void put_capture_files(struct page *page, struct record_capture *capture, json_object *shown)
+static void put_capture_files(struct page *page, const struct stored_run *run,
+			      const struct record *record, struct record_capture *capture,
+			      json_object *shown)
 {
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_LANE_SUMMARY struct lane_summary *summary =
-		lane_results_read(page->run->directory, capture, &error);
+		lane_results_read(run->directory, capture, &error);
 	if (!summary) {
 		caveat_groups_add_unreadable(NULL, NULL, capture, error.message);
 		json_set_string(shown, "absent", error.message);
@@ -128,13 +98,20 @@ static void put_capture_files(struct page *page, struct record_capture *capture,
 	AUTO_JSON json_object *block = lane_summary_to_json(summary);
 	EACH(profile, summary->profiles) {
 		json_object *entry = json_get_object(json_get(block, "profiles"), profile->name);
-		if (entry && !put_profile(page, profile, entry, &error))
+		if (entry && !put_profile(page, run, record, profile, entry, &error))
 			json_set_string(entry, "absent", error.message);
 		error_clear(&error);
 	}
+	EACH(timeline, summary->timelines) {
+		json_object *entry = json_get_object(json_get(block, "timelines"), timeline->name);
+		if (entry && !put_timeline(page, run, timeline, entry, &error))
+			json_set_string(entry, "absent", error.message);
+		error_clear(&error);
+	}
+	json_set_int(block, "runs", (int64_t)lane_run_count(capture));
 	EACH(metric, summary->metrics) /* so that the overview has the medians too */
 		json_set_number(json_ensure_object(shown, "metrics"), metric->name, metric->value);
-	json_set_int(shown, "block", put_block(page, "summary", block));
+	json_set_int(shown, "block", blocks_put_json(&page->blocks, "summary", block));
 }
 
 /* A page gets passed around, so it holds what it shows and no more: no variables, for one. */
@@ -147,30 +124,40 @@ static json_object *keep_only(const json_object *object, const char *const *keys
 	return kept;
 }
 
-static void put_record(struct page *page, const struct record *record)
+static void put_record(struct page *page, const struct report_side *side,
+		       const struct record *record)
 {
 	static const char *const record_keys[] = { "name",	 "variant",    "params",
 						   "tags",	 "status",     "command",
 						   "failure",	 "executions", "metrics",
 						   "benchmarks", "budgets",    "host_state_windows",
 						   "caveats",	 "host",       "several_processes",
-						   NULL };
+						   "scope",	 "load",       NULL };
 	static const char *const capture_keys[] = { "kind",	    "state",	    "tool",
 						    "tool_version", "caveats",	    "metrics",
 						    "perturbation", "summary_path", NULL };
 	AUTO_JSON json_object *whole = record_to_json(record);
 	AUTO_JSON json_object *block = keep_only(whole, record_keys);
+	if (page->side_count > 1)
+		json_set_int(block, "side", side - page->sides);
+	if (record->status != RECORD_OK && json_get(block, "failure")) {
+		AUTO_FREE char *tail = failure_tail(record);
+		json_set_string(json_get(block, "failure"), "stderr_tail", tail);
+	}
 	json_object *captures = json_ensure_array(block, "captures");
 	for (size_t i = 0; i < record->captures.count; i++) {
+		if (capture_follows_failure(record, &record->captures.items[i]))
+			continue;
 		json_object *shown =
 			keep_only(json_at(json_get(whole, "captures"), i), capture_keys);
 		json_push(captures, shown);
 		if (record->captures.items[i].state == CAPTURE_SUMMARY_WRITTEN)
-			put_capture_files(page, &record->captures.items[i], shown);
+			put_capture_files(page, side->run, record, &record->captures.items[i],
+					  shown);
 		else
 			json_object_object_del(shown, "metrics");
 	}
-	put_block(page, "record", block);
+	blocks_put_json(&page->blocks, "record", block);
 }
 
 static bool put_selected_comparison(struct page *page, struct error *error)
@@ -180,96 +167,159 @@ static bool put_selected_comparison(struct page *page, struct error *error)
 	FILE *memory = open_memstream(&text, &length);
 	if (!memory)
 		return error_errno(error, "cannot gather the verdicts");
-	bool read = stored_comparison_write(memory, page->run, page->selection, error);
+	bool read =
+		stored_comparison_write(memory, page->sides->run, page->options.selection, error);
 	if (!file_close(memory, "the verdicts", read ? error : NULL) || !read)
 		return false;
-	open_block(page, "comparison");
-	put_json_text(page, text, length);
-	put(page, "</script>\n");
+	blocks_open_json(&page->blocks, "comparison");
+	blocks_put_json_text(&page->blocks, text, length);
+	blocks_close(&page->blocks);
 	return true;
 }
 
 static bool put_comparison(struct page *page, struct error *error)
 {
-	AUTO_FREE char *path = path_join(page->run->directory, COMPARISON_FILE);
+	AUTO_FREE char *path = path_join(page->directory, COMPARISON_FILE);
 	if (!file_exists(path))
 		return true;
-	if (page->selection)
+	if (page->options.selection && page->side_count == 1)
 		return put_selected_comparison(page, error);
 	AUTO_LINES struct lines lines = { 0 };
 	if (!lines_open(&lines, path, LINE_LIMIT, error) || !lines_next(&lines, error))
 		return error->message ? false : error_set(error, "%s: it is empty", path);
-	open_block(page, "comparison");
-	return put_lines(page, &lines, error);
+	blocks_open_json(&page->blocks, "comparison");
+	do
+		blocks_put_json_text(&page->blocks, lines.line, lines.length);
+	while (lines_next(&lines, error));
+	blocks_close(&page->blocks);
+	return !error->message;
 }
 
-static void put_run(struct page *page)
+static bool is_foreign(const struct report_side *side)
+{
+	return side->foreign && side->foreign->count;
+}
+
+static void put_run(struct page *page, const struct report_side *side)
 {
 	static const char *const keys[] = { "version", "started_unix_ns", "finished_unix_ns", "git",
 					    NULL };
-	const struct run_info *info = &page->run->run_info;
+	const struct run_info *info = &side->run->run_info;
 	AUTO_JSON json_object *whole = codec_write(&run_info_codec, info);
 	AUTO_JSON json_object *run = keep_only(whole, keys);
-	AUTO_FREE char *part = origin_part(info, page->selection);
+	AUTO_FREE char *part = origin_part(info, page->options.selection);
 	json_set_string(run, "part", part);
 	struct run_host *host = origin_shared_host(info);
 	json_set(run, "host", codec_write(&run_host_codec, host));
 	run_host_free(host);
-	json_set_bool(run, "partial", run_is_partial(page->run));
-	CLEANUP(caveat_list_free) struct caveat_list caveats = run_caveats(page->run);
-	json_set(run, "caveats", caveats_json(&caveats));
-	put_block(page, "run", run);
+	if (side->name)
+		json_set_string(run, "name", side->name);
+	if (!is_foreign(side)) {
+		json_set_bool(run, "partial", run_is_partial(side->run));
+		CLEANUP(caveat_list_free) struct caveat_list caveats = run_caveats(side->run);
+		json_set(run, "caveats", caveats_json(&caveats));
+	}
+	blocks_put_json(&page->blocks, "run", run);
+}
+
+/* Another tool's records have only values, in which none is NaN. */
+static void add_statistics(struct record *record)
+{
+	size_t count = record->executions.count;
+	AUTO_FREE double *times = xcalloc(count + 1, sizeof *times);
+	for (size_t i = 0; i < count; i++)
+		times[i] = record->executions.items[i].wall_ns;
+	if (count)
+		record_metric_describe(metric_list_add(&record->metrics, "wall_ns"), times, count);
+	EACH(benchmark, record->benchmarks)
+		EACH(metric, benchmark->metrics)
+			record_metric_describe(metric, metric->values.items, metric->values.count);
+}
+
+static bool put_records(struct page *page, const struct report_side *side, struct error *error)
+{
+	const struct selection *selection = page->options.selection;
+	if (is_foreign(side)) {
+		EACH(record, *side->foreign) {
+			add_statistics(*record);
+			if (selection_has_record(selection, *record))
+				put_record(page, side, *record);
+		}
+		return true;
+	}
+	if (!stored_run_rewind(side->run, error))
+		return false;
+	EACH_SELECTED(record, selection, side->run, error) {
+		put_record(page, side, record);
+		if (page->blocks.write_errno)
+			break;
+	}
+	return !error->message;
 }
 
 static bool put_page(struct page *page, struct error *error)
 {
-	put_bytes(page, report_page, sizeof report_page);
-	if (!stored_run_rewind(page->run, error))
+	blocks_put_bytes(&page->blocks, report_page, sizeof report_page);
+	for (size_t i = 0; i < page->side_count; i++)
+		if (!put_records(page, &page->sides[i], error))
+			return false;
+	if (page->blocks.write_errno)
+		return true;
+	if (!put_comparison(page, error))
 		return false;
-	EACH_SELECTED(record, page->selection, page->run, error) {
-		put_record(page, record);
-		if (page->write_errno)
-			return true;
-	}
-	if (error->message || !put_comparison(page, error))
-		return false;
-	put_run(page);
-	put(page, "</body>\n</html>\n");
+	for (size_t i = 0; i < page->side_count; i++)
+		put_run(page, &page->sides[i]);
+	blocks_put(&page->blocks, "</body>\n</html>\n");
 	return true;
 }
 
-bool report_print(FILE *out, struct stored_run *run, const struct selection *selection,
+bool report_print(FILE *out, struct stored_run *run, const struct report_options *options,
 		  struct error *error)
 {
-	return put_page(&(struct page){ .out = out, .run = run, .selection = selection }, error);
+	const struct report_side side = { .run = run };
+	return put_page(&(struct page){ { out }, *options, &side, 1, run->directory }, error);
 }
 
-bool report_write_to(const char *path, struct stored_run *run, const struct selection *selection,
-		     struct error *error)
+static bool write_page(const char *path, struct page *page, struct error *error)
 {
 	/* A rename would replace a link, a pipe or a device, so those are written in place. */
 	struct stat status;
 	bool in_place = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
 	AUTO_FREE char *draft = in_place ? xstrdup(path) : xasprintf("%s.%d.tmp", path, getpid());
-	struct page page = { .out = fopen(draft, "we"), .run = run, .selection = selection };
-	if (!page.out)
+	struct blocks *blocks = &page->blocks;
+	blocks->out = fopen(draft, "we");
+	if (!blocks->out)
 		return error_errno(error, "cannot write %s", path);
 	AUTO_FREE char *buffer = xmalloc(BUFFER_SIZE);
-	setvbuf(page.out, buffer, _IOFBF, BUFFER_SIZE);
+	setvbuf(blocks->out, buffer, _IOFBF, BUFFER_SIZE);
 
-	bool written = put_page(&page, error);
-	if (fclose(page.out) != 0 && !page.write_errno)
-		page.write_errno = errno;
-	errno = page.write_errno;
-	if (written && (page.write_errno || (!in_place && rename(draft, path) != 0)))
+	bool written = put_page(page, error);
+	if (fclose(blocks->out) != 0 && !blocks->write_errno)
+		blocks->write_errno = errno;
+	errno = blocks->write_errno;
+	if (written && (blocks->write_errno || (!in_place && rename(draft, path) != 0)))
 		written = error_errno(error, "cannot write %s", path);
 	if (!written && !in_place)
 		unlink(draft);
 	return written;
 }
 
+bool report_write_to(const char *path, struct stored_run *run, const struct report_options *options,
+		     struct error *error)
+{
+	const struct report_side side = { .run = run };
+	return write_page(path, &(struct page){ { 0 }, *options, &side, 1, run->directory }, error);
+}
+
 bool report_write(struct stored_run *run, struct error *error)
 {
 	AUTO_FREE char *path = path_join(run->directory, REPORT_FILE);
-	return report_write_to(path, run, NULL, error);
+	return report_write_to(path, run, &(struct report_options){ 0 }, error);
+}
+
+bool report_write_two_runs(const char *directory, const struct report_side sides[2],
+			   const struct selection *selection, struct error *error)
+{
+	AUTO_FREE char *path = path_join(directory, REPORT_FILE);
+	return write_page(path, &(struct page){ { 0 }, { selection }, sides, 2, directory }, error);
 }

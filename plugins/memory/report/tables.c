@@ -1,6 +1,7 @@
 /* The pools and the sizes as tables. */
 #include <math.h>
 
+#include "lib/base/text.h"
 #include "lib/heap/evidence.h"
 #include "plugins/memory/report/results.h"
 
@@ -22,6 +23,26 @@ static struct profrun_cell class_cell(enum heap_class class)
 /* The report files have the rest: a summary is read whole by every view. */
 enum { TABLE_ROW_LIMIT = 1000 };
 
+static int compare_rows(const void *first, const void *second)
+{
+	const struct pool_row *a = first, *b = second;
+	return order_of(b->keys[0], a->keys[0]) ?: strcmp(a->name, b->name);
+}
+
+/* The report's default order, by what is live at exit, would put a large pool that was freed below
+ * every small one that was not. */
+static struct pool_row *pools_for_table(const struct report *report)
+{
+	struct pool_row *rows = xcalloc(report->pools.count + 1, sizeof *rows);
+	for (size_t i = 0; i < report->pools.count; i++) {
+		rows[i] = report->pools.items[i];
+		rows[i].keys[0] = rows[i].pool->figures.high_water_bytes;
+	}
+	if (str_equal(report->sort, "live"))
+		qsort(rows, report->pools.count, sizeof *rows, compare_rows);
+	return rows;
+}
+
 static void write_pools(profrun_job *job, const struct report *report)
 {
 	static const struct profrun_column columns[] = {
@@ -38,8 +59,9 @@ static void write_pools(profrun_job *job, const struct report *report)
 	};
 	profrun_set *table = job->table(job, "pools", columns);
 	size_t known = results_known_columns(report->findings);
+	AUTO_FREE struct pool_row *rows = pools_for_table(report);
 	for (size_t i = 0; i < smaller(report->pools.count, TABLE_ROW_LIMIT); i++) {
-		const struct pool_row *row = &report->pools.items[i];
+		const struct pool_row *row = &rows[i];
 		const struct figures *pool = &row->pool->figures;
 		const struct lifetimes *lifetimes = &pool->lifetimes;
 		bool timed = lifetimes->samples && !report->findings->sample_bytes &&
@@ -57,12 +79,6 @@ static void write_pools(profrun_job *job, const struct report *report)
 		};
 		job->row(table, cells, COUNT_OF(cells));
 	}
-}
-
-static int compare_rows(const void *first, const void *second)
-{
-	const struct pool_row *a = first, *b = second;
-	return order_of(b->keys[0], a->keys[0]) ?: strcmp(a->name, b->name);
 }
 
 static void write_temporaries(profrun_job *job, const struct findings *findings)

@@ -1,10 +1,11 @@
 // Curves with axes, interval bands, a legend, and a readout for the pointer and the arrow keys.
 import { axisText, drawXAxis, drawYAxis, makeScale } from "./axes.js";
-import { fill, h, hideTip, resizing, showTip, svg } from "./dom.js";
+import { fill, h, leaveTip, resizing, showTip, svg } from "./dom.js";
 import { human, range } from "./format.js";
 
 const CURVE_COLOURS = 6;
 const CURVE_DASHES = ["", "7 3", "2 3"];
+const MOST_CURVES = 10;
 const MOST_DOTS = 60;
 
 /** @typedef {Curve & {number: number}} Drawn */
@@ -71,7 +72,7 @@ function addReadout(chart, curves, across, up, describe) {
     showTip(corner.left + x, corner.top + y, h("b", {}, curve.label), ...describe(point));
   }
   chart.append(ring);
-  chart.onpointermove = (event) => {
+  chart.onpointermove = chart.onpointerup = (event) => {
     const corner = chart.getBoundingClientRect();
     const distances = spots.map(({ x, y }) =>
       Math.hypot(3 * (corner.left + x - event.clientX), corner.top + y - event.clientY));
@@ -81,9 +82,10 @@ function addReadout(chart, curves, across, up, describe) {
     if (key === "ArrowRight" || key === "ArrowLeft")
       select(current + (key === "ArrowRight" ? 1 : -1));
   };
-  chart.onpointerleave = chart.onblur = () => {
-    ring.setAttribute("r", "0");
-    hideTip();
+  chart.onblur = () => ring.setAttribute("r", "0");
+  chart.onpointerleave = (event) => {
+    leaveTip(event);
+    if (event.pointerType === "mouse") ring.setAttribute("r", "0");
   };
 }
 
@@ -112,7 +114,8 @@ function drawChart(curves, x, y, [width, height]) {
  * @param {Curve[]} curves @param {Axis} x @param {Axis} y
  */
 export function lineChart(curves, x, y, { height = 260, legend = false } = {}) {
-  const all = curves.map((curve, number) => ({ ...curve, number, on: number < CURVE_COLOURS,
+  const all = curves.map((curve, number) => ({ ...curve, number,
+    on: curves.length <= MOST_CURVES || number < CURVE_COLOURS,
     points: curve.points.filter((point) => point[0] != null && point[1] != null) }));
   const plot = h("div");
   const draw = () => fill(plot, resizing(height, (width) =>

@@ -1,10 +1,11 @@
-// Reads the blocks that report.c wrote.
+// Reads the blocks that blocks.c wrote.
 
-export const TIMING_FIGURES = [
+const TIMING_FIGURES = [
   { key: "wall_ns", title: "Wall", unit: "ns" },
   { key: "user_ns", title: "User", unit: "ns" },
   { key: "system_ns", title: "System", unit: "ns" },
   { key: "max_rss_bytes", title: "Max RSS", unit: "bytes" },
+  { key: "tree_memory_bytes", title: "Memory of all processes", unit: "bytes" },
 ];
 
 /** @param {string} kind */
@@ -20,25 +21,81 @@ export function blockText({ block, absent }) {
   return text;
 }
 
-/** @param {string} name @param {Maybe<Record<string, string>>} params */
-export function groupLabel(name, params) {
+/** @param {Embedded} embedded */
+export async function unpackBlock(embedded) {
+  const text = atob(blockText(embedded));
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Uint8Array(await new Response(stream).arrayBuffer().catch(() => {
+    throw new Error("its data is damaged");
+  }));
+}
+
+/**
+ * A run's variant is a part of the group only where two runs are compared.
+ * @param {string} name @param {Maybe<Record<string, string>>} params @param {string} [variant]
+ */
+function groupLabel(name, params, variant) {
   const pairs = Object.entries(params ?? {}).map(([key, value]) => `${key}=${value}`);
-  return pairs.length ? `${name}[${pairs.join(",")}]` : name;
+  return (pairs.length ? `${name}[${pairs.join(",")}]` : name) + (variant ? ` (${variant})` : "");
+}
+
+/**
+ * Makes two runs the variants of one, pairing their workloads as the comparison does.
+ * @param {Workload[]} workloads @param {Run[]} runs
+ */
+function pairRuns(workloads, runs) {
+  const [before, after] = [0, 1].map((side) => workloads.filter((one) => one.side === side));
+  /** @param {Workload} workload */
+  const keyOf = ({ name, params, variant }) =>
+    JSON.stringify([name, variant ?? null, Object.entries(params ?? {}).sort()]);
+  const byKey = new Map(after.map((one) => [keyOf(one), one]));
+  const lone = before.length === 1 && after.length === 1 ? after[0] : null;
+  for (const workload of workloads) {
+    const { name, params, variant } = lone ?? byKey.get(keyOf(workload)) ?? workload;
+    workload.group = groupLabel(name, params, variant);
+  }
+  for (const workload of workloads) {
+    const run = runs[workload.side ?? 0];
+    workload.variant = run.name;
+    workload.host ??= run.host;
+  }
+  for (const workload of before) workload.budgets = [];
 }
 
 /** @returns {RunReport} */
 export function loadReport() {
-  const [run] = parseBlocks("run");
-  if (!run) throw new Error("the page is cut short. Write it again with `profrun report`");
+  /** @type {Run[]} */
+  const runs = parseBlocks("run");
+  if (!runs.length) throw new Error("the page is cut short. Write it again with `profrun report`");
   const [comparison] = parseBlocks("comparison");
   /** @type {Workload[]} */
   const workloads = parseBlocks("record");
-  for (const workload of workloads) {
-    workload.group = groupLabel(workload.name, workload.params);
+  for (const workload of workloads) workload.group = groupLabel(workload.name, workload.params);
+  if (runs.length > 1) pairRuns(workloads, runs);
+  for (const workload of workloads)
     workload.label = workload.group + (workload.variant ? ` (${workload.variant})` : "");
+  /** @type {VerdictRow[]} */
+  const verdicts = comparison?.rows ?? [];
+  for (const row of verdicts) {
+    row.group = groupLabel(row.workload, row.params, row.variant);
+    row.label = `${row.group} (${row.candidate})`;
   }
-  return { run, workloads, verdicts: comparison?.rows ?? [],
-    comparisonCaveats: comparison?.caveats ?? [] };
+  const run = { ...runs[runs.length - 1], caveats: runs.flatMap((one) => one.caveats ?? []) };
+  return { run, runs, workloads, verdicts, comparisonCaveats: comparison?.caveats ?? [],
+    notEvaluated: comparison?.not_evaluated_message };
+}
+
+/**
+ * The lane's own choices first.
+ * @template T
+ * @param {Summary} summary @param {Maybe<Record<string, T>>} items
+ */
+export function headlineFirst({ headline = [] }, items) {
+  /** @param {string} name */
+  const rank = (name) => (headline.includes(name) ? headline.indexOf(name) : headline.length);
+  return Object.entries(items ?? {}).sort(([a], [b]) => rank(a) - rank(b));
 }
 
 /** @param {Capture} capture */
@@ -65,6 +122,17 @@ export function captureOf(workload, lane) {
  */
 export function timingOf(workload, key) {
   return (workload.status === "ok" && workload.metrics?.[key]) || {};
+}
+
+/**
+ * With one process, the memory of them all is its own, and needs no second figure.
+ * @param {Workload[]} workloads
+ */
+export function timingFigures(workloads) {
+  const several = workloads.some((one) => one.several_processes);
+  return TIMING_FIGURES.filter(({ key }) => several || key !== "tree_memory_bytes").map((figure) =>
+    (several && figure.key === "max_rss_bytes" ? { ...figure, title: "Largest process's RSS" }
+      : figure));
 }
 
 /**

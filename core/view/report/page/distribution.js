@@ -1,7 +1,7 @@
 // A histogram for each variant on one axis, with the median and its interval beneath.
 import { drawXAxis, extent, makeScale } from "./axes.js";
 import { curveColour } from "./chart.js";
-import { hideTip, resizing, showTip, svg } from "./dom.js";
+import { leaveTip, resizing, showTip, svg } from "./dom.js";
 import { counted, human, range } from "./format.js";
 
 /** @typedef {{label: string, values: number[], statistics: Statistics}} Sample */
@@ -43,12 +43,13 @@ function drawDistribution(samples, unit, [width, height]) {
       const base = 10 + row * (number + 1) - 16;
       const bars = counts[number].map((count, bin) => {
         const from = limits[0] + bin * step;
+        /** @param {PointerEvent} event */
+        const tell = (event) => showTip(event.clientX, event.clientY, counted(count, "run"),
+          range(from, from + step, unit));
         return count > 0 && svg("rect", { class: "bin", fill: curveColour(number), rx: 1.5,
           x: scale.at(from), width: (width - 60) / bins - 1,
           y: base - Math.max(2, count * perRun), height: Math.max(2, count * perRun),
-          onpointerleave: hideTip,
-          onpointermove: (event) => showTip(event.clientX, event.clientY, counted(count, "run"),
-            range(from, from + step, unit)) });
+          onpointerleave: leaveTip, onpointermove: tell, onpointerup: tell });
       });
       return [bars, drawMedian(sample.statistics, scale, base + 8), samples.length > 1 &&
         svg("text", { class: "strong", x: 36, y: base - row + 31 },

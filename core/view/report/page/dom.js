@@ -6,7 +6,7 @@
  * Control characters, and those that would reorder the text after them, are written out.
  * @param {string} text
  */
-function visible(text) {
+export function visible(text) {
   return text.replace(/(?![\t\n]|\r\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (letter) => {
     const digits = letter.charCodeAt(0).toString(16);
     return digits.length > 2 ? `\\u${digits}` : `\\x${digits.padStart(2, "0")}`;
@@ -66,6 +66,14 @@ export function badge(tone, text) {
   return h("span", { class: `badge ${tone}` }, text);
 }
 
+/**
+ * Messages mark what to type with backquotes.
+ * @param {string} message
+ */
+export function withCode(message) {
+  return message.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code", {}, part) : part));
+}
+
 /** @param {Maybe<Caveat[]>} caveats */
 export function caveatMark(caveats) {
   return !!caveats?.length &&
@@ -80,12 +88,12 @@ export function tile(label, value, detail) {
 
 /**
  * @param {string} label @param {string[]} choices @param {string} chosen
- * @param {(choice: string) => void} changed
+ * @param {(choice: string) => void} changed @param {(choice: string) => Child} text
  */
-export function picker(label, choices, chosen, changed) {
+export function picker(label, choices, chosen, changed, text = String) {
   /** @type {HTMLSelectElement} */
   const select = h("select", { name: label, onchange: () => changed(select.value) },
-    choices.map((value) => h("option", { value, selected: value === chosen }, value)));
+    choices.map((value) => h("option", { value, selected: value === chosen }, text(value))));
   return choices.length > 1 && h("label", {}, label, select);
 }
 
@@ -99,17 +107,62 @@ export function searchField(label, value, changed) {
 
 /**
  * The first few, and a button for more.
- * @param {(() => Child)[]} makers @param {number} count
+ * @param {(() => Child)[]} makers @param {number} count @returns {HTMLElement}
  */
 export function firstFew(makers, count) {
   const rest = makers.slice(count);
-  /** @type {HTMLElement} */
-  const more = h("button", { class: "more",
-    onclick: () => more.replaceWith(firstFew(rest, 200)) }, `Show more (${rest.length})`);
-  return h("div", {}, makers.slice(0, count).map((make) => make()), rest.length > 0 && more);
+  function showMore() {
+    const next = firstFew(rest, 200);
+    more.replaceWith(next);
+    next.focus({ preventScroll: true });
+  }
+  const more = h("button", { class: "more", onclick: showMore }, `Show more (${rest.length})`);
+  return h("div", { tabindex: -1 }, makers.slice(0, count).map((make) => make()),
+    rest.length > 0 && more);
+}
+
+/** @param {string} what @param {unknown} error */
+export function cannotShow(what, error) {
+  return h("p", { class: "finding bad" },
+    withCode(`This ${what} cannot be shown: ${/** @type {Error} */ (error).message}.`));
+}
+
+/** @type {Map<Element, Promise<unknown>>} the latest request of each holder that is waiting */
+const waiting = new Map();
+
+/**
+ * Draws into `holder` once the data is there, unless something else was asked for meanwhile.
+ * @template T
+ * @param {Element} holder @param {string} what @param {Promise<T>} data
+ * @param {(data: T) => void} draw
+ */
+export async function later(holder, what, data, draw) {
+  const wanted = () => waiting.get(holder) === data && holder.isConnected;
+  waiting.set(holder, data);
+  holder.ariaBusy = "true";
+  try {
+    const loaded = await data;
+    if (wanted()) draw(loaded);
+  } catch (error) {
+    if (wanted()) fill(holder, cannotShow(what, error));
+  }
+  if (waiting.get(holder) !== data) return;
+  waiting.delete(holder);
+  holder.ariaBusy = null;
+}
+
+/** Waits until nothing is left to be drawn later. */
+export async function allDrawn() {
+  while (waiting.size) await Promise.allSettled(waiting.values());
 }
 
 const tip = h("div", { class: "tip", role: "status", hidden: true });
+let tipScroll = 0;
+// A key that scrolls to a box shows its tip before the scroll is reported.
+addEventListener("scroll", ({ target }) =>
+  (target !== document || scrollY !== tipScroll) && hideTip(), true);
+addEventListener("pointerdown", hideTip, true);
+addEventListener("keydown", ({ key }) => (key === "Tab" || key === "Escape") && hideTip());
 
 /**
  * At a point of the window.
@@ -119,6 +172,7 @@ export function showTip(x, y, ...lines) {
   fill(tip, lines.map((line) => line && h("div", {}, line)));
   if (!tip.isConnected) document.body.append(tip);
   tip.hidden = false;
+  tipScroll = scrollY;
   tip.style.left = "0";
   const room = document.documentElement.clientWidth - tip.offsetWidth - 8;
   const fitsBelow = y + tip.offsetHeight + 24 < innerHeight;
@@ -128,6 +182,14 @@ export function showTip(x, y, ...lines) {
 
 export function hideTip() {
   tip.hidden = true;
+}
+
+/**
+ * A finger leaves as soon as it is lifted, and its tip has yet to be read.
+ * @param {PointerEvent} event
+ */
+export function leaveTip({ pointerType }) {
+  if (pointerType === "mouse") hideTip();
 }
 
 /**

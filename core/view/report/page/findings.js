@@ -1,6 +1,6 @@
 // Failures, budgets and caveats, for a whole run or for one workload.
-import { badge, card, firstFew, h } from "./dom.js";
-import { human } from "./format.js";
+import { badge, card, firstFew, h, withCode } from "./dom.js";
+import { human, words } from "./format.js";
 import { linkTo } from "./route.js";
 import { dataTable } from "./table.js";
 
@@ -11,17 +11,22 @@ export function workloadLink({ label }, lane) {
   return h("a", { href: linkTo(lane ? { w: label, lane } : { w: label }) }, label);
 }
 
-/** @param {Workload} workload */
-export function statusBadge({ status }) {
-  return badge(status === "ok" ? "good" : "bad", status);
+/**
+ * All that is wrong with a workload, or else its verdict, or else that it ran.
+ * @param {Workload} workload @param {Maybe<Outcome>} verdict @returns {Outcome[]}
+ */
+export function outcomesOf({ status, budgets }, verdict) {
+  if (status !== "ok") return [{ tone: "bad", text: words(status) }];
+  const found = verdict ? [verdict] : [];
+  if (budgets?.some(({ broken }) => broken)) found.push({ tone: "bad", text: "broken budget" });
+  else if (budgets?.some(({ reason }) => reason))
+    found.push({ tone: "warn", text: "budget not settled" });
+  return found.length ? found : [{ tone: "good", text: "ok" }];
 }
 
-/**
- * Messages mark what to type with backquotes.
- * @param {string} message
- */
-function withCode(message) {
-  return message.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code", {}, part) : part));
+/** @param {Outcome[]} outcomes */
+export function outcomeBadges(outcomes) {
+  return outcomes.map(({ tone, text }) => [badge(tone, text), " "]);
 }
 
 /** @param {Workload[]} workloads */
@@ -29,7 +34,7 @@ export function failuresCard(workloads) {
   const failed = workloads.filter((workload) => workload.status !== "ok");
   return failed.length > 0 && card("Failures", firstFew(failed.map((workload) => () =>
     h("div", { class: "finding bad" },
-      h("p", {}, workloadLink(workload), " ", statusBadge(workload), " ",
+      h("p", {}, workloadLink(workload), " ", badge("bad", words(workload.status)), " ",
         workload.failure?.message),
       workload.failure?.stderr_tail && h("pre", {}, workload.failure.stderr_tail))), 5));
 }
@@ -54,6 +59,12 @@ function budgetMetric({ benchmark, metric }) {
   return !benchmark || metric.startsWith(`${benchmark}.`) ? metric : `${benchmark}.${metric}`;
 }
 
+/** @param {Budget} budget @returns {[tone: string, text: string]} */
+function budgetOutcome({ broken, reason }) {
+  if (broken) return ["bad", "broken"];
+  return reason ? ["warn", `not settled: ${words(reason)}`] : ["good", "kept"];
+}
+
 /** @param {string} title @param {ReturnType<typeof budgetsOf>} budgets */
 export function budgetsCard(title, budgets) {
   return budgets.length > 0 && card(title, dataTable([
@@ -63,10 +74,10 @@ export function budgetsCard(title, budgets) {
     { title: "Measured", numeric: true, value: (row) => row.value,
       show: (row) => (row.value == null ? "not measured" : budgetFigure(row, row.value)) },
     { title: "Limit", numeric: true, value: (row) => row.limit,
-      show: (row) => budgetFigure(row, row.limit) },
-    { title: "Outcome", value: (row) => String(!row.broken),
-      show: (row) => (row.broken ? badge("bad", "broken") : badge("good", "kept")) },
-  ], budgets));
+      show: (row) => `${row.at_least ? "at least" : "at most"} ${budgetFigure(row, row.limit)}` },
+    { title: "Outcome", value: (row) => budgetOutcome(row)[1],
+      show: (row) => badge(...budgetOutcome(row)) },
+  ], budgets, { key: "budgets" }));
 }
 
 /**
@@ -98,8 +109,9 @@ export function gatherCaveats(general, workloads, only) {
 function caveatFinding({ kind, message, lane, workloads }) {
   const named = workloads.slice(0, 3).map((one, i) => [i > 0 && ", ", workloadLink(one, lane)]);
   return h("div", { class: "finding warn" },
-    h("p", {}, h("b", {}, kind), " ", h("span", { class: "note" }, lane && `${lane} on `, named,
-      workloads.length > 3 && ` and ${human(workloads.length - 3)} more`)),
+    h("p", {}, h("b", {}, words(kind)), " ",
+      h("span", { class: "note" }, lane && `${lane} on `, named,
+        workloads.length > 3 && ` and ${human(workloads.length - 3)} more`)),
     h("p", {}, withCode(message)));
 }
 

@@ -1,8 +1,9 @@
 // A flame graph, with its root at the top. In a difference a box is as wide as both sides together,
 // so that a function which only one of them has is still there.
-import { fill, h, hideTip, note, showTip } from "./dom.js";
+import { matchedCost } from "./costs.js";
+import { fill, h, hideTip, leaveTip, note, showTip } from "./dom.js";
 import { human, percentChange, share, signed } from "./format.js";
-import { remember, route } from "./route.js";
+import { advance, route } from "./route.js";
 import { childBoxes, noiseMargin, rootBox } from "./stacks.js";
 
 const ROW_HEIGHT = 20;
@@ -48,7 +49,7 @@ function boxColour(view, box) {
 
 /** @param {FlameView} view @param {Box} box @param {Box} root @returns {Child[]} */
 function describeBox(view, box, root) {
-  const { name, unit } = view.profile.columns[view.column];
+  const { title: name, column: { unit } } = view;
   const [before, after] = box.sides;
   const heading = [h("b", {}, boxName(view, box)), view.profile.places[box.name]];
   if (!view.diff)
@@ -99,11 +100,13 @@ export class FlameGraph {
   /** @type {boolean[]} */ matches = [];
   graph = h("div", { class: "flame", role: "group", "aria-label": "Flame graph" });
   footer = h("div");
-  element = h("div", {}, this.graph, this.footer);
+  readout = h("div", { class: "readout" });
+  element = h("div", {}, this.readout, this.graph, this.footer);
 
-  /** @param {FlameView} view */
-  constructor(view) {
+  /** @param {FlameView} view @param {(name: string) => void} open shows one function */
+  constructor(view, open) {
     this.view = view;
+    this.open = open;
     this.root = rootBox(view);
     let zoomed = this.root;
     for (const name of route().getAll("zoom")) {
@@ -114,8 +117,7 @@ export class FlameGraph {
     this.draw(zoomed);
     this.graph.onclick = ({ target }) => this.zoom(this.byNode.get(target)?.box);
     this.graph.onpointermove = (event) => this.tell(event.target, event.clientX, event.clientY);
-    this.graph.onpointerleave = hideTip;
-    this.graph.addEventListener("focusout", hideTip);
+    this.graph.onpointerleave = leaveTip;
     this.graph.onkeydown = (event) => this.press(event);
   }
 
@@ -134,6 +136,11 @@ export class FlameGraph {
       this.byNode.set(placed.node, placed);
       return placed.node;
     }));
+    const name = boxName(this.view, zoomed);
+    const [, , ...figures] = describeBox(this.view, zoomed, this.root);
+    fill(this.readout, zoomed.parent
+      ? h("button", { class: "link", onclick: () => this.open(name) }, name) : h("b", {}, name),
+    figures.map((figure) => figure && h("span", {}, figure)));
     fill(this.footer, cut && note("There are deeper frames: zoom in to see them."));
     this.highlight();
   }
@@ -141,7 +148,7 @@ export class FlameGraph {
   /** @param {Maybe<Box>} box */
   zoom(box) {
     if (!box) return;
-    remember({ zoom: pathTo(box).slice(1).map((step) => boxName(this.view, step)) });
+    advance({ zoom: pathTo(box).slice(1).map((step) => boxName(this.view, step)) });
     hideTip();
     this.draw(box);
     this.rows[box.depth][0].node?.focus();
@@ -175,20 +182,18 @@ export class FlameGraph {
 
   /**
    * Marks the functions whose names hold the text, and says what the stacks through them come to,
-   * drawn or not.
-   * @param {string} text
+   * drawn or not. With no text, it marks the function that is open.
+   * @param {string} text in lower case @param {Maybe<string>} opened
    */
-  find(text) {
+  find(text, opened) {
     const { profile, column } = this.view;
-    const wanted = text.toLowerCase();
-    this.matches = wanted ? profile.names.map((name) => name.toLowerCase().includes(wanted)) : [];
+    this.matches = profile.names.map((name) =>
+      (text ? name.toLowerCase().includes(text) : name === opened));
     this.highlight();
-    if (!wanted) return "";
-    const found = [0, 0];
-    for (const { frames, values, side } of this.root.stacks)
-      if (frames.some((name) => this.matches[name])) found[side] += values[column];
-    const [before, after] = found.map((value) => human(value, profile.columns[column].unit));
+    if (!text) return "";
+    const { sides } = matchedCost(this.view, this.root.stacks, this.matches);
+    const [before, after] = sides.map((value) => human(value, column.unit));
     return this.view.diff ? `Matched: ${before} → ${after}`
-      : `Matched: ${after} (${share(found[1], this.root.width)})`;
+      : `Matched: ${after} (${share(sides[1], this.root.width)})`;
   }
 }

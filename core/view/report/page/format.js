@@ -59,6 +59,41 @@ export function share(part, whole) {
   return part > 0 && part / whole < 0.001 ? "<0.1%" : `${((part / whole) * 100).toFixed(1)}%`;
 }
 
+/** @param {Metric} metric */
+export function metricFigure({ value, unit, partial, upper_bound }) {
+  return `${upper_bound ? "at most " : ""}${human(value, unit)}${partial ? " (partial)" : ""}`;
+}
+
+/**
+ * With enough digits to tell its ends apart.
+ * @param {TimeRange} times
+ */
+export function timeRange([from, to]) {
+  const [divisor, suffix] = unitScale(to, "ns");
+  const digits = Math.max(0, Math.min(9, 2 - Math.floor(Math.log10((to - from) / divisor))));
+  return [from, to].map((time) => (time / divisor).toFixed(digits)).join(" … ") + suffix;
+}
+
+/**
+ * A code as people read it.
+ * @param {string} code
+ */
+export function words(code) {
+  return code.replaceAll("_", " ");
+}
+
+/** @param {Column} column @param {Maybe<Record<string, string>>} titles the lane's own */
+export function columnTitle({ name, partial, upper_bound }, titles) {
+  const title = titles && Object.hasOwn(titles, name) ? titles[name]
+    : words(name).replace(/ (ns|bytes)$/, "");
+  return title + (partial ? " (partial)" : upper_bound ? " (at most)" : "");
+}
+
+/** @param {string} path */
+export function baseName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
 /** @param {number} count @param {string} one @param {string} [many] */
 export function counted(count, one, many = `${one}s`) {
   return `${human(count)} ${count === 1 ? one : many}`;

@@ -1,19 +1,19 @@
 // The first view: the answer, what stands behind it, and then every workload.
 import { extent } from "./axes.js";
-import { TIMING_FIGURES, isUsable, timingOf } from "./data.js";
-import { badge, card, caveatMark, fill, h, note, searchField } from "./dom.js";
+import { isUsable, timingFigures, timingOf } from "./data.js";
+import { badge, card, caveatMark, fill, h, note, searchField, withCode } from "./dom.js";
 import { budgetsCard, budgetsOf, caveatsCard, failuresCard, gatherCaveats } from "./findings.js";
-import { statusBadge, workloadLink } from "./findings.js";
+import { outcomeBadges, outcomesOf, workloadLink } from "./findings.js";
 import { counted, human, range } from "./format.js";
 import { linkTo, remember, route } from "./route.js";
 import { dataTable, figureColumn } from "./table.js";
-import { byConcern, candidateLabel, verdictBadge, verdictsCard } from "./verdicts.js";
+import { verdictsCard, worstVerdicts } from "./verdicts.js";
 
 /**
  * The most serious findings make the heading, and the rest follow it.
  * @param {RunReport} report @param {number} broken @param {number} caveats
  */
-function answer({ run, workloads, verdicts }, broken, caveats) {
+function answer({ run, workloads, verdicts, notEvaluated }, broken, caveats) {
   /** @param {string} verdict */
   const gated = (verdict) => verdicts.filter((row) => row.gated && row.verdict === verdict).length;
   const failed = workloads.filter((workload) => workload.status !== "ok").length;
@@ -28,6 +28,7 @@ function answer({ run, workloads, verdicts }, broken, caveats) {
   ];
   const findings = counts.filter(([, count]) => count)
     .map(([tone, count, one, many]) => ({ tone, text: counted(count, one, many) }));
+  if (notEvaluated) findings.unshift({ tone: "bad", text: "Gate not evaluated" });
   if (run.partial) findings.unshift({ tone: "bad", text: "Unfinished run" });
   const tone = findings[0]?.tone ?? "plain";
   const leading = findings.filter((finding) => finding.tone === tone);
@@ -35,7 +36,8 @@ function answer({ run, workloads, verdicts }, broken, caveats) {
     h("h1", { tabindex: -1 }, leading.map(({ text }) => text).join(", ") || "No workloads"),
     h("p", {}, findings.slice(leading.length).map((finding) => badge(finding.tone, finding.text)),
       caveats > 0 && badge("warn", counted(caveats, "caveat")),
-      run.part && badge("plain", run.part)));
+      run.part && badge("plain", run.part)),
+    notEvaluated && h("div", { class: "cause" }, withCode(notEvaluated)));
 }
 
 /** @param {RunReport} report */
@@ -55,46 +57,49 @@ function laneLinks({ label, captures }) {
   isUsable(capture) && caveatMark(capture.caveats)));
 }
 
-/** @param {RunReport} report @returns {TableColumn<Workload>[]} */
-function workloadColumns({ workloads, verdicts }) {
+/** @param {Workload[]} workloads @returns {TableColumn<Workload>[]} */
+function timingColumns(workloads) {
   /** @param {Workload} row */
   const wall = (row) => timingOf(row, "wall_ns");
+  if (workloads.every((row) => wall(row).median == null)) return [];
   const [, slowest] = extent(workloads.map((row) => wall(row).median));
-  const worst = new Map(byConcern(verdicts.filter((row) => row.gated)).reverse()
-    .map((row) => [candidateLabel(row), row]));
-  /** @param {Workload} row */
-  const verdictOf = (row) => (row.status === "ok" ? worst.get(row.label) : undefined);
   return [
-    { title: "Workload", wide: true, value: (row) => row.label,
-      show: (row) => [workloadLink(row), caveatMark(row.caveats)] },
-    { title: "Outcome", value: (row) => verdictOf(row)?.verdict ?? row.status, show(row) {
-      const verdict = verdictOf(row);
-      return verdict ? verdictBadge(verdict) : statusBadge(row);
-    } },
     { title: "Wall", numeric: true, value: (row) => wall(row).median, show: (row) =>
       h("b", { class: "meter", style: `--part:${(100 * (wall(row).median ?? 0)) / slowest}%` },
         human(wall(row).median, "ns")) },
     { title: "95% interval", numeric: true, value: (row) => wall(row).low,
       show: (row) => note(range(wall(row).low, wall(row).high, "ns") || "–") },
-    ...TIMING_FIGURES.slice(1).map(({ key, title, unit }) =>
+    ...timingFigures(workloads).slice(1).map(({ key, title, unit }) =>
       figureColumn(title, unit, (/** @type {Workload} */ row) => timingOf(row, key).median)),
-    { title: "Lanes", value: (row) => row.captures.map(({ kind }) => kind).join(),
-      show: (row) => h("div", { class: "lanes" }, laneLinks(row)) },
   ];
 }
 
 /** @param {RunReport} report */
-export function workloadsCard(report) {
-  const columns = workloadColumns(report);
+export function workloadsCard({ workloads, verdicts }) {
+  const worst = worstVerdicts(verdicts);
+  /** @param {Workload} row */
+  const outcomes = (row) => outcomesOf(row, worst.get(row.label));
+  /** @param {Workload} row */
+  const outcomeText = (row) => outcomes(row).map(({ text }) => text).join();
+  /** @param {Workload} row */
+  const laneText = (row) => row.captures.map(({ kind }) => kind).join();
+  /** @type {TableColumn<Workload>[]} */
+  const columns = [
+    { title: "Workload", wide: true, value: (row) => row.label,
+      show: (row) => [workloadLink(row), caveatMark(row.caveats)] },
+    { title: "Outcome", value: outcomeText, show: (row) => outcomeBadges(outcomes(row)) },
+    ...timingColumns(workloads),
+    { title: "Lanes", value: laneText, show: (row) =>
+      row.captures.length > 0 && h("div", { class: "lanes" }, laneLinks(row)) }];
   const holder = h("div");
   function draw() {
-    const words = (route().get("q") ?? "").toLowerCase().split(/\s+/);
-    const rows = report.workloads.filter(({ label, status, command, tags }) => {
-      const text = [label, status, command, tags].join(" ").toLowerCase();
-      return words.every((word) => text.includes(word));
+    const wanted = (route().get("q") ?? "").toLowerCase().split(/\s+/);
+    const rows = workloads.filter((row) => {
+      const text = [row.label, row.status, outcomeText(row), laneText(row), row.command, row.tags]
+        .join(" ").toLowerCase();
+      return wanted.every((word) => text.includes(word));
     });
-    fill(holder, dataTable(columns, rows,
-      { limit: 100, sort: route().get("sort"), sorted: (sort) => remember({ sort }) }));
+    fill(holder, dataTable(columns, rows, { limit: 100 }));
   }
   draw();
   return card("Workloads", h("div", { class: "controls" },

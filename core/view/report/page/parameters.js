@@ -1,7 +1,7 @@
 // A figure over each parameter of a workload, with a curve for each variant and other setting.
 import { extent } from "./axes.js";
 import { lineChart } from "./chart.js";
-import { TIMING_FIGURES, captureOf, distinct, summaryOf, timingOf } from "./data.js";
+import { captureOf, distinct, summaryOf, timingFigures, timingOf } from "./data.js";
 import { card, fill, h, note, picker } from "./dom.js";
 import { remember, routeChoice } from "./route.js";
 
@@ -12,7 +12,7 @@ const RATIO_FOR_LOG = 50;
 /** @param {Workload} workload @returns {Figure[]} */
 function figuresOf(workload) {
   /** @type {Figure[]} */
-  const figures = TIMING_FIGURES.filter(({ key }) => workload.metrics?.[key])
+  const figures = timingFigures([workload]).filter(({ key }) => workload.metrics?.[key])
     .map(({ key, title, unit }) => ({ title, unit, of: (other) => timingOf(other, key) }));
   for (const { name, metrics } of workload.benchmarks?.rows ?? [])
     for (const [key, { unit }] of Object.entries(metrics))

@@ -1,6 +1,7 @@
-// A table that sorts, filters, and draws only as many rows as are asked for.
+// A table that sorts, and draws only as many rows as are asked for. The address keeps both.
 import { fill, h, note } from "./dom.js";
 import { human } from "./format.js";
+import { remember, route } from "./route.js";
 
 const byName = new Intl.Collator("en", { numeric: true });
 
@@ -30,12 +31,15 @@ function cellClass(column) {
 }
 
 /**
- * `sort` is a column's title after "+" or "-".
+ * `key` tells it from the view's other tables. A sort order is a column's title after "+" or "-".
  * @template Row
  * @param {TableColumn<Row>[]} columns @param {Row[]} rows
- * @param {{limit?: number, sort?: Maybe<string>, sorted?: (sort: string) => void}} options
+ * @param {{key?: string, limit?: number}} options
  */
-export function dataTable(columns, rows, { limit = 15, sort, sorted } = {}) {
+export function dataTable(columns, rows, { key, limit = 15 } = {}) {
+  const [sortKey, limitKey] = ["sort", "rows"].map((word) => (key ? `${word}.${key}` : word));
+  let sort = route().get(sortKey);
+  limit = Math.max(limit, Number(route().get(limitKey)) || 0);
   const body = h("tbody");
   const footer = h("div");
   const headings = columns.map((column) => h("th", { scope: "col", class: cellClass(column) },
@@ -45,26 +49,31 @@ export function dataTable(columns, rows, { limit = 15, sort, sorted } = {}) {
   function sortBy(column) {
     const [first, second] = column.numeric ? "-+" : "+-";
     sort = (sort === first + column.title ? second : first) + column.title;
-    sorted?.(sort);
+    remember({ [sortKey]: sort });
     draw();
   }
 
+  function showMore() {
+    const firstNew = limit;
+    limit += 500;
+    remember({ [limitKey]: String(limit) });
+    draw();
+    body.rows[firstNew].tabIndex = -1;
+    body.rows[firstNew].focus({ preventScroll: true });
+  }
+
   function draw() {
-    const key = columns.find((column) => column.title === sort?.slice(1));
+    const sorted = columns.find((column) => column.title === sort?.slice(1));
     const rising = sort?.[0] === "+";
-    const shown = (key ? sortedBy(rows, key, rising ? 1 : -1) : rows).slice(0, limit);
+    const shown = (sorted ? sortedBy(rows, sorted, rising ? 1 : -1) : rows).slice(0, limit);
     headings.forEach((heading, i) => {
-      heading.ariaSort = columns[i] !== key ? null : rising ? "ascending" : "descending";
+      heading.ariaSort = columns[i] !== sorted ? null : rising ? "ascending" : "descending";
     });
     fill(body, shown.map((row) => h("tr", {}, columns.map((column) =>
-      h("td", { class: cellClass(column) },
+      h("td", { class: cellClass(column), "data-title": column.title },
         column.show ? column.show(row) : String(column.value(row) ?? ""))))));
-    const more = () => {
-      limit += 500;
-      draw();
-    };
-    fill(footer, rows.length === 0 && note("No rows."), rows.length > limit &&
-      h("button", { class: "more", onclick: more }, `Show more (${human(rows.length - limit)})`));
+    fill(footer, rows.length === 0 && note("No rows."), rows.length > limit && h("button",
+      { class: "more", onclick: showMore }, `Show more (${human(rows.length - limit)})`));
   }
 
   draw();

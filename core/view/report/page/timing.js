@@ -1,6 +1,6 @@
 // A workload's plain timed executions: their figures, their spread, their order and the host.
 import { lineChart } from "./chart.js";
-import { TIMING_FIGURES, timingOf } from "./data.js";
+import { timingFigures, timingOf } from "./data.js";
 import { distributionChart } from "./distribution.js";
 import { card, fill, h, note, picker, tile } from "./dom.js";
 import { counted, human, range } from "./format.js";
@@ -26,7 +26,7 @@ const HOST_FIGURES = [
 
 /** @param {Workload} workload */
 function timingTiles(workload) {
-  return h("dl", { class: "tiles" }, TIMING_FIGURES.map(({ key, title, unit }) => {
+  return h("dl", { class: "tiles" }, timingFigures([workload]).map(({ key, title, unit }) => {
     const { median, low, high } = timingOf(workload, key);
     return tile(`${title}, median`, human(median, unit),
       median == null ? "not measured"
@@ -34,7 +34,7 @@ function timingTiles(workload) {
   }));
 }
 
-/** @param {Workload[]} variants @param {(typeof TIMING_FIGURES)[number]} figure */
+/** @param {Workload[]} variants @param {ReturnType<typeof timingFigures>[number]} figure */
 function runCharts(variants, { key, title, unit }) {
   const samples = variants.map((variant) => {
     /** @type {Point[]} */
@@ -77,10 +77,12 @@ function hostState(workload) {
 
 /** @param {Workload} workload @param {Workload[]} variants */
 function runsCard(workload, variants) {
-  const titles = TIMING_FIGURES.map((figure) => figure.title);
+  const figures = timingFigures(variants)
+    .filter(({ key }) => workload.executions?.some((run) => run[key] != null));
+  const titles = figures.map((figure) => figure.title);
   const charts = h("div", { class: "columns" });
   const draw = () => fill(charts,
-    runCharts(variants, TIMING_FIGURES[titles.indexOf(routeChoice("figure", titles))]));
+    runCharts(variants, figures[titles.indexOf(routeChoice("figure", titles))]));
   draw();
   return card(counted(workload.executions?.length ?? 0, "timed run"),
     h("div", { class: "controls" }, picker("Figure", titles, routeChoice("figure", titles),
@@ -103,12 +105,17 @@ function benchmarksCard(workload) {
       show: (row) => range(row.low, row.high, row.unit) || "–" },
     { title: "Min … max", numeric: true, value: (row) => row.min,
       show: (row) => range(row.min, row.max, row.unit) },
-  ], rows));
+  ], rows, { key: "own" }));
 }
 
 /** @param {Workload} workload @param {Workload[]} variants */
 export function timingView(workload, variants) {
   if (workload.status !== "ok") return note("It did not succeed, so its times are not shown.");
-  if (timingOf(workload, "wall_ns").median == null) return note("No timed execution was run.");
-  return [timingTiles(workload), runsCard(workload, variants), benchmarksCard(workload)];
+  if (workload.scope === "attached")
+    return note("profrun attached to a process that was already running, so nothing was timed.");
+  if (timingOf(workload, "wall_ns").median == null)
+    return benchmarksCard(workload) || note("No timed execution was run.");
+  return [timingTiles(workload),
+    workload.load && note("The wall time is the load's. CPU time and memory are the server's."),
+    runsCard(workload, variants), benchmarksCard(workload)];
 }

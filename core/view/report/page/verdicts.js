@@ -1,13 +1,15 @@
 // A comparison's rows as a forest plot: each change with its interval, on one logarithmic axis.
 import { extent } from "./axes.js";
-import { groupLabel } from "./data.js";
 import { badge, card, h, note } from "./dom.js";
-import { human, percentChange, signed } from "./format.js";
+import { human, percentChange, signed, words } from "./format.js";
 import { linkTo } from "./route.js";
 import { dataTable } from "./table.js";
 
 const VERDICT_ORDER = ["worse", "inconclusive", "better", "same"];
 const VERDICT_TONES = ["bad", "warn", "good", "plain"];
+const REASON_PHRASES = new Map([["no_direction", "neither way is worse"],
+  ["partial", "partial figure"], ["self_timed", "it sets its own length"],
+  ["within_step", "too small to tell"]]);
 const WIDEST_RATIO = 4;
 
 /** @param {VerdictRow} row */
@@ -15,21 +17,20 @@ function verdictTone(row) {
   return VERDICT_TONES[VERDICT_ORDER.indexOf(row.verdict)] ?? "plain";
 }
 
-/** @param {VerdictRow} row */
-export function verdictBadge(row) {
-  return badge(verdictTone(row), row.verdict);
-}
-
-/** @param {VerdictRow} row */
-export function candidateLabel(row) {
-  return `${groupLabel(row.workload, row.params)} (${row.candidate})`;
+/**
+ * The gated verdict that matters most, by the label of each workload that has one.
+ * @param {VerdictRow[]} rows
+ */
+export function worstVerdicts(rows) {
+  return new Map(byConcern(rows.filter((row) => row.gated)).reverse().map((row) =>
+    [row.label, { tone: verdictTone(row), text: row.verdict }]));
 }
 
 /**
  * Gated rows first, and the worst of those first.
  * @param {VerdictRow[]} rows
  */
-export function byConcern(rows) {
+function byConcern(rows) {
   /** @param {VerdictRow} row */
   const rank = (row) => VERDICT_ORDER.indexOf(row.verdict) + (row.gated ? 0 : VERDICT_ORDER.length);
   return [...rows].sort((a, b) => rank(a) - rank(b));
@@ -64,8 +65,7 @@ function metricCell(row) {
   const lane = row.lane && { lane: row.lane, diff: "1", value: row.metric };
   const [change] = row.changes ?? [];
   return [
-    h("a", { href: linkTo({ w: candidateLabel(row), ...lane }) },
-      groupLabel(row.workload, row.params)),
+    h("a", { href: linkTo({ w: row.label, ...lane }) }, row.group),
     " ", [row.lane ?? row.benchmark, row.metric].filter(Boolean).join("."),
     change && note("most in ", h("code", {}, change.function),
       `: ${signed(change.difference, change.unit)} of ${change.column}`),
@@ -86,8 +86,9 @@ function changeCell(row) {
 /** @param {VerdictRow} row */
 function verdictCell(row) {
   const unpaired = !row.paired && row.reason !== "unpaired";
-  const remarks = [row.reason, !row.gated && "not gated", unpaired && "unpaired"].filter(Boolean);
-  return [verdictBadge(row), remarks.length > 0 && note(remarks.join(", "))];
+  const reason = row.reason && (REASON_PHRASES.get(row.reason) ?? words(row.reason));
+  const remarks = [reason, !row.gated && "not gated", unpaired && "unpaired"].filter(Boolean);
+  return [badge(verdictTone(row), row.verdict), remarks.length > 0 && note(remarks.join(", "))];
 }
 
 /** @param {VerdictRow[]} rows */
@@ -98,14 +99,14 @@ export function verdictsCard(rows) {
   const reach = Math.min(Math.max(widest, Math.log(1.05)), Math.log(WIDEST_RATIO));
   return card("Verdicts", dataTable([
     { title: "Verdict", value: (row) => row.verdict, show: verdictCell },
-    { title: "Metric", wide: true, value: candidateLabel, show: metricCell },
+    { title: "Metric", wide: true, value: (row) => row.label, show: metricCell },
     { title: "Change", numeric: true, value: ratioOf, show: changeCell },
     { title: "", value: () => null, show: (row) => forestCell(row, reach) },
     { title: "Baseline", numeric: true, value: (row) => row.baseline_value,
       show: (row) => [human(row.baseline_value, row.unit), note(row.baseline)] },
     { title: "Candidate", numeric: true, value: (row) => row.candidate_value,
       show: (row) => [human(row.candidate_value, row.unit), note(row.candidate)] },
-  ], byConcern(rows), { limit: 8 }),
+  ], byConcern(rows), { key: "verdicts", limit: 8 }),
   note(`The plot runs from ${percentChange(Math.exp(-reach))} to ${percentChange(Math.exp(reach))}`,
     " on a log scale. Bars are intervals, and the grey band is the threshold."));
 }

@@ -1,13 +1,13 @@
 // One workload, with a tab for its timing and one for each lane.
-import { captureOf, groupLabel, isUsable, variantsOf } from "./data.js";
+import { captureOf, isUsable, variantsOf } from "./data.js";
 import { caveatMark, h, note } from "./dom.js";
 import { budgetsCard, budgetsOf, caveatsCard, failuresCard } from "./findings.js";
-import { gatherCaveats, statusBadge } from "./findings.js";
+import { gatherCaveats, outcomeBadges, outcomesOf } from "./findings.js";
 import { laneView } from "./lane.js";
 import { parametersCard } from "./parameters.js";
-import { linkTo, route } from "./route.js";
+import { linkTo, linkWith, route } from "./route.js";
 import { timingView } from "./timing.js";
-import { verdictsCard } from "./verdicts.js";
+import { verdictsCard, worstVerdicts } from "./verdicts.js";
 
 /** @param {boolean} current @param {Record<string, string>} values @param {Child[]} children */
 function navLink(current, values, ...children) {
@@ -53,16 +53,28 @@ function tabCaveats(report, variants, verdicts, lane) {
 /** @param {RunReport} report @param {Workload} workload @param {Maybe<Capture>} capture */
 function tabContent(report, workload, capture) {
   const variants = variantsOf(report, workload);
-  const verdicts = report.verdicts.filter((row) =>
-    groupLabel(row.workload, row.params) === workload.group &&
+  const verdicts = report.verdicts.filter((row) => row.group === workload.group &&
     [row.baseline, row.candidate].includes(workload.variant ?? "") &&
     (row.lane ?? null) === (capture?.kind ?? null));
   const caveats = tabCaveats(report, variants, verdicts, capture?.kind ?? "");
   if (capture)
-    return [laneView(capture, variants[0] === workload ? null : variants[0], caveats),
-      verdictsCard(verdicts)];
+    return [laneView(workload, capture, variants[0], caveats), verdictsCard(verdicts)];
   return [caveats, timingView(workload, variants), verdictsCard(verdicts),
     parametersCard(report, workload), budgetsCard("Budgets", budgetsOf([workload]))];
+}
+
+/**
+ * It leads to the same view of another variant. Times mean nothing in another execution.
+ * @param {Workload} variant @param {boolean} current @param {string} lane
+ */
+function variantLink(variant, current, lane) {
+  const address = () => `${linkWith({ w: variant.label, lane, view: "", range: "" })}${
+    lane ? "" : "&lane="}`;
+  const refresh = () => link.setAttribute("href", address());
+  /** @type {HTMLElement} */
+  const link = h("a", { href: address(), "aria-current": current && "page", onpointerdown: refresh,
+    onclick: refresh }, variant.variant);
+  return link;
 }
 
 /** @param {RunReport} report @param {Workload} workload */
@@ -72,11 +84,12 @@ export function workloadView(report, workload) {
   const variants = variantsOf(report, workload);
   return [
     h("div", { class: "heading" },
-      h(alone ? "h2" : "h1", { tabindex: -1 }, workload.group), statusBadge(workload),
+      h(alone ? "h2" : "h1", { tabindex: -1 }, workload.group),
+      outcomeBadges(outcomesOf(workload, worstVerdicts(report.verdicts).get(workload.label))),
       variants.length > 1 && h("nav", { class: "switch", "aria-label": "Variants" },
-        variants.map((one) =>
-          navLink(one === workload, { w: one.label, lane: capture?.kind ?? "" }, one.variant)))),
+        variants.map((one) => variantLink(one, one === workload, capture?.kind ?? "")))),
     workload.command && h("pre", { class: "command" }, workload.command),
+    workload.load && [note("Under this load:"), h("pre", { class: "command" }, workload.load)],
     workload.host && note("Ran on ",
       [workload.host.hostname, workload.host.cpu_model].filter(Boolean).join(" · ")),
     !alone && failuresCard([workload]),

@@ -1,0 +1,157 @@
+#include "core/view/report/packed_profile.h"
+
+#include <string.h>
+#include <zlib.h>
+
+#include "core/view/profile/names.h"
+
+/* page/unpack.js has the first too. The second is what its typed arrays may hold. */
+enum { CALLEE_LIMIT = 127, PAGE_DEPTH_LIMIT = 1 << 26 };
+enum { GZIP_LEVEL = 4, GZIP_WINDOW = MAX_WBITS + 16 };
+
+struct callees {
+	uint32_t *items;
+	size_t count;
+};
+
+struct packer {
+	struct text frames, stacks, calls;
+	struct callees *items; /* of the root, and then of each frame */
+	size_t count;
+	struct names labels; /* each set as JSON */
+	size_t stack_count, total_depth;
+	int64_t totals[PROFILE_COLUMN_LIMIT];
+};
+
+static void packer_free(struct packer *packer)
+{
+	text_free(&packer->frames);
+	text_free(&packer->stacks);
+	text_free(&packer->calls);
+	EACH(callees, *packer)
+		free(callees->items);
+	free(packer->items);
+	names_free(&packer->labels);
+}
+
+static void add_number(struct text *list, uint64_t number)
+{
+	unsigned char bytes[10];
+	size_t length = 0;
+	for (; number >= 128; number >>= 7)
+		bytes[length++] = (unsigned char)(number | 128);
+	bytes[length++] = (unsigned char)number;
+	text_add_bytes(list, bytes, length);
+}
+
+static void add_call(struct packer *packer, struct callees *known, uint32_t frame)
+{
+	for (size_t i = 0; i < known->count; i++) {
+		if (known->items[i] == frame) {
+			add_number(&packer->calls, i + 1);
+			return;
+		}
+	}
+	add_number(&packer->calls, 0);
+	add_number(&packer->calls, frame);
+	if (known->count < CALLEE_LIMIT)
+		*ARRAY_ADD(known->items, known->count) = frame;
+}
+
+static const char *add_stack(const struct profile *profile, const struct streamed_stack *stack,
+			     void *context)
+{
+	struct packer *packer = context;
+	packer->stack_count++;
+	packer->total_depth += stack->depth + 1; /* the page may add a root */
+	if (packer->total_depth > PAGE_DEPTH_LIMIT)
+		return "the stacks have more frames than a page can hold; use `profrun export`";
+	while (packer->count <= profile->frame_count)
+		ARRAY_ADD(packer->items, packer->count);
+	for (size_t i = stack->shared; i < stack->depth; i++)
+		add_call(packer, &packer->items[i ? stack->path[i - 1] + 1 : 0],
+			 (uint32_t)stack->path[i]);
+	size_t labels =
+		names_number(&packer->labels, stack->labels ? json_line(stack->labels) : "{}");
+	add_number(&packer->stacks, stack->shared);
+	add_number(&packer->stacks, stack->depth - stack->shared);
+	add_number(&packer->stacks, 2 * labels + stack->truncated);
+	for (size_t i = 0; i < profile->column_count; i++) {
+		int64_t value = stack->values[i];
+		packer->totals[i] += value;
+		add_number(&packer->stacks, 2 * (uint64_t)llabs(value) + (value < 0));
+	}
+	return NULL;
+}
+
+static void add_frames(struct packer *packer, const struct profile *profile, json_object *head)
+{
+	AUTO_NAMES struct names strings = { 0 };
+	AUTO_FREE bool *is_runtime = profile_runtime_frames(profile);
+	for (size_t i = 0; i < profile->frame_count; i++) {
+		const struct profile_frame *frame = &profile->frames[i];
+		const char *place = frame->file ? frame->file : frame->module;
+		uint64_t line = frame->file ? frame->line : 0;
+		add_number(&packer->frames, names_number(&strings, frame->function));
+		add_number(&packer->frames, names_number(&strings, place ? place : ""));
+		add_number(&packer->frames, 2 * line + (is_runtime && is_runtime[i]));
+	}
+	json_set_bool(head, "by_site", is_runtime != NULL);
+	json_set(head, "strings", json_strings(strlist_words(&strings.list)));
+}
+
+static json_object *make_head(struct packer *packer, const struct profile *profile)
+{
+	json_object *head = json_object_new_object();
+	for (size_t i = 0; i < profile->column_count; i++) {
+		json_object *column = json_object_new_object();
+		json_set_string(column, "name", profile->columns[i].name);
+		json_set_string(column, "unit", profile->columns[i].unit);
+		json_set_bool(column, "partial", profile->columns[i].partial);
+		json_set_bool(column, "upper_bound", profile->columns[i].upper_bound);
+		json_push(json_ensure_array(head, "columns"), column);
+	}
+	add_frames(packer, profile, head);
+	json_set(head, "labels", json_strings(strlist_words(&packer->labels.list)));
+	json_set_int(head, "frame_count", (int64_t)profile->frame_count);
+	json_set_int(head, "stack_count", (int64_t)packer->stack_count);
+	json_set_int(head, "total_depth", (int64_t)packer->total_depth);
+	json_set_int(head, "calls_bytes", (int64_t)packer->calls.length);
+	return head;
+}
+
+static void add_deflated(z_stream *stream, struct text *gzip, const char *bytes, size_t length,
+			 int flush)
+{
+	unsigned char piece[1 << 14];
+	stream->next_in = (Bytef *)bytes;
+	stream->avail_in = (uInt)length;
+	do {
+		stream->next_out = piece;
+		stream->avail_out = sizeof piece;
+		deflate(stream, flush);
+		text_add_bytes(gzip, piece, sizeof piece - stream->avail_out);
+	} while (stream->avail_out == 0);
+}
+
+bool profile_pack(const char *path, struct text *gzip, json_object *totals, struct error *error)
+{
+	CLEANUP(packer_free) struct packer packer = { 0 };
+	AUTO_PROFILE struct profile *profile = profile_stream(path, add_stack, &packer, error);
+	if (!profile)
+		return false;
+	for (size_t i = 0; i < profile->column_count; i++)
+		json_push(totals, json_object_new_int64(packer.totals[i]));
+	AUTO_JSON json_object *head = make_head(&packer, profile);
+	const char *line = json_line(head);
+	z_stream stream = { 0 };
+	if (deflateInit2(&stream, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW, 8, Z_DEFAULT_STRATEGY))
+		return error_set(error, "%s: out of memory", path);
+	add_deflated(&stream, gzip, line, strlen(line), Z_NO_FLUSH);
+	add_deflated(&stream, gzip, "\n", 1, Z_BLOCK);
+	add_deflated(&stream, gzip, packer.frames.data, packer.frames.length, Z_BLOCK);
+	add_deflated(&stream, gzip, packer.stacks.data, packer.stacks.length, Z_BLOCK);
+	add_deflated(&stream, gzip, packer.calls.data, packer.calls.length, Z_FINISH);
+	deflateEnd(&stream);
+	return true;
+}
