@@ -71,9 +71,9 @@ class Bench:
         blocked_errors = [100 * (self.total_ns("wall", "blocked_ns", step) / measured[step] - 1)
                           for _, step in TRUTH.values() if step]
         goal(f"waits.c as {user}: the largest error in a share of the path",
-             max(map(abs, share_errors)), at_most=5, unit=" points")
+             max(abs(error) for error in share_errors), at_most=5, unit=" points")
         goal(f"waits.c as {user}: the largest error in blocked time",
-             max(map(abs, blocked_errors)), at_most=10, unit="%")
+             max(abs(error) for error in blocked_errors), at_most=10, unit="%")
 
     def own_seconds(self, wrapper: Sequence[object], command: Sequence[object]) -> float:
         shutil.rmtree(self.run, ignore_errors=True)

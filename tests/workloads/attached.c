@@ -2,7 +2,9 @@
  * computes, one sleeps and one waits in epoll_wait, and new threads and children keep coming. It
  * exits 1 if it got a signal or a call was interrupted. With an argument it has that many more
  * threads, which are idle. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>

@@ -1,7 +1,9 @@
 /* wait_cases CASE: the main thread waits for work that is done elsewhere, while a decoy thread is
  * blocked throughout. Each function that belongs on the critical path measures its own wall time,
  * and the program prints "FUNCTION MILLISECONDS" for it, so the truth holds on a busy machine. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <alloca.h>
 #include <arpa/inet.h>
 #include <fcntl.h>

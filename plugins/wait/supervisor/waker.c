@@ -283,12 +283,12 @@ static bool take_waking(const struct task *task, struct interval *wait)
 	const struct probe *probe = task->probe ?: task->last_probe;
 	if (waking->time <= wait->start - SKEW_NS)
 		return false;
-	if (!waking->by || waking->by == task || waking->context == FROM_INTERRUPT)
-		wait->ending = ENDING_OUTSIDE;
-	else if (waking->context == FROM_THREAD ||
-		 (probe && probe->wakers.end_count && could_wake(&probe->wakers, task, waking->by)))
+	bool may_be_thread = waking->by && waking->by != task && waking->context != FROM_INTERRUPT;
+	if (may_be_thread &&
+	    (waking->context == FROM_THREAD ||
+	     (probe && probe->wakers.end_count && could_wake(&probe->wakers, task, waking->by))))
 		name_waker(wait, waking->by);
-	else if (task->probe)
+	else if (!may_be_thread || task->probe)
 		wait->ending = ENDING_OUTSIDE;
 	return true;
 }
