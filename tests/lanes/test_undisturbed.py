@@ -10,9 +10,9 @@ from support import Run, Scenario, awkward, build, caveat_kinds, load_json
 PROGRAMS = [
     ("abrupt_end",), ("abrupt_end", "segv"), ("abrupt_end", "kill"), ("alloc_corners",),
     ("cross_thread_free",), ("cxx_new",), ("daemon_left",), ("deep_recursion",), ("dlopen_reuse",),
-    ("exec_chain",), ("fork_no_exec",), ("outside_main",),
+    ("exec_chain",), ("fork_no_exec",), ("outside_main",), ("own_sigprof",),
     ("sensitive", "child_ends"), ("sensitive", "ring_wait"), ("sensitive", "main_exits"),
-    ("sensitive", "traced"),
+    ("sensitive", "loader_lock"), ("sensitive", "address_limit"), ("sensitive", "traced"),
 ]
 # One execution is enough, where a lane would make more.
 ONCE = {"causal": {"duration": "1ms"}, "counters": {"executions": 1}, "perf": {"min_samples": 0},
