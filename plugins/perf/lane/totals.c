@@ -248,6 +248,11 @@ static void write_unsampled_time(const struct summary *summary, const struct gap
 				  "programs; and code that resets or blocks their signal where no "
 				  "wrapper can prevent it. Sample with perf events, or use a "
 				  "larger input."
+			: gaps->switched_often
+				? "The event's clock stands still during each context switch, of "
+				  "which "
+				  "there are very many. Set the option `method` to timer, which "
+				  "charges that time to the calls that wait."
 				: "Setuid programs are missed, as is the end of each process, "
 				  "where the kernel frees its memory. Profile a copy that is not "
 				  "setuid, or use a larger input.");
