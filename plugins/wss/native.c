@@ -181,8 +181,9 @@ static void describe_method(profrun_job *job, struct wss_summary *summary,
 			    const struct samples *samples)
 {
 	pairs_set(&summary->method, "method", "native; file and code pages are approximate");
-	AUTO_FREE char *window = xasprintf(
-		"%s, %zu times", units_format(summary->window, "ns").text, samples->window_count);
+	AUTO_FREE char *window =
+		xasprintf("%s, %zu time%s", units_format(summary->window, "ns").text,
+			  samples->window_count, samples->window_count == 1 ? "" : "s");
 	pairs_set(&summary->method, "window", window);
 	if (samples->totals)
 		pairs_set(&summary->method, "huge pages",

@@ -1,5 +1,7 @@
 #include "plugins/wss/samples.h"
 
+#include <math.h>
+
 #include "lib/base/lines.h"
 
 enum { LINE_LIMIT = 4096 };
@@ -37,6 +39,31 @@ static void forget_windows(struct samples *samples)
 	*samples = (struct samples){ .largest = wss_sample_unknown() };
 }
 
+/* Half of a gap goes to the window on each side. */
+static void share_gap(struct samples *samples, struct wss_sample *next, double length_ns)
+{
+	double start_ns = next->time - length_ns;
+	if (!samples->window_count) {
+		samples->first_start_ns = start_ns;
+	} else if (samples->windows_pass == samples->last_pass) {
+		struct wss_sample *last = &samples->windows[samples->window_count - 1];
+		next->gaps = fmax(0, start_ns - last->time) / length_ns / 2;
+		last->gaps += next->gaps;
+	}
+	samples->windows_pass = samples->last_pass;
+	samples->last_length_ns = length_ns;
+}
+
+/* Where the region ended is known only if there was one pass. Less than a window is no gap. */
+static void add_last_gap(struct samples *samples)
+{
+	if (!samples->window_count || json_get_int(samples->totals, "passes", 0) > 1)
+		return;
+	struct wss_sample *last = &samples->windows[samples->window_count - 1];
+	double end_ns = samples->first_start_ns + json_get_number(samples->totals, "region_ns");
+	last->gaps += fmax(0, (end_ns - last->time) / samples->last_length_ns - 1);
+}
+
 static void add_window(struct samples *samples, const json_object *window)
 {
 	int64_t pass = json_get_int(window, "pass", 0);
@@ -55,6 +82,7 @@ static void add_window(struct samples *samples, const json_object *window)
 		*ARRAY_ADD(samples->passes, samples->pass_count) = sample;
 		add_to_sums(&samples->pass_sums, window);
 	} else if (str_equal(extent, "window")) {
+		share_gap(samples, &sample, json_get_number(window, "length_ns"));
 		*ARRAY_ADD(samples->windows, samples->window_count) = sample;
 		add_to_sums(&samples->window_sums, window);
 	}
@@ -78,6 +106,7 @@ bool samples_read(struct samples *samples, const char *path, struct error *error
 		if (json_get_int(line, "passes", 0) && !samples->last_pass)
 			forget_windows(samples);
 		samples->totals = STEAL(line);
+		add_last_gap(samples);
 	}
 	return !error->message;
 }

@@ -16,6 +16,8 @@ struct sample_sums {
 struct samples {
 	struct wss_sample *windows; /* of the full length */
 	size_t window_count;
+	int64_t windows_pass; /* that the last of them is in */
+	double first_start_ns, last_length_ns;
 	struct wss_sample *passes; /* each a whole pass through the region, shorter than a window */
 	size_t pass_count;
 	struct wss_sample largest; /* over these, and the windows that a pass's end cut short */

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "lib/base/file.h"
-#include "lib/stats/describe.h"
 
 enum { POINT_LIMIT = 2000 };
 
@@ -37,29 +36,54 @@ void wss_summary_free(struct wss_summary *summary)
 	pairs_free(&summary->method);
 }
 
-/* Sums of whole pages stay exact in a long double, so the last digit is right too. */
+struct weighted {
+	double value, weight;
+};
+
+static int by_value(const void *left, const void *right)
+{
+	const struct weighted *a = left, *b = right;
+	return (a->value > b->value) - (a->value < b->value);
+}
+
+static double median_of(const struct weighted *sorted, size_t count, long double whole)
+{
+	size_t i = 0;
+	long double below = sorted[0].weight;
+	while (i + 1 < count && below < whole / 2)
+		below += sorted[++i].weight;
+	bool is_between = i + 1 < count && below == whole / 2;
+	return (sorted[i].value + sorted[i + is_between].value) / 2;
+}
+
+/* Large windows are followed by long gaps, so each is weighted by the time that it stands for. Sums
+ * of whole pages stay exact in a long double, so the last digit is right too. */
 struct wss_statistics wss_summary_describe(const struct wss_summary *summary,
 					   enum wss_quantity quantity)
 {
 	size_t count = summary->count;
 	if (isnan(summary->samples[0].bytes[quantity]))
 		return (struct wss_statistics){ NAN, NAN, NAN, NAN };
-	AUTO_FREE double *values = xcalloc(count, sizeof *values);
-	for (size_t i = 0; i < count; i++)
-		values[i] = summary->samples[i].bytes[quantity];
-	double median = stats_median(values, count);
-	long double total = 0, sum = 0, squares = 0;
+	AUTO_FREE struct weighted *windows = xcalloc(count, sizeof *windows);
+	long double whole = 0, total = 0, sum = 0, squares = 0;
 	for (size_t i = 0; i < count; i++) {
-		long double distance = values[i] - median;
-		total += values[i];
-		sum += distance;
-		squares += distance * distance;
+		const struct wss_sample *sample = &summary->samples[i];
+		windows[i] = (struct weighted){ sample->bytes[quantity], 1 + sample->gaps };
+		whole += windows[i].weight;
+	}
+	qsort(windows, count, sizeof *windows, by_value);
+	double median = median_of(windows, count, whole);
+	for (size_t i = 0; i < count; i++) {
+		long double distance = windows[i].value - median, weight = windows[i].weight;
+		total += weight * windows[i].value;
+		sum += weight * distance;
+		squares += weight * distance * distance;
 	}
 	return (struct wss_statistics){
-		.mean = (double)total / (double)count,
+		.mean = (double)total / (double)whole,
 		.median = median,
-		.stddev = (double)(sqrtl(fmaxl(squares * count - sum * sum, 0)) / count),
-		.peak = fmax(values[count - 1], summary->cut_short.bytes[quantity]),
+		.stddev = (double)(sqrtl(fmaxl(squares * whole - sum * sum, 0)) / whole),
+		.peak = fmax(windows[count - 1].value, summary->cut_short.bytes[quantity]),
 	};
 }
 

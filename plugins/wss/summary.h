@@ -15,6 +15,7 @@ enum wss_quantity { WSS_DATA, WSS_INSN, WSS_ANON, WSS_FILE, WSS_RSS, WSS_QUANTIT
 struct wss_sample {
 	double time;
 	double bytes[WSS_QUANTITIES];
+	double gaps; /* the unmeasured time that it also stands for, in windows */
 };
 
 struct wss_summary {

@@ -32,6 +32,10 @@ class Windows(WssScenario):
         line = dict(word.split("=") for word in self.artifact("wss.report.txt").read_text().split())
         self.assertEqual(float(line["wss_data_median_bytes"]), figures["data_median"])
 
+    def test_the_longer_gaps_after_large_windows_do_not_lower_the_median(self):
+        figures = self.measure(regions(), "mostly_large", window="100ms", overhead="0.3%")
+        self.assert_holds(figures["anon_median"], 8 * MIB, SLACK)
+
     def test_threads_as_an_ordinary_user(self):
         self.become_ordinary_user()
         figures = self.hot_set("4M", "-t", 4, program=self.reachable(phases()), window="100ms")
@@ -83,7 +87,8 @@ class Windows(WssScenario):
         self.assert_holds(figures["anon_footprint"], 8 * MIB, SLACK)
 
     def test_the_budget_stretches_the_gaps(self):
-        self.assertEqual(self.hot_set("16M", overhead="0.1%")["windows"], 1)
+        # The first window, which may hold set-up, has no gap after it.
+        self.assertEqual(self.hot_set("16M", overhead="0.1%")["windows"], 2)
         self.assertIn("peak_is_lower_bound", self.caveats)
 
     def test_with_tracing(self):

@@ -17,6 +17,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { PAGE = 4096, MIB = 1 << 20, COLD = 32 * MIB, HOT = 8 * MIB };
@@ -125,6 +126,24 @@ static void unmapped_past_wrappers(void)
 	char *block = map(HOT);
 	touch(block, HOT);
 	unmap(block, HOT);
+}
+
+static void keep_touching(size_t length, int64_t ms)
+{
+	struct timespec start, now;
+	clock_gettime(CLOCK_MONOTONIC, &start);
+	do {
+		touch(cold, length);
+		usleep(1000);
+		clock_gettime(CLOCK_MONOTONIC, &now);
+	} while ((now.tv_sec - start.tv_sec) * 1000 + (now.tv_nsec - start.tv_nsec) / 1000000 < ms);
+}
+
+/* 64 KiB for a quarter of the time, and then 8 MiB. */
+static void mostly_large(void)
+{
+	keep_touching(64 << 10, 800);
+	keep_touching(HOT, 2400);
 }
 
 /* 32 MiB, which three children all read. */
@@ -276,6 +295,7 @@ static const struct {
 	{ "freed_in_pieces", freed_in_pieces },
 	{ "unmapped_directly", unmapped_directly },
 	{ "unmapped_past_wrappers", unmapped_past_wrappers },
+	{ "mostly_large", mostly_large },
 	{ "shared_with_children", shared_with_children },
 	{ "unwritten", unwritten },
 };

@@ -61,6 +61,11 @@ static void write_window(const struct schedule *schedule, const char *extent, in
 	fflush(schedule->output);
 }
 
+static int64_t closing_time(const struct schedule *schedule)
+{
+	return schedule->window_ns ? schedule->opened_ns + schedule->window_ns : SCHEDULE_NEVER;
+}
+
 /* The window stays as long as was asked; the gap after it stretches to meet the budget. */
 static void close_window(struct schedule *schedule, const char *extent)
 {
@@ -73,6 +78,12 @@ static void close_window(struct schedule *schedule, const char *extent)
 		pages += (double)window.touched.by_kind[kind] / getpagesize();
 	double cost_ns = (double)schedule->meter.cpu_ns + pages * schedule->ns_per_page;
 	schedule->next_open_ns = schedule->opened_ns + (int64_t)(cost_ns / schedule->budget);
+	/* A program that is still filling its memory is not yet doing what the gap will hide. */
+	if (is_in_region(schedule) && closed_ns >= closing_time(schedule) &&
+	    window.touched.resident > schedule->most_resident + schedule->most_resident / 4) {
+		schedule->most_resident = window.touched.resident;
+		schedule->next_open_ns = closed_ns;
+	}
 }
 
 static void end_pass(struct schedule *schedule)
@@ -88,11 +99,6 @@ void schedule_start(struct schedule *schedule, bool clear)
 	schedule->started_ns = schedule->pass_began_ns = clock_monotonic_ns();
 	schedule->passes = schedule->open_marks > 0;
 	open_window(schedule, true, clear);
-}
-
-static int64_t closing_time(const struct schedule *schedule)
-{
-	return schedule->window_ns ? schedule->opened_ns + schedule->window_ns : SCHEDULE_NEVER;
 }
 
 static int64_t polling_time(const struct schedule *schedule)

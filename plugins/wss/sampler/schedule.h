@@ -21,6 +21,7 @@ struct schedule {
 	bool has_started, has_finished, opened_with_pass;
 	int64_t started_ns, opened_ns, next_open_ns, next_poll_ns;
 	int64_t pass_began_ns, region_ns;
+	int64_t most_resident; /* when it last grew by a quarter */
 	int64_t open_marks, passes, stray_ends;
 };
 
