@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "core/git/commits.h"
 #include "core/git/git.h"
 #include "core/git/lfs.h"
 #include "core/git/place.h"
@@ -16,31 +17,13 @@
  * `temporary`, and then each of `registered`, with a NUL after every path. */
 #define MARKER "profrun-temporary-worktree"
 
-/* With GIT_INDEX_FILE set, a checkout elsewhere would overwrite the user's index. */
-static void forget_repository(void)
-{
-	static const char *const names[] = { "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE",
-					     "GIT_COMMON_DIR", "GIT_PREFIX" };
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		unsetenv(names[i]);
-}
-
 bool worktree_plan(struct worktree *tree, const char *folder, const char *revision,
 		   struct error *error)
 {
-	forget_repository();
-	tree->repository = GIT(folder, error, "rev-parse", "--show-toplevel");
+	tree->commit = commit_resolve(folder, revision, error);
+	tree->repository = tree->commit ? GIT(folder, error, "rev-parse", "--show-toplevel") : NULL;
 	if (!tree->repository)
-		return error_set(error, "%s must be in a git working tree: %s", folder,
-				 error->message);
-	AUTO_FREE char *peeled = xasprintf("%s^{commit}", revision);
-	tree->commit = GIT(folder, NULL, "rev-parse", "--verify", "--end-of-options", peeled);
-	if (!tree->commit || tree->commit[0] == '^')
-		return error_set(
-			error,
-			"there is no commit '%s' in %s; if the clone is shallow, as in many "
-			"CI jobs, fetch it first",
-			revision, tree->repository);
+		return false;
 	tree->prefix = GIT(folder, error, "rev-parse", "--show-prefix");
 	if (!tree->prefix || !place_reserve(tree->repository, &tree->temporary, &tree->top, error))
 		return false;

@@ -1,0 +1,116 @@
+#include "core/git/commits.h"
+
+#include <string.h>
+
+#include "core/git/git.h"
+#include "lib/base/intern.h"
+#include "lib/base/text.h"
+
+/* Takes over what GIT gave. */
+static void add_pieces(struct strlist *list, char *output, char separator)
+{
+	strlist_add_split(list, output ? output : "", separator);
+	free(output);
+}
+
+/* With GIT_INDEX_FILE set, a checkout elsewhere would overwrite the user's index. */
+static void forget_repository(void)
+{
+	static const char *const names[] = { "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE",
+					     "GIT_COMMON_DIR", "GIT_PREFIX" };
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		unsetenv(names[i]);
+}
+
+char *commit_resolve(const char *folder, const char *revision, struct error *error)
+{
+	forget_repository();
+	AUTO_FREE char *peeled = xasprintf("%s^{commit}", revision);
+	AUTO_FREE char *commit =
+		GIT(folder, NULL, "rev-parse", "--verify", "--end-of-options", peeled);
+	if (commit && commit[0] != '^')
+		return STEAL(commit);
+	AUTO_FREE char *top = GIT(folder, error, "rev-parse", "--show-toplevel");
+	if (top)
+		error_format(error,
+			     "there is no commit '%s' in %s; if the clone is shallow, as in many "
+			     "CI jobs, fetch it first",
+			     revision, top);
+	else
+		error_format(error, "%s must be in a git working tree: %s", folder, error->message);
+	return NULL;
+}
+
+bool commits_between(const char *folder, const char *first, const char *last, struct strlist *line,
+		     struct error *error)
+{
+	char *listing = GIT(folder, error, "rev-list", "--ancestry-path", "--topo-order",
+			    "--parents", last, "--not", first, "--");
+	AUTO_STRLIST struct strlist rows = { 0 }, backward = { 0 };
+	add_pieces(&rows, listing, '\n');
+	if (error->message)
+		return false;
+	size_t length = strlen(first);
+	CLEANUP(intern_free) struct intern descendants = { 0 };
+	for (size_t i = 0; i < rows.count; i++)
+		intern_add(&descendants, rows.items[i], length);
+	uint32_t end = intern_add(&descendants, first, length);
+	uint32_t at = intern_find(&descendants, last, length);
+	if (at == INTERN_ABSENT)
+		return error_set(error,
+				 "%.12s is not an ancestor of %.12s; name the older commit first, "
+				 "and for two branches, start from their `git merge-base`",
+				 first, last);
+	while (at != end) {
+		const char *row = rows.items[at];
+		strlist_add_owned(&backward, xstrndup(row, length));
+		do
+			row += length + 1;
+		while ((at = intern_find(&descendants, row, length)) == INTERN_ABSENT);
+	}
+	strlist_add(line, first);
+	for (size_t i = backward.count; i-- > 0;)
+		strlist_add(line, backward.items[i]);
+	return true;
+}
+
+void commit_parents(const char *folder, const char *commit, struct strlist *parents)
+{
+	AUTO_FREE char *all = xasprintf("%s^@", commit);
+	add_pieces(parents, GIT(folder, NULL, "rev-parse", all), '\n');
+}
+
+void commits_of_branch(const char *folder, const char *merge, const char *mainline,
+		       struct strlist *line)
+{
+	AUTO_STRLIST struct strlist parents = { 0 }, own = { 0 }, fork = { 0 };
+	commit_parents(folder, merge, &parents);
+	if (parents.count != 2)
+		return;
+	const char *tip = parents.items[str_equal(parents.items[0], mainline)];
+	add_pieces(&own,
+		   GIT(folder, NULL, "rev-list", "--first-parent", "--reverse", tip, "--not",
+		       mainline, "--"),
+		   '\n');
+	if (own.count)
+		commit_parents(folder, own.items[0], &fork);
+	if (!fork.count)
+		return;
+	strlist_add(line, fork.items[0]);
+	strlist_add_all(line, strlist_words(&own));
+}
+
+void commits_added(const char *folder, const char *first, const char *last, struct strlist *commits)
+{
+	add_pieces(commits,
+		   GIT(folder, NULL, "rev-list", "--topo-order", "--reverse", last, "--not", first,
+		       "--"),
+		   '\n');
+}
+
+char *commit_subject(const char *folder, const char *commit)
+{
+	char *subject =
+		GIT(folder, NULL, "log", "-1", "--no-show-signature", "--format=%s", commit, "--");
+	return subject ? subject : xstrdup("");
+}

@@ -1,0 +1,157 @@
+"""profrun bisect, on real git repositories."""
+from support import load_json, need
+from support.commits import BROKEN, Commits
+from support.comparing import report
+
+PROGRAM = """%s
+#include <stdlib.h>
+static void *volatile block;
+__attribute__((noinline)) static void work(void)
+{
+    free(block = malloc(20000));
+    %s
+}
+int main(void) { work(); return 0; }
+"""
+
+
+class Bisect(Commits):
+    def bisect(self, commits, *args, status=0, **keys):
+        self.write_catalog(**keys)
+        document = self.document("bisect", commits[0], commits[-1], *args, status=status)
+        self.assert_no_tree_is_left()
+        return document
+
+    def test_one_step_with_one_build_for_each_commit_and_the_checkout_left_alone(self):
+        commits = self.commits(*[100] * 5, *[150] * 4)
+        self.git("bisect", "start", commits[-1], commits[0])
+        self.write("my project/cost", "uncommitted")
+
+        def state():
+            return [self.git("bisect", "log"), self.git("rev-parse", "HEAD"), self.git("diff")]
+        before = state()
+        result = self.bisect(commits, cleanup='echo cleaned >>"$LOG"; rm {scratch}/built')
+        self.assertEqual([result[key] for key in ("result", "commit", "candidates", "ratio")],
+                         ["commit", commits[5], [commits[5]], 1.5])
+        self.assertEqual(self.log(), [commits[i] for i in (0, 8, 4, 6, 5)] + ["cleaned"] * 5)
+        self.assertEqual(result["builds"], 5)
+        self.assertEqual(state(), before)
+        self.assertEqual(load_json((self.repo / result["directory"] / "bisect.json").read_text()),
+                         result)
+
+    def test_ends_that_are_the_same_or_better_exit_1(self):
+        commits = self.commits(100, 200, 100, 50)
+        for last in 2, 3:
+            result = self.bisect(commits[:last + 1], status=1)
+            self.assertEqual((result["result"], result["commit"], result["candidates"]),
+                             ("none", None, []))
+
+    def test_commits_that_do_not_build_leave_a_range(self):
+        commits = self.commits(100, 100, BROKEN, BROKEN, 150, 150)
+        result = self.bisect(commits)
+        self.assertEqual((result["result"], result["commit"], result["candidates"]),
+                         ("range", None, commits[2:5]))
+        self.assertEqual(set(result["skipped"]), set(commits[2:4]))
+        self.assertEqual(len(self.log()), len(set(self.log())))
+
+    def test_two_steps_of_a_rate(self):
+        commits = self.commits(200, 200, 150, 150, 100)
+        result = self.bisect(commits, better={"ns_per_op": "higher"})
+        self.assertEqual((result["result"], result["commit"]), ("steps", commits[2]))
+        self.assertEqual([step["commit"] for step in result["steps"]], [commits[2], commits[4]])
+
+    def test_a_drift(self):
+        commits = self.commits(*range(1000, 1070, 8))
+        result = self.bisect(commits)
+        self.assertEqual((result["result"], result["commit"], result["candidates"]),
+                         ("drift", None, commits[1:]))
+
+    def test_a_figure_that_was_zero(self):
+        commits = self.commits(0, 0, 0, 64)
+        result = self.bisect(commits)
+        self.assertEqual((result["commit"], result["ratio"]), (commits[3], None))
+
+    def merged(self, *branch):
+        good = self.commit({"cost": 100, "a": 1, "b": 1})
+        self.git("checkout", "-b", "side")
+        side = [self.commit(files) for files in branch]
+        self.git("checkout", "main")
+        self.commit({"a": 2})
+        self.git("merge", "side")
+        return good, side, self.git("rev-parse", "HEAD")
+
+    def test_a_merge_is_followed_into_its_branch(self):
+        good, side, merge = self.merged({"b": 2}, {"cost": 150}, {"b": 3})
+        result = self.bisect([good, merge])
+        self.assertEqual((result["commit"], result["steps"][0]["merged_by"]), (side[1], merge))
+        self.assertEqual(self.bisect([side[0], merge])["commit"], side[1])
+
+    def test_a_merge_whose_sides_are_slow_only_together(self):
+        good, _, merge = self.merged({"b": 2})
+        result = self.bisect([good, merge], shell=report(
+            ns_per_op="$((100 + 50 * ($(cat a) - 1) * ($(cat b) - 1)))"))
+        self.assertEqual((result["commit"], result["steps"][0]["kind"]), (merge, "merge"))
+
+    def test_the_figure_that_moved_most_unless_one_is_named(self):
+        commits = [self.commit({"cost": cost, "other": other})
+                   for cost, other in [(100, 10), (110, 10), (110, 20)]]
+        keys = {"gate": ["ns_per_op", "other_ns"],
+                "shell": report(ns_per_op="$(cat cost)", other_ns="$(cat other)")}
+        self.assertEqual(self.bisect(commits, **keys)["commit"], commits[2])
+        named = self.bisect(commits, "--metric", "ns_per_op", **keys)
+        self.assertEqual(named["commit"], commits[1])
+
+    def test_old_commits_get_the_benchmark_from_the_working_tree(self):
+        commits = self.commits(100, 150, 150)
+        self.write("my project/bench/run", report(ns_per_op="$(cat cost)"))
+        self.write_catalog(shell="sh bench/run")
+        refused = self.in_repo("bisect", commits[0], "HEAD", status=2)
+        self.assertRegex(refused.stderr, "(?s)cannot be measured at GOOD.*from_working_tree")
+        result = self.bisect(commits, shell="sh bench/run", from_working_tree=["bench/"])
+        self.assertEqual(result["commit"], commits[1])
+
+    def test_a_process_that_setup_leaves_is_there_for_every_comparison(self):
+        commits = self.commits(100, 100, 150)
+        result = self.bisect(commits, setup="sleep 100 & echo $! >pid", cleanup="kill $(cat pid)",
+                             shell="kill -0 $(cat pid) && " + report(ns_per_op="$(cat cost)"))
+        self.assertEqual(result["commit"], commits[2])
+
+    def test_an_interrupted_search_goes_on_where_it_was(self):
+        commits = self.commits(*[100] * 5, *[150] * 4)
+        self.write_catalog(prepare=f'[ -z "$STOP" ] || ! grep -q {commits[6]} "$LOG" || '
+                                   '{ kill -TERM $(cat "$STOP"); sleep 60; }')
+        arguments = "bisect", commits[0], commits[-1]
+        launcher = self.write("launcher", f'#!/bin/sh\necho $$ >"$STOP"; exec {self.program} "$@"')
+        launcher.chmod(0o755)
+        program, self.program = self.program, launcher
+        self.in_repo(*arguments, status=143, env={**self.env, "STOP": str(self.dir / "pid")})
+        self.program = program
+        self.assert_no_tree_is_left()
+        first = len(self.log())
+        resumed = self.document(*arguments)
+        self.assertEqual(resumed["commit"], commits[5])
+        # The commit that was probed already is built again only as the culprit's parent.
+        self.assertEqual(self.log()[first:], [commits[i] for i in (0, 6, 8, 5, 4)])
+        self.assertNotEqual(self.document(*arguments)["directory"], resumed["directory"])
+
+    def test_the_function_and_the_line_that_moved(self):
+        slow = "free(block = malloc(30000));"
+        commits = [self.commit({"app.c": PROGRAM % parts}, subject) for parts, subject in
+                   [(("", ""), "start"), (("\n\n", slow), "slow <down>")]]
+        self.write_catalog(setup=f"{need('gcc')} -O1 -gdwarf-4 app.c -o app", shell="exec ./app")
+        text = self.in_repo("bisect", *commits, "--metric", "memory.allocated_bytes").stdout
+        self.assertIn(f"{commits[1][:10]} slow <down>", text)
+        self.assertRegex(text, r"\+29.3 KiB +work.*\n.*app\.c:9 +free\(block = malloc\(30000")
+        self.assertNotIn("(20000)", text)
+
+    def test_bad_usage_builds_nothing(self):
+        commits = self.commits(100, 150)
+        self.write_catalog()
+        for args, message in [(commits[:1], "name two commits"),
+                              (commits[::-1], "not an ancestor"),
+                              (["HEAD", "main"], "the same commit"),
+                              (["v9", "HEAD"], "there is no commit 'v9'"),
+                              ([*commits, "-r", 3], "--runs"),
+                              ([*commits, "-o", "."], "neither a new or empty folder")]:
+            self.assertIn(message, self.in_repo("bisect", *args, status=2).stderr)
+        self.assertFalse((self.dir / "log").exists())
