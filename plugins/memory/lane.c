@@ -138,6 +138,14 @@ static void add_analysis_arguments(profrun_job *job)
 		add_flag(job, "--analysis", words[i]);
 }
 
+/* A shell allocates for each variable, so its counts would move with the caller's environment. */
+static void pad_environment_of_shell(profrun_job *job, const char *command)
+{
+	const char *padder = job->find(job, "pad-environment");
+	if (padder && (job->inspect(job, command) & PROFRUN_LAUNCHER))
+		job->arg(job, "%s", padder);
+}
+
 static void add_supervisor(profrun_job *job)
 {
 	job->preload(job, job->find(job, PRELOAD));
@@ -162,10 +170,12 @@ static void add_supervisor(profrun_job *job)
 
 static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 {
-	if (workload_writes_trace(job))
+	if (workload_writes_trace(job)) {
 		job->env(job, TRACE_VARIABLE, "%s", job->path(job, "trace"));
-	else
+	} else {
+		pad_environment_of_shell(job, argv[0]);
 		add_supervisor(job);
+	}
 	job->args(job, argv);
 	return PROFRUN_OK;
 }
