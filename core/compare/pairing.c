@@ -199,6 +199,19 @@ static void consult(struct side *side, struct verdict_row *row)
 		row->doubt = DOUBT_UPPER_BOUND;
 }
 
+/* In version 0.1, which had no `gated`, lanes counted shells and children in another way. */
+static bool was_recounted(struct pairing *pairing, const struct verdict_row *row)
+{
+	const struct summary_metric *before =
+		summary_find_metric(side_summary(&pairing->baseline, row->lane), row->metric);
+	const struct summary_metric *after =
+		summary_find_metric(side_summary(&pairing->candidate, row->lane), row->metric);
+	return !pairing->paired && before && after && before->gated != after->gated &&
+	       before->value != after->value &&
+	       side_runs_several_programs(after->gated ? &pairing->candidate : &pairing->baseline,
+					  row->lane);
+}
+
 static size_t count_lanes(const struct pairing *pairing)
 {
 	return pairing->lane_count ? pairing->lane_count
@@ -218,6 +231,8 @@ static void add_lane_metric(struct pairing *pairing, struct verdict_rows *rows,
 	row.share = pairing->paired ? checkpoint_lane_share((int64_t)after.count) : 1;
 	consult(&pairing->baseline, &row);
 	consult(&pairing->candidate, &row);
+	if (!row.doubt && was_recounted(pairing, &row))
+		row.doubt = DOUBT_PARTIAL;
 	const struct lane_summary *earlier = side_summary(&pairing->baseline, row.lane);
 	if (earlier && !summary_find_metric(earlier, row.metric))
 		row.gated = false; /* it is new in the candidate */

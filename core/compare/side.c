@@ -1,7 +1,9 @@
 #include "core/compare/side.h"
 
 #include "core/record/stored_run.h"
+#include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/proc/program.h"
 
 void side_free(struct side *side)
 {
@@ -24,11 +26,16 @@ const struct lane_summary *side_summary(struct side *side, const char *lane)
 	return summary;
 }
 
-/* It is not exact, although the profile's column of its name is. */
+/* It is not exact, although the profile's column of its name is. For a heap's peak, that the count
+ * of allocations is exact says the same. */
 static bool was_withdrawn(const struct lane_summary *summary, const struct summary_metric *metric)
 {
 	if (metric->exact || metric->gated || metric->better == PROFRUN_NEUTRAL)
 		return false;
+	const struct summary_metric *allocations = summary_find_metric(summary, "allocations");
+	if (str_equal(metric->name, "peak_bytes") && allocations && allocations->exact &&
+	    !allocations->gated)
+		return true;
 	EACH(profile, summary->profiles)
 		EACH(column, profile->columns)
 			if (column->exact && !column->gated &&
@@ -88,6 +95,18 @@ static bool shows_concurrency(struct side *side, const char *lane)
 bool side_count_repeats(struct side *side, const char *lane, const struct summary_metric *metric)
 {
 	return metric->exact && (metric->gated || !shows_concurrency(side, lane));
+}
+
+bool side_runs_several_programs(struct side *side, const char *lane)
+{
+	const struct record *record = side->record;
+	const struct lane_summary *summary = side_summary(side, lane);
+	const struct summary_metric *processes = summary_find_metric(summary, "processes");
+	for (size_t i = 0; summary && i < summary->tables.count; i++)
+		if (str_equal(summary->tables.items[i].name, "processes"))
+			return true;
+	return (processes && processes->value > 1) ||
+	       (record->argv.count && program_is_launcher(path_base(record->argv.items[0])));
 }
 
 bool capture_is_usable(const struct record_capture *capture)

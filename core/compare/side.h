@@ -28,6 +28,8 @@ const struct lane_summary *side_summary(struct side *side, const char *lane);
 bool summary_gates(const struct lane_summary *summary, const struct summary_metric *metric);
 /* Whether one execution is enough for this metric of the lane's summary. */
 bool side_count_repeats(struct side *side, const char *lane, const struct summary_metric *metric);
+/* Whether it is run by a shell, or the lane saw more than one process or program. */
+bool side_runs_several_programs(struct side *side, const char *lane);
 
 /* These accept NULL. */
 bool capture_is_usable(const struct record_capture *capture);

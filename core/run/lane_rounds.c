@@ -11,6 +11,9 @@
 #include "core/run/median_run.h"
 #include "core/run/perturbation.h"
 #include "lib/base/clock.h"
+#include "lib/symbol/elf_file.h"
+
+#define CONFIRMING_LIMIT_NS (10 * NS_PER_S)
 
 struct lane_rounds {
 	struct group *group;
@@ -120,6 +123,42 @@ static bool run_due_rounds(struct lane_rounds *rounds)
 	return rounds->done > before;
 }
 
+static bool seeds_itself(const char *program)
+{
+	static const char *const seeders[] = { "srand", "random_device", "getentropy", NULL };
+	struct elf_file file;
+	if (!program || !elf_file_open(&file, program))
+		return false;
+	bool seeds = elf_file_imports(&file, seeders);
+	elf_file_close(&file);
+	return seeds;
+}
+
+static bool claims_exact_count(const struct trial *trial, const char *lane)
+{
+	AUTO_SIDE struct side side = { .record = trial->record,
+				       .directory = trial->session->store->directory };
+	const struct lane_summary *summary = side_summary(&side, lane);
+	for (size_t i = 0; summary && i < summary->metrics.count; i++)
+		if (summary->metrics.items[i].exact && summary->metrics.items[i].gated)
+			return true;
+	return false;
+}
+
+/* A run with no variants may be compared later, when no execution can be added. So a count that
+ * chance may move is taken twice now, if that is quick and the command bears repeating. */
+static bool needs_confirming(const struct lane_rounds *rounds)
+{
+	struct trial *trial = rounds->group->trials;
+	const struct record *record = trial->record;
+	bool bears_repeating = trial->session->catalog->path || record->executions.count;
+	return rounds->done == 1 && !record->variant && bears_repeating &&
+	       !(record->gate && !record->gate->count) &&
+	       clock_monotonic_ns() - rounds->started_ns < CONFIRMING_LIMIT_NS &&
+	       seeds_itself(trial_program(trial)) &&
+	       claims_exact_count(trial, rounds->use->lane->name);
+}
+
 static bool gates_nothing(const struct lane *lane)
 {
 	for (size_t i = 0; i < lane->metric_count; i++)
@@ -146,6 +185,8 @@ void group_run_lane(struct group *group, size_t lane)
 	do
 		run_round(&rounds);
 	while (rounds.done < asked && !session_is_ending(group->session));
+	if (!session_is_ending(group->session) && needs_confirming(&rounds))
+		run_round(&rounds);
 	while (run_due_rounds(&rounds))
 		continue;
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libdeflate.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "lib/base/text.h"
@@ -105,6 +106,24 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
 bool elf_file_has_dwarf(const struct elf_file *file)
 {
 	return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
+}
+
+bool elf_file_imports(const struct elf_file *file, const char *const *parts)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+			continue;
+		Elf_Data *data = elf_getdata(section, NULL);
+		for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+			const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+			for (size_t k = 0; name && symbol.st_shndx == SHN_UNDEF && parts[k]; k++)
+				if (strstr(name, parts[k]))
+					return true;
+		}
+	}
+	return false;
 }
 
 bool elf_file_is_go(const struct elf_file *file)

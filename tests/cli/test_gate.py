@@ -88,6 +88,36 @@ class CountsThatMayVary(Gating):
             self.assertEqual({(row["gated"], row["reason"]) for row in found["rows"]},
                              {(True, "too_few_runs")})
 
+    def test_a_peak_that_the_first_release_withdrew_for_threads_stays_in_the_gate(self):
+        self.stored_pair(allocations=True, peak_bytes=False)
+        row = row_of(self.compare("a", "b", status=1), "peak_bytes")
+        self.assertEqual((row["gated"], row["reason"]), (True, "too_few_runs"))
+
+    def test_a_shell_is_not_compared_with_how_the_first_release_counted_it(self):
+        for argv, status in (["sh", "-c", "./app"], 1), (["./app"], 3):
+            for name, value, flags in ("a", 100, {}), ("b", 200, {"gated": True}):
+                run = StoredRun(self.dir / name, catalog_path="c.yaml")
+                capture = run.capture(stacks=[], profiles=[], columns=[], metrics={"calls": {
+                    "value": value, "unit": "count", "better": "lower", "exact": True, **flags}})
+                run.add("w", wall_ms=[], argv=argv, captures=[capture])
+            self.compare("a", "b", status=status)
+
+    def store_heap(self, name, env=None, **workload):
+        catalog = {"workloads": [{"name": "w", "runs": 0, "lanes": ["memory"], **workload}]}
+        self.run_catalog(catalog, env=env).path.rename(self.dir / name)
+
+    def test_the_callers_variables_do_not_move_what_a_shell_allocates(self):
+        self.store_heap("a", shell="true")
+        self.store_heap("b", {f"CI_JOB_{i}": "something" for i in range(8)}, shell="true")
+        self.compare("a", "b", status=0)
+
+    def test_a_program_that_seeds_itself_is_seen_not_to_repeat(self):
+        for name, seed in ("a", 1), ("b", 10):
+            self.write("seed", f"{seed}\n")
+            self.store_heap(name, command=[build("seeded.c")])
+        row = row_of(self.compare("a", "b", status=1), "allocations")
+        self.assertEqual((row["exact"], row["reason"]), (False, "too_few_runs"))
+
 
 class NotEvaluated(Gating):
     def assert_says(self, run, found, words):
