@@ -74,6 +74,19 @@ static void check_lanes(const struct budget *budget, const char *run_directory)
 	}
 }
 
+static void check_timing(const struct budget *budget, const struct timing_figure *timing)
+{
+	const struct record *record = budget->record;
+	struct budget_result *result = add_result(
+		budget, timing->unit, metric_list_median(&record->metrics, timing->name));
+	if (isnan(result->value) && record->status == RECORD_OK &&
+	    !str_equal(timing->name, "tree_memory_bytes") &&
+	    caveat_find(&record->caveats, "usage_discarded")) {
+		result->broken = false;
+		result->reason = xstrdup("usage_discarded");
+	}
+}
+
 static void check_own_figures(const struct budget *budget)
 {
 	EACH(row, budget->record->benchmarks)
@@ -90,7 +103,7 @@ void budgets_check(struct record *record, const char *run_directory, const char 
 	const struct timing_figure *timing = timing_figure_named(name);
 	size_t before = record->budgets.count;
 	if (timing)
-		add_result(&budget, timing->unit, metric_list_median(&record->metrics, name));
+		check_timing(&budget, timing);
 	check_lanes(&budget, run_directory);
 	check_own_figures(&budget);
 	if (record->budgets.count > before)

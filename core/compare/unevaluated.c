@@ -64,6 +64,14 @@ static const char *self_timed_cause(const struct pairing *pairing)
 			 "its rows can judge it. Pair them with --against, or fix that number";
 }
 
+static bool lane_versions_differ(const struct pairing *pairing, const char *lane)
+{
+	const struct record_capture *before = record_find_capture(pairing->baseline.record, lane);
+	const struct record_capture *after = record_find_capture(pairing->candidate.record, lane);
+	return before && after && before->lane_version &&
+	       !str_equal(before->lane_version, after->lane_version);
+}
+
 static const char *cause_of(const struct pairing *pairing, const struct verdict_row *row)
 {
 	switch (row->doubt) {
@@ -82,6 +90,10 @@ static const char *cause_of(const struct pairing *pairing, const struct verdict_
 		return "it is shorter than the kernel's tick, and so often reads as 0. Use a "
 		       "larger input, or gate wall_ns";
 	case DOUBT_PARTIAL:
+		if (lane_versions_differ(pairing, row->lane))
+			return "two versions of the lane recorded the sides, and they may not see "
+			       "the "
+			       "same part of the workload. Record the baseline again";
 		return "the lane saw only a part of the workload. Use a lane that sees all of it, "
 		       "or run the measured program directly";
 	case DOUBT_UPPER_BOUND:
@@ -164,6 +176,12 @@ void unevaluated_pairing(struct pairing *pairing, struct verdict_rows rows,
 
 char *unevaluated_budget(const struct budget_result *budget)
 {
+	if (str_equal(budget->reason, "usage_discarded"))
+		return xasprintf(
+			"The budget on %s cannot be evaluated: the kernel discards what the "
+			"workload's children use. Give the budget to tree_memory_bytes or "
+			"wall_ns.",
+			budget->metric);
 	return xasprintf("The budget on %s cannot be evaluated: %s.", budget->metric,
 			 str_equal(budget->reason, "partial")
 				 ? "the lane saw only a part of the workload. Use a lane that sees "

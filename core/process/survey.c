@@ -63,6 +63,7 @@ static void note_processes(struct survey *survey, const struct tree *tree)
 					  *parent = parent_of(tree, i);
 		note_cpu(survey, process->pid);
 		survey->ignored_child |= parent && parent->ignores_sigchld;
+		survey->may_ignore_child |= process->ignores_sigchld;
 		pages += process->resident_pages;
 		largest = larger(largest, process->resident_pages);
 	}
@@ -184,7 +185,10 @@ void survey_look(struct survey *survey, int root)
 	cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cost_ns;
 
 	int64_t age = now - survey->started_ns;
-	int64_t pause = survey->with_memory ? larger(SHORTEST_PAUSE_NS, PAUSE_PER_COST * cost_ns)
+	/* A child that came and went between two looks would leave no trace. */
+	bool keeps_watch =
+		survey->with_memory || (survey->may_ignore_child && !survey->ignored_child);
+	int64_t pause = keeps_watch ? larger(SHORTEST_PAUSE_NS, PAUSE_PER_COST * cost_ns)
 			: age < LONGEST_PAUSE_NS ? 2 * age
 						 : larger(LONGEST_PAUSE_NS, 1000 * cost_ns);
 	survey->next_look_ns = clock_monotonic_ns() + pause;

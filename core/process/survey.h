@@ -10,13 +10,15 @@
 /* Starts zeroed, but for `with_memory`. */
 struct survey {
 	/* Looks all the time and walks page tables, which is only for untimed executions. Without
-	 * it, looks are ever rarer, and take no lock that the command needs. */
+	 * it, looks take no lock that the command needs, and are ever rarer unless it ignores
+	 * SIGCHLD. */
 	bool with_memory;
 	int64_t started_ns, next_look_ns;
 
 	struct seen_process *seen;
 	int64_t seen_cpu_ns; /* the sum of what each process had used when it was last seen */
 	bool several_processes, ignored_child;
+	bool may_ignore_child; /* a process ignores SIGCHLD */
 	int64_t peak_bytes; /* with shared pages counted once */
 	bool memory_hidden; /* a process would not show it */
 	int64_t beside_largest_bytes; /* the most that was resident in the other processes */

@@ -2,6 +2,7 @@
 
 #include "core/compare/budgets.h"
 #include "core/git/two_trees.h"
+#include "core/run/plain.h"
 
 struct group *group_begin(struct session *session, size_t position)
 {
@@ -126,6 +127,9 @@ bool group_was_interrupted(const struct group *group)
 
 void group_finish(struct group *group)
 {
+	/* Nothing was timed, but a budget may still ask for the memory of all processes. */
+	for (size_t i = 0; i < group->count && group->spec->runs == 0; i++)
+		plain_finish(&group->trials[i]);
 	for (size_t i = 1; i < group->count; i++) {
 		if (compares_trees(group))
 			check_trees(group->trials, &group->trials[i]);

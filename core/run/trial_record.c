@@ -93,8 +93,9 @@ static void describe_tree_memory(struct record *record, const struct timing_figu
 {
 	const struct execution_list *watched[] = { &record->memory_executions,
 						   &record->warmup_executions };
-	for (size_t i = 0; i < COUNT_OF(watched) && metric_list_find(&record->metrics, "wall_ns");
-	     i++)
+	bool all_failed =
+		record->executions.count && !metric_list_find(&record->metrics, "wall_ns");
+	for (size_t i = 0; i < COUNT_OF(watched) && !all_failed; i++)
 		if (!metric_list_find(&record->metrics, figure->name))
 			describe_figure(record, figure, watched[i]);
 }

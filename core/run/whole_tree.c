@@ -71,6 +71,8 @@ bool whole_tree_is_gated(const struct trial *trial)
 /* A first execution may fill a cache or build something, which the later ones then only use. */
 void whole_tree_drop_unlike(struct trial *trial, struct execution_list *watched)
 {
+	if (!trial->record->executions.count)
+		return;
 	double least = INFINITY, most = -INFINITY;
 	EACH(timed, trial->record->executions) {
 		least = fmin(least, timed->max_rss_bytes);

@@ -70,13 +70,23 @@ class WholeTree(Scenario):
         for execution in record["executions"]:
             self.assert_mib(execution["tree_memory_bytes"], 16)
 
+    def test_a_budget_is_measured_when_nothing_is_timed(self):
+        _, figures = self.measure("workers", runs=0, lanes=["memory"],
+                                  budgets={"tree_memory_bytes": "80MiB"})
+        self.assert_mib(figures["tree_memory_bytes"], 64)
+
+    def test_a_budget_on_what_the_kernel_discards_is_not_evaluated(self):
+        record, _ = self.measure("ignored", 1, warmup=0, budgets={"max_rss_bytes": "1GiB"})
+        self.assertEqual([(budget["broken"], budget["reason"]) for budget in record["budgets"]],
+                         [(False, "usage_discarded")])
+
     def test_an_orphan_counts(self):
         _, figures = self.measure("orphan", warmup=0)
         self.assertGreaterEqual(figures["user_ns"] + figures["system_ns"], 99e6)
         self.assert_mib(figures["max_rss_bytes"], 16)
 
     def test_what_the_kernel_discards_is_left_out(self):
-        for mode, warmup in ("ignored", 1), ("ignored", 0), ("nocldwait", 1):
+        for mode, warmup in ("ignored", 1), ("ignored", 0), ("brief", 0), ("nocldwait", 1):
             with self.subTest(mode=mode, warmup=warmup):
                 record, figures = self.measure(mode, warmup=warmup)
                 self.assertEqual(set(figures) - {"tree_memory_bytes"}, {"wall_ns"})

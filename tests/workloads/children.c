@@ -7,6 +7,7 @@
  *   vfork       the parent holds 32 MiB while a child borrows its memory
  *   orphan      a grandchild, for which nobody in the program waits, uses 100 ms and 16 MiB
  *   ignored     a child does the same, and the parent ignores SIGCHLD
+ *   brief       the parent ignores SIGCHLD, and its child is busy for a moment in a long wait
  *   nocldwait   the same with SA_NOCLDWAIT, which /proc does not show */
 #include <errno.h>
 #include <pthread.h>
@@ -106,6 +107,17 @@ static void run_orphan(void)
 	await_closing(alive);
 }
 
+static void run_brief_child(void)
+{
+	signal(SIGCHLD, SIG_IGN);
+	usleep(HOLD_US * 2);
+	if (fork() == 0) {
+		while (clock() < CLOCKS_PER_SEC / 10)
+			continue;
+		_exit(0);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
@@ -126,6 +138,8 @@ int main(int argc, char **argv)
 		/* NOLINTEND(clang-analyzer-*) */
 	} else if (strcmp(mode, "orphan") == 0) {
 		run_orphan();
+	} else if (strcmp(mode, "brief") == 0) {
+		run_brief_child();
 	} else {
 		struct sigaction ignore = { .sa_handler = SIG_IGN },
 				 no_wait = { .sa_flags = SA_NOCLDWAIT };
