@@ -35,15 +35,6 @@ static bool are_variants(const struct record *a, const struct record *b)
 	return true;
 }
 
-/* The other revision's catalog does not have it, and that revision cannot run it. */
-static bool is_new_workload(const struct judge *judge, const struct record *baseline)
-{
-	const struct run_against *against = judge->run.run_info.against;
-	return against && judge->variants.count == 2 && baseline->status != RECORD_OK &&
-	       baseline->status != RECORD_INTERRUPTED &&
-	       strlist_contains(&against->new_workloads, baseline->name);
-}
-
 static void count_failures(const struct record *record, struct run_outcome *outcome)
 {
 	outcome->failed_records += record->status != RECORD_OK;
@@ -69,7 +60,8 @@ static void compare_variants(struct judge *judge)
 static void judge_workload(struct judge *judge, struct run_outcome *outcome)
 {
 	struct record_list *variants = &judge->variants;
-	bool is_new = variants->count && is_new_workload(judge, variants->items[0]);
+	bool is_new =
+		variants->count == 2 && stored_run_lacks_workload(&judge->run, variants->items[0]);
 	for (size_t i = is_new; i < variants->count; i++)
 		count_failures(variants->items[i], outcome);
 	if (is_new) {

@@ -43,14 +43,19 @@ static json_object **unknown_of(const struct codec *codec, const void *object)
 	for (const struct field *field = (codec)->fields; \
 	     field && field < (codec)->fields + (codec)->field_count; field++)
 
-void codec_init(const struct codec *codec, void *value)
+static void init_zeroed(const struct codec *codec, void *value)
 {
-	memset(value, 0, codec->size);
 	if (codec->init)
 		codec->init(value);
 	EACH_FIELD(field, codec)
 		if (field->codec && field->form == FIELD_VALUE)
-			codec_init(field->codec, member_at(value, field->offset));
+			init_zeroed(field->codec, member_at(value, field->offset));
+}
+
+void codec_init(const struct codec *codec, void *value)
+{
+	memset(value, 0, codec->size);
+	init_zeroed(codec, value);
 }
 
 void *codec_new(const struct codec *codec)
@@ -85,7 +90,8 @@ static void release(const struct codec *codec, void *value)
 	if (codec->clear)
 		codec->clear(value);
 	EACH_FIELD(field, codec)
-		if (field->codec)
+		if (field->codec &&
+		    (field->form != FIELD_VALUE || field->codec->clear || field->codec->fields))
 			release_member(field, member_at(value, field->offset));
 	if (codec->fields && !is_named_value(codec))
 		json_object_put(*unknown_of(codec, value));
@@ -169,31 +175,44 @@ static void keep_unknown(json_object **unknown, const char *key, json_object *js
 	json_set(*unknown, key, json_object_get(json));
 }
 
-static bool has_key(const struct codec *codec, const char *key)
+/* Keys mostly come in the table's order, so the search starts at `from`. */
+static const struct field *find_field(const struct codec *codec, const struct field *from,
+				      const char *key)
 {
-	EACH_FIELD(field, codec)
-		if (strcmp(field->key, key) == 0)
-			return true;
-	return false;
+	const struct field *end = codec->fields + codec->field_count;
+	for (size_t tried = 0; tried < codec->field_count; tried++, from++) {
+		from = from == end ? codec->fields : from;
+		if (from->key[0] == key[0] && strcmp(from->key, key) == 0)
+			return from;
+	}
+	return NULL;
 }
 
 static bool read_object(const struct codec *codec, void *object, json_object *json)
 {
-	bool is_object = json_object_is_type(json, json_type_object);
-	int known = 0;
+	json_object *values[codec->field_count];
+	memset((void *)values, 0, sizeof values);
+	const struct field *next = codec->fields;
+	JSON_EACH_MEMBER(member, json) {
+		const struct field *field = find_field(codec, next, JSON_KEY(member));
+		if (field) {
+			values[field - codec->fields] = JSON_VALUE(member);
+			next = field + 1;
+		} else {
+			keep_unknown(unknown_of(codec, object), JSON_KEY(member),
+				     JSON_VALUE(member));
+		}
+	}
 	EACH_FIELD(field, codec) {
-		json_object *value = NULL;
-		known += is_object && json_object_object_get_ex(json, field->key, &value);
-		if (field->codec && !read_member(field, member_at(object, field->offset), value) &&
-		    value)
+		json_object *value = values[field - codec->fields];
+		/* Only a name, or a struct that may hold one, is changed by reading nothing. */
+		if (!field->codec || (!value && field->codec != &name_codec &&
+				      !(field->form == FIELD_VALUE && field->codec->fields)))
+			continue;
+		if (!read_member(field, member_at(object, field->offset), value) && value)
 			keep_unknown(unknown_of(codec, object), field->key, value);
 	}
-	if (is_object && known < json_object_object_length(json))
-		JSON_EACH_MEMBER(member, json)
-			if (!has_key(codec, JSON_KEY(member)))
-				keep_unknown(unknown_of(codec, object), JSON_KEY(member),
-					     JSON_VALUE(member));
-	return is_object;
+	return json_object_is_type(json, json_type_object);
 }
 
 static bool read_word(const struct codec *codec, int *value, const char *word)

@@ -60,17 +60,18 @@ static json_object *parse_members(const char *text, const char *keys)
 	return json_parse(kept.data, kept.length, "", 0, NULL);
 }
 
-#define NAME_KEYS " schema name variant params command gate "
+#define NAME_KEYS " schema name variant params command gate status "
 
 struct record *record_excerpt(const char *line, enum record_part part)
 {
 	static const char *const keys[] = {
 		[RECORD_NAMES] = NAME_KEYS,
-		[RECORD_FIGURES] = NAME_KEYS "status exit_code failure threshold thresholds "
+		[RECORD_CAVEATS] = NAME_KEYS "caveats captures ",
+		[RECORD_FIGURES] = NAME_KEYS "exit_code failure threshold thresholds "
 					     "executions benchmarks captures stdout_crc32 argv env "
 					     "scratch load self_timed bench_min_time_ns ",
 	};
-	AUTO_JSON json_object *json = parse_members(line, keys[part]);
+	AUTO_JSON json_object *json = keys[part] ? parse_members(line, keys[part]) : NULL;
 	return json && record_check_schema(json, SCHEMA_WORKLOAD, "", NULL) ? record_from_json(json)
 									    : NULL;
 }

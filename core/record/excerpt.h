@@ -5,11 +5,15 @@
 
 #include "core/record/record.h"
 
-/* What names a record, with its gate; or all that a comparison of two runs uses. */
-enum record_part { RECORD_NAMES, RECORD_FIGURES };
+enum record_part {
+	RECORD_WHOLE,
+	RECORD_NAMES, /* what names a record, with its status and gate */
+	RECORD_CAVEATS, /* those, its caveats and its captures */
+	RECORD_FIGURES, /* all that a comparison of two runs uses */
+};
 
 /* The other members are only checked for balanced brackets and quotes. NULL for anything unusual,
- * which record_from_line can then read or explain. */
+ * which record_from_line can then read or explain, and for RECORD_WHOLE. */
 struct record *record_excerpt(const char *line, enum record_part part);
 
 #endif

@@ -59,7 +59,23 @@ bool stored_run_rewind(struct stored_run *run, struct error *error)
 {
 	lines_close(&run->lines);
 	run->record_start = run->record_end = 0;
+	run->part = RECORD_WHOLE;
 	return lines_open(&run->lines, run->results_path, RECORD_LIMIT, error);
+}
+
+static struct record *parse_line(struct stored_run *run, struct error *error)
+{
+	const struct lines *lines = &run->lines;
+	/* A record is written with its line end, so only a line without one can be torn. */
+	AUTO_JSON json_object *json = json_parse(lines->line, lines->length, lines->path,
+						 lines->number, lines->cut ? NULL : error);
+	if (!json) {
+		run->torn = lines->cut;
+		return NULL;
+	}
+	AUTO_FREE char *where = xasprintf("%s:%zu", lines->path, lines->number);
+	return record_check_schema(json, SCHEMA_WORKLOAD, where, error) ? record_from_json(json)
+									: NULL;
 }
 
 struct record *stored_run_next_record(struct stored_run *run, struct error *error)
@@ -68,22 +84,24 @@ struct record *stored_run_next_record(struct stored_run *run, struct error *erro
 	for (uint64_t start = lines->offset; lines_next(lines, error); start = lines->offset) {
 		if (strspn(lines->line, " \t") == lines->length)
 			continue;
-		/* A record is written with its line end, so only a line without one can be torn. */
-		AUTO_JSON json_object *record =
-			json_parse(lines->line, lines->length, lines->path, lines->number,
-				   lines->cut ? NULL : error);
-		if (!record) {
-			run->torn = lines->cut;
-			return NULL;
+		struct record *record = lines->cut ? NULL : record_excerpt(lines->line, run->part);
+		if (!record)
+			record = parse_line(run, error);
+		if (record) {
+			run->record_start = start;
+			run->record_end = lines->offset;
 		}
-		AUTO_FREE char *where = xasprintf("%s:%zu", lines->path, lines->number);
-		if (!record_check_schema(record, SCHEMA_WORKLOAD, where, error))
-			return NULL;
-		run->record_start = start;
-		run->record_end = lines->offset;
-		return record_from_json(record);
+		return record;
 	}
 	return NULL;
+}
+
+bool stored_run_lacks_workload(const struct stored_run *run, const struct record *record)
+{
+	const struct run_against *against = run->run_info.against;
+	return against && record->status != RECORD_OK && record->status != RECORD_INTERRUPTED &&
+	       str_equal(record->variant, against->revision) &&
+	       strlist_contains(&against->new_workloads, record->name);
 }
 
 struct record *stored_record_reread(const char *run_directory, uint64_t start, uint64_t end,

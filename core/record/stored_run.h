@@ -2,8 +2,8 @@
 #ifndef CORE_RECORD_STORED_RUN_H
 #define CORE_RECORD_STORED_RUN_H
 
+#include "core/record/excerpt.h"
 #include "core/record/planned.h"
-#include "core/record/record.h"
 #include "core/record/summary.h"
 #include "lib/base/lines.h"
 
@@ -11,6 +11,7 @@ struct stored_run {
 	char *directory;
 	struct run_info run_info;
 	bool torn; /* the last record was cut short by a crash, and was passed over */
+	enum record_part part; /* how much of each record is wanted, until the next rewind */
 	uint64_t record_start, record_end; /* of the latest record, in results.jsonl */
 
 	char *results_path;
@@ -26,6 +27,8 @@ void stored_run_close(struct stored_run *run); /* accepts a zeroed one */
  * error->message. A workload's variants are next to each other, the baseline first. */
 struct record *stored_run_next_record(struct stored_run *run, struct error *error);
 bool stored_run_rewind(struct stored_run *run, struct error *error);
+/* Whether it is the other revision's failure to run a workload that its catalog does not have. */
+bool stored_run_lacks_workload(const struct stored_run *run, const struct record *record);
 /* Adds all the records of a small file like results.jsonl. */
 bool stored_records_load(const char *path, struct record_list *records, struct error *error);
 /* Reads again the record that had this record_start and record_end. */

@@ -249,6 +249,7 @@ bool caveat_groups_print_run(const struct screen *screen, struct stored_run *run
 		return true;
 	if (!stored_run_rewind(run, error))
 		return false;
+	run->part = RECORD_CAVEATS;
 	EACH_SELECTED(record, selection, run, error) {
 		caveat_groups_add_record(&groups, record, selection);
 		if (caveat_groups_are_many(&groups))

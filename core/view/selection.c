@@ -66,9 +66,12 @@ bool selection_has_record(const struct selection *selection, const struct record
 struct record *selection_next(const struct selection *selection, struct stored_run *run,
 			      struct error *error)
 {
+	/* A new workload's base is no failure, and is shown only to those who ask for it. */
+	bool names_variant = selection && selection->variant;
 	struct record *record;
 	while ((record = stored_run_next_record(run, error)) &&
-	       !selection_has_record(selection, record))
+	       (!selection_has_record(selection, record) ||
+		(!names_variant && stored_run_lacks_workload(run, record))))
 		record_free(record);
 	return record;
 }
@@ -160,7 +163,10 @@ bool selection_check(const struct selection *selection, struct stored_run *run, 
 		return true;
 	CLEANUP(offers_free) struct offers offers = { 0 };
 	bool satisfied = false;
-	EACH_SELECTED(record, NULL, run, error) {
+	for (;;) {
+		AUTO_RECORD struct record *record = stored_run_next_record(run, error);
+		if (!record)
+			break;
 		satisfied |= note_offers(&offers, selection, record);
 		if (satisfied && !first_unmatched(selection, &offers))
 			return stored_run_rewind(run, error);

@@ -207,6 +207,11 @@ class Against(Comparing):
             path = self.write("my project/c.yaml", repr({"workloads": workloads}))
             run = self.run_with("-c", path, "--against", "HEAD", env=self.env, status=status)
             self.assertEqual("only_in_candidate" in caveat_kinds(comparison_of(run)), status == 0)
+            if status == 0:
+                self.assertIn("3 ok;", self.profrun("show", run.path).stdout)
+                self.assertNotIn("<failure", self.profrun("export", run.path, "-f", "junit").stdout)
+                base = self.profrun("show", run.path, "-w", "new", "--variant", "HEAD")
+                self.assertIn("1 not ok", base.stdout)
 
     def test_a_failed_setup_leaves_nothing(self):
         self.against(status=1, setup="false")

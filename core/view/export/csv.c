@@ -183,6 +183,7 @@ static void write_capture(const struct sheet *sheet, struct export_source *sourc
 
 static bool write_sheet(struct sheet *sheet, struct export_source *source, struct error *error)
 {
+	source->run->part = RECORD_NAMES;
 	EACH_SELECTED(record, source->selection, source->run, error)
 		EACH(param, record->params)
 			names_number(&sheet->params, param->name);
