@@ -3,6 +3,7 @@ import json
 import math
 import os
 import statistics
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,8 +58,10 @@ def compare(name: str, command: list[object], folder: Path) -> Times:
         data.unlink()
         return Times(seconds, seconds + printing)
 
-    results = interleave({"plain": plain, "profrun": profrun, "heaptrack": heaptrack,
-                          "sampling": lambda: profrun("--set", "memory.sample=512KiB")}, rounds=5)
+    trials: dict[str, Callable[[], Times]] = {
+        "plain": plain, "profrun": profrun, "heaptrack": heaptrack,
+        "sampling": lambda: profrun("--set", "memory.sample=512KiB")}
+    results = interleave(trials, rounds=5)
     alone, ours, theirs, sampled = (Times(statistics.median(t.workload for t in times),
                                           statistics.median(t.summary for t in times))
                                     for times in results.values())
