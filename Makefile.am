@@ -61,6 +61,7 @@ include core/host/Makemodule.am
 include core/init/Makemodule.am
 include core/install/Makemodule.am
 include core/lane/Makemodule.am
+include core/layout/Makemodule.am
 include core/process/Makemodule.am
 include core/record/Makemodule.am
 include core/run/Makemodule.am

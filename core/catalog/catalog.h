@@ -13,7 +13,7 @@
 #include "core/lane/registry.h"
 #include "core/record/planned.h"
 
-enum { RUNS_UNSET = -1, DEFAULT_RUNS = 10 };
+enum { RUNS_UNSET = -1, DEFAULT_RUNS = 10, FEWEST_LAYOUTS = 6, LAYOUT_LIMIT = 1000 };
 
 struct lane_use {
 	const struct lane *lane; /* borrowed from the registry */
@@ -53,6 +53,7 @@ struct workload_spec {
 	int expect_exit;
 	int64_t runs; /* or RUNS_UNSET */
 	int64_t warmup, perturbation, lane_runs;
+	int64_t layouts; /* 0 for `auto` */
 	int64_t timeout_ns, max_time_ns, bench_min_time_ns, stop_after_ns; /* 0 when not given */
 	int64_t hook_timeout_ns; /* 0 when not given, and then hooks have `timeout` */
 	int stop_signal;

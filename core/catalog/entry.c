@@ -64,6 +64,20 @@ static void read_lane_runs(struct entry *entry, const struct node *value)
 	value_count(entry->loader, entry->key, value, 1, COUNT_LIMIT, &entry->spec->lane_runs);
 }
 
+static void read_layouts(struct entry *entry, const struct node *value)
+{
+	int64_t *layouts = &entry->spec->layouts;
+	if (value->kind == NODE_TEXT && key_equal(value->text, "auto"))
+		*layouts = 0;
+	else if (value_count(entry->loader, entry->key, value, 1, LAYOUT_LIMIT, layouts) &&
+		 *layouts > 1 && *layouts < FEWEST_LAYOUTS)
+		problem_error(
+			&entry->loader->problems, value->at,
+			"layouts: so few can never give a verdict; write auto, %d or more, or 1 "
+			"to compare the builds as they are",
+			FEWEST_LAYOUTS);
+}
+
 static void read_expect_exit(struct entry *entry, const struct node *value)
 {
 	int64_t status;
@@ -249,6 +263,7 @@ static const struct key {
 	{ "lanes", lanes_read, 0 },
 	{ "perturbation", read_count, FIELD(perturbation) },
 	{ "lane_runs", read_lane_runs, 0 },
+	{ "layouts", read_layouts, 0 },
 	{ "figures", figures_read, 0 },
 	{ "better", rules_read_better, 0 },
 	{ "budgets", rules_read_budgets, 0 },

@@ -105,6 +105,8 @@ static void add_measuring(json_object *object, const struct workload_spec *spec)
 			 options_to_json(&spec->lanes[i], spec->directory));
 	json_set_int(object, "perturbation", spec->perturbation);
 	json_set_int(object, "lane_runs", spec->lane_runs);
+	if (spec->layouts)
+		json_set_int(object, "layouts", spec->layouts);
 }
 
 static json_object *workload_to_json(const struct workload *workload)

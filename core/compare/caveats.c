@@ -229,7 +229,9 @@ void caveats_of_row(const struct pairing *pairing, const struct verdict_row *row
 			   "The noise in %s is too large to tell a change of %g%% from none. Raise "
 			   "%s, or use a quieter host.",
 			   metric, row->threshold * 100,
-			   row->lane ? "`lane_runs`" : "`runs` (or, without it, `max_time`)");
+			   row->lane		  ? "`lane_runs`"
+			   : row->layouts.settled ? "`layouts` (or, without it, `max_time`)"
+						  : "`runs` (or, without it, `max_time`)");
 	if (row->doubt == DOUBT_WITHIN_STEP)
 		caveat_add(caveats, "inconclusive",
 			   "The kernel counts %s in steps, so only a change of %.0f KiB or more "

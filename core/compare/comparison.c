@@ -5,6 +5,7 @@
 
 #include "core/compare/caveats.h"
 #include "core/compare/changes.h"
+#include "core/compare/layouts.h"
 #include "core/compare/unevaluated.h"
 #include "lib/base/text.h"
 
@@ -113,6 +114,7 @@ static struct comparison_row stored_form(const struct pairing *pairing, struct v
 		.threshold = row->threshold,
 		.verdict = row->verdict,
 		.reason = xstrdup(verdict_doubt_name(row->doubt)),
+		.layouts = row->layouts,
 		.changes = changes,
 	};
 }
@@ -127,6 +129,7 @@ static void report_row(struct comparison *comparison, const struct pairing *pair
 	}
 	size_t told = stored.caveats.count;
 	caveats_of_row(pairing, row, &stored.caveats);
+	layouts_add_caveat(pairing, row, &stored.caveats);
 	for (size_t i = told; i < stored.caveats.count; i++)
 		comparison_add_caveat(comparison, label, stored.caveats.items[i].kind,
 				      stored.caveats.items[i].message);
@@ -166,6 +169,7 @@ void comparison_add(struct comparison *comparison, struct pairing *pairings, siz
 	for (size_t i = 0; i < count; i++)
 		pairing_add_all(&pairings[i], &rows);
 	verdict_decide(&rows, error_rate);
+	layouts_settle((struct pairings){ pairings, count }, rows, error_rate);
 	for (size_t i = 0; i < count; i++)
 		report_pairing(comparison, &pairings[i], rows);
 }

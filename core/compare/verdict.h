@@ -54,6 +54,7 @@ struct verdict_row {
 	double least_p; /* the smallest that so many values can give */
 	double error_rate; /* of a gated row that is tested: its part, before `share` */
 	enum verdict verdict;
+	struct row_layouts layouts;
 	struct changes changes;
 };
 

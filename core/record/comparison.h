@@ -42,6 +42,16 @@ struct changes {
 
 void changes_free(struct changes *changes);
 
+/* What is known of the part that the code's layout has in a time. */
+struct row_layouts {
+	bool present;
+	bool settled; /* the row's figures and verdict are those across the layouts */
+	size_t count; /* a side */
+	double ratio, low, high; /* across the layouts */
+	double built_ratio; /* of the two builds as they are */
+	enum verdict built_verdict;
+};
+
 struct comparison_row {
 	struct workload_id workload;
 	char *baseline, *candidate; /* the names of the variants, or of the runs */
@@ -55,6 +65,7 @@ struct comparison_row {
 	double p, threshold;
 	enum verdict verdict;
 	char *reason; /* why it is inconclusive, such as "noise"; else NULL */
+	struct row_layouts layouts;
 	struct changes changes;
 	struct caveat_list caveats;
 };

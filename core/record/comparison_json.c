@@ -96,6 +96,41 @@ static json_object *change_to_json(const struct change *change)
 	return object;
 }
 
+static enum verdict get_verdict(const json_object *object, const char *key)
+{
+	for (enum verdict verdict = 0; verdict <= VERDICT_WORSE; verdict++)
+		if (str_equal(json_get_string(object, key), verdict_name(verdict)))
+			return verdict;
+	return VERDICT_INCONCLUSIVE;
+}
+
+static struct row_layouts layouts_from_json(const json_object *object)
+{
+	return (struct row_layouts){
+		.present = object != NULL,
+		.settled = json_get_bool(object, "settled"),
+		.count = get_count(object, "count"),
+		.ratio = json_get_number(object, "ratio"),
+		.low = json_get_number(object, "low"),
+		.high = json_get_number(object, "high"),
+		.built_ratio = json_get_number(object, "built_ratio"),
+		.built_verdict = get_verdict(object, "built_verdict"),
+	};
+}
+
+static json_object *layouts_to_json(const struct row_layouts *layouts)
+{
+	json_object *object = json_object_new_object();
+	put(object, "settled", json_object_new_boolean(layouts->settled));
+	put(object, "count", json_number((double)layouts->count));
+	put(object, "ratio", rounded(layouts->ratio));
+	put(object, "low", rounded(layouts->low));
+	put(object, "high", rounded(layouts->high));
+	put(object, "built_ratio", rounded(layouts->built_ratio));
+	put(object, "built_verdict", json_string(verdict_name(layouts->built_verdict)));
+	return object;
+}
+
 static struct comparison_row row_from_json(const json_object *object)
 {
 	struct comparison_row row = {
@@ -120,10 +155,9 @@ static struct comparison_row row_from_json(const json_object *object)
 		.p = json_get_number(object, "p"),
 		.threshold = json_get_number(object, "threshold"),
 		.reason = copy_text(object, "reason", NULL),
+		.verdict = get_verdict(object, "verdict"),
+		.layouts = layouts_from_json(json_get(object, "layouts")),
 	};
-	for (enum verdict verdict = 0; verdict <= VERDICT_WORSE; verdict++)
-		if (str_equal(json_get_string(object, "verdict"), verdict_name(verdict)))
-			row.verdict = verdict;
 	JSON_EACH(change, json_get(object, "changes"))
 		*ARRAY_ADD(row.changes.items, row.changes.count) = change_from_json(change);
 	JSON_EACH(caveat, json_get(object, "caveats"))
@@ -155,6 +189,8 @@ static json_object *row_to_json(const struct comparison_row *row)
 	put(object, "threshold", rounded(row->threshold));
 	put(object, "verdict", json_string(verdict_name(row->verdict)));
 	put(object, "reason", json_string(row->reason));
+	if (row->layouts.present)
+		put(object, "layouts", layouts_to_json(&row->layouts));
 	for (size_t i = 0; i < row->changes.count; i++)
 		json_push(json_ensure_array(object, "changes"),
 			  change_to_json(&row->changes.items[i]));

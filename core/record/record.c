@@ -89,6 +89,16 @@ static const struct field host_window_fields[] = {
 const struct codec host_window_codec = OBJECT_CODEC(host_window_fields);
 #undef STRUCT
 
+#define STRUCT struct record_layouts
+static const struct field layouts_fields[] = {
+	FIELD(obstacle, text_codec, IF_SET),
+	FIELD(count, count_codec, ALWAYS),
+	FIELD(error_share, number_codec, IF_SET),
+	MAP(metrics, named_numbers_codec, IF_SET),
+};
+static const struct codec layouts_codec = OBJECT_CODEC(layouts_fields);
+#undef STRUCT
+
 #define STRUCT struct record
 static const struct field record_fields[] = {
 	{ "schema", .constant = SCHEMA_WORKLOAD },
@@ -140,6 +150,7 @@ static const struct field record_fields[] = {
 	FIELD(stdout_crc32, integer_codec, IF_SET),
 	FIELD(self_timed, flag_codec, IF_SET),
 	FIELD(several_processes, flag_codec, IF_SET),
+	POINTER(layouts, layouts_codec, IF_SET),
 };
 const struct codec record_codec = OBJECT_CODEC(record_fields);
 #undef STRUCT
@@ -261,6 +272,13 @@ struct record_benchmark *record_add_benchmark(struct record *record, const char 
 struct budget_result *record_add_budget(struct record *record, const char *metric)
 {
 	return codec_map_add(&budget_codec, &record->budgets, metric);
+}
+
+struct record_layouts *record_ensure_layouts(struct record *record)
+{
+	if (!record->layouts)
+		record->layouts = codec_new(&layouts_codec);
+	return record->layouts;
 }
 
 void record_metric_describe(struct record_metric *metric, double *values, size_t count)

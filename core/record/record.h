@@ -85,6 +85,16 @@ struct host_window {
 	unknown_keys *unknown;
 };
 
+/* The second stage of a comparison. A candidate has it only if it runs other code than the
+ * baseline, and the luck of the link could explain one of its verdicts. */
+struct record_layouts {
+	char *obstacle; /* why this side's layouts were not timed, or cannot be used; else NULL */
+	int64_t count;
+	double error_share;
+	struct number_list_map metrics; /* named as in a gate, with the mean of each layout */
+	unknown_keys *unknown;
+};
+
 /* One variant of one workload (profrun.workload/v1). */
 struct record {
 	int64_t index;
@@ -127,6 +137,7 @@ struct record {
 	int64_t structured_rows, structured_parse_errors;
 	struct record_benchmarks benchmarks;
 	bool self_timed; /* an execution showed a harness that chooses its own iterations */
+	struct record_layouts *layouts; /* or NULL */
 	struct budget_results budgets;
 	struct caveat_list caveats;
 	struct capture_list captures;
@@ -176,6 +187,7 @@ void record_set_failure(struct record *record, const char *step, const char *mes
 struct record_metric *metric_list_add(struct metric_list *list, const char *name) NEVER_NULL;
 struct record_benchmark *record_add_benchmark(struct record *record, const char *name) NEVER_NULL;
 struct budget_result *record_add_budget(struct record *record, const char *metric) NEVER_NULL;
+struct record_layouts *record_ensure_layouts(struct record *record) NEVER_NULL;
 /* Fills in the statistics. It sorts the values, none of which may be NaN. */
 void record_metric_describe(struct record_metric *metric, double *values, size_t count);
 /* Empties `metrics` and `benchmarks`, so that they can be worked out again. */

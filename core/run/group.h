@@ -2,6 +2,7 @@
  *
  *     group_begin      each variant's setup
  *     group_run_timed  warm-ups and timed executions, in rounds   (rounds.c)
+ *                      and then other layouts, if need be         (layout_rounds.c)
  *     group_run_lane   one lane on every variant                  (lane_rounds.c)
  *     group_finish     each variant's cleanup, then the records */
 #ifndef CORE_RUN_GROUP_H

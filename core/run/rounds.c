@@ -5,6 +5,7 @@
 #include "core/compare/checkpoints.h"
 #include "core/run/group.h"
 #include "core/run/host_watch.h"
+#include "core/run/layout_rounds.h"
 #include "core/run/plain.h"
 #include "core/run/steadiness.h"
 #include "lib/base/clock.h"
@@ -143,4 +144,8 @@ void group_run_timed(struct group *group)
 	for (int64_t round = 0; round < spec->warmup && any_can_time(group); round++)
 		run_round(&rounds, PLAIN_WARMUP, 0);
 	run_timed_rounds(&rounds);
+	int64_t took_ns = clock_monotonic_ns() - rounds.started_ns;
+	if (group->count > 1)
+		layout_rounds_run(group, rounds.done,
+				  took_ns > rounds.allowed_ns ? took_ns : rounds.allowed_ns);
 }

@@ -1,6 +1,7 @@
 #include "core/run/run.h"
 
 #include "core/process/interrupt.h"
+#include "core/run/layout_setup.h"
 #include "core/run/resume.h"
 #include "core/run/run_info.h"
 #include "core/run/side_by_side.h"
@@ -84,6 +85,8 @@ static void run_workloads(struct session *session)
 	spawner_close(&session->client);
 	if (session->position == session->catalog->workload_count)
 		store_drop_parked(session->store);
+	AUTO_FREE char *links = layout_links_of_run(session->store->directory);
+	tree_remove(links, NULL);
 	AUTO_FREE char *scratch = path_join(session->store->directory, "scratch");
 	rmdir(scratch); /* it stays if a failed workload left its files there */
 }

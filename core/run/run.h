@@ -6,6 +6,7 @@
  *     run.c                    takes or resumes the folder, and goes through the workloads
  *     side_by_side.c           with -j, runs untimed lanes in forked copies of the runner
  *     rounds.c, lane_rounds.c  the order of a group's executions, and when there are enough
+ *     layout_rounds.c          more rounds, with the code relinked, if a verdict needs them
  *     group.c                  the variants of one workload, which meet the same host
  *     plain.c, captures.c      an execution as it is, or under a lane, between its hooks
  *     attempt.c, server.c      one execution and its figures, with its load if it has one

@@ -1,5 +1,6 @@
 /* A trial's setup, prepare, reset and cleanup. They share a keeper, so what one leaves running
  * lives until the trial ends. */
+#include "core/run/layout_setup.h"
 #include "core/run/trial.h"
 #include "lib/base/file.h"
 
@@ -8,7 +9,11 @@ static bool run_hook(struct trial *trial, const char *name, const char *script,
 {
 	const struct workload_spec *spec = trial->workload->spec;
 	AUTO_STRLIST struct strlist environment = { 0 };
-	trial_build_environment(trial, NULL, NULL, &environment);
+	CLEANUP(layout_setup_end) struct layout_setup layouts = { 0 };
+	if (str_equal(name, "setup"))
+		layout_setup_begin(&layouts, trial);
+	trial_build_environment(trial, &(struct wrapped_command){ .env = layouts.env }, NULL,
+				&environment);
 	struct spawn_request request = {
 		.program = "/bin/sh",
 		.argv = (const char *[]){ "/bin/sh", "-c", script, NULL },

@@ -113,6 +113,25 @@ char *verdict_change(const struct comparison_row *row)
 			 format_change(row->high, decimals).text);
 }
 
+char *verdict_layouts(const struct comparison_row *row)
+{
+	const struct row_layouts *layouts = &row->layouts;
+	bool changed = row->verdict == VERDICT_WORSE || row->verdict == VERDICT_BETTER;
+	if (!layouts->settled)
+		return layouts->present && changed ? xstrdup("layout was not ruled out") : NULL;
+	struct text text = { 0 };
+	text_addf(&text, "%s%s across %zu layouts", row->verdict == VERDICT_SAME ? "the " : "",
+		  verdict_name(row->verdict), layouts->count);
+	if (layouts->built_verdict != row->verdict && layouts->built_verdict != VERDICT_SAME)
+		text_addf(&text, "; these two builds differ by %s%s",
+			  format_change(layouts->built_ratio, verdict_decimals(row)).text,
+			  row->verdict == VERDICT_SAME &&
+					  layouts->built_verdict != VERDICT_INCONCLUSIVE
+				  ? " through layout alone"
+				  : "");
+	return text_take(&text);
+}
+
 char *verdict_reason(const struct comparison_row *row)
 {
 	/* Those whose own words would not explain them. */

@@ -27,6 +27,9 @@ char *verdict_change(const struct comparison_row *row) NEVER_NULL; /* "+4.1% (+2
 char *verdict_reason(const struct comparison_row *row); /* "too few runs", or NULL */
 /* "inconclusive (too few runs)" */
 char *verdict_with_reason(const struct comparison_row *row) NEVER_NULL;
+/* "the same across 20 layouts; these two builds differ by +5.0% through layout alone". NULL if
+ * layout has no bearing on the verdict. */
+char *verdict_layouts(const struct comparison_row *row);
 struct human format_signed(double value, const char *unit);
 
 char *budget_metric(const struct budget_result *budget) NEVER_NULL;

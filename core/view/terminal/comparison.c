@@ -114,7 +114,8 @@ static void print_heading(const struct screen *screen, const struct comparison_r
 	screen_print(screen, STYLE_BOLD, "%s", label);
 	screen_print(screen, STYLE_PLAIN, "  %s → %s", row->baseline, row->candidate);
 	if (row->paired && !row->lane && !isnan(row->p))
-		screen_print(screen, STYLE_DIM, "  %zu pair%s", row->candidate_runs,
+		screen_print(screen, STYLE_DIM, "  %zu %s%s", row->candidate_runs,
+			     row->layouts.settled ? "layout" : "pair",
 			     row->candidate_runs == 1 ? "" : "s");
 	screen_end_line(screen);
 }
@@ -157,6 +158,18 @@ static bool tells_more(const struct change *largest, struct names *told)
 	return names_number(told, key) == known;
 }
 
+/* Of the many rows that layouts may settle, only those are told in which they mattered. */
+static void print_layouts(const struct screen *screen, const struct comparison_row *row)
+{
+	AUTO_FREE char *metric = verdict_metric(row), *words = verdict_layouts(row);
+	bool changed = row->verdict == VERDICT_WORSE || row->verdict == VERDICT_BETTER;
+	if (!words || !(changed || (row->gated && row->layouts.built_verdict != VERDICT_SAME) ||
+			is_timing(row, "wall_ns")))
+		return;
+	AUTO_FREE char *line = xasprintf("%s: %s", metric, words);
+	screen_paragraph(screen, STYLE_PLAIN, INDENT, line);
+}
+
 static void print_rows(const struct comparison_view *view)
 {
 	const struct screen *screen = &view->target->results;
@@ -181,6 +194,8 @@ static void print_rows(const struct comparison_view *view)
 	if (table.row_count < view->rows.count)
 		screen_line(screen, STYLE_DIM, INDENT, "and %zu more: %s",
 			    view->rows.count - table.row_count, view->more);
+	EACH(row, view->rows)
+		print_layouts(screen, row);
 	AUTO_NAMES struct names told = { 0 };
 	EACH(row, view->rows)
 		if (row->changes.count &&

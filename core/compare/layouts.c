@@ -1,0 +1,193 @@
+#include "core/compare/layouts.h"
+
+#include <math.h>
+
+#include "lib/base/text.h"
+
+/* A change that is surely larger than this factor is not put down to layout. */
+#define LAYOUT_REACH 1.2
+
+static bool is_wall(const struct verdict_row *row)
+{
+	return !row->lane && !row->benchmark && str_equal(row->metric, "wall_ns");
+}
+
+/* A time or a rate of the timed executions, whose ratio is within the reach of layout. */
+static bool could_be_layout(const struct verdict_row *row)
+{
+	return row->paired && !row->lane && !str_equal(row->unit, "bytes") &&
+	       row->better != PROFRUN_NEUTRAL && (!row->doubt || row->doubt == DOUBT_NOISE) &&
+	       row->low <= LAYOUT_REACH && row->high >= 1 / LAYOUT_REACH;
+}
+
+/* As in the timed rounds, wall time decides where none of their figures is gated. */
+static bool decides(const struct verdict_row *row, bool any_gated)
+{
+	return any_gated ? row->gated : is_wall(row);
+}
+
+static bool has_gated(struct verdict_rows rows)
+{
+	EACH(row, rows)
+		if (row->gated)
+			return true;
+	return false;
+}
+
+/* A difference that is certain but has no verdict may be a regression that layout half hides. */
+static bool is_in_question(const struct verdict_row *row)
+{
+	return could_be_layout(row) && row->verdict != VERDICT_SAME &&
+	       (verdict_is_change(row) || row->low > 1 || row->high < 1);
+}
+
+static struct verdict_rows judge_builds(struct pairings pairings, double error_rate)
+{
+	struct verdict_rows rows = { 0 };
+	EACH(pairing, pairings) {
+		pairing->first_row = rows.count;
+		pairing_add_timed(pairing, &rows);
+		pairing->end_row = rows.count;
+	}
+	verdict_decide(&rows, error_rate);
+	return rows;
+}
+
+enum layout_need layouts_need(struct pairings pairings, size_t which, double error_rate,
+			      bool always)
+{
+	AUTO_VERDICT_ROWS struct verdict_rows all = judge_builds(pairings, error_rate);
+	struct verdict_rows rows = pairing_own_rows(&pairings.items[which], all);
+	bool any_gated = has_gated(all), any_change = false;
+	EACH(row, rows) {
+		if (decides(row, any_gated) &&
+		    (always ? could_be_layout(row) : is_in_question(row)))
+			return LAYOUTS_TO_RUN;
+		any_change |= could_be_layout(row) && verdict_is_change(row);
+	}
+	return any_change ? LAYOUTS_TO_MENTION : LAYOUTS_NEEDLESS;
+}
+
+static const char *obstacle_of(const struct pairing *pairing)
+{
+	const struct record_layouts *before = pairing->baseline.record->layouts,
+				    *after = pairing->candidate.record->layouts;
+	return after && after->obstacle ? after->obstacle : before ? before->obstacle : NULL;
+}
+
+static struct sample sample_of(const struct side *side, const char *metric)
+{
+	const struct record_layouts *layouts = side->record->layouts;
+	return sample_copy(layouts ? number_list_map_find(&layouts->metrics, metric) : NULL);
+}
+
+/* A row that has no layouts gets a doubt, which keeps it out of the test. */
+static struct verdict_row measure_across(const struct pairing *pairing,
+					 const struct verdict_row *built)
+{
+	const struct record_layouts *layouts = pairing->candidate.record->layouts;
+	if (!layouts || obstacle_of(pairing) || !could_be_layout(built))
+		return (struct verdict_row){ .doubt = DOUBT_NOT_MEASURED };
+	struct verdict_row row = *built;
+	row.verdict = VERDICT_INCONCLUSIVE;
+	row.doubt = DOUBT_NONE;
+	row.share = layouts->error_share > 0 && layouts->error_share < 1 ? layouts->error_share : 1;
+	AUTO_FREE char *metric = verdict_full_metric(built);
+	struct sample before = sample_of(&pairing->baseline, metric);
+	struct sample after = sample_of(&pairing->candidate, metric);
+	verdict_measure(&row, before, after);
+	free(before.values);
+	free(after.values);
+	return row;
+}
+
+/* Those of `across` that were tested. */
+static bool has_layouts(const struct verdict_row *across)
+{
+	return !across->doubt || verdict_needs_more_runs(across);
+}
+
+static bool settles(const struct verdict_row *across, const struct verdict_row *built)
+{
+	if (across->doubt != DOUBT_NOISE)
+		return !across->doubt;
+	if (!verdict_is_change(built))
+		return built->verdict == VERDICT_INCONCLUSIVE;
+	return built->ratio > 1 ? across->high <= 1 + built->threshold
+				: across->low >= 1 - built->threshold;
+}
+
+static void settle_row(struct verdict_row *row, const struct verdict_row *across)
+{
+	bool tested = has_layouts(across);
+	if (!tested && !verdict_is_change(row))
+		return;
+	struct row_layouts layouts = {
+		.present = true,
+		.settled = settles(across, row),
+		.count = tested ? across->candidate_runs : 0,
+		.ratio = tested ? across->ratio : NAN,
+		.low = tested ? across->low : NAN,
+		.high = tested ? across->high : NAN,
+		.built_ratio = row->ratio,
+		.built_verdict = row->verdict,
+	};
+	if (layouts.settled)
+		*row = *across;
+	row->layouts = layouts;
+}
+
+void layouts_settle(struct pairings pairings, struct verdict_rows rows, double error_rate)
+{
+	bool any = false;
+	EACH(pairing, pairings)
+		any |= pairing->candidate.record->layouts != NULL;
+	if (!any)
+		return;
+	AUTO_FREE struct verdict_row *across = xcalloc(rows.count + 1, sizeof *across);
+	EACH(pairing, pairings)
+		for (size_t i = pairing->first_row; i < pairing->end_row; i++)
+			across[i] = measure_across(pairing, &rows.items[i]);
+	verdict_decide(&(struct verdict_rows){ across, rows.count }, error_rate);
+	EACH(pairing, pairings)
+		for (size_t i = pairing->first_row; i < pairing->end_row; i++)
+			if (pairing->candidate.record->layouts && could_be_layout(&rows.items[i]))
+				settle_row(&rows.items[i], &across[i]);
+}
+
+bool layouts_have_verdicts(struct pairings pairings, double error_rate)
+{
+	AUTO_VERDICT_ROWS struct verdict_rows rows = judge_builds(pairings, error_rate);
+	AUTO_FREE bool *asked = xcalloc(rows.count + 1, sizeof *asked);
+	bool any_gated = has_gated(rows);
+	for (size_t i = 0; i < rows.count; i++)
+		asked[i] = decides(&rows.items[i], any_gated) && is_in_question(&rows.items[i]);
+	layouts_settle(pairings, rows, error_rate);
+	for (size_t i = 0; i < rows.count; i++) {
+		const struct verdict_row *row = &rows.items[i];
+		if (asked[i] && row->layouts.count && (!row->layouts.settled || row->doubt))
+			return false;
+	}
+	return true;
+}
+
+void layouts_add_caveat(const struct pairing *pairing, const struct verdict_row *row,
+			struct caveat_list *caveats)
+{
+	if (!row->layouts.present || row->layouts.settled || !verdict_is_change(row) ||
+	    !(row->gated || is_wall(row)))
+		return;
+	AUTO_FREE char *metric = verdict_full_metric(row);
+	const char *why = obstacle_of(pairing);
+	if (!why)
+		why = row->layouts.count
+			      ? "the layouts that were timed could not tell. Raise `max_time`, or "
+				"set `layouts` to a larger number"
+			      : "no other layouts were timed for it. Gate it, or set `layouts` to "
+				"a "
+				"number";
+	caveat_add(caveats, "layout_not_ruled_out",
+		   "The change in %s is small enough to come from where the linker put the code. "
+		   "That was not ruled out, because %s.",
+		   metric, why);
+}

@@ -1,0 +1,139 @@
+#include "core/compare/layouts.h"
+
+#include <math.h>
+
+#include "core/compare/checkpoints.h"
+#include "core/compare/comparison.h"
+#include "lib/stats/random.h"
+#include "tests/unit/unit.h"
+
+enum { TRIALS = 400, ROUNDS = 20 };
+
+/* Standard deviations of a build's luck, and of one execution's noise. */
+#define LUCK 0.025
+#define NOISE 0.01
+
+struct experiment {
+	double truth, luck, threshold;
+	int64_t layout_limit; /* where time runs out */
+};
+
+struct tally {
+	int built[VERDICT_WORSE + 1], final[VERDICT_WORSE + 1];
+	int settled_changes, withdrawn_worse;
+};
+
+static double scatter(struct random *random, double deviation)
+{
+	double radius = sqrt(-2 * log(1 - random_unit(random)));
+	return exp(deviation * radius * cos(2 * M_PI * random_unit(random)));
+}
+
+static struct record *timed_build(struct random *random, double time, struct experiment experiment)
+{
+	struct record *record = record_new();
+	record->name = xstrdup("w");
+	record->status = RECORD_OK;
+	record->threshold = experiment.threshold;
+	time *= scatter(random, experiment.luck);
+	for (int round = 0; round < ROUNDS; round++)
+		execution_list_add(&record->executions)->wall_ns = time * scatter(random, NOISE);
+	return record;
+}
+
+static void add_layout(struct record *record, double time, double share)
+{
+	struct record_layouts *layouts = record_ensure_layouts(record);
+	struct number_list *values = number_list_map_ensure(&layouts->metrics, "wall_ns");
+	*ARRAY_ADD(values->items, values->count) = time;
+	layouts->error_share = share;
+}
+
+static void keep_wall(const struct comparison_row *row, void *context)
+{
+	if (row->gated) {
+		struct comparison_row *kept = context;
+		kept->verdict = row->verdict;
+		kept->layouts = row->layouts;
+	}
+}
+
+static struct comparison_row judge(struct pairing *pairing)
+{
+	struct comparison_row wall = { 0 };
+	AUTO_COMPARISON struct comparison comparison = { .on_row = keep_wall, .context = &wall };
+	comparison_add(&comparison, pairing, 1, VERDICT_ERROR_RATE);
+	return wall;
+}
+
+static void run_trial(struct random *random, struct experiment experiment, struct tally *tally)
+{
+	AUTO_RECORD struct record *before = timed_build(random, 1e9, experiment);
+	AUTO_RECORD struct record *after = timed_build(random, 1e9 * experiment.truth, experiment);
+	AUTO_PAIRING struct pairing pairing = pairing_of_variants(before, after, ".");
+	struct pairings pairings = { &pairing, 1 };
+	enum verdict built = judge(&pairing).verdict;
+	bool goes_on = layouts_need(pairings, 0, VERDICT_ERROR_RATE, false) == LAYOUTS_TO_RUN;
+	for (int64_t done = 1; goes_on && done <= experiment.layout_limit; done++) {
+		double share = done == experiment.layout_limit ? checkpoint_last_share(done)
+							       : checkpoint_share(done);
+		double deviation = hypot(experiment.luck, NOISE);
+		add_layout(before, 1e9 * scatter(random, deviation), share);
+		add_layout(after, 1e9 * experiment.truth * scatter(random, deviation), share);
+		goes_on = share == 0 || !layouts_have_verdicts(pairings, VERDICT_ERROR_RATE);
+	}
+	struct comparison_row row = judge(&pairing);
+	tally->built[built]++;
+	tally->final[row.verdict]++;
+	tally->settled_changes += row.layouts.settled && row.verdict >= VERDICT_BETTER;
+	tally->withdrawn_worse += built == VERDICT_WORSE && row.verdict != VERDICT_WORSE;
+}
+
+static struct tally run_trials(struct experiment experiment)
+{
+	struct random random = { 1 };
+	struct tally tally = { 0 };
+	for (int trial = 0; trial < TRIALS; trial++)
+		run_trial(&random, experiment, &tally);
+	printf("# truth %.2f, luck %.3f, threshold %.2f, %d layouts: worse %d -> %d, better %d -> "
+	       "%d; %d changes settled, %d worse withdrawn\n",
+	       experiment.truth, experiment.luck, experiment.threshold,
+	       (int)experiment.layout_limit, tally.built[VERDICT_WORSE], tally.final[VERDICT_WORSE],
+	       tally.built[VERDICT_BETTER], tally.final[VERDICT_BETTER], tally.settled_changes,
+	       tally.withdrawn_worse);
+	return tally;
+}
+
+TEST(inert_edits_fail_often_as_built_and_seldom_across_layouts)
+{
+	struct tally tally = run_trials((struct experiment){ 1, LUCK, 0.02, 120 });
+	CU_ASSERT(tally.built[VERDICT_WORSE] >= TRIALS / 5);
+	CU_ASSERT(tally.final[VERDICT_WORSE] + tally.final[VERDICT_BETTER] <= TRIALS / 40);
+}
+
+/* With no threshold to hide behind, the test alone must keep the rate. */
+TEST(both_stages_together_keep_the_error_rate)
+{
+	struct tally lucky = run_trials((struct experiment){ 1, LUCK, 0, 40 });
+	CU_ASSERT(lucky.settled_changes <= TRIALS / 20);
+	struct tally even = run_trials((struct experiment){ 1, 0, 0, 40 });
+	/* The first stage alone spends nearly all of the rate, so the second may add nothing. */
+	CU_ASSERT(even.final[VERDICT_WORSE] + even.final[VERDICT_BETTER] <=
+		  even.built[VERDICT_WORSE] + even.built[VERDICT_BETTER]);
+}
+
+TEST(a_slowdown_is_found_more_often_and_never_withdrawn)
+{
+	struct tally tally = run_trials((struct experiment){ 1.05, LUCK, 0.02, 120 });
+	CU_ASSERT(tally.final[VERDICT_WORSE] > tally.built[VERDICT_WORSE]);
+	CU_ASSERT_EQUAL(tally.withdrawn_worse, 0);
+}
+
+TEST(too_few_layouts_leave_a_slowdown_standing)
+{
+	const int64_t limits[] = { 3, 8 };
+	for (size_t i = 0; i < COUNT_OF(limits); i++) {
+		struct tally tally = run_trials((struct experiment){ 1.05, LUCK, 0.02, limits[i] });
+		CU_ASSERT_EQUAL(tally.withdrawn_worse, 0);
+	}
+}
