@@ -138,7 +138,10 @@ static void move_to_line(struct reader *reader, const char *text)
 static struct callgrind_line *find_line(struct reader *reader)
 {
 	bool is_known = !reader->in_other_file && reader->line <= UINT32_MAX;
-	struct callgrind_place place = { reader->context, is_known ? reader->line : 0 };
+	struct callgrind_place place;
+	memset(&place, 0, sizeof place); /* it is hashed by its bytes */
+	place.context = reader->context;
+	place.number = is_known ? reader->line : 0;
 	struct callgrind_line *line;
 	HASH_FIND(hh, reader->file->lines, &place, sizeof place, line);
 	if (line)
