@@ -85,11 +85,27 @@ static void run_programs_action(siginfo_t *info, ucontext_t *context)
 		action.sa_handler(SAMPLING_SIGNAL);
 }
 
+static void on_signal(int number, siginfo_t *info, void *context);
+
+/* A sample that comes together with a SIGURG of the program's, as Go sends all the time, finds the
+ * thread at the very start of the handler. The program's place is then its third argument. */
+static const ucontext_t *programs_context(const ucontext_t *context)
+{
+#if defined(__x86_64__)
+	while ((uintptr_t)context->uc_mcontext.gregs[REG_RIP] == (uintptr_t)on_signal)
+		context = (const ucontext_t *)context->uc_mcontext.gregs[REG_RDX];
+#elif defined(__aarch64__)
+	while (context->uc_mcontext.pc == (uintptr_t)on_signal)
+		context = (const ucontext_t *)context->uc_mcontext.regs[2];
+#endif
+	return context;
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	bool is_late = was_held;
 	was_held = false;
-	if (calls->take(info, is_late ? NULL : context))
+	if (calls->take(info, is_late ? NULL : programs_context(context)))
 		return;
 	int saved = errno;
 	bool is_blocked = sigismember(&((ucontext_t *)context)->uc_sigmask, STAND_IN);

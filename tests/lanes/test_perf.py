@@ -178,6 +178,11 @@ class Timers(Sampled, EitherMethod):
         self.assertGreater(self.metrics["unsampled_ns"], 120e6)
         self.assertIn("time_unsampled", self.caveats)
 
+    def test_a_sample_that_comes_with_the_programs_sigurg_is_not_the_handlers(self):
+        self.sample(shapes(), "together")
+        self.assertGreater(self.share("together"), 0.8)
+        self.assertLess(self.share("on_signal"), 0.1)
+
     def test_time_in_a_static_child_is_reported_as_missing(self):
         static = build("shares.c", "-O2", "-static", "-pthread")
         self.sample("sh", "-c", '"$0" briefly; "$1" -n 200', shapes(), static)

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <threads.h>
 #include <time.h>
@@ -146,6 +147,19 @@ FRAME static void often_masked(void)
 	}
 	CHECK(sigaction(SIGUSR1, NULL, &found) == 0 && found.sa_handler == burn_briefly);
 	CHECK(signal(SIGUSR1, SIG_DFL) == burn_briefly);
+}
+
+/* Has a SIGURG of its own arrive together with a sample, as happens to Go on a busy machine. */
+FRAME static void together(void)
+{
+	uint64_t urgent = UINT64_C(1) << (SIGURG - 1);
+	for (int i = 0; i < 20; i++) {
+		syscall(SYS_rt_sigprocmask, SIG_BLOCK, &urgent, NULL, sizeof urgent);
+		raise(SIGURG);
+		burn(6);
+		syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &urgent, NULL, sizeof urgent);
+		burn(6);
+	}
 }
 
 /* Puts a zero where its unwind table says that the return address is. */
@@ -435,6 +449,7 @@ int main(int argc, char **argv)
 	SHAPE(libraries);
 	SHAPE(masked);
 	SHAPE(often_masked);
+	SHAPE(together);
 	SHAPE(ping_pong);
 	SHAPE(realigned);
 	SHAPE(remapped);
