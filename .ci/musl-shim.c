@@ -43,7 +43,8 @@ void *__memcpy_chk(void *to, const void *from, size_t size) { return memcpy(to, 
 char *__stpcpy_chk(char *to, const char *from) { return stpcpy(to, from); }
 char *__strcat_chk(char *to, const char *from) { return strcat(to, from); }
 char *__strcpy_chk(char *to, const char *from) { return strcpy(to, from); }
-void *rawmemchr(const char *from, int byte) { while (*from != (char)byte) from++; return (void *)from; }
+void *rawmemchr(const void *from, int byte)
+	{ const char *at = from; while (*at != (char)byte) at++; return (void *)at; }
 
 NEVER_CALLED(__longjmp_chk)
 NEVER_CALLED(__vsyslog_chk)
