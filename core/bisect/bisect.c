@@ -10,6 +10,7 @@
 
 /* Stands in for 0 in a ratio, so that a count that was 0 has a shift too. */
 #define NEXT_TO_NOTHING 1e-9
+enum { PROBE_LAYOUTS = 8 };
 
 struct line_search {
 	struct bisect *bisect;
@@ -28,8 +29,10 @@ static struct reading reading_of(const struct comparison_row *row, size_t id)
 				   .worse = row->verdict == VERDICT_WORSE,
 				   .id = id };
 	if (row->ratio > 0) {
-		double width = log(row->high / row->low);
-		reading.shift = log(row->ratio);
+		const struct row_layouts *across = &row->layouts;
+		bool has_layouts = across->count && across->ratio > 0;
+		double width = log(has_layouts ? across->high / across->low : row->high / row->low);
+		reading.shift = log(has_layouts ? across->ratio : row->ratio);
 		/* Without an interval, it says next to nothing. */
 		reading.error = isfinite(width) ? width / 2 / stats_normal_bound(VERDICT_ERROR_RATE)
 						: fmax(fabs(reading.shift), 1);
@@ -110,8 +113,12 @@ static enum answer_kind ask(const struct question *question, struct reading *rea
 	char *gate[] = { bisect->figure, NULL };
 	bool confirms = question->kind == QUESTION_CONFIRMATION;
 	narrow(spec, gate, confirms);
-	if (question->kind == QUESTION_PROBE && spec->runs)
+	if (question->kind == QUESTION_PROBE && spec->runs) {
 		spec->runs = question->rounds;
+		/* The luck of one build's layout would be the same in every probe of it. */
+		if (!spec->layouts)
+			spec->layouts = (int64_t)fmax(PROBE_LAYOUTS, question->rounds / 2.0);
+	}
 	AUTO_FREE struct lane_use *lanes = xcalloc(spec->lane_count + 1, sizeof *lanes);
 	if (confirms && bisect->explainer && str_equal(bisect->figure, "wall_ns") &&
 	    !explains_cpu(spec)) {

@@ -22,6 +22,15 @@ static bool find_line(struct strlist *line, const char *folder, const char *firs
 	return to && commits_between(folder, from, to, line, error);
 }
 
+static void add_flag(struct cli_args *args, const char *name, const char *value)
+{
+	EACH(flag, args->flags)
+		if (str_equal(flag->name, name) && str_equal(flag->value, value))
+			return;
+	*ARRAY_ADD(args->flags.items, args->flags.count) =
+		(struct pair){ xstrdup(name), xstrdup(value) };
+}
+
 /* A lane that --metric names need not be in the catalog. */
 static void use_lane_of(const char *metric, struct lane_registry *registry, struct cli_args *args)
 {
@@ -29,9 +38,8 @@ static void use_lane_of(const char *metric, struct lane_registry *registry, stru
 	AUTO_FREE char *name = xstrndup(metric, strcspn(metric, "."));
 	const char *rest = metric + strlen(name);
 	const struct lane *lane = *rest ? lane_registry_find(registry, name, &error) : NULL;
-	if (lane && !cli_has(args, "lanes") &&
-	    (!lane->declares_metrics || lane_find_metric(lane, rest + 1)))
-		pairs_set(&args->flags, "lanes", name);
+	if (lane && (!lane->declares_metrics || lane_find_metric(lane, rest + 1)))
+		add_flag(args, "lanes", name);
 }
 
 static struct catalog *load_catalog(const struct cli_args *given, struct lane_registry *registry,
@@ -43,12 +51,13 @@ static struct catalog *load_catalog(const struct cli_args *given, struct lane_re
 	pairs_set(&trees, "newer", folder);
 	args.flags = (struct pairs){ 0 };
 	EACH(flag, given->flags)
-		*ARRAY_ADD(args.flags.items, args.flags.count) =
-			(struct pair){ xstrdup(flag->name), xstrdup(flag->value) };
-	const char *metric = cli_value(given, "metric");
-	if (metric) {
-		use_lane_of(metric, registry, &args);
-		pairs_set(&args.flags, "gate", metric);
+		add_flag(&args, flag->name, flag->value);
+	AUTO_STRLIST struct strlist metrics = { 0 };
+	cli_values(given, "metric", &metrics);
+	EACH(metric, metrics) {
+		add_flag(&args, "gate", *metric);
+		if (!cli_has(given, "lanes"))
+			use_lane_of(*metric, registry, &args);
 	}
 	struct catalog *catalog = catalog_flags_load(&args, registry, false, &trees);
 	pairs_free(&args.flags);

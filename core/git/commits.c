@@ -114,3 +114,30 @@ char *commit_subject(const char *folder, const char *commit)
 		GIT(folder, NULL, "log", "-1", "--no-show-signature", "--format=%s", commit, "--");
 	return subject ? subject : xstrdup("");
 }
+
+/* `words` are git's first arguments, with blanks between them. */
+static char *git_on(const char *folder, const char *words, const struct strlist *commits)
+{
+	AUTO_STRLIST struct strlist argv = { 0 };
+	strlist_add_all(&argv, (const char *const[]){ GIT_COMMAND, NULL });
+	strlist_add_split(&argv, words, ' ');
+	strlist_add_all(&argv, strlist_words(commits));
+	return tool_output(strlist_words(&argv), folder, NULL);
+}
+
+void commits_in_order(const char *folder, const struct strlist *commits, struct strlist *ordered)
+{
+	AUTO_STRLIST struct strlist known = { 0 };
+	if (commits->count)
+		add_pieces(&known, git_on(folder, "rev-list --no-walk --ignore-missing", commits),
+			   '\n');
+	if (!known.count)
+		return;
+	/* What is older than them all need not be walked. */
+	AUTO_FREE char *base = git_on(folder, "merge-base --octopus", &known);
+	if (base) {
+		strlist_add(ordered, base);
+		strlist_add_owned(&known, xasprintf("^%s", base));
+	}
+	add_pieces(ordered, git_on(folder, "rev-list --date-order --reverse", &known), '\n');
+}

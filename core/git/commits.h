@@ -21,5 +21,7 @@ void commits_added(const char *folder, const char *first, const char *last,
 		   struct strlist *commits);
 void commit_parents(const char *folder, const char *commit, struct strlist *parents);
 char *commit_subject(const char *folder, const char *commit) NEVER_NULL; /* "" if unknown */
+/* Adds those of `commits` that the repository has, and any between them, each after its parents. */
+void commits_in_order(const char *folder, const struct strlist *commits, struct strlist *ordered);
 
 #endif

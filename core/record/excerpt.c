@@ -70,6 +70,8 @@ struct record *record_excerpt(const char *line, enum record_part part)
 		[RECORD_FIGURES] = NAME_KEYS "exit_code failure threshold thresholds "
 					     "executions benchmarks captures stdout_crc32 argv env "
 					     "scratch load self_timed bench_min_time_ns ",
+		[RECORD_MEDIANS] = NAME_KEYS "index threshold thresholds metrics benchmarks "
+					     "captures load self_timed several_processes ",
 	};
 	AUTO_JSON json_object *json = keys[part] ? parse_members(line, keys[part]) : NULL;
 	return json && record_check_schema(json, SCHEMA_WORKLOAD, "", NULL) ? record_from_json(json)

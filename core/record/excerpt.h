@@ -10,6 +10,7 @@ enum record_part {
 	RECORD_NAMES, /* what names a record, with its status and gate */
 	RECORD_CAVEATS, /* those, its caveats and its captures */
 	RECORD_FIGURES, /* all that a comparison of two runs uses */
+	RECORD_MEDIANS, /* all that a history uses */
 };
 
 /* The other members are only checked for balanced brackets and quotes. NULL for anything unusual,

@@ -1,8 +1,8 @@
 /* RFC 4180, with a row for each figure, so that the columns do not depend on the lanes. */
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
+#include "core/view/export/csv_text.h"
 #include "core/view/export/export.h"
 #include "core/view/profile/names.h"
 
@@ -29,43 +29,6 @@ struct figure {
 static const struct figure no_figure = { .value = NAN,
 					 .statistics = { NAN, NAN, NAN, NAN, NAN, NAN } };
 
-static bool is_plain_number(const char *text)
-{
-	char *end;
-	strtod(text, &end);
-	return !*end && !text[strspn(text, "-.0123456789")];
-}
-
-/* A spreadsheet runs a cell that starts with = + - or @, quoted or not; an apostrophe stops it. */
-static void write_text(FILE *out, const char *text, const char *after)
-{
-	AUTO_FREE char *cell = str_printable(text ? text : "");
-	char first = cell[strspn(cell, " ")];
-	bool formula = first && strchr("=+-@", first) && !is_plain_number(cell);
-	const char *quote = strpbrk(cell, "\",;") ? "\"" : "";
-	fprintf(out, "%s%s", quote, formula ? "'" : "");
-	for (const char *at = cell; *at; at++) {
-		if (*at == '"')
-			fputc('"', out);
-		fputc(*at, out);
-	}
-	fprintf(out, "%s%s", quote, after);
-}
-
-/* With the fewest digits that read back as the same number. */
-static void write_number(FILE *out, double value)
-{
-	char digits[32] = "";
-	for (int count = DBL_DIG; isfinite(value) && count <= DBL_DECIMAL_DIG; count++) {
-		snprintf(digits, sizeof digits, "%.*g",
-			 fabs(value) < 1e17 && value == trunc(value) ? DBL_DECIMAL_DIG : count,
-			 value);
-		if (strtod(digits, NULL) == value)
-			break;
-	}
-	fprintf(out, "%s,", digits);
-}
-
 static void write_heading(const struct sheet *sheet)
 {
 	fputs("workload,variant,status,lane,state,benchmark,metric,unit,value,", sheet->out);
@@ -75,7 +38,7 @@ static void write_heading(const struct sheet *sheet)
 	for (size_t i = 0; i < sheet->params.list.count; i++) {
 		AUTO_FREE char *title = xasprintf("param_%s", sheet->params.list.items[i]);
 		fputc(',', sheet->out);
-		write_text(sheet->out, title, "");
+		csv_write_text(sheet->out, title, "");
 	}
 	fputs("\r\n", sheet->out);
 }
@@ -88,7 +51,7 @@ static void write_caveat_kinds(const struct sheet *sheet, const struct figure *f
 	AUTO_FREE char *kinds = caveat_kinds(&all, " ");
 	AUTO_FREE char *cell = xasprintf("%s%s%s", kinds, figure->partial ? " partial" : "",
 					 figure->upper_bound ? " upper_bound" : "");
-	write_text(sheet->out, cell + (*cell == ' '), "");
+	csv_write_text(sheet->out, cell + (*cell == ' '), "");
 }
 
 static void write_row(const struct sheet *sheet, const struct figure *figure)
@@ -104,16 +67,16 @@ static void write_row(const struct sheet *sheet, const struct figure *figure)
 				      figure->metric,
 				      figure->unit };
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
-		write_text(sheet->out, texts[i], ",");
-	write_number(sheet->out, figure->value);
+		csv_write_text(sheet->out, texts[i], ",");
+	csv_write_number(sheet->out, figure->value);
 	for (size_t i = 0; i < COUNT_OF(statistics); i++)
-		write_number(sheet->out, figure->statistics[i]);
-	write_number(sheet->out, figure->runs ? (double)figure->runs : NAN);
-	write_text(sheet->out, (record->host ? record->host : sheet->run_host)->hostname, ",");
+		csv_write_number(sheet->out, figure->statistics[i]);
+	csv_write_number(sheet->out, figure->runs ? (double)figure->runs : NAN);
+	csv_write_text(sheet->out, (record->host ? record->host : sheet->run_host)->hostname, ",");
 	write_caveat_kinds(sheet, figure);
 	EACH(name, sheet->params.list) {
 		fputc(',', sheet->out);
-		write_text(sheet->out, pairs_get(&record->params, *name), "");
+		csv_write_text(sheet->out, pairs_get(&record->params, *name), "");
 	}
 	fputs("\r\n", sheet->out);
 }
