@@ -2,13 +2,13 @@
 #ifndef PLUGINS_MEMORY_SHARED_H
 #define PLUGINS_MEMORY_SHARED_H
 
-#include "lib/ring/ring.h"
+#include "lib/ring/launch_board.h"
 
 #define RING_VARIABLE "PROFRUN_MEMORY_RING"
 
 enum { LEAST_RELEASE_BYTES = 128 << 10 };
 
-enum { TRACER_LAUNCHES = 128, TRACER_REQUESTS = 64, TRACER_ID_TEXT = 130, TRACER_MAX_DEPTH = 1024 };
+enum { TRACER_REQUESTS = 64, TRACER_ID_TEXT = 130, TRACER_MAX_DEPTH = 1024 };
 
 /* Flags of a ring_image. */
 enum {
@@ -17,22 +17,13 @@ enum {
 	IMAGE_OTHER_ALLOCATOR = RING_FIRST_LANE_FLAG << 2 /* a library other than libc has malloc */
 };
 
-/* A program that is being started, and so should soon appear as an image. */
-struct posted_launch {
-	_Atomic uint32_t state; /* a ring_slot_state */
-	uint32_t failed; /* takes back the launch with the same pid and time */
-	struct ring_pid pid;
-	uint64_t time;
-	char program[RING_PATH];
-};
-
 /* Moments at which the supervisor must see a process as it is. `value` is as each says. */
 enum request_kind {
 	REQUEST_RELEASE, /* it is about to give back that many bytes, so this may be its peak */
 	REQUEST_EXEC,
 	REQUEST_EXIT, /* the lowest address of the thread's stack that is still in use */
-	/* The stop signal came in the middle of an event. The thread does not wait, and the
-	 * supervisor sends the signal again. */
+	/* A signal that ends it, which came in the middle of an event. The thread does not wait,
+	 * and the supervisor sends the signal again. */
 	REQUEST_STOP,
 	REQUEST_MODULE_ID /* an address in a module that has no build id */
 };
@@ -64,11 +55,11 @@ struct tracer_settings {
 
 struct tracer_shared {
 	struct tracer_settings settings;
-	_Atomic uint32_t launches_posted, forks;
+	_Atomic uint32_t forks;
 	_Atomic uint64_t release_bytes; /* the least that is worth a REQUEST_RELEASE */
 	struct posted_request requests[TRACER_REQUESTS];
 	_Alignas(64) _Atomic uint64_t counters[TRACER_COUNTERS];
-	struct posted_launch launches[TRACER_LAUNCHES];
+	struct launch_board launches;
 };
 
 #endif

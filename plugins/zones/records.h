@@ -9,6 +9,8 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+#include "lib/ring/launch_board.h"
+
 #define RING_VARIABLE "PROFRUN_ZONES_RING"
 
 enum record_tag {
@@ -44,6 +46,12 @@ struct shared_names {
 	_Atomic uint32_t slots[NAME_SLOTS]; /* 0, or 1 more than a place in `bytes` */
 	_Atomic uint32_t missed[NAME_SLOTS]; /* marks that could not be written */
 	char bytes[NAME_BYTES_LIMIT];
+};
+
+/* The lane's own bytes of the ring. */
+struct zones_shared {
+	struct shared_names names;
+	struct launch_board launches;
 };
 
 static inline uint64_t record_word(enum record_tag tag, uint32_t name, uint64_t ticks)

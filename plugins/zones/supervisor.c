@@ -4,7 +4,9 @@
 #include <profrun/mark.h>
 
 #include "lib/base/file.h"
+#include "lib/base/text.h"
 #include "lib/ring/drain.h"
+#include "lib/ring/launches.h"
 #include "lib/supervise/load_window.h"
 #include "lib/supervise/supervise.h"
 #include "plugins/zones/analysis/analysis.h"
@@ -21,6 +23,7 @@ struct supervisor {
 	struct analysis analysis;
 	struct segment segment;
 	struct shared_names *shared;
+	struct launches *launches;
 	struct load_window window;
 	size_t load_times_seen;
 	FINDINGS_LIST(struct image) images; /* those that are running */
@@ -190,17 +193,48 @@ static void note_unrecorded(struct supervisor *self)
 		self->analysis.facts.first_refused_name = analysis_text(&self->analysis, refused);
 }
 
+/* Every program with marks holds the name of the variable that they ask for. */
+static bool may_have_marks(const char *program)
+{
+	enum { LARGEST_FILE_SEARCHED = 256 << 20 };
+	AUTO_FREE char *path = path_find_program(program, getenv("PATH"), ".");
+	AUTO_TEXT struct text file = { 0 };
+	return !path || !file_read(path, LARGEST_FILE_SEARCHED, &file, NULL) ||
+	       memmem(text_string(&file), file.length, PROFRUN_MARK_VARIABLE,
+		      strlen(PROFRUN_MARK_VARIABLE));
+}
+
+/* A static program has no libraries, and passes the environment on, so only its own marks are
+ * missed. Any other may load or start code that has some. */
+static void note_unseen(struct supervisor *self)
+{
+	struct findings_facts *facts = &self->analysis.facts;
+	const char *without_marks = NULL;
+	launches_take(self->launches, true);
+	for (struct unseen_launch launch = { 0 }; launches_next_unseen(self->launches, &launch);) {
+		if (launch.obstacle == LAUNCH_STATIC &&
+		    (str_equal(launch.program, without_marks) || !may_have_marks(launch.program)))
+			without_marks = launch.program;
+		else if (!facts->unseen_programs++)
+			facts->first_unseen_program =
+				analysis_text(&self->analysis, launch.program);
+	}
+}
+
 static void follow(struct supervisor *self, struct supervised *child)
 {
 	struct drain *drain =
 		drain_new(&self->segment,
 			  (struct drain_client){ self, start_image, take_records, end_image });
-	for (int64_t pause = 0; !supervise_wait(child, pause);)
+	for (int64_t pause = 0; !supervise_wait(child, pause);) {
 		pause = drain_pause_ns(drain_round(drain), pause);
+		launches_take(self->launches, false);
+	}
 	if (!drain_finish(drain))
 		self->analysis.facts.is_damaged = true;
 	drain_free(drain);
 	note_unrecorded(self);
+	note_unseen(self);
 }
 
 static void prepare_child(void *context)
@@ -218,7 +252,7 @@ int main(int argc, char **argv)
 	unsigned long writers = argc > COMMAND ? strtoul(argv[MAX_THREADS], NULL, 10) : 0;
 	if (!writers || writers > RING_MAX_WRITERS)
 		fail("this program is started by profrun's zones lane");
-	struct ring_settings settings = { (uint32_t)writers, sizeof *self.shared, true };
+	struct ring_settings settings = { (uint32_t)writers, sizeof(struct zones_shared), true };
 	if ((*argv[LOAD_WINDOW_PATH] &&
 	     !load_window_open(&self.window, argv[LOAD_WINDOW_PATH], &error)) ||
 	    !segment_create(&self.segment, settings, &error) ||
@@ -227,7 +261,9 @@ int main(int argc, char **argv)
 	supervise_release(&child);
 	/* Waking up must not take the core from a thread that is in a zone. */
 	pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){ 0 });
-	self.shared = ring_lane_bytes(self.segment.ring, &self.segment.settings);
+	struct zones_shared *shared = ring_lane_bytes(self.segment.ring, &self.segment.settings);
+	self.shared = &shared->names;
+	self.launches = launches_new(&shared->launches, &self.segment, child.pid, argv[COMMAND]);
 	analysis_init(&self.analysis);
 	if (self.window.times)
 		self.analysis.from = self.analysis.length = TIMELINE_TIME_LIMIT;
@@ -241,5 +277,6 @@ int main(int argc, char **argv)
 	if (!findings_save(&findings, argv[FINDINGS_PATH], &error))
 		fprintf(stderr, "zones-supervisor: %s\n", error.message);
 	findings_free(&findings);
+	launches_free(self.launches);
 	supervise_exit(&child);
 }

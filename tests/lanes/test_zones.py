@@ -41,6 +41,10 @@ int main(int argc, char **argv) {
     }
 }
 """
+CLEARS_ENVIRONMENT = """
+#include <profrun/mark.h>
+int main(void) { clearenv(); PROFRUN_ZONE("request"); return getenv("PATH") != NULL; }
+"""
 SERVER = """
 trap '"$0" requests 5; exit' TERM
 "$0" requests 70; touch ready
@@ -192,6 +196,26 @@ class Zones(Scenario):
     def test_a_static_program_is_told_why_it_has_no_zones(self):
         self.measure(build("zones.c", "-static", "-pthread", "-Wl,--no-warnings"), "requests")
         self.assertEqual(caveat_kinds(self.capture), ["static_binary"])
+
+    def test_a_child_that_cannot_be_seen_makes_the_figures_partial(self):
+        program = self.reachable(build("zones.c"))
+        children = [f"env -i {program}", f"env -i /bin/sh -c '{program} requests 1'",
+                    build("zones.c", "-static", "-pthread", "-Wl,--no-warnings")]
+        if os.geteuid() == 0:
+            children.append(f"setpriv --reuid=65534 --regid=65534 --clear-groups {program}")
+        for child in children:
+            with self.subTest(child):
+                self.measure("sh", "-c", f'"$0" requests 2; {child} requests 3', program)
+                self.assertEqual(caveat_kinds(self.capture), ["untraced_program"])
+                self.assertTrue(self.summary["metrics"]["request.count"]["partial"])
+
+    def test_children_that_hide_no_marks_leave_the_figures_whole(self):
+        static = build(self.write("plain.c", "int main(void) { return 0; }"), "-static")
+        clears = build(self.write("clears.c", CLEARS_ENVIRONMENT))
+        self.measure("sh", "-c", '"$1"; env no-such-program; "$2" && "$0" requests 2',
+                     build("zones.c"), static, clears)
+        self.assertEqual((self.counts()["request"], self.capture["caveats"]), (3, []))
+        self.assertFalse(self.summary["metrics"]["request.count"].get("partial"))
 
     def test_a_server_is_measured_during_its_load(self):
         os.mkfifo(self.dir / "requests")

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "lib/ring/launch_hooks.h"
 #include "plugins/memory/preload/next.h"
 #include "plugins/memory/preload/redirect.h"
 #include "plugins/memory/preload/request.h"
@@ -62,7 +63,15 @@ INJECT_EXPORT int kill(pid_t pid, int number)
 	return next.kill(pid, number);
 }
 
-void lifecycle_before_exec(void)
+const char lane_ring_variable[] = RING_VARIABLE;
+
+struct launch_board *lane_launch_board(void)
+{
+	session_start();
+	return session.shared ? &session.shared->launches : NULL;
+}
+
+void lane_before_exec(void)
 {
 	if (ring_is_own_image())
 		request_and_wait(REQUEST_EXEC, 0, NULL);

@@ -10,7 +10,6 @@ void lifecycle_watch(void);
 void stop_signal_watch(void);
 
 /* Both may run in a vfork child. The stack from that address up is searched for pointers. */
-void lifecycle_before_exec(void);
 void lifecycle_before_exit(uintptr_t live_stack);
 
 uintptr_t lifecycle_stack_pointer(void);

@@ -2,28 +2,13 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <uthash.h>
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/proc/program.h"
+#include "lib/ring/launches.h"
 
 #define OWN_TRACE "have it write its own trace, with source: workload"
-
-struct launch {
-	uint64_t time;
-	int count; /* its failure may be read first */
-	char *program;
-};
-
-/* What is known of one pid. A launch that is later than its last image was not traced. */
-struct history {
-	UT_hash_handle hh;
-	struct ring_pid pid;
-	uint64_t last_image;
-	struct launch *launches;
-	size_t launch_count;
-};
 
 /* Programs whose allocations are missing for one reason. */
 struct unseen {
@@ -36,47 +21,10 @@ struct coverage {
 	const struct segment *segment;
 	struct tracer_shared *shared;
 	struct ring_pid workload;
-	struct history *histories;
-	uint32_t launches_seen;
+	struct launches *launches;
 	struct unseen own_allocator, sanitized;
 	bool saw_real_program, damaged;
 };
-
-static struct history *find_history(const struct coverage *coverage, struct ring_pid pid)
-{
-	struct history *history;
-	HASH_FIND(hh, coverage->histories, &pid, sizeof pid, history);
-	return history;
-}
-
-static struct history *history_of(struct coverage *coverage, struct ring_pid pid)
-{
-	struct history *history = find_history(coverage, pid);
-	if (!history) {
-		history = xcalloc(1, sizeof *history);
-		history->pid = pid;
-		HASH_ADD(hh, coverage->histories, pid, sizeof pid, history);
-	}
-	return history;
-}
-
-static void add_launch(struct coverage *coverage, const struct posted_launch *posted)
-{
-	struct history *history = history_of(coverage, posted->pid);
-	struct launch *launch = NULL;
-	for (size_t i = 0; i < history->launch_count; i++) {
-		if (history->launches[i].time == posted->time || !history->launches[i].count)
-			launch = &history->launches[i];
-		if (history->launches[i].time == posted->time)
-			break;
-	}
-	if (!launch)
-		launch = ARRAY_ADD(history->launches, history->launch_count);
-	launch->time = posted->time;
-	launch->count += posted->failed ? -1 : 1;
-	free(launch->program);
-	launch->program = xstrndup(posted->program, RING_PATH - 1);
-}
 
 struct coverage *coverage_new(const struct segment *segment, int workload_pid, const char *program)
 {
@@ -84,23 +32,14 @@ struct coverage *coverage_new(const struct segment *segment, int workload_pid, c
 	*coverage = (struct coverage){ segment,
 				       ring_lane_bytes(segment->ring, &segment->settings),
 				       { ring_pid_space(), (uint64_t)workload_pid } };
-	struct posted_launch first = { .pid = coverage->workload, .time = segment->created.ticks };
-	snprintf(first.program, sizeof first.program, "%s", program);
-	add_launch(coverage, &first);
+	coverage->launches =
+		launches_new(&coverage->shared->launches, segment, workload_pid, program);
 	return coverage;
 }
 
 void coverage_free(struct coverage *coverage)
 {
-	struct history *history = coverage->histories;
-	HASH_CLEAR(hh, coverage->histories);
-	for (struct history *next; history; history = next) {
-		next = history->hh.next;
-		for (size_t i = 0; i < history->launch_count; i++)
-			free(history->launches[i].program);
-		free(history->launches);
-		free(history);
-	}
+	launches_free(coverage->launches);
 	free(coverage->own_allocator.example);
 	free(coverage->sanitized.example);
 	free(coverage);
@@ -121,9 +60,7 @@ void coverage_image(struct coverage *coverage, const struct ring_image *image)
 {
 	if (image->flags & RING_FORKED)
 		return;
-	struct history *history = history_of(coverage, image->pid);
-	if (image->began > history->last_image)
-		history->last_image = image->began;
+	launches_note_arrival(coverage->launches, image->pid, image->began);
 	if (image->flags & IMAGE_SANITIZED)
 		add_unseen(coverage, &coverage->sanitized, image->pid, image->program);
 	else if (image->flags & IMAGE_OWN_ALLOCATOR)
@@ -134,26 +71,7 @@ void coverage_image(struct coverage *coverage, const struct ring_image *image)
 
 void coverage_launches(struct coverage *coverage, bool last)
 {
-	struct tracer_shared *shared = coverage->shared;
-	uint32_t posted = shared->launches_posted;
-	if (posted == coverage->launches_seen && !last)
-		return;
-	coverage->launches_seen = posted;
-	for (size_t i = 0; i < TRACER_LAUNCHES; i++) {
-		if (shared->launches[i].state == RING_READY) {
-			add_launch(coverage, &shared->launches[i]);
-			shared->launches[i].state = RING_FREE;
-		}
-	}
-}
-
-static const struct launch *launch_after(const struct history *history, uint64_t time)
-{
-	for (size_t i = 0; history && i < history->launch_count; i++) {
-		if (history->launches[i].count > 0 && history->launches[i].time > time)
-			return &history->launches[i];
-	}
-	return NULL;
+	launches_take(coverage->launches, last);
 }
 
 void coverage_damage(struct coverage *coverage)
@@ -181,25 +99,9 @@ static void note_unseen(const struct coverage *coverage, const struct feed *feed
 		  unseen->count > 1 ? others : "", explanation);
 }
 
-enum obstacle { STATIC_BINARY, FOREIGN_BINARY, SETUID_BINARY, NOT_PRELOADED, OBSTACLES };
-
-static enum obstacle find_obstacle(const char *program)
-{
-	AUTO_FREE char *path = path_find_program(program, getenv("PATH"), ".");
-	struct stat status;
-	if (path && program_is_static(path))
-		return STATIC_BINARY;
-	AUTO_FREE char *foreign = path ? program_why_foreign(path) : NULL;
-	if (foreign)
-		return FOREIGN_BINARY;
-	if (path && stat(path, &status) == 0 && status.st_mode & (S_ISUID | S_ISGID))
-		return SETUID_BINARY;
-	return NOT_PRELOADED;
-}
-
 static void note_untraced(const struct coverage *coverage, const struct feed *feed)
 {
-	static const char *const notes[OBSTACLES][2] = {
+	static const char *const notes[LAUNCH_OBSTACLES][2] = {
 		{ "static_binary", "it is linked statically; link it dynamically, or " OWN_TRACE },
 		{ "foreign_binary", "it is built for another C library or machine; build it with "
 				    "this host's usual compiler, or " OWN_TRACE },
@@ -209,15 +111,11 @@ static void note_untraced(const struct coverage *coverage, const struct feed *fe
 		  "the tracer did not start in it; see that it gets LD_PRELOAD and " RING_VARIABLE
 		  ", runs as the same user in the same IPC namespace, and uses this host's glibc" },
 	};
-	struct unseen unseen[OBSTACLES] = { 0 };
-	for (const struct history *history = coverage->histories; history;
-	     history = history->hh.next) {
-		const struct launch *launch = launch_after(history, history->last_image);
-		if (launch)
-			add_unseen(coverage, &unseen[find_obstacle(launch->program)], history->pid,
-				   launch->program);
-	}
-	for (size_t i = 0; i < OBSTACLES; i++) {
+	struct unseen unseen[LAUNCH_OBSTACLES] = { 0 };
+	for (struct unseen_launch launch = { 0 };
+	     launches_next_unseen(coverage->launches, &launch);)
+		add_unseen(coverage, &unseen[launch.obstacle], launch.pid, launch.program);
+	for (size_t i = 0; i < LAUNCH_OBSTACLES; i++) {
 		note_unseen(coverage, feed, &unseen[i], notes[i][0], notes[i][1]);
 		free(unseen[i].example);
 	}

@@ -75,6 +75,7 @@ struct findings {
 		uint64_t left_out, whole_from_ns; /* of the timeline */
 		uint64_t marks_outside; /* of a server's load */
 		uint32_t first_refused_name; /* a text */
+		uint32_t unseen_programs, first_unseen_program; /* a count and a text */
 		bool has_folded_paths, is_damaged, was_left_running;
 		bool omits_short_zones;
 	} facts;

@@ -57,6 +57,7 @@ bool results_are_partial(const struct results *results, const struct found_name 
 			return true;
 	return lost_events(trace) || trace->integrity.regressions ||
 	       results->findings->facts.omits_short_zones ||
+	       results->findings->facts.unseen_programs ||
 	       (!was_stopped && (trace->cut || trace->integrity.unfinished ||
 				 results->findings->facts.was_left_running));
 }
@@ -163,9 +164,27 @@ static void check_limits(profrun_job *job, const struct findings *findings,
 			    PATH_DEPTH_LIMIT, COUNTED(PATH_LIMIT));
 }
 
+static void check_programs(profrun_job *job, const struct findings *findings)
+{
+	uint32_t count = findings->facts.unseen_programs;
+	bool is_explained = results_are_empty(findings) &&
+			    (job->fact(job, "static_binary") || job->fact(job, "setuid_binary"));
+	if (!count || is_explained)
+		return;
+	AUTO_FREE char *others = xasprintf(" and of %s more of the processes", COUNTED(count - 1));
+	job->caveat(
+		job, "untraced_program",
+		"The marks of %s%s could not be seen, so zones may be missing. Link it "
+		"dynamically, run it as the same user, and pass it LD_PRELOAD and " RING_VARIABLE
+		".",
+		findings_text(findings, findings->facts.first_unseen_program),
+		count > 1 ? others : "");
+}
+
 void results_write_caveats(const struct results *results, size_t names_without_metrics)
 {
 	check_trace(results->job, results->trace);
+	check_programs(results->job, results->findings);
 	for (size_t fault = 0; fault < COUNT_OF(faults); fault++)
 		write_fault(results, fault);
 	write_fault_table(results);

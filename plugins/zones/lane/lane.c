@@ -92,13 +92,11 @@ static void explain_emptiness(profrun_job *job, const struct findings *findings)
 		job->caveat(job, "no_zones",
 			    "The server has zones, but none began during the load. Put "
 			    "PROFRUN_ZONE(\"name\") where it handles a request.");
-	else
-		job->caveat(
-			job, "no_zones",
-			"The workload finished no zone. Include <profrun/mark.h>, put "
-			"PROFRUN_ZONE(\"name\") in the code to be timed, and build without "
-			"PROFRUN_NO_MARKS. A program must be linked dynamically, and be started "
-			"with the environment that profrun gave the workload.");
+	else if (!findings->facts.unseen_programs)
+		job->caveat(job, "no_zones",
+			    "The workload finished no zone. Include <profrun/mark.h>, put "
+			    "PROFRUN_ZONE(\"name\") in the code to be timed, and build without "
+			    "PROFRUN_NO_MARKS.");
 }
 
 static enum profrun_state summarize(profrun_job *job)

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "lib/inject/inject.h"
+#include "lib/ring/launch_hooks.h"
 #include "lib/ring/writer.h"
 #include "plugins/zones/recorder/names.h"
 
@@ -31,12 +32,15 @@ static INJECT_THREAD_LOCAL struct {
 
 static pthread_once_t started = PTHREAD_ONCE_INIT;
 static atomic_bool is_connected;
+static struct zones_shared *shared;
 
 static void connect_to_supervisor(void)
 {
 	int saved = errno;
 	if (ring_connect(RING_VARIABLE)) {
-		names_start(ring_lane_bytes(ring_link.ring, &ring_link.settings));
+		shared = ring_lane_bytes(ring_link.ring, &ring_link.settings);
+		names_start(&shared->names);
+		launch_post_arrival(&shared->launches);
 		pthread_atfork(NULL, NULL, ring_note_fork);
 		is_connected = true;
 	}
@@ -47,6 +51,31 @@ static void connect_to_supervisor(void)
 __attribute__((constructor)) static void start(void)
 {
 	pthread_once(&started, connect_to_supervisor);
+}
+
+const char lane_ring_variable[] = RING_VARIABLE;
+
+struct launch_board *lane_launch_board(void)
+{
+	start();
+	return shared ? &shared->launches : NULL;
+}
+
+void lane_before_exec(void)
+{
+}
+
+/* Each source file asks for the variable at its first mark, and by then the program may have
+ * cleared its environment. libc's getenv is not looked up, since an allocator may call this. */
+INJECT_EXPORT char *getenv(const char *name)
+{
+	if (is_connected && strcmp(name, PROFRUN_MARK_VARIABLE) == 0)
+		return (char *)"1";
+	size_t length = strlen(name);
+	for (char **entry = environ; length && entry && *entry; entry++)
+		if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+			return *entry + length + 1;
+	return NULL;
 }
 
 /* Without ring_now's fence, which would double the cost. Threads are not merged by time. */

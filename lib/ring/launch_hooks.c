@@ -1,15 +1,15 @@
-/* Tells the supervisor of each program that is started, so that one which the tracer never enters
- * does not go unnoticed. These may run in a vfork child, and so change nothing but the ring. */
+/* These may run in a vfork child, and so change nothing but the ring. */
+#include "lib/ring/launch_hooks.h"
+
+#include <dlfcn.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "plugins/memory/preload/lifecycle.h"
-#include "plugins/memory/preload/module.h"
-#include "plugins/memory/preload/next.h"
-#include "plugins/memory/preload/writer.h"
+#include "lib/inject/inject.h"
+#include "lib/ring/writer.h"
 
 static struct {
 	__typeof__(execve) *execve;
@@ -20,13 +20,19 @@ static struct {
 	__typeof__(posix_spawn) *posix_spawn, *posix_spawnp;
 } real;
 
-#define FIND(name) (real.name = (__typeof__(real.name))next_symbol(#name))
+static const char *own_library;
+static uid_t first_user;
+
+#define FIND(name) (real.name = (__typeof__(real.name))dlsym(RTLD_NEXT, #name))
 
 __attribute__((constructor)) static void find_real(void)
 {
 	if (real.posix_spawnp)
 		return;
-	session_start();
+	lane_launch_board(); /* first, as dlsym may allocate */
+	Dl_info library;
+	own_library = dladdr(&real, &library) ? basename(library.dli_fname) : "";
+	first_user = geteuid();
 	FIND(execve);
 	FIND(execvpe);
 	FIND(fexecve);
@@ -36,11 +42,11 @@ __attribute__((constructor)) static void find_real(void)
 	FIND(posix_spawnp);
 }
 
-static struct posted_launch *claim_launch(void)
+static struct posted_launch *claim_launch(struct launch_board *board)
 {
-	while (ring_is_open()) {
-		for (size_t i = 0; i < TRACER_LAUNCHES; i++) {
-			struct posted_launch *launch = &session.shared->launches[i];
+	while (board && ring_is_open()) {
+		for (size_t i = 0; i < LAUNCH_BOARD_PLACES; i++) {
+			struct posted_launch *launch = &board->places[i];
 			if (atomic_compare_exchange_strong(&launch->state, &(uint32_t){ RING_FREE },
 							   RING_CLAIMED))
 				return launch;
@@ -51,10 +57,11 @@ static struct posted_launch *claim_launch(void)
 }
 
 /* The path may be a bad pointer, for the kernel to refuse. */
-static void post(pid_t pid, uint64_t time, const char *program, bool failed)
+static void post(struct launch_board *board, pid_t pid, uint64_t time, const char *program,
+		 enum launch_news news)
 {
 	int saved = errno;
-	struct posted_launch *launch = claim_launch();
+	struct posted_launch *launch = claim_launch(board);
 	if (launch) {
 		size_t length = inject_is_readable((uintptr_t)program & -(uintptr_t)8)
 					? strnlen(program, RING_PATH - 1)
@@ -63,26 +70,31 @@ static void post(pid_t pid, uint64_t time, const char *program, bool failed)
 		launch->program[length] = '\0';
 		launch->pid = (struct ring_pid){ ring_pid_space(), (uint64_t)pid };
 		launch->time = time;
-		launch->failed = failed;
+		launch->news = news;
 		launch->state = RING_READY;
-		session.shared->launches_posted++;
+		board->posted++;
 	}
 	errno = saved;
+}
+
+void launch_post_arrival(struct launch_board *board)
+{
+	post(board, getpid(), ring_now(&ring_link.settings), "", LAUNCH_ARRIVED);
 }
 
 static uint64_t before_exec(const char *program)
 {
 	find_real();
 	uint64_t time = ring_now(&ring_link.settings);
-	post(getpid(), time, program, false);
-	lifecycle_before_exec();
+	post(lane_launch_board(), getpid(), time, program, LAUNCH_BEGUN);
+	lane_before_exec();
 	return time;
 }
 
 static int after_exec(uint64_t time, int result)
 {
 	ring_note_failed_exec();
-	post(getpid(), time, "", true);
+	post(lane_launch_board(), getpid(), time, "", LAUNCH_FAILED);
 	return result;
 }
 
@@ -155,22 +167,24 @@ DEFINE_EXEC_LIST(execlp, execvpe, false)
 		uint64_t time = ring_now(&ring_link.settings); \
 		int error = real.name(child, program, actions, attributes, argv, envp); \
 		if (!error) \
-			post(*child, time, program, false); \
+			post(lane_launch_board(), *child, time, program, LAUNCH_BEGUN); \
 		return error; \
 	}
 
 DEFINE_SPAWN(posix_spawn)
 DEFINE_SPAWN(posix_spawnp)
 
-/* libc starts these shells by itself and keeps the pid, so only their environment can tell. */
+/* libc starts these shells by itself and keeps the pid, so only what they inherit can tell. */
 static void before_shell(const char *command)
 {
 	find_real();
-	const struct link_map *tracer = module_map_at((uintptr_t)&real);
 	const char *preloaded = getenv("LD_PRELOAD");
-	if (command && tracer &&
-	    !(getenv(RING_VARIABLE) && preloaded && strstr(preloaded, basename(tracer->l_name))))
-		post(0, ring_now(&ring_link.settings), "/bin/sh", false);
+	bool will_connect = getenv(lane_ring_variable) && preloaded &&
+			    strstr(preloaded, own_library) &&
+			    (geteuid() == first_user || geteuid() == 0);
+	if (command && !will_connect)
+		post(lane_launch_board(), 0, ring_now(&ring_link.settings), "/bin/sh",
+		     LAUNCH_BEGUN);
 }
 
 INJECT_EXPORT int system(const char *command)
