@@ -2,14 +2,15 @@
 import re
 import subprocess
 
-from support import WORKLOADS, caveat_kinds, need
+from support import WORKLOADS, caveat_kinds, load_json, need
 from support.heap import by_leaf
 from support.memory_tracer import Tracer, library, program, under
 
 # For each scene of lost.c: the bytes that are lost directly, and indirectly.
 LOST = {"shapes": (300, 10300), "last_block": (24, 0), "holders": (64, 0),
         "threads": (3 * 96 + 128, 0), "busy_threads": (144, 0), "forks": (160 + 192, 0),
-        "exit_in_a_call": (224, 0), "exit_inside_libc": (224, 0), "protected_page": (16, 0)}
+        "exit_in_a_call": (224, 0), "exit_inside_libc": (224, 0), "protected_page": (16, 0),
+        "broken_pipe": (48, 0), "terminated_child": (80, 0)}
 
 
 def lost(name):
@@ -23,6 +24,16 @@ class Search(Tracer):
         stacks = run.stacks("memory", "lost")
         self.assertEqual(by_leaf(stacks, "directly_lost_bytes"), {"site_lost": directly})
         self.assertEqual(by_leaf(stacks, "lost_bytes"), {"site_lost": directly + indirectly})
+
+    def compare(self, old, new, status):
+        """Gives the row of lost_bytes, for two scenes."""
+        run = self.run_catalog({
+            "variants": {"old": {"vars": {"scene": old}}, "new": {"vars": {"scene": new}}},
+            "workloads": [{"name": "leak", "command": lost("{scene}"), "runs": 0,
+                           "lanes": ["memory"]}]}, status=status)
+        rows = load_json((run.path / "comparison.json").read_text())["rows"]
+        (row,) = (row for row in rows if row["metric"] == "lost_bytes")
+        return row
 
     def assert_withheld(self, run, cause):
         capture = run.capture("memory")
@@ -69,6 +80,10 @@ class Found(Search):
         self.assertRegex(" ".join(summary["findings"]),
                          "10.4 KiB lost in 103 blocks: all .*site_lost")
 
+    def test_a_first_leak_fails_the_gate_and_is_named(self):
+        row = self.compare("nothing", "last_block", status=3)
+        self.assertEqual((row["verdict"], row["changes"][0]["function"]), ("worse", "site_lost"))
+
     def test_nothing_is_lost_in_real_programs(self):
         sql = (WORKLOADS / "inserts.sql").read_text().replace("400000", "1000")
         for command in ([need("sqlite3"), ":memory:", f".read {self.write('a.sql', sql)}"],
@@ -92,7 +107,12 @@ class Found(Search):
 
 class Withheld(Search):
     def test_a_process_that_is_killed(self):
-        self.assert_withheld(self.live(*lost("killed_child")), "without a call to exit")
+        run = self.live(*lost("killed_child"))
+        self.assertTrue(run.summary("memory")["metrics"]["lost_bytes"]["partial"])
+        self.assertIn("without a call to exit", run.capture("memory")["caveats"][0]["message"])
+
+    def test_a_killed_process_does_not_take_it_out_of_the_gate(self):
+        self.assertTrue(self.compare("killed_child", "killed_child", status=1)["gated"])
 
     def test_a_fork_that_bypasses_libc(self):
         self.assert_withheld(self.live(*lost("raw_fork")), "use fork")

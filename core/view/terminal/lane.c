@@ -43,13 +43,19 @@ void lane_print_heading(const struct screen *screen, size_t indent,
 	heading_end(screen, &capture->caveats);
 }
 
-static void add_metric(struct table *table, const struct summary_metric *metric, bool cut_short)
+static void add_metric(struct table *table, const struct lane_summary *summary,
+		       const struct summary_metric *metric, bool cut_short)
 {
 	/* A workload that died at its start allocated nothing, but that is no figure of it. */
 	if (cut_short && metric->value == 0)
 		return;
 	table_row(table);
-	table_cell(table, STYLE_PLAIN, "%s", metric->name);
+	/* The name stays, since gates and budgets go by it. */
+	const char *title = pairs_get(&summary->titles, metric->name);
+	if (title)
+		table_cell(table, STYLE_PLAIN, "%s (%s)", title, metric->name);
+	else
+		table_cell(table, STYLE_PLAIN, "%s", metric->name);
 	table_cell(table, STYLE_BOLD, "%s", metric_figure(metric).text);
 	table_range(table, STYLE_DIM, metric->low, metric->high, metric->unit);
 }
@@ -66,7 +72,8 @@ void lane_print_figures(const struct block *block, const struct record_capture *
 	bool cut_short = caveat_find(&capture->caveats, "workload_failed");
 	AUTO_FREE const struct summary_metric **headline = headline_metrics(summary);
 	for (size_t i = 0; all ? i < summary->metrics.count : headline[i] != NULL; i++)
-		add_metric(&table, all ? &summary->metrics.items[i] : headline[i], cut_short);
+		add_metric(&table, summary, all ? &summary->metrics.items[i] : headline[i],
+			   cut_short);
 	table_print(&table, block->screen);
 }
 

@@ -24,10 +24,10 @@ static struct posted_request *post(enum request_kind kind, uint64_t value)
 	return NULL;
 }
 
-bool request_stop(void)
+bool request_stop(int number)
 {
 	int saved = errno;
-	bool posted = post(REQUEST_STOP, 0);
+	bool posted = post(REQUEST_STOP, (uint64_t)number);
 	if (posted) {
 		session.image->holders++;
 		ring_interrupt();

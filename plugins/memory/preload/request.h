@@ -9,8 +9,8 @@
 /* Waits for the answer. `module_id` may be NULL, and is left alone if no answer comes. */
 void request_and_wait(enum request_kind kind, uint64_t value, char *module_id);
 /* Makes every thread wait at its next call, for the supervisor to search the process and send the
- * stop signal again. False if there is nobody to ask. */
-bool request_stop(void);
+ * signal again. False if there is nobody to ask. */
+bool request_stop(int number);
 
 /* A search for lost blocks needs a moment at which no thread is in an event. So between these two,
  * the other threads wait in request_await_search at their next call. */

@@ -1,17 +1,24 @@
 /* A program that does not handle the signal with which profrun stops it would die before it could
- * be searched for lost blocks. So a handler stands in for the default action, unseen. */
+ * be searched for lost blocks. So would one that a script ends with `kill`, and the writer in
+ * `yes | head`. A handler stands in for the default action of those signals, unseen. */
 #include "plugins/memory/preload/lifecycle.h"
 #include "plugins/memory/preload/next.h"
 #include "plugins/memory/preload/request.h"
 #include "plugins/memory/preload/writer.h"
 
-static int watched_signal;
+static int watched_signals[3];
+
+static bool is_watched(int number)
+{
+	return number && (number == watched_signals[0] || number == watched_signals[1] ||
+			  number == watched_signals[2]);
+}
 
 static void stand_in(int number)
 {
 	next.sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 	const struct writer *writer = writer_own();
-	if (writer && writer_is_in_event(writer) && request_stop())
+	if (writer && writer_is_in_event(writer) && request_stop(number))
 		return;
 	lifecycle_before_exit(LIFECYCLE_LIVE_STACK());
 	raise(number); /* it is blocked until this returns */
@@ -21,7 +28,7 @@ static void stand_in(int number)
 INJECT_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *before)
 {
 	session_start();
-	if (number != watched_signal)
+	if (!is_watched(number))
 		return next.sigaction(number, action, before);
 	struct sigaction instead = { .sa_handler = stand_in };
 	sigfillset(&instead.sa_mask);
@@ -35,8 +42,8 @@ INJECT_EXPORT int sigaction(int number, const struct sigaction *action, struct s
 INJECT_EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
 	session_start();
-	sighandler_t before = next.signal(
-		number, number == watched_signal && handler == SIG_DFL ? stand_in : handler);
+	sighandler_t before =
+		next.signal(number, is_watched(number) && handler == SIG_DFL ? stand_in : handler);
 	return before == stand_in ? SIG_DFL : before;
 }
 
@@ -46,14 +53,20 @@ static bool ends_process(int number)
 	       number == SIGUSR1 || number == SIGUSR2;
 }
 
+static void watch(size_t place, int number)
+{
+	struct sigaction action;
+	watched_signals[place] = number;
+	if (next.sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+		sigaction(number, &action, NULL);
+}
+
 void stop_signal_watch(void)
 {
-	int number = session.settings.stop_signal;
-	struct sigaction action;
-	if (!session.settings.inspects || !ends_process(number) ||
-	    next.sigaction(number, NULL, &action) != 0)
+	if (!session.settings.inspects)
 		return;
-	watched_signal = number;
-	if (action.sa_handler == SIG_DFL)
-		sigaction(number, &action, NULL);
+	watch(0, SIGTERM);
+	watch(1, SIGPIPE);
+	if (ends_process(session.settings.stop_signal))
+		watch(2, session.settings.stop_signal);
 }

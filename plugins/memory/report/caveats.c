@@ -109,11 +109,13 @@ static void check_search(profrun_job *job, const struct findings *findings)
 	if (findings->processes_not_searched && was_wanted && !findings->sample_bytes &&
 	    findings->flight_report == NO_NUMBER && !job->fact(job, "failed") &&
 	    !results_have_note(findings, "lost_blocks_unknown"))
-		job->caveat(
-			job, "lost_blocks_unknown",
-			"it is not known which blocks were lost, because %s of the processes ended "
-			"without a call to exit, as when a signal kills one; let each of them exit",
-			COUNTED(findings->processes_not_searched));
+		job->caveat(job, "lost_blocks_unknown",
+			    "it is not known which blocks were lost in %s of the processes, which "
+			    "ended "
+			    "without a call to exit, as when a signal kills one; let each of them "
+			    "exit, "
+			    "or name the other metrics in `gate`",
+			    COUNTED(findings->processes_not_searched));
 }
 
 static void check_name(profrun_job *job, const struct findings *findings)

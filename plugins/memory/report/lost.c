@@ -19,7 +19,6 @@ static void write_profile(const struct results *results, uint32_t better)
 			stack_builder_site(results->stacks, profile, site, values,
 					   COUNT_OF(values));
 	}
-	results->job->headline(results->job, "lost");
 }
 
 static void say_most_lost(const struct results *results, uint64_t bytes, uint64_t blocks)
@@ -36,6 +35,8 @@ static void say_most_lost(const struct results *results, uint64_t bytes, uint64_
 		units_format((double)blocks, "count").text, blocks == 1 ? "" : "s",
 		by_pool[most] == bytes ? "all" : units_format((double)by_pool[most], "bytes").text,
 		findings_text(findings, findings->pools.items[most].name));
+	if (by_pool[most] != bytes)
+		results->job->headline(results->job, "lost");
 }
 
 void results_write_lost(const struct results *results)
@@ -48,13 +49,16 @@ void results_write_lost(const struct results *results)
 	}
 	if (!results_know_lost_blocks(results->findings) || bytes > INT64_MAX)
 		return;
-	uint32_t flags = results_count_flags(job, results->findings);
+	/* Were it absent from a baseline, it would leave the gate unnoticed. */
+	uint32_t flags = results->findings->processes_not_searched
+				 ? PROFRUN_PARTIAL
+				 : results_count_flags(job, results->findings);
 	job->metric(job, "lost_bytes", (double)bytes, "bytes",
 		    PROFRUN_LOWER | PROFRUN_GATED | flags);
 	job->metric(job, "lost_blocks", (double)blocks, "count", PROFRUN_LOWER | flags);
 	job->headline(job, "lost_bytes");
-	if (blocks)
-		write_profile(results, PROFRUN_LOWER | flags);
+	/* Also when it is empty, so that a comparison can name a first leak. */
+	write_profile(results, PROFRUN_LOWER | flags);
 	if (bytes)
 		say_most_lost(results, bytes, blocks);
 }

@@ -76,7 +76,6 @@ static void write_table(profrun_job *job, const struct resident_point *peak)
 								  (double)peak->total_bytes } };
 		job->row(table, cells, COUNT_OF(cells));
 	}
-	job->headline(job, "resident");
 }
 
 /* The parts of one kind and use that have one site, or one file. */

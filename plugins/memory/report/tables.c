@@ -163,7 +163,9 @@ static void write_peak(profrun_job *job, const struct findings *findings)
 								  (double)peak } };
 		job->row(table, cells, COUNT_OF(cells));
 	}
-	job->headline(job, "peak_sites");
+	/* The summary's five rows of the heap profile have a column for the peak too. */
+	if (findings->pools.count > 5)
+		job->headline(job, "peak_sites");
 }
 
 void results_write_tables(const struct results *results)

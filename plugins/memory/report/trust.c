@@ -71,7 +71,7 @@ static bool was_inspected(const struct findings *findings)
 bool results_know_lost_blocks(const struct findings *findings)
 {
 	return was_inspected(findings) && findings->processes_searched &&
-	       !findings->processes_not_searched && !results_have_note(findings, "missed_calls") &&
+	       !results_have_note(findings, "missed_calls") &&
 	       !results_have_note(findings, "lost_blocks_unknown");
 }
 

@@ -249,7 +249,7 @@ static void answer(struct inspector *inspector, struct posted_request *request,
 		inspector_open_space(inspector, image, &space);
 	}
 	if (kind == REQUEST_STOP)
-		kill(pid, inspector->settings.stop_signal);
+		kill(pid, (int)value);
 }
 
 /* Gives whether the process is about to end. */

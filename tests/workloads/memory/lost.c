@@ -196,6 +196,44 @@ static void killed_child(void)
 	wait(NULL);
 }
 
+static void broken_pipe(void)
+{
+	if (fork() == 0) {
+		int ends[2];
+		global = site_held(32, NULL);
+		lose(48);
+		wipe_stack();
+		if (pipe(ends) == 0 && close(ends[0]) == 0 && write(ends[1], "y", 1) < 0)
+			_exit(1);
+	}
+	int status;
+	wait(&status);
+	if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGPIPE)
+		abort();
+}
+
+static void terminated_child(void)
+{
+	int ends[2], status;
+	pid_t child = pipe(ends) == 0 ? fork() : -1;
+	if (child == 0) {
+		global = site_held(16, NULL);
+		lose(80);
+		wipe_stack();
+		for (close(ends[1]);;)
+			global = realloc(global, 16);
+	}
+	close(ends[1]);
+	if (child < 0 || read(ends[0], &status, 1) != 0 || kill(child, SIGTERM) != 0 ||
+	    wait(&status) != child || WTERMSIG(status) != SIGTERM)
+		abort();
+}
+
+static void nothing(void)
+{
+	global = site_held(16, NULL);
+}
+
 static void raw_fork(void)
 {
 	global = site_held(16, NULL);
@@ -214,4 +252,5 @@ static void secretive(void)
 
 SCENES(SCENE(shapes), SCENE(last_block), SCENE(holders), SCENE(protected_page), SCENE(threads),
        SCENE(busy_threads), SCENE(forks), SCENE(exit_in_a_call), SCENE(exit_inside_libc),
-       SCENE(server), SCENE(killed_child), SCENE(raw_fork), SCENE(secretive))
+       SCENE(server), SCENE(broken_pipe), SCENE(terminated_child), SCENE(nothing),
+       SCENE(killed_child), SCENE(raw_fork), SCENE(secretive))
