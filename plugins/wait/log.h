@@ -48,6 +48,9 @@ enum interval_type { INTERVAL_RUNNING, INTERVAL_PREEMPTED, INTERVAL_BLOCKED, INT
 /* What ended a wait. Outside means a timer, a device or a process that is not the workload's. */
 enum ending { ENDING_UNKNOWN, ENDING_OUTSIDE, ENDING_THREAD };
 
+/* Whether a wait ran out its own time, and if so whether the last to do so had its stack. */
+enum expiry { EXPIRY_NONE, EXPIRY_ONCE, EXPIRY_AGAIN };
+
 /* The file holds these in order of `end`, and a thread's intervals touch. A CPU sample is an
  * interval of no length. Times are CLOCK_MONOTONIC. */
 struct interval {
@@ -61,7 +64,7 @@ struct interval {
 	uint32_t call; /* a stack of one frame: the caller of a wrapped function */
 	uint32_t waker, waker_call;
 	uint32_t holding; /* the cause of a lock that this thread held while another wanted it */
-	uint8_t type, ending;
+	uint8_t type, ending, expiry;
 };
 
 /* One program image: an exec starts another. */

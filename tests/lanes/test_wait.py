@@ -83,6 +83,10 @@ class AsAnyUser:
                 self.assert_on_path("work", 0.3)
                 self.assertEqual(self.on_path("idle"), 0)
 
+    def test_a_thread_that_sleeps_until_it_is_stopped_is_not_blamed(self):
+        self.profile("wait_cases.c", "heartbeat")
+        self.assert_on_path("long_nap", 0.3)
+
     def test_a_read_write_lock_names_its_waiter_and_holder(self):
         self.profile("wait_cases.c", "rwlock")
         self.assert_on_path("work", 0.3)
@@ -142,6 +146,7 @@ class AsThisUser(AsAnyUser, Waits):
         self.assertEqual(stack[0], "[sleep]")
         self.assertLess(stack.index("main.nap"), stack.index("main.main"))
         self.assertGreater(values["wall_ns"], 0.29e9)
+        self.assertIn("main.nap sleeping", [row["activity"] for row in self.table("activities")])
 
     def test_the_timeline_has_states_wakes_and_the_path(self):
         self.profile("wait_cases.c", "joins")
@@ -184,6 +189,10 @@ class WithoutPerfEvents(Waits):
                 self.assertGreater(self.on_path(function), 0)
                 self.assertGreater(self.on_path(function) + unplaced, 0.6 * self.measured[function])
                 self.assertEqual(self.on_path("idle"), 0)
+
+    def test_a_sleep_that_ran_its_course_was_ended_by_no_other_thread(self):
+        self.profile("wait_cases.c", "main_leaves")
+        self.assertGreater(self.on_path("long_nap"), 0.5 * self.measured["long_nap"], self.path)
 
     def test_a_static_program_has_blocked_stacks(self):
         self.profile("wait_cases.c", "global_lock", flags=["-O2", "-static"])

@@ -117,6 +117,29 @@ TEST(a_brief_join_of_an_idle_thread_does_not_lose_the_path)
 	CU_ASSERT_EQUAL(ms_in(&walk.path, ACTIVITY_RUNNING, COMPUTE), 97);
 }
 
+TEST(a_thread_that_sleeps_in_a_loop_until_it_is_stopped_takes_only_the_wait_for_it)
+{
+	WALK(100, true, WAITS(IDLER, 1, 33, 33, NAP, OUTSIDE, .expiry = EXPIRY_ONCE),
+	     SAMPLE(MAIN, 50, 80, COMPUTE),
+	     WAITS(IDLER, 33, 66, 66, NAP, OUTSIDE, .expiry = EXPIRY_AGAIN), RUNS(MAIN, 0, 80),
+	     WAITS(IDLER, 66, 100, 100, NAP, OUTSIDE, .expiry = EXPIRY_AGAIN),
+	     WAITS(MAIN, 80, 100, 100, WAIT, BY(IDLER)));
+	assert_sums(&walk, 100, 0);
+	CU_ASSERT_EQUAL(ms_in(&walk.path, ACTIVITY_RUNNING, COMPUTE), 80);
+	CU_ASSERT_EQUAL(ms_in(&walk.path, ACTIVITY_BLOCKED, NAP), 20);
+}
+
+TEST(of_two_sleeps_of_nearly_one_length_the_longer_is_on_the_path)
+{
+	WALK(100, true, RUNS(MAIN, 0, 1),
+	     WAITS(IDLER, 1, 95, 95, DECOY, OUTSIDE, .expiry = EXPIRY_ONCE),
+	     WAITS(MAIN, 1, 95, 95, WAIT, BY(IDLER)),
+	     WAITS(WORKER, 1, 100, 100, NAP, OUTSIDE, .expiry = EXPIRY_ONCE),
+	     WAITS(MAIN, 95, 100, 100, WAIT, BY(WORKER)));
+	assert_sums(&walk, 100, 0);
+	CU_ASSERT_EQUAL(ms_in(&walk.path, ACTIVITY_BLOCKED, NAP), 99);
+}
+
 TEST(a_busy_thread_that_briefly_holds_a_lock_does_not_take_the_path)
 {
 	WALK(100, true, SAMPLE(MAIN, 50, 90, COMPUTE), RUNS(MAIN, 0, 90),

@@ -23,11 +23,12 @@
 #define STEP __attribute__((noinline)) void
 #define NO_TAIL_CALL __asm__ volatile("" ::: "memory")
 
-enum { ROUNDS = 10, STEP_MS = 12, WRITERS = 3 };
+enum { ROUNDS = 10, STEP_MS = 12, WRITERS = 3, NAP_MS = 450, BEAT_MS = 60 };
 
 pthread_mutex_t hot_lock = PTHREAD_MUTEX_INITIALIZER;
 pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER;
 static sem_t go, has_lock;
+static pthread_t decoy;
 static double *measured_ms; /* shared with children */
 
 static inline __attribute__((always_inline)) double now_ms(clockid_t clock)
@@ -216,6 +217,44 @@ static void early_exit(void)
 	sleep(100);
 }
 
+STEP long_nap(void)
+{
+	double start = now_ms(CLOCK_MONOTONIC);
+	check(usleep(NAP_MS * 1000) == 0);
+	*measured_ms += now_ms(CLOCK_MONOTONIC) - start;
+}
+
+static void *beat(void *unused)
+{
+	while (sem_trywait(&go) != 0)
+		usleep(BEAT_MS * 1000);
+	return unused;
+}
+
+/* The thread notices that it should stop only after its next sleep. */
+static void heartbeat(void)
+{
+	pthread_t thread = start_thread(beat, NULL);
+	long_nap();
+	sem_post(&go);
+	pthread_join(thread, NULL);
+}
+
+static void *nap_and_exit(void *unused)
+{
+	long_nap();
+	printf("long_nap %.1f\n", *measured_ms);
+	exit(0);
+}
+
+static void main_leaves(void)
+{
+	check(pthread_cancel(decoy) == 0 && pthread_join(decoy, NULL) == 0);
+	start_thread(nap_and_exit, NULL);
+	usleep(BEAT_MS * 1000);
+	pthread_exit(NULL);
+}
+
 STEP stale_caller(int depth)
 {
 	if (depth)
@@ -254,6 +293,8 @@ int main(int argc, char **argv)
 		{ "tcp_socket", tcp_socket, "work" },
 		{ "rwlock", rwlock, "work" },
 		{ "early_exit", early_exit, "work" },
+		{ "heartbeat", heartbeat, "long_nap" },
+		{ "main_leaves", main_leaves, "long_nap" },
 		{ "global_lock", global_lock, "flush_log" },
 		{ "heap_lock", heap_lock, "flush_log" },
 		{ "stale_frames", stale_frames, "sleep_in_variable_frame" },
@@ -262,7 +303,7 @@ int main(int argc, char **argv)
 			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	sem_init(&go, 0, 0);
 	sem_init(&has_lock, 0, 0);
-	start_thread(idle, NULL);
+	decoy = start_thread(idle, NULL);
 	for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
 		if (strcmp(argv[1], cases[i].name) == 0) {
 			cases[i].run();

@@ -1,5 +1,10 @@
 #include "plugins/wait/lane/walk.h"
 
+#include "lib/base/clock.h"
+
+/* What a thread that has been told to stop may need to do so, on a busy machine. */
+#define STOPPING_NS (10 * NS_PER_MS)
+
 enum { HOPS_AT_ONE_MOMENT = 16, BRIEF_PART = 10 };
 
 static int64_t later(int64_t a, int64_t b)
@@ -73,10 +78,24 @@ static bool is_chance_meeting(const struct log *log, const struct interval *wait
 	       kind == WAIT_FILE_LOCK || kind == WAIT_PAGE_FAULT;
 }
 
-/* When to go back to the thread that the walk came from, or 0.
+/* Whether the waker was idle in `wait` until the thread that `left` is of told it to stop.
  *
- * If that thread waited only briefly, the path through it is as long to within that wait. So a long
- * idle time of its waker's is not followed, as when a pool is joined at shutdown. */
+ * If that thread waited only briefly, the path through it is as long to within that wait, as when a
+ * pool is joined at shutdown. A thread that sleeps in a loop needs up to one more round to notice.
+ * But a single sleep that ran its course did hold the waiter up. */
+static bool was_idle(const struct log *log, const struct interval *left,
+		     const struct interval *wait)
+{
+	int64_t waited_ns = left->woken - left->start;
+	if (wait->expiry == EXPIRY_ONCE && wait->woken > left->start)
+		return false;
+	if (wait->expiry == EXPIRY_AGAIN && log->threads[left->waker].end <= left->end &&
+	    waited_ns <= wait->end - wait->start + STOPPING_NS)
+		return true;
+	return waited_ns <= (wait->woken - wait->start) / BRIEF_PART;
+}
+
+/* When to go back to the thread that the walk came from, or 0. */
 static int64_t time_to_return(const struct walk *walk, const struct interval *interval)
 {
 	const struct interval *left = &walk->left;
@@ -84,8 +103,7 @@ static int64_t time_to_return(const struct walk *walk, const struct interval *in
 	if (!left->thread)
 		return 0;
 	if (interval->type == INTERVAL_BLOCKED && interval->ending != ENDING_THREAD &&
-	    walk->time <= interval->woken &&
-	    waited_ns <= (interval->woken - interval->start) / BRIEF_PART)
+	    walk->time <= interval->woken && was_idle(walk->log, left, interval))
 		return left->start;
 	if (!is_chance_meeting(walk->log, left))
 		return 0;

@@ -6,7 +6,7 @@
  * One whose end is not known stays on the path too, and counts as unexplained. So each moment is
  * charged exactly once, and the parts sum to the wall time.
  *
- * One brief wait must not hand all earlier time to a background thread, so in two cases the walk
+ * One brief wait must not hand all earlier time to a background thread, so in some cases the walk
  * returns to the waiter: see time_to_return. */
 #ifndef PLUGINS_WAIT_LANE_WALK_H
 #define PLUGINS_WAIT_LANE_WALK_H

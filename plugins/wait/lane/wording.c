@@ -124,8 +124,9 @@ struct profrun_frame *wording_frames(const struct wording *wording, uint32_t num
 /* In a static program nothing but its name sets libc's function apart from the user's. */
 static bool is_library_frame(const struct profrun_frame *frame)
 {
-	static const char *const prefixes[] = { "_",	   "pthread_",	"sem_",	 "runtime.",
-						"syscall", "internal/", "sync.", "time.Sleep" };
+	static const char *const prefixes[] = { "_",	     "pthread_", "sem_",
+						"runtime.",  "runtime/", "syscall",
+						"internal/", "sync.",	 "time.Sleep" };
 	static const char *const names[] = { "usleep", "sleep", "nanosleep", "clock_nanosleep",
 					     "read",   "write", "poll",	     "ppoll",
 					     "select", "wait",	"wait4",     "waitpid",

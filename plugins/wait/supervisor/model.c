@@ -91,6 +91,7 @@ static void end_interval(struct model *model, struct task *task, bool is_woken)
 			waker_find(model, task, &interval);
 		else
 			interval.ending = waker_of_unfinished(task);
+		interval.expiry = waker_expiry(model, task, &interval);
 		task->woken_by = interval.waker ? model->tasks[interval.waker - 1] : NULL;
 		task->woken = interval.woken;
 		forget_wait(task);

@@ -36,7 +36,7 @@ struct probe {
 	struct wakers wakers;
 	uint32_t stack;
 	struct schedule_counts counts;
-	int64_t gap_ns; /* since the tick before */
+	int64_t time, gap_ns; /* when it was read, and how long after the tick before */
 };
 
 /* A wrapped call that a thread is in. */
@@ -121,6 +121,7 @@ struct task {
 	struct wrapped_call call;
 
 	struct probe *last_probe; /* of an earlier wait */
+	uint32_t last_expired; /* the stack of the latest wait that ran out its time */
 	uint32_t last_sample; /* the stack, since the thread last woke */
 	uint32_t holding;
 	int64_t holding_until;

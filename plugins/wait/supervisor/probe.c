@@ -66,6 +66,7 @@ struct probe *probe_task(struct prober *prober, struct task *task, const struct 
 {
 	struct probe *probe = xcalloc(1, sizeof *probe);
 	probe->counts = *counts;
+	probe->time = clock_monotonic_ns();
 	probe->gap_ns = prober->model->gap_ns;
 	probe->stack = read_stack(prober, task, call, counts);
 	system_call_describe(prober, task, call, probe);

@@ -41,6 +41,8 @@ static void add_end(struct file_wait *wait, struct channel_end end)
 	struct wakers *wakers = &wait->probe->wakers;
 	bool is_inside = is_held_inside(wait->prober, &end);
 	wakers->outside |= !is_inside || end.role == END_CONNECTS;
+	/* Without perf events a child that holds it may not have been found yet. */
+	wakers->children |= !is_inside;
 	*ARRAY_ADD(wakers->ends, wakers->end_count) = end;
 }
 

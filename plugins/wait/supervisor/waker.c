@@ -214,13 +214,13 @@ static void deduce_child(const struct model *model, struct task *task, struct in
 }
 
 static bool has_timed_out(const struct model *model, const struct probe *probe,
-			  struct interval *wait)
+			  const struct interval *wait)
 {
-	int64_t deadline = probe->timeout_ns ? wait->start + probe->timeout_ns : probe->deadline;
-	if (!deadline || wait->woken < deadline - skew(model))
-		return false;
-	wait->ending = ENDING_OUTSIDE;
-	return true;
+	/* Polling places a wait's start late, by a tick or more if the thread was new. */
+	int64_t start = model->is_polled ? probe->time - probe->gap_ns - probe->timeout_ns / 8
+					 : wait->start;
+	int64_t deadline = probe->timeout_ns ? start + probe->timeout_ns : probe->deadline;
+	return deadline && wait->woken >= deadline - skew(model);
 }
 
 static void deduce(const struct model *model, struct task *task, struct interval *wait,
@@ -231,8 +231,10 @@ static void deduce(const struct model *model, struct task *task, struct interval
 		deduce_child(model, task, wait);
 		return;
 	}
-	if (has_timed_out(model, task->probe, wait))
+	if (has_timed_out(model, task->probe, wait)) {
+		wait->ending = ENDING_OUTSIDE;
 		return;
+	}
 	int64_t slack_ns = TEARDOWN_NS + skew(model);
 	const struct program *child =
 		wakers->children ? child_ended_since(task, wait->start - slack_ns) : NULL;
@@ -242,7 +244,7 @@ static void deduce(const struct model *model, struct task *task, struct interval
 	}
 	struct candidates found = find_candidates(model, task, time.earliest - skew(model),
 						  time.latest + skew(model));
-	if (!found.count && !wakers->outside && !child)
+	if (!found.count && !wakers->outside && !child && task->probe->kind != WAIT_SLEEP)
 		found = find_candidates(model, task, wait->start - slack_ns, wait->end);
 	const struct task *sole = sole_candidate(&found, time.earliest - HANDOVER_NS - skew(model))
 					  ?: sole_user_of_pipe(&found, task->probe, wait->start);
@@ -311,6 +313,16 @@ void waker_find(struct model *model, struct task *task, struct interval *wait)
 	if (model->has_wakings && !was_told && wait->ending == ENDING_UNKNOWN &&
 	    !child_ended_since(task, wait->start) && (!task->probe || task->probe->wakers.outside))
 		wait->ending = ENDING_OUTSIDE;
+}
+
+enum expiry waker_expiry(const struct model *model, struct task *task, const struct interval *wait)
+{
+	if (wait->ending != ENDING_OUTSIDE || !task->probe ||
+	    !has_timed_out(model, task->probe, wait))
+		return EXPIRY_NONE;
+	bool is_again = wait->stack && task->last_expired == wait->stack;
+	task->last_expired = wait->stack;
+	return is_again ? EXPIRY_AGAIN : EXPIRY_ONCE;
 }
 
 enum ending waker_of_unfinished(const struct task *task)

@@ -9,5 +9,7 @@
 void waker_find(struct model *model, struct task *task, struct interval *wait);
 /* For a wait that was still going when the recording ended. */
 enum ending waker_of_unfinished(const struct task *task);
+/* For the same wait, once its `ending` is set. */
+enum expiry waker_expiry(const struct model *model, struct task *task, const struct interval *wait);
 
 #endif
