@@ -127,7 +127,8 @@ function showProfile(offer, holder, control) {
     const labels = labelChoices(profile);
     const titles = new Map(profile.columns.map((one) =>
       [one.name, columnTitle(one, offer.titles)]));
-    fill(holder, offer.remark && h("p", { class: "note controls" }, offer.remark), profileBody(view, [
+    const remark = offer.remark && h("p", { class: "note controls" }, offer.remark);
+    fill(holder, remark, profileBody(view, [
       picker("Value", columnChoices(profile, diff), view.column.name,
         (value) => change("Value", { value }), (name) => titles.get(name)),
       labels.length > 2 &&
