@@ -5,7 +5,7 @@
 
 #include "core/compare/gate.h"
 #include "core/compare/side.h"
-#include "lib/base/json.h"
+#include "lib/base/text.h"
 #include "lib/stats/describe.h"
 
 #define RESIDENT_RESOLUTION (512.0 * 1024) /* the kernel counts resident pages in batches */
@@ -27,24 +27,13 @@ struct figure {
 	uint32_t catalog, tool;
 };
 
-/* Only the keys that say what is run: a new budget or threshold moves no figure. */
 static bool add_planned(struct planned_workload *workload, void *context)
 {
-	static const char *const keys[] = { "command", "shell",		"cwd",
-					    "env",     "vars",		"stdin",
-					    "setup",   "prepare",	"reset",
-					    "load",    "figures",	"cpus",
-					    "aslr",    "stop_after_ns", "bench_min_time_ns" };
 	struct figure_reader *reader = context;
-	AUTO_JSON json_object *json =
-		json_parse(workload->line, strlen(workload->line), "", 0, NULL);
-	AUTO_TEXT struct text text = { 0 };
-	for (size_t i = 0; i < COUNT_OF(keys); i++)
-		if (json_get(json, keys[i]))
-			text_addf(&text, "%s %s\n", keys[i], json_line(json_get(json, keys[i])));
-	*ARRAY_ADD(reader->items, reader->count) = (struct planned_setting){
-		workload->index, history_text_number(reader->history, text_string(&text))
-	};
+	AUTO_FREE char *text = planned_workload_what_runs(workload);
+	*ARRAY_ADD(reader->items, reader->count) =
+		(struct planned_setting){ workload->index,
+					  history_text_number(reader->history, text) };
 	return true;
 }
 

@@ -57,3 +57,18 @@ void planned_run_changes(const struct run_info *before, const struct run_info *n
 	if (now->against)
 		compare_key("against", old, new, changes);
 }
+
+char *planned_workload_what_runs(const struct planned_workload *workload)
+{
+	static const char *const keys[] = { "command", "shell",		"cwd",
+					    "env",     "vars",		"stdin",
+					    "setup",   "prepare",	"reset",
+					    "load",    "figures",	"cpus",
+					    "aslr",    "stop_after_ns", "bench_min_time_ns" };
+	AUTO_JSON json_object *json = json_tokener_parse(workload->line);
+	struct text text = { 0 };
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		if (json_get(json, keys[i]))
+			text_addf(&text, "%s %s\n", keys[i], json_line(json_get(json, keys[i])));
+	return text_take(&text);
+}

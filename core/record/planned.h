@@ -22,5 +22,7 @@ void planned_workload_changes(const struct planned_workload *before,
 struct run_info;
 void planned_run_changes(const struct run_info *before, const struct run_info *now,
 			 struct strlist *changes);
+/* A line "KEY VALUE" for each setting that can move a figure, as a budget or a threshold cannot. */
+char *planned_workload_what_runs(const struct planned_workload *workload) NEVER_NULL;
 
 #endif
