@@ -54,9 +54,11 @@ include lib/timeline/Makemodule.am
 include lib/valgrind/Makemodule.am
 include core/attach/Makemodule.am
 include core/catalog/Makemodule.am
+include core/bisect/Makemodule.am
 include core/cli/Makemodule.am
 include core/compare/Makemodule.am
 include core/git/Makemodule.am
+include core/history/Makemodule.am
 include core/host/Makemodule.am
 include core/init/Makemodule.am
 include core/install/Makemodule.am

@@ -67,3 +67,18 @@ void lanes_print_json(const struct lane_listing *listing)
 	}
 	puts(json_pretty(document));
 }
+
+void lanes_print_checks_json(const struct check_list *checks)
+{
+	AUTO_JSON json_object *document = json_object_new_object();
+	json_set_string(document, "schema", "profrun.verify/v1");
+	for (const struct check *check = checks->items; check < checks->items + checks->count;
+	     check++) {
+		json_object *entry = json_object_new_object();
+		json_set_string(entry, "name", check->name);
+		json_set_string(entry, "result", check_result_names[check->result]);
+		json_set_string(entry, "message", check->message);
+		json_push(json_ensure_array(document, "checks"), entry);
+	}
+	puts(json_pretty(document));
+}

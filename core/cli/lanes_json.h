@@ -1,9 +1,10 @@
-/* What `profrun lanes` has found, and its JSON (profrun.lanes/v1). */
+/* What `profrun lanes` has found, and its JSON (profrun.lanes/v1 and profrun.verify/v1). */
 #ifndef CORE_CLI_LANES_JSON_H
 #define CORE_CLI_LANES_JSON_H
 
 #include "core/lane/registry.h"
 #include "core/record/caveat.h"
+#include "core/verify/verify.h"
 
 struct listed_lane {
 	const struct lane *lane;
@@ -23,5 +24,6 @@ struct lane_listing {
 };
 
 void lanes_print_json(const struct lane_listing *listing);
+void lanes_print_checks_json(const struct check_list *checks);
 
 #endif

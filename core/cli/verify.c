@@ -2,12 +2,12 @@
 
 #include <string.h>
 
+#include "core/cli/lanes_json.h"
 #include "core/lane/descriptor.h"
 #include "core/process/interrupt.h"
 #include "core/verify/verify.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
-#include "lib/base/json.h"
 
 static bool read_options(const struct cli_args *args, const struct lane *lane,
 			 struct pairs *options, struct error *error)
@@ -28,37 +28,17 @@ static bool read_options(const struct cli_args *args, const struct lane *lane,
 	return true;
 }
 
-static const char *const result_names[] = { [CHECK_OK] = "ok",
-					    [CHECK_WARNING] = "warning",
-					    [CHECK_SKIPPED] = "skipped",
-					    [CHECK_FAILED] = "failed" };
-
-static void print_json(const struct check_list *checks)
-{
-	AUTO_JSON json_object *document = json_object_new_object();
-	json_set_string(document, "schema", "profrun.verify/v1");
-	for (const struct check *check = checks->items; check < checks->items + checks->count;
-	     check++) {
-		json_object *entry = json_object_new_object();
-		json_set_string(entry, "name", check->name);
-		json_set_string(entry, "result", result_names[check->result]);
-		json_set_string(entry, "message", check->message);
-		json_push(json_ensure_array(document, "checks"), entry);
-	}
-	puts(json_pretty(document));
-}
-
 static int print_checks(const struct cli_args *args, const struct check_list *checks)
 {
 	if (cli_has(args, "json"))
-		print_json(checks);
+		lanes_print_checks_json(checks);
 	bool failed = false;
 	for (const struct check *check = checks->items; check < checks->items + checks->count;
 	     check++) {
 		AUTO_FREE char *message = str_printable(check->message);
 		failed |= check->result == CHECK_FAILED;
 		if (!cli_has(args, "json"))
-			printf("%-8s %-16s %s\n", result_names[check->result], check->name,
+			printf("%-8s %-16s %s\n", check_result_names[check->result], check->name,
 			       message);
 	}
 	return failed ? EXIT_FAILED : EXIT_OK;

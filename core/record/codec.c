@@ -9,6 +9,29 @@ struct list {
 	size_t count;
 };
 
+static bool read_text(void *value, json_object *json)
+{
+	*(char **)value = xstrdup(json_as_string(json));
+	return json_as_string(json) != NULL;
+}
+
+static bool read_name(void *value, json_object *json)
+{
+	const char *text = json_as_string(json);
+	*(char **)value = xstrdup(text ? text : "");
+	return text != NULL;
+}
+
+static json_object *write_text(const void *value)
+{
+	return json_string(*(char *const *)value);
+}
+
+const struct codec text_codec = { sizeof(char *), .read = read_text, .write = write_text,
+				  .clear = cleanup_free };
+const struct codec name_codec = { sizeof(char *), .read = read_name, .write = write_text,
+				  .clear = cleanup_free };
+
 /* Lists and pointers of every type are reached by copying, which no aliasing rule forbids. */
 static struct list load_list(const void *member)
 {

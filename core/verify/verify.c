@@ -6,6 +6,11 @@
 #include "core/verify/verifier.h"
 #include "lib/base/file.h"
 
+const char *const check_result_names[] = { [CHECK_OK] = "ok",
+					   [CHECK_WARNING] = "warning",
+					   [CHECK_SKIPPED] = "skipped",
+					   [CHECK_FAILED] = "failed" };
+
 static void list_other_exports(const char *path, struct strlist *names)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -17,6 +17,7 @@ struct verification {
 };
 
 enum check_result { CHECK_OK, CHECK_WARNING, CHECK_SKIPPED, CHECK_FAILED };
+extern const char *const check_result_names[];
 
 struct check {
 	const char *name;
