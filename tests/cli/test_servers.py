@@ -90,6 +90,16 @@ class Real(Servers):
         self.assertGreaterEqual(metrics["tree_memory_bytes"]["median"],
                                 metrics["max_rss_bytes"]["median"])
 
+    def test_the_wait_lane_follows_a_worker_of_nginx(self):
+        need("curl")
+        get = "curl -sf --noproxy '*' 'http://127.0.0.1:{port}/'"
+        run = self.serve(**self.nginx("off"), runs=0, lanes=["wait"],
+                         load=f"{get} && sleep 0.3 && {get}")
+        rows = run.summary("wait")["tables"]["processes"]["rows"]
+        self.assertEqual(len(rows), 4)
+        self.assertIn("'nginx: worker process'", [row[-1] for row in rows])
+        self.assertIn("[socket]", {stack[0] for stack, _ in run.stacks("wait", "wall")})
+
     def test_a_daemon_is_told_to_stay_in_the_foreground(self):
         _, message, _ = self.failure(**self.nginx("on"), ready="false", load="true")
         self.assertIn("must stay in the foreground", message)

@@ -315,6 +315,9 @@ static void take_probe(struct model *model, struct task *task, struct timed_even
 		if (task->seen_blocked < model->now - model->gap_ns)
 			task->seen_blocked = model->now - model->gap_ns;
 	} else if (event->probe && !task->probe) {
+		/* A server's worker has given itself a title by the time that it first waits. */
+		if (!task->last_probe && task == task->program->main && !task->program->has_execed)
+			task->program->wants_command = true;
 		task->probe = STEAL(event->probe);
 		task->was_probed = true;
 		task->seen_blocked = model->now;

@@ -113,7 +113,9 @@ static void read_command(struct model *model, const struct task *task)
 	if (!length)
 		return;
 	task->program->wants_command = false;
-	model->recorder.log.processes[task->program->number].command = text_take(&command);
+	char **known = &model->recorder.log.processes[task->program->number].command;
+	free(*known);
+	*known = text_take(&command);
 }
 
 static bool is_among(const uint64_t *addresses, size_t count, uint64_t address)

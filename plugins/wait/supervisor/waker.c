@@ -244,7 +244,10 @@ static void deduce(const struct model *model, struct task *task, struct interval
 	}
 	struct candidates found = find_candidates(model, task, time.earliest - skew(model),
 						  time.latest + skew(model));
-	if (!found.count && !wakers->outside && !child && task->probe->kind != WAIT_SLEEP)
+	/* A polled sleep may only seem to have been cut short, and then it needs no waker. */
+	bool needs_waker =
+		!wakers->outside && !(model->is_polled && task->probe->kind == WAIT_SLEEP);
+	if (!found.count && needs_waker && !child)
 		found = find_candidates(model, task, wait->start - slack_ns, wait->end);
 	const struct task *sole = sole_candidate(&found, time.earliest - HANDOVER_NS - skew(model))
 					  ?: sole_user_of_pipe(&found, task->probe, wait->start);
