@@ -159,7 +159,7 @@ enum trace_long_kind {
 	/* One word: sets the writer's clock, which starts at 0 and never runs backwards. */
 	TRACE_TIME = 1,
 	/* The value is the id of the thread that writes from here on. A word may follow: the
-	 * address at which the frames of its stack end and its thread-local storage begins. */
+	 * address of its descriptor in libc, below which nothing outlives the thread. */
 	TRACE_THREAD,
 	/* Defines the next module, from 1: its path, a NUL, its build id in hex or nothing, a NUL.
 	 */

@@ -10,7 +10,7 @@ from support.memory_tracer import Tracer, library, program, under
 LOST = {"shapes": (300, 10300), "last_block": (24, 0), "holders": (64, 0),
         "threads": (3 * 96 + 128, 0), "busy_threads": (144, 0), "forks": (160 + 192, 0),
         "exit_in_a_call": (224, 0), "exit_inside_libc": (224, 0), "protected_page": (16, 0),
-        "broken_pipe": (48, 0), "terminated_child": (80, 0)}
+        "broken_pipe": (48, 0), "terminated_child": (80, 0), "ended_threads": (3 * 256, 0)}
 
 
 def lost(name):
@@ -59,7 +59,7 @@ class Found(Search):
 
     def test_under_other_allocators(self):
         for names in ["libjemalloc.so.2"], ["libmimalloc.so.2", "libmimalloc.so.3"]:
-            for name in "shapes", "holders", "threads", "forks":
+            for name in "shapes", "holders", "threads", "ended_threads", "forks":
                 with self.subTest(names[0], scene=name):
                     self.assert_lost(self.live(*under(library(*names), *lost(name))), *LOST[name])
 

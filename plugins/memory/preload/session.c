@@ -39,15 +39,6 @@ static void find_modules(void)
 		session.settings.inspects && range_holds(session.libc, (uintptr_t)next.free);
 }
 
-static int add_static_tls(struct dl_phdr_info *module, size_t size, void *unused)
-{
-	enum { LARGEST_STATIC_TLS = 16 << 20 };
-	size_t below = (uintptr_t)pthread_self() - (uintptr_t)module->dlpi_tls_data;
-	if (below < LARGEST_STATIC_TLS && below > session.static_tls_bytes)
-		session.static_tls_bytes = below;
-	return 0;
-}
-
 static void find_context_return(void)
 {
 #ifdef __x86_64__
@@ -132,7 +123,6 @@ __attribute__((constructor)) static void announce(void)
 	struct writer *before = writer_call_out();
 	lifecycle_watch();
 	stop_signal_watch();
-	dl_iterate_phdr(add_static_tls, NULL);
 	if (ring_link.image_flags & IMAGE_OTHER_ALLOCATOR)
 		redirect_other_allocator();
 	if (!is_sanitized())

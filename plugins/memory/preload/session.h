@@ -34,7 +34,6 @@ extern struct session {
 	struct address_range loader, libc, allocator; /* the last is empty if it is libc's */
 	bool watches_sizes; /* a block has its size in the word before it, as glibc's do */
 	uintptr_t context_return; /* where a function started by makecontext returns to */
-	size_t static_tls_bytes; /* that lie below a thread's descriptor */
 	bool started;
 } session;
 

@@ -40,7 +40,7 @@ static struct writer *join(void)
 		recover(writer);
 	uint64_t *record = ring_reserve(&writer->ring, 2);
 	record[0] = trace_long(TRACE_THREAD, 1, (uint32_t)syscall(SYS_gettid));
-	record[1] = (uintptr_t)pthread_self() - session.static_tls_bytes;
+	record[1] = (uintptr_t)pthread_self();
 	ring_publish(&writer->ring);
 	return writer;
 }

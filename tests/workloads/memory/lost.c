@@ -117,6 +117,22 @@ static void threads(void)
 	pthread_join(thread, NULL);
 }
 
+static void *keep_in_thread_local(void *unused)
+{
+	thread_local_pointer = site_lost(256, NULL);
+	return NULL;
+}
+
+/* libc keeps the stacks of these threads for reuse, with their thread-local storage. */
+static void ended_threads(void)
+{
+	pthread_t each[3];
+	for (int i = 0; i < 3; i++)
+		pthread_create(&each[i], NULL, keep_in_thread_local, NULL);
+	for (int i = 0; i < 3; i++)
+		pthread_join(each[i], NULL);
+}
+
 /* Its list is held by a block that is forever being moved. */
 static void *churn(void *unused)
 {
@@ -251,6 +267,6 @@ static void secretive(void)
 }
 
 SCENES(SCENE(shapes), SCENE(last_block), SCENE(holders), SCENE(protected_page), SCENE(threads),
-       SCENE(busy_threads), SCENE(forks), SCENE(exit_in_a_call), SCENE(exit_inside_libc),
-       SCENE(server), SCENE(broken_pipe), SCENE(terminated_child), SCENE(nothing),
-       SCENE(killed_child), SCENE(raw_fork), SCENE(secretive))
+       SCENE(ended_threads), SCENE(busy_threads), SCENE(forks), SCENE(exit_in_a_call),
+       SCENE(exit_inside_libc), SCENE(server), SCENE(broken_pipe), SCENE(terminated_child),
+       SCENE(nothing), SCENE(killed_child), SCENE(raw_fork), SCENE(secretive))
