@@ -52,6 +52,9 @@ class Resident(Tracer):
     def test_pages_that_processes_share_count_once(self):
         self.assert_mib(self.account("sharing"), {"heap": 32 + 3 * 8, "mapped": 16})
 
+    def test_pages_that_become_shared_during_a_snapshot_count_once(self):
+        self.assert_mib(self.account("late_sharing"), {"mapped": 16})
+
     def test_mappings_stay_out_of_the_heaps_totals(self):
         run = self.live(program("resident.c"), "mappings")
         stacks = run.stacks("memory", "mapped")

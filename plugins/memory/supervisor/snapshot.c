@@ -41,12 +41,14 @@ static void put_region(struct lister *lister, const struct area *area, uint64_t 
 }
 
 /* A page of a file is known by its place in that. Any other is shared only by way of a fork, and
- * so at one address. */
+ * so at one address. A file's page that one process has to itself may be another's too by the time
+ * that the other is read. */
 static bool is_first_sighting(struct lister *lister, const struct area *area, uint64_t address,
 			      uint64_t entry)
 {
 	const struct proc_mapping *mapping = &area->mapping;
-	if (!lister->snapshot->has_several || entry & PAGEMAP_EXCLUSIVE)
+	if (!lister->snapshot->has_several ||
+	    (entry & PAGEMAP_EXCLUSIVE && !(entry & PAGEMAP_OF_FILE)))
 		return true;
 	uint64_t key = entry & PAGEMAP_OF_FILE
 			       ? (mapping->inode * GOLDEN_RATIO + mapping->device) * GOLDEN_RATIO +
@@ -106,8 +108,7 @@ struct snapshot_sums snapshot_add(struct snapshot *snapshot, const struct addres
 	uint64_t tracer_bytes = 0;
 	for (const struct area *area = space->areas; area < space->areas + space->count; area++) {
 		/* No block lies in a file, so only sharing makes its pages worth telling apart. */
-		bool is_plain_file = area->mapping.inode && area->file &&
-				     !(snapshot->has_several && area->shared_bytes);
+		bool is_plain_file = area->mapping.inode && area->file && !snapshot->has_several;
 		if (is_of_tracer(area))
 			tracer_bytes += area->resident_bytes;
 		else if (area->resident_bytes && is_plain_file)

@@ -158,6 +158,21 @@ static void sharing(void)
 		continue;
 }
 
+/* The child takes up the parent's pages again and again, also in the middle of a snapshot. */
+static void late_sharing(void)
+{
+	volatile char *shared = shared_region();
+	if (fork() == 0) {
+		for (int round = 0; round < 150; round++) {
+			for (size_t at = 0; at < (size_t)16 * MIB; at += 4096)
+				(void)shared[at];
+			madvise((void *)shared, (size_t)16 * MIB, MADV_DONTNEED);
+		}
+		_exit(0);
+	}
+	wait(NULL);
+}
+
 STEP void site_hole(void)
 {
 	munmap((char *)mmap(NULL, 8 * MIB, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + MIB,
@@ -182,4 +197,5 @@ static void mappings(void)
 	site_break();
 }
 
-SCENES(SCENE(every_kind), SCENE(in_a_thread), SCENE(spike), SCENE(sharing), SCENE(mappings))
+SCENES(SCENE(every_kind), SCENE(in_a_thread), SCENE(spike), SCENE(sharing), SCENE(late_sharing),
+       SCENE(mappings))
