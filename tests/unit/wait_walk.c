@@ -114,7 +114,7 @@ TEST(a_brief_join_of_an_idle_thread_does_not_lose_the_path)
 	WALK(100, true, SAMPLE(MAIN, 50, 98, COMPUTE), WAITS(IDLER, 1, 97, 97, WAIT, UNKNOWN),
 	     RUNS(MAIN, 0, 98), RUNS(IDLER, 97, 100), WAITS(MAIN, 98, 100, 100, WAIT, BY(IDLER)));
 	assert_sums(&walk, 100, 0);
-	CU_ASSERT_EQUAL(ms_in(&walk.path, ACTIVITY_RUNNING, COMPUTE), 97);
+	CU_ASSERT_EQUAL(ms_in(&walk.path, ACTIVITY_RUNNING, COMPUTE), 98);
 }
 
 TEST(a_thread_that_sleeps_in_a_loop_until_it_is_stopped_takes_only_the_wait_for_it)
@@ -127,6 +127,15 @@ TEST(a_thread_that_sleeps_in_a_loop_until_it_is_stopped_takes_only_the_wait_for_
 	assert_sums(&walk, 100, 0);
 	CU_ASSERT_EQUAL(ms_in(&walk.path, ACTIVITY_RUNNING, COMPUTE), 80);
 	CU_ASSERT_EQUAL(ms_in(&walk.path, ACTIVITY_BLOCKED, NAP), 20);
+}
+
+TEST(a_busy_thread_that_is_stopped_and_joined_takes_only_the_wait_for_it)
+{
+	WALK(100, true, RUNS(MAIN, 0, 1), SAMPLE(WORKER, 50, 50, DECOY),
+	     WAITS(MAIN, 1, 97, 97, NAP, OUTSIDE), RUNS(MAIN, 97, 98), RUNS(WORKER, 1, 100),
+	     WAITS(MAIN, 98, 100, 100, WAIT, BY(WORKER)));
+	assert_sums(&walk, 100, 0);
+	CU_ASSERT_EQUAL(ms_in(&walk.path, ACTIVITY_BLOCKED, NAP), 96);
 }
 
 TEST(of_two_sleeps_of_nearly_one_length_the_longer_is_on_the_path)

@@ -95,6 +95,16 @@ static bool was_idle(const struct log *log, const struct interval *left,
 	return waited_ns <= (wait->woken - wait->start) / BRIEF_PART;
 }
 
+/* A busy thread that ends just after it is joined was told to, or else the two paths are a tie. */
+static bool was_stopped(const struct log *log, const struct interval *left,
+			const struct interval *awake)
+{
+	const struct log_thread *waker = &log->threads[left->waker];
+	int64_t brief_ns = earlier(STOPPING_NS, (left->start - waker->start) / BRIEF_PART);
+	return waker->process == log->threads[left->thread].process && waker->end <= left->end &&
+	       awake->end >= left->start && left->woken - left->start <= brief_ns;
+}
+
 /* When to go back to the thread that the walk came from, or 0. */
 static int64_t time_to_return(const struct walk *walk, const struct interval *interval)
 {
@@ -104,6 +114,8 @@ static int64_t time_to_return(const struct walk *walk, const struct interval *in
 		return 0;
 	if (interval->type == INTERVAL_BLOCKED && interval->ending != ENDING_THREAD &&
 	    walk->time <= interval->woken && was_idle(walk->log, left, interval))
+		return left->start;
+	if (interval->type != INTERVAL_BLOCKED && was_stopped(walk->log, left, interval))
 		return left->start;
 	if (!is_chance_meeting(walk->log, left))
 		return 0;
