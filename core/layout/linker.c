@@ -251,7 +251,7 @@ static void save(const char *const *argv, const char *folder)
 		depth++;
 	AUTO_LINK struct link saved = { realpath(".", NULL), realpath(find_output(&words), NULL) };
 	AUTO_FREE char *fingerprint = saved.output ? link_fingerprint(saved.output) : NULL;
-	if (!saved.cwd || !fingerprint || !directory_make(folder, NULL))
+	if (!words.count || !saved.cwd || !fingerprint || !directory_make(folder, NULL))
 		return;
 	add_words(&saved, &words, folder);
 	add_environment(&saved);

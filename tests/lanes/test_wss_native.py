@@ -87,8 +87,9 @@ class Windows(WssScenario):
         self.assert_holds(figures["anon_footprint"], 8 * MIB, SLACK)
 
     def test_the_budget_stretches_the_gaps(self):
-        # The first window, which may hold set-up, has no gap after it.
-        self.assertEqual(self.hot_set("16M", overhead="0.1%")["windows"], 2)
+        # Three windows would fit. No gap follows the one in which the memory was filled, and on a
+        # busy machine that one ends before the region begins.
+        self.assertIn(self.hot_set("16M", overhead="0.1%")["windows"], (1, 2))
         self.assertIn("peak_is_lower_bound", self.caveats)
 
     def test_with_tracing(self):

@@ -51,7 +51,7 @@ static void add_step(struct history *history, size_t commit, double size)
 
 static void search(struct history *history)
 {
-	struct reading whole;
+	struct reading whole = { 0 };
 	answer(&(struct question){ QUESTION_VERDICT, 0, COMMITS - 1 }, &whole, history);
 	struct search search = { COMMITS, THRESHOLD, answer, history };
 	CU_ASSERT(!whole.worse || search_run(&search, whole, &history->findings));

@@ -66,6 +66,7 @@ int main(int argc, char **argv)
 	static pthread_t main_thread, other;
 	CHECK(argc > 1);
 	if (strcmp(argv[1], "corners") == 0) {
+		/* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): it frees the block */
 		kept = realloc(malloc(100), 0);
 		kept = memalign(64, 200);
 		kept = pvalloc(400);

@@ -9,6 +9,10 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#ifndef WORK
+#define WORK 100
+#endif
+
 #define QUOTE(text) #text
 #define TEXT(macro) QUOTE(macro)
 

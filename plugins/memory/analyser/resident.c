@@ -56,12 +56,14 @@ static void add_part(struct account *account, struct resident_part part)
 {
 	account->point.bytes[part.kind] += part.bytes;
 	account->point.total_bytes += part.bytes;
+	if (!part.bytes)
+		return;
 	struct resident_part *last =
-		account->parts.items ? &account->parts.items[account->parts.count - 1] : NULL;
+		account->parts.count ? &account->parts.items[account->parts.count - 1] : NULL;
 	if (last && last->kind == part.kind && last->use == part.use && last->stack == part.stack &&
 	    last->file == part.file)
 		last->bytes += part.bytes;
-	else if (part.bytes)
+	else
 		account->failed |= !VECTOR_PUSH(account->parts, part);
 }
 
