@@ -58,13 +58,15 @@ static void add_part(struct account *account, struct resident_part part)
 	account->point.total_bytes += part.bytes;
 	if (!part.bytes)
 		return;
-	struct resident_part *last =
-		account->parts.count ? &account->parts.items[account->parts.count - 1] : NULL;
-	if (last && last->kind == part.kind && last->use == part.use && last->stack == part.stack &&
-	    last->file == part.file)
-		last->bytes += part.bytes;
-	else
-		account->failed |= !VECTOR_PUSH(account->parts, part);
+	if (account->parts.count) {
+		struct resident_part *last = &account->parts.items[account->parts.count - 1];
+		if (last->kind == part.kind && last->use == part.use && last->stack == part.stack &&
+		    last->file == part.file) {
+			last->bytes += part.bytes;
+			return;
+		}
+	}
+	account->failed |= !VECTOR_PUSH(account->parts, part);
 }
 
 /* The first region that ends after the address, which may be one past the last. */
