@@ -34,6 +34,7 @@ struct posted_request {
 	_Atomic uint32_t state;
 	uint32_t kind, slot; /* of the image's founder */
 	uint64_t value;
+	uint64_t context_return; /* where the process's coroutines return to, or 0 */
 	char module_id[TRACER_ID_TEXT]; /* the answer, or empty */
 };
 

@@ -17,6 +17,7 @@ static struct posted_request *post(enum request_kind kind, uint64_t value)
 			request->kind = kind;
 			request->slot = ring_link.process->founder;
 			request->value = value;
+			request->context_return = session.context_return;
 			request->state = REQUEST_POSTED;
 			return request;
 		}

@@ -41,12 +41,16 @@ static void find_modules(void)
 
 static void find_context_return(void)
 {
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
 	static ucontext_t context;
 	static uintptr_t stack[32];
 	context.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof stack };
 	makecontext(&context, abort, 0);
+#endif
+#ifdef __x86_64__
 	session.context_return = *(uintptr_t *)context.uc_mcontext.gregs[REG_RSP];
+#elif defined(__aarch64__)
+	session.context_return = context.uc_mcontext.regs[30];
 #endif
 }
 

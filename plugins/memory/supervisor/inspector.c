@@ -170,7 +170,11 @@ static char *search_stopped(struct inspector *inspector, struct inspected *image
 		return xasprintf(
 			"uses %s, which hides its pointers; look at what is live at exit instead",
 			runtime);
-	struct lost_search search = { process, &space, threads, exit_stack,
+	struct lost_search search = { process,
+				      &space,
+				      threads,
+				      exit_stack,
+				      image->context_return,
 				      (uint64_t)image->pid == image->own_pid.number };
 	if (is_open && lost_find(&search, &inspector->feed))
 		return NULL;
@@ -237,6 +241,7 @@ static void answer(struct inspector *inspector, struct posted_request *request,
 	if (!inspector_locate(image))
 		return;
 	int pid = image->pid;
+	image->context_return = request->context_return;
 	if (kind == REQUEST_MODULE_ID) {
 		snprintf(request->module_id, sizeof request->module_id, "%s",
 			 analysis_identify_module(inspector->analysis, image->tid, value) ?: "");

@@ -5,6 +5,13 @@
 
 /* A function may keep its variables this far below the stack pointer. */
 enum { RED_ZONE = 128, ADDRESSES_IN_CHUNK = 4096 };
+/* The code that a coroutine returns to is no longer than this, and may itself call exit. */
+enum { CONTEXT_RETURN_BYTES = 64 };
+
+/* The part of a ucontext_t, from uc_link on, by which a signal's frame is known. */
+struct signal_context {
+	uint64_t link, stack_start, stack_flags, stack_size;
+};
 
 static bool area_holds(const struct area *area, uint64_t address)
 {
@@ -49,6 +56,39 @@ static uint64_t end_of_dead_frames(const struct lost_search *search, const struc
 	return end == UINT64_MAX ? area->mapping.start : end;
 }
 
+/* Whether the words at `address` are what makecontext or the kernel leaves at the top of a stack
+ * that it is given. A signal's frame describes the alternate stack that it lies on. */
+static bool tops_inner_stack(const struct lost_search *search, const struct area *area,
+			     uint64_t start, uint64_t address, const uint64_t *words)
+{
+	struct signal_context context;
+	memcpy(&context, words, sizeof context);
+	if (search->context_return && words[0] - search->context_return < CONTEXT_RETURN_BYTES)
+		return true;
+	return !context.link && area_holds(area, context.stack_start) &&
+	       context.stack_start <= start + RED_ZONE &&
+	       context.stack_size <= area->mapping.end - context.stack_start &&
+	       address < context.stack_start + context.stack_size;
+}
+
+/* A coroutine or a signal handler may run on a local array, with live frames below it. */
+static bool may_be_on_inner_stack(const struct lost_search *search, const struct area *area,
+				  uint64_t start)
+{
+	enum { OVERLAP = sizeof(struct signal_context) / 8 - 1 };
+	uint64_t words[ADDRESSES_IN_CHUNK];
+	for (uint64_t at = start & ~UINT64_C(7); at + 8 * OVERLAP < area->mapping.end;) {
+		size_t count = smaller((area->mapping.end - at) / 8, COUNT_OF(words));
+		if (!address_space_read(search->space, at, words, 8 * count))
+			return true;
+		for (size_t i = 0; i + OVERLAP < count; i++, at += 8) {
+			if (tops_inner_stack(search, area, start, at, &words[i]))
+				return true;
+		}
+	}
+	return false;
+}
+
 /* Where the part of a stack that may hold live pointers begins. The program may have many stacks
  * in one mapping of its own. */
 static uint64_t live_stack_start(const struct lost_search *search, const struct area *area)
@@ -59,11 +99,15 @@ static uint64_t live_stack_start(const struct lost_search *search, const struct 
 		if (area_holds(area, thread->stack_pointer) && !is_exiting(search, thread))
 			start = smaller(start, thread->stack_pointer - RED_ZONE);
 	}
-	if (start == UINT64_MAX)
+	bool is_in_use = start != UINT64_MAX;
+	if (!is_in_use)
 		start = end_of_dead_frames(search, area);
 	MAPPINGS_EACH_WITHIN(mapping, &search->process->mappings, area->mapping.start, start)
 	return area->mapping.start;
-	return larger(start, area->mapping.start);
+	if (start <= area->mapping.start ||
+	    (is_in_use && may_be_on_inner_stack(search, area, start)))
+		return area->mapping.start;
+	return start;
 }
 
 static void add_area(const struct lost_search *search, const struct area *area,

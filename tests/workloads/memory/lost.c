@@ -11,6 +11,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "scene_table.h"
@@ -188,6 +189,94 @@ static void exit_inside_libc(void)
 	errx(0, "%d", held != NULL);
 }
 
+/* The only pointer to its block lies below the array that `function` runs on. */
+STEP void hold_and_switch(char *stack, size_t size, void (*function)(void))
+{
+	static ucontext_t suspended, coroutine;
+	getcontext(&coroutine);
+	coroutine.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = size };
+	makecontext(&coroutine, function, 0);
+	void *volatile held = site_held(777, NULL);
+	wipe_stack();
+	swapcontext(&suspended, &coroutine);
+	free(held);
+}
+
+STEP void run_on_local_array(void (*function)(void))
+{
+	char stack[1 << 17];
+	hold_and_switch(stack, sizeof stack, function);
+	KEEP(stack);
+}
+
+static void lose_and_wipe(void)
+{
+	lose(40);
+	wipe_stack();
+}
+
+static void lose_and_exit(void)
+{
+	lose_and_wipe();
+	exit(0);
+}
+
+static void exit_in_coroutine(void)
+{
+	run_on_local_array(lose_and_exit);
+}
+
+/* With no context to go on with, libc exits. */
+static void last_coroutine_returns(void)
+{
+	run_on_local_array(lose_and_wipe);
+}
+
+static void wait_forever(void)
+{
+	sem_post(&ready);
+	for (;;)
+		pause();
+}
+
+static void *wait_in_coroutine(void *unused)
+{
+	run_on_local_array(wait_forever);
+	return NULL;
+}
+
+static void thread_in_coroutine(void)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, wait_in_coroutine, NULL);
+	sem_wait(&ready);
+	lose_and_wipe();
+}
+
+static void exit_at_signal(int number)
+{
+	_exit(0);
+}
+
+STEP void hold_and_raise(void)
+{
+	lose(40);
+	void *volatile held = site_held(777, NULL);
+	wipe_stack();
+	raise(SIGUSR1);
+	free(held);
+}
+
+static void exit_on_signal_stack(void)
+{
+	char stack[1 << 17];
+	struct sigaction action = { .sa_handler = exit_at_signal, .sa_flags = SA_ONSTACK };
+	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof stack }, NULL);
+	sigaction(SIGUSR1, &action, NULL);
+	hold_and_raise();
+	KEEP(stack);
+}
+
 /* It waits for the stop signal, which it does not handle and must not seem to. */
 static void server(void)
 {
@@ -269,4 +358,6 @@ static void secretive(void)
 SCENES(SCENE(shapes), SCENE(last_block), SCENE(holders), SCENE(protected_page), SCENE(threads),
        SCENE(ended_threads), SCENE(busy_threads), SCENE(forks), SCENE(exit_in_a_call),
        SCENE(exit_inside_libc), SCENE(server), SCENE(broken_pipe), SCENE(terminated_child),
-       SCENE(nothing), SCENE(killed_child), SCENE(raw_fork), SCENE(secretive))
+       SCENE(nothing), SCENE(killed_child), SCENE(raw_fork), SCENE(secretive),
+       SCENE(exit_in_coroutine), SCENE(last_coroutine_returns), SCENE(thread_in_coroutine),
+       SCENE(exit_on_signal_stack))
