@@ -138,11 +138,12 @@ static void add_analysis_arguments(profrun_job *job)
 		add_flag(job, "--analysis", words[i]);
 }
 
-/* A shell allocates for each variable, so its counts would move with the caller's environment. */
-static void pad_environment_of_shell(profrun_job *job, const char *command)
+/* Shells, interpreters and make allocate for each variable, so their counts would move with the
+ * caller's environment. */
+static void pad_environment(profrun_job *job)
 {
 	const char *padder = job->find(job, "pad-environment");
-	if (padder && (job->inspect(job, command) & PROFRUN_LAUNCHER))
+	if (padder && !job->number(job, "keep_env"))
 		job->arg(job, "%s", padder);
 }
 
@@ -173,7 +174,7 @@ static enum profrun_state wrap_argv(profrun_job *job, const char *const *argv)
 	if (workload_writes_trace(job)) {
 		job->env(job, TRACE_VARIABLE, "%s", job->path(job, "trace"));
 	} else {
-		pad_environment_of_shell(job, argv[0]);
+		pad_environment(job);
 		add_supervisor(job);
 	}
 	job->args(job, argv);
@@ -316,6 +317,8 @@ static const struct profrun_option options[] = {
 	{ "verify", PROFRUN_BOOL, "no", "check every stack against libunwind's, which is slow" },
 	{ "portable", PROFRUN_BOOL, "no",
 	  "use only libunwind and clock_gettime, as on other architectures" },
+	{ "keep_env", PROFRUN_BOOL, "no",
+	  "do not pad the environment, though counts then vary with it" },
 	{ NULL },
 };
 

@@ -303,6 +303,15 @@ class Refusals(Tracer):
         self.assertIn("LD_PRELOAD",
                       self.invalid(self.live("env", "-i", sample()), "untraced_program"))
 
+    def test_unrelated_variables_do_not_move_the_counts(self):
+        def allocations(count, **settings):
+            env = {"PERL_HASH_SEED": "0", **{f"UNRELATED_{i}": "some text" for i in range(count)}}
+            run = self.run_lane("memory", need("perl"), "-e", 1, env=env, settings=settings)
+            return run.capture("memory")["metrics"]["allocations"]
+
+        self.assertAlmostEqual(allocations(20), allocations(0), delta=5)
+        self.assertGreater(allocations(20, keep_env="yes"), allocations(0, keep_env="yes") + 19)
+
     def test_a_shell_that_libc_starts(self):
         for change, caveats in ("", ()), ("del os.environ['LD_PRELOAD'];", ("untraced_program",)):
             run = self.live(need("/usr/bin/python3"), "-c", f"import os; {change}os.system('true')")
