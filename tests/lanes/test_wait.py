@@ -124,6 +124,14 @@ class AsThisUser(AsAnyUser, Waits):
         self.assertIn(("[sleep]", "sleep_in_variable_frame"), named)
         self.assertNotIn("[signal]", dict(named))
 
+    def test_a_comparison_names_an_added_lock(self):
+        program = build("wait_cases.c", "-O2", "-g", "-pthread")
+        process = self.profrun("compare", "--json", "-r", 6, "--warmup", 0, "-l", "wait", "-o", "r",
+                               "--", "true", f"{program} global_lock", status=3)
+        changes = row_of(load_json(process.stdout)["comparison"], "wall_ns", lane=None)["changes"]
+        self.assertIn(("[sleep, holding hot_lock]", "flush_log"),
+                      [(change["function"], change["caller"]) for change in changes])
+
     def test_the_process_that_held_up_a_build_is_named_without_its_environment(self):
         self.write("Makefile", "all: slow quick\nslow:\n\tsleep 0.6\nquick:\n\tsleep 0.05\n")
         self.take(self.run_lane("wait", need("make"), "-j2",

@@ -23,8 +23,19 @@ static enum column column_of(enum activity activity)
 	return activity == ACTIVITY_RUNNING || activity == ACTIVITY_EXITING ? RUNNING : BLOCKED;
 }
 
+/* "[sleep, holding hot_lock]", by which a comparison names a lock that was added. NULL unless it
+ * is a wait with a lock held. */
+static char *leaf_with_lock(const struct wording *wording, const struct entry_key *key)
+{
+	if (key->activity != ACTIVITY_BLOCKED || !key->holding)
+		return NULL;
+	const char *leaf = wording_leaf(wording, key);
+	return xasprintf("%.*s, holding %s]", (int)strlen(leaf) - 1, leaf,
+			 wording->log->causes[key->holding].name ?: "a lock");
+}
+
 static void write_profile(const struct wording *wording, profrun_set *profile,
-			  const struct entry *entries, size_t columns)
+			  const struct entry *entries, bool is_path)
 {
 	profrun_job *job = wording->job;
 	double exact_ns = 0; /* rounding is carried along, so that the sum stays exact */
@@ -36,7 +47,8 @@ static void write_profile(const struct wording *wording, profrun_set *profile,
 		if (!values[WALL])
 			continue;
 		values[column_of(key->activity)] = values[WALL];
-		const char *leaf = wording_leaf(wording, key);
+		AUTO_FREE char *with_lock = is_path ? leaf_with_lock(wording, key) : NULL;
+		const char *leaf = with_lock ?: wording_leaf(wording, key);
 		size_t added = leaf != NULL;
 		AUTO_FREE struct profrun_frame *frames = wording_frames(wording, key->stack, added);
 		if (leaf)
@@ -45,7 +57,7 @@ static void write_profile(const struct wording *wording, profrun_set *profile,
 			   wording->processes[wording->log->threads[key->thread].process]);
 		job->label(profile, "thread", wording->threads[key->thread]);
 		job->sample(profile, frames, added + wording->log->stacks[key->stack].depth, values,
-			    columns);
+			    is_path ? 1 : COLUMN_COUNT);
 	}
 }
 
@@ -173,9 +185,8 @@ void results_write(struct wording *wording, const struct walk *walk)
 	profrun_job *job = wording->job;
 	write_metrics(job, walk);
 	write_profile(wording, job->profile(job, "critical_path", path_columns), walk->path.entries,
-		      1);
-	write_profile(wording, job->profile(job, "wall", wall_columns), walk->all.entries,
-		      COLUMN_COUNT);
+		      true);
+	write_profile(wording, job->profile(job, "wall", wall_columns), walk->all.entries, false);
 	write_activities(wording, walk);
 	job->headline(job, "critical_path_ns");
 	job->headline(job, "unexplained_ns");
