@@ -110,6 +110,7 @@ static void jumped(void)
 static void reset(void)
 {
 	const long default_action[4] = { 0 };
+	burn(100); /* a timer fires only at a scheduler's tick, which a shorter burst can miss */
 	for (long number = 1; number < NSIG; number++)
 		syscall(SYS_rt_sigaction, number, default_action, NULL, 8L);
 }
