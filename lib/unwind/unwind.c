@@ -72,12 +72,22 @@ static bool frame_is_past_copy(const struct walk *walk)
 	return walk->registers[REGISTER_FP] + 16 - copy_end < PLAUSIBLE_FRAME_BYTES;
 }
 
+/* At any other instruction, as in a page fault, the frame may be half made or half undone. */
+static bool follows_system_call(const struct site *site)
+{
+	size_t size = 0;
+	const char *file = elf_rawfile(site->module->file.elf, &size);
+	return file && site->offset >= 2 && site->offset <= size &&
+	       memcmp(file + site->offset - 2, "\x0f\x05", 2) == 0;
+}
+
 /* The stack is aligned at a call, which also accounts for a push that saves nothing. The result
  * must lead to a return address that follows a call. */
 static bool recover_frame_pointer(struct walk *walk, struct site *site)
 {
 	uint64_t bytes, return_address;
-	if (!prologue_frame_bytes(site, &bytes))
+	if ((walk->interrupted && !follows_system_call(site)) ||
+	    !prologue_frame_bytes(site, &bytes))
 		return false;
 	uint64_t fp = (walk->registers[REGISTER_SP] + bytes + 15) & ~UINT64_C(15);
 	if (!snapshot_read(walk->snapshot, fp + 8, &return_address))

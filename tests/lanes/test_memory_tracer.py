@@ -243,10 +243,11 @@ class Behaviour(Tracer):
         argv = self.live(sample()).capture("memory")["argv"]
         (start,) = [i for i, word in enumerate(argv) if word.endswith("/memory-supervisor")]
         os.symlink(argv[start].replace("-supervisor", "-preload.so"), self.dir / "preload.so")
+        # The two variables that profrun sets for a lane that preloads.
+        env = {"LD_PRELOAD": "./preload.so", "ASAN_OPTIONS": "verify_asan_link_order=0"}
         for ending, status in ("exit", 0), ("kill", -9):
             process = subprocess.run([*argv[start:-1], *scene("orphan", ending)], cwd=self.dir,
-                                     env={"LD_PRELOAD": "./preload.so"}, capture_output=True,
-                                     timeout=60)
+                                     env=env, capture_output=True, timeout=60)
             self.assertEqual((process.returncode, process.stdout, process.stderr),
                              (status, b"finished\n", b""))
 
