@@ -161,6 +161,8 @@ static enum profrun_state summarize(profrun_job *job)
 	enum profrun_state state = causal_check_evidence(job, &profile, point, &estimate);
 	if (state == PROFRUN_OK)
 		causal_write_results(job, &profile, point, &estimate);
+	else if (profile.point_count)
+		causal_write_points(job, &profile, point);
 	return state;
 }
 

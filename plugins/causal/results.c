@@ -181,7 +181,7 @@ static void write_curves(profrun_job *job, const struct ranking *ranking)
 	}
 }
 
-static void write_points(profrun_job *job, const struct causal_profile *profile, size_t measured)
+void causal_write_points(profrun_job *job, const struct causal_profile *profile, size_t measured)
 {
 	static const struct profrun_column columns[] = {
 		{ "point" }, { "kind" }, { "visits", "count" }, { "measured" }, { NULL }
@@ -228,7 +228,7 @@ void causal_write_results(profrun_job *job, const struct causal_profile *profile
 	job->metric(job, baseline, estimate->baseline_ns, "ns", PROFRUN_NEUTRAL);
 	write_gains(job, &ranking, causal_profile_samples(profile));
 	write_curves(job, &ranking);
-	write_points(job, profile, point);
+	causal_write_points(job, profile, point);
 	job->headline(job, "experiments");
 	job->headline(job, baseline);
 	job->headline(job, "gains");
