@@ -83,7 +83,8 @@ bool results_know_resident_set(const struct findings *findings)
 
 uint32_t results_count_flags(profrun_job *job, const struct findings *findings)
 {
-	if (results_are_partial(findings))
+	/* A child that had yet to run when the workload ended is known only to the core. */
+	if (results_are_partial(findings) || job->fact(job, "left_behind"))
 		return PROFRUN_PARTIAL;
 	bool is_server = job->fact(job, "stopped") || job->fact(job, "load");
 	return findings->counts_may_vary || findings->sample_bytes || is_server ? 0 : PROFRUN_EXACT;
