@@ -13,7 +13,7 @@
 #include "core/lane/registry.h"
 #include "core/record/planned.h"
 
-enum { RUNS_UNSET = -1, DEFAULT_RUNS = 10, FEWEST_LAYOUTS = 6, LAYOUT_LIMIT = 1000 };
+enum { RUNS_UNSET = -1, DEFAULT_RUNS = 10, FEWEST_LAYOUTS = 10, LAYOUT_LIMIT = 1000 };
 
 struct lane_use {
 	const struct lane *lane; /* borrowed from the registry */

@@ -73,7 +73,7 @@ static void read_layouts(struct entry *entry, const struct node *value)
 		 *layouts > 1 && *layouts < FEWEST_LAYOUTS)
 		problem_error(
 			&entry->loader->problems, value->at,
-			"layouts: so few can never give a verdict; write auto, %d or more, or 1 "
+			"layouts: so few cannot settle a verdict; write auto, %d or more, or 1 "
 			"to compare the builds as they are",
 			FEWEST_LAYOUTS);
 }

@@ -2,10 +2,14 @@
 
 #include <math.h>
 
+#include "core/catalog/catalog.h"
 #include "lib/base/text.h"
 
-/* A change that is surely larger than this factor is not put down to layout. */
-#define LAYOUT_REACH 1.2
+/* A change that is surely larger than this factor is not put down to layout. Layouts of SQLite
+ * differ by up to a quarter. */
+#define LAYOUT_REACH 1.4
+/* A check may end once it has ruled out a change of this many thresholds. */
+#define CHECK_THRESHOLDS 3
 
 static bool is_wall(const struct verdict_row *row)
 {
@@ -53,19 +57,27 @@ static struct verdict_rows judge_builds(struct pairings pairings, double error_r
 	return rows;
 }
 
-enum layout_need layouts_need(struct pairings pairings, size_t which, double error_rate,
-			      bool always)
+static enum layout_need need_of(const struct verdict_row *row, bool any_gated)
+{
+	if (!could_be_layout(row))
+		return LAYOUTS_NEEDLESS;
+	if (!decides(row, any_gated))
+		return verdict_is_change(row) ? LAYOUTS_TO_MENTION : LAYOUTS_NEEDLESS;
+	return row->verdict == VERDICT_SAME || is_in_question(row) ? LAYOUTS_TO_RUN
+								   : LAYOUTS_IF_QUICK;
+}
+
+enum layout_need layouts_need(struct pairings pairings, size_t which, double error_rate)
 {
 	AUTO_VERDICT_ROWS struct verdict_rows all = judge_builds(pairings, error_rate);
 	struct verdict_rows rows = pairing_own_rows(&pairings.items[which], all);
-	bool any_gated = has_gated(all), any_change = false;
+	bool any_gated = has_gated(all);
+	enum layout_need most = LAYOUTS_NEEDLESS;
 	EACH(row, rows) {
-		if (decides(row, any_gated) &&
-		    (always ? could_be_layout(row) : is_in_question(row)))
-			return LAYOUTS_TO_RUN;
-		any_change |= could_be_layout(row) && verdict_is_change(row);
+		enum layout_need need = need_of(row, any_gated);
+		most = need > most ? need : most;
 	}
-	return any_change ? LAYOUTS_TO_MENTION : LAYOUTS_NEEDLESS;
+	return most;
 }
 
 static const char *obstacle_of(const struct pairing *pairing)
@@ -107,14 +119,19 @@ static bool has_layouts(const struct verdict_row *across)
 	return !across->doubt || verdict_needs_more_runs(across);
 }
 
+/* Whether the layouts leave no reason to doubt two builds that did not differ. */
+static bool passes_check(const struct verdict_row *across, const struct verdict_row *built)
+{
+	double reach = CHECK_THRESHOLDS * built->threshold;
+	return !is_in_question(built) && verdict_needs_more_runs(across) &&
+	       fabs(across->ratio - 1) <= built->threshold && across->low >= 1 - reach &&
+	       across->high <= 1 + reach;
+}
+
 static bool settles(const struct verdict_row *across, const struct verdict_row *built)
 {
-	if (across->doubt != DOUBT_NOISE)
-		return !across->doubt;
-	if (!verdict_is_change(built))
-		return built->verdict == VERDICT_INCONCLUSIVE;
-	return built->ratio > 1 ? across->high <= 1 + built->threshold
-				: across->low >= 1 - built->threshold;
+	return (!across->doubt || across->doubt == DOUBT_NOISE) &&
+	       across->candidate_runs >= FEWEST_LAYOUTS && !passes_check(across, built);
 }
 
 static void settle_row(struct verdict_row *row, const struct verdict_row *across)
@@ -137,6 +154,18 @@ static void settle_row(struct verdict_row *row, const struct verdict_row *across
 	row->layouts = layouts;
 }
 
+/* One row for each of `rows`, decided across the layouts. The caller frees the array. */
+static struct verdict_row *judge_layouts(struct pairings pairings, struct verdict_rows rows,
+					 double error_rate)
+{
+	struct verdict_row *across = xcalloc(rows.count + 1, sizeof *across);
+	EACH(pairing, pairings)
+		for (size_t i = pairing->first_row; i < pairing->end_row; i++)
+			across[i] = measure_across(pairing, &rows.items[i]);
+	verdict_decide(&(struct verdict_rows){ across, rows.count }, error_rate);
+	return across;
+}
+
 void layouts_settle(struct pairings pairings, struct verdict_rows rows, double error_rate)
 {
 	bool any = false;
@@ -144,11 +173,7 @@ void layouts_settle(struct pairings pairings, struct verdict_rows rows, double e
 		any |= pairing->candidate.record->layouts != NULL;
 	if (!any)
 		return;
-	AUTO_FREE struct verdict_row *across = xcalloc(rows.count + 1, sizeof *across);
-	EACH(pairing, pairings)
-		for (size_t i = pairing->first_row; i < pairing->end_row; i++)
-			across[i] = measure_across(pairing, &rows.items[i]);
-	verdict_decide(&(struct verdict_rows){ across, rows.count }, error_rate);
+	AUTO_FREE struct verdict_row *across = judge_layouts(pairings, rows, error_rate);
 	EACH(pairing, pairings)
 		for (size_t i = pairing->first_row; i < pairing->end_row; i++)
 			if (pairing->candidate.record->layouts && could_be_layout(&rows.items[i]))
@@ -158,16 +183,12 @@ void layouts_settle(struct pairings pairings, struct verdict_rows rows, double e
 bool layouts_have_verdicts(struct pairings pairings, double error_rate)
 {
 	AUTO_VERDICT_ROWS struct verdict_rows rows = judge_builds(pairings, error_rate);
-	AUTO_FREE bool *asked = xcalloc(rows.count + 1, sizeof *asked);
+	AUTO_FREE struct verdict_row *across = judge_layouts(pairings, rows, error_rate);
 	bool any_gated = has_gated(rows);
 	for (size_t i = 0; i < rows.count; i++)
-		asked[i] = decides(&rows.items[i], any_gated) && is_in_question(&rows.items[i]);
-	layouts_settle(pairings, rows, error_rate);
-	for (size_t i = 0; i < rows.count; i++) {
-		const struct verdict_row *row = &rows.items[i];
-		if (asked[i] && row->layouts.count && (!row->layouts.settled || row->doubt))
+		if (decides(&rows.items[i], any_gated) && verdict_needs_more_runs(&across[i]) &&
+		    !passes_check(&across[i], &rows.items[i]))
 			return false;
-	}
 	return true;
 }
 
@@ -180,12 +201,10 @@ void layouts_add_caveat(const struct pairing *pairing, const struct verdict_row 
 	AUTO_FREE char *metric = verdict_full_metric(row);
 	const char *why = obstacle_of(pairing);
 	if (!why)
-		why = row->layouts.count
-			      ? "the layouts that were timed could not tell. Raise `max_time`, or "
-				"set `layouts` to a larger number"
-			      : "no other layouts were timed for it. Gate it, or set `layouts` to "
-				"a "
-				"number";
+		why = row->layouts.count ? "too few layouts were timed. Raise `max_time`, or set "
+					   "`layouts` to a larger number"
+					 : "no other layouts were timed for it. Gate it, or set "
+					   "`layouts` to a number";
 	caveat_add(caveats, "layout_not_ruled_out",
 		   "The change in %s is small enough to come from where the linker put the code. "
 		   "That was not ruled out, because %s.",

@@ -91,7 +91,7 @@ struct record_layouts {
 	char *obstacle; /* why this side's layouts were not timed, or cannot be used; else NULL */
 	int64_t count;
 	double error_share;
-	struct number_list_map metrics; /* named as in a gate, with the mean of each layout */
+	struct number_list_map metrics; /* named as in a gate, with the median of each layout */
 	unknown_keys *unknown;
 };
 

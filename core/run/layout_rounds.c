@@ -7,10 +7,11 @@
 #include "core/run/layout_attempt.h"
 #include "core/run/layout_setup.h"
 #include "lib/base/file.h"
+#include "lib/stats/describe.h"
 
 enum {
 	TIME_FACTOR = 4, /* the stage may take this many times as long as the timed rounds */
-	TYPICAL_LAYOUTS = 20,
+
 	REPEAT_LIMIT = 16, /* of rounds that a layout gets because its links were slow */
 	STACK_SHIFT_LIMIT = 4096,
 };
@@ -30,8 +31,14 @@ struct stage {
 	size_t count;
 	struct random random; /* for the layouts, which the number of rounds must not change */
 	struct random order;
-	int64_t done, least_repeats;
+	int64_t done, least_repeats, began_ns;
+	double allowed_seconds;
 };
+
+static double seconds_since(int64_t start_ns)
+{
+	return (double)(clock_monotonic_ns() - start_ns) / NS_PER_S;
+}
 
 static void stage_free(struct stage *stage)
 {
@@ -113,7 +120,7 @@ static void choose_sides(struct stage *stage)
 	for (struct layout_side *side = baseline + 1; side < baseline + stage->count; side++) {
 		if (side->need == LAYOUTS_NEEDLESS)
 			continue;
-		side->takes_part = side->need == LAYOUTS_TO_RUN;
+		side->takes_part = side->need != LAYOUTS_TO_MENTION;
 		find_files(side);
 		bool loses = check_own_code(baseline, side, side);
 		if (check_own_code(side, baseline, side) || loses)
@@ -171,32 +178,33 @@ static void run_round(struct stage *stage, const struct layout_attempt *requests
 	}
 }
 
-/* The mean, unlike the median, lets a slow spell that met both sides cancel in their ratio. */
+/* The median, since the host slows some executions by far more than any layout does. */
 static void store_layout(struct record *record, int64_t done, struct number_list_map *metrics)
 {
 	EACH(metric, *metrics) {
 		struct number_list *stored = number_list_map_ensure(
 			&record_ensure_layouts(record)->metrics, metric->name);
-		double sum = 0;
-		EACH(value, metric->values)
-			sum += *value;
 		while (stored->count <= (size_t)done)
 			*ARRAY_ADD(stored->items, stored->count) = NAN;
-		stored->items[done] = sum / (double)metric->values.count;
+		stored->items[done] = stats_median(metric->values.items, metric->values.count);
 		free(metric->name);
 		free(metric->values.items);
 	}
 	free(metrics->items);
 }
 
-/* Each side draws its own layout, so that with no real change the two are exchangeable. Rounds go
- * on until they have taken as long as the links, which gives the most for the time. */
+/* Each side draws its own layout, in a random order, so that with no real change the two are
+ * exchangeable. Rounds go on until they have taken half as long as the links, which loses little
+ * whether the noise comes from the layouts or from the host. */
 static void run_layout(struct stage *stage)
 {
 	AUTO_FREE struct layout_attempt *requests = xcalloc(stage->count, sizeof *requests);
 	AUTO_FREE struct number_list_map *metrics = xcalloc(stage->count, sizeof *metrics);
+	AUTO_FREE size_t *order = xcalloc(stage->count, sizeof *order);
+	random_order(&stage->random, order, stage->count);
 	int64_t began = clock_monotonic_ns();
-	for (size_t i = 0; i < stage->count; i++) {
+	for (size_t place = 0; place < stage->count; place++) {
+		size_t i = order[place];
 		struct layout_side *side = &stage->items[i];
 		AUTO_ERROR struct error error = { 0 };
 		if (!side->takes_part)
@@ -212,7 +220,7 @@ static void run_layout(struct stage *stage)
 	for (int64_t round = 0;
 	     can_go_on(stage) &&
 	     (round < stage->least_repeats ||
-	      (round < REPEAT_LIMIT && clock_monotonic_ns() - linked < linked - began));
+	      (round < REPEAT_LIMIT && clock_monotonic_ns() - linked < (linked - began) / 2));
 	     round++)
 		run_round(stage, requests);
 	for (size_t i = 0; i < stage->count; i++)
@@ -232,14 +240,16 @@ static void note_look(struct stage *stage, double share)
 }
 
 /* With no fixed number, it looks at the data when the timed rounds would. */
-static bool is_done(struct stage *stage, int64_t deadline_ns)
+static bool is_done(struct stage *stage)
 {
 	int64_t planned = stage->group->spec->layouts;
 	if (planned) {
 		note_look(stage, 1);
 		return stage->done == planned;
 	}
-	if (stage->done == LAYOUT_LIMIT || clock_monotonic_ns() >= deadline_ns) {
+	if (stage->done == LAYOUT_LIMIT ||
+	    (stage->done >= FEWEST_LAYOUTS &&
+	     seconds_since(stage->began_ns) >= stage->allowed_seconds)) {
 		note_look(stage, checkpoint_last_share(stage->done));
 		return true;
 	}
@@ -250,24 +260,41 @@ static bool is_done(struct stage *stage, int64_t deadline_ns)
 	return layouts_have_verdicts(pairings, group_error_rate(stage->group));
 }
 
-static bool find_needs(struct stage *stage)
+/* Gives the greatest. */
+static enum layout_need find_needs(struct stage *stage)
 {
 	struct group *group = stage->group;
 	AUTO_PAIRINGS struct pairings pairings = group_pairings(group);
-	bool any = false;
+	enum layout_need most = LAYOUTS_NEEDLESS;
 	for (size_t i = 0; i < stage->count; i++) {
-		stage->items[i].trial = &group->trials[i];
+		struct layout_side *side = &stage->items[i];
+		side->trial = &group->trials[i];
 		if (i)
-			stage->items[i].need = layouts_need(
-				pairings, i - 1, group_error_rate(group), group->spec->layouts > 1);
-		any |= stage->items[i].need != LAYOUTS_NEEDLESS;
+			side->need = layouts_need(pairings, i - 1, group_error_rate(group));
+		most = side->need > most ? side->need : most;
 	}
-	return any;
+	return most;
 }
 
-void layout_rounds_run(struct group *group, int64_t timed_rounds, int64_t timed_ns)
+/* Beginning the copies takes as long as one layout, and so shows whether enough would fit. */
+static void begin_copies(struct stage *stage)
 {
-	int64_t layouts = group->spec->layouts ? group->spec->layouts : TYPICAL_LAYOUTS;
+	int64_t began = clock_monotonic_ns();
+	EACH(side, *stage)
+		if (side->takes_part && can_go_on(stage))
+			begin_copy(side);
+	double needed = FEWEST_LAYOUTS * seconds_since(began);
+	if (stage->group->spec->layouts || needed <= stage->allowed_seconds || !can_go_on(stage))
+		return;
+	AUTO_FREE char *why = xasprintf("%d layouts would take about %.0f s, which is more than "
+					"`max_time` allows. Set `layouts: %d` to spend that time",
+					FEWEST_LAYOUTS, ceil(needed), FEWEST_LAYOUTS);
+	leave(stage->items, why);
+}
+
+void layout_rounds_run(struct group *group, struct timed_effort timed)
+{
+	int64_t planned = group->spec->layouts;
 	CLEANUP(stage_free)
 	struct stage stage = {
 		.group = group,
@@ -275,26 +302,25 @@ void layout_rounds_run(struct group *group, int64_t timed_rounds, int64_t timed_
 		.count = group->count,
 		.random = group_random(group, RANDOM_STAGE),
 		.order = group_random(group, RANDOM_STAGE - 1),
-		.least_repeats = (timed_rounds + layouts - 1) / layouts,
+		.least_repeats = planned ? (timed.rounds + planned - 1) / planned : 1,
+		.began_ns = clock_monotonic_ns(),
 	};
-	if (!find_needs(&stage))
+	enum layout_need need = find_needs(&stage);
+	if (need == LAYOUTS_NEEDLESS)
 		return;
-	int64_t began = clock_monotonic_ns();
-	int64_t deadline_ns = timed_ns < (INT64_MAX - began) / TIME_FACTOR
-				      ? began + TIME_FACTOR * timed_ns
-				      : INT64_MAX;
+	double base_ns =
+		fmax((double)timed.took_ns, need == LAYOUTS_TO_RUN ? (double)timed.allowed_ns : 0);
+	stage.allowed_seconds = TIME_FACTOR * base_ns / NS_PER_S;
 	choose_sides(&stage);
 	EACH(side, stage)
 		if (side->takes_part)
 			choose_files(&stage, side);
-	EACH(side, stage)
-		if (side->takes_part && can_go_on(&stage))
-			begin_copy(side);
+	begin_copies(&stage);
 	while (can_go_on(&stage)) {
 		run_layout(&stage);
-		if (is_done(&stage, deadline_ns))
+		if (is_done(&stage))
 			return;
 	}
 	if (stage.done)
-		note_look(&stage, group->spec->layouts ? 1 : checkpoint_last_share(stage.done));
+		note_look(&stage, planned ? 1 : checkpoint_last_share(stage.done));
 }

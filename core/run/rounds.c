@@ -146,6 +146,6 @@ void group_run_timed(struct group *group)
 	run_timed_rounds(&rounds);
 	int64_t took_ns = clock_monotonic_ns() - rounds.started_ns;
 	if (group->count > 1)
-		layout_rounds_run(group, rounds.done,
-				  took_ns > rounds.allowed_ns ? took_ns : rounds.allowed_ns);
+		layout_rounds_run(group,
+				  (struct timed_effort){ rounds.done, took_ns, rounds.allowed_ns });
 }

@@ -117,8 +117,12 @@ char *verdict_layouts(const struct comparison_row *row)
 {
 	const struct row_layouts *layouts = &row->layouts;
 	bool changed = row->verdict == VERDICT_WORSE || row->verdict == VERDICT_BETTER;
+	if (!layouts->settled && changed)
+		return layouts->present ? xstrdup("layout was not ruled out") : NULL;
 	if (!layouts->settled)
-		return layouts->present && changed ? xstrdup("layout was not ruled out") : NULL;
+		return layouts->count && fabs(layouts->ratio - 1) <= row->threshold
+			       ? xasprintf("no sign of a change across %zu layouts", layouts->count)
+			       : NULL;
 	struct text text = { 0 };
 	text_addf(&text, "%s%s across %zu layouts", row->verdict == VERDICT_SAME ? "the " : "",
 		  verdict_name(row->verdict), layouts->count);

@@ -48,7 +48,7 @@ class Layouts(Comparing):
         self.write("my project/work.c", library(work))
 
     def workload(self, **keys):
-        return {"name": "w", "runs": 6, "warmup": 0, "layouts": 6, "gate": ["took_ns"],
+        return {"name": "w", "runs": 6, "warmup": 0, "layouts": 10, "gate": ["took_ns"],
                 "figures": FIGURES, **({} if "shell" in keys else {"command": "./app"}), **keys}
 
     def against_arguments(self, **keys):
@@ -113,6 +113,23 @@ class Layouts(Comparing):
         self.assertEqual((row["verdict"], row["layouts"]["built_verdict"]), ("worse", "worse"))
         self.assertTrue(row["layouts"]["settled"])
         self.assertLess(row["layouts"]["built_ratio"], 1.025)
+
+    def test_a_slowdown_that_luck_hides_is_found(self):
+        lucky, unlucky = "-DPAD=16", "-DPAD=144"
+        run = self.inert_edit(lucky, unlucky, 0, gate="none", layouts=1)
+        if row_of(comparison_of(run), "took_ns")["verdict"] == "better":
+            lucky, unlucky = unlucky, lucky
+        run = self.inert_edit(unlucky, f"{lucky} -DWORK=104", 3)
+        row = row_of(comparison_of(run), "took_ns")
+        self.assertEqual((row["verdict"], row["layouts"]["built_verdict"]), ("worse", "same"))
+
+    def test_links_that_are_too_slow_for_max_time_leave_the_verdict_standing(self):
+        self.write("bin/ld", '#!/bin/sh\ncase "$*" in *profrun-layout*) sleep 1; esac\n'
+                             'exec /usr/bin/ld "$@"\n').chmod(0o755)
+        run = self.variants("-DWORK=100", "-DWORK=110", layouts="auto", max_time="1ms",
+                            env={"COMPILER_PATH": str(self.dir / "bin")},
+                            setup="gcc {flags} main.c work.c -o {scratch}/app")
+        self.assert_not_ruled_out(run, "Set `layouts: 10` to spend that time")
 
     def test_each_compiler_and_linker(self):
         for compiler in ("gcc", "gcc -fuse-ld=gold", "gcc -fuse-ld=lld -static",
@@ -210,4 +227,4 @@ class Layouts(Comparing):
     def test_too_few_layouts_are_refused(self):
         path = self.write("c.yaml", "workloads:\n- {name: w, command: 'true', layouts: 3}\n")
         self.assertRegex(self.profrun("check", "-c", path, status=2).stderr,
-                         r"c\.yaml:2:\d+: .*layouts: so few can never give a verdict")
+                         r"c\.yaml:2:\d+: .*layouts: so few cannot settle a verdict")

@@ -20,7 +20,7 @@ struct experiment {
 
 struct tally {
 	int built[VERDICT_WORSE + 1], final[VERDICT_WORSE + 1];
-	int settled_changes, withdrawn_worse;
+	int withdrawn_worse, layouts;
 };
 
 static double scatter(struct random *random, double deviation)
@@ -73,7 +73,7 @@ static void run_trial(struct random *random, struct experiment experiment, struc
 	AUTO_PAIRING struct pairing pairing = pairing_of_variants(before, after, ".");
 	struct pairings pairings = { &pairing, 1 };
 	enum verdict built = judge(&pairing).verdict;
-	bool goes_on = layouts_need(pairings, 0, VERDICT_ERROR_RATE, false) == LAYOUTS_TO_RUN;
+	bool goes_on = layouts_need(pairings, 0, VERDICT_ERROR_RATE) >= LAYOUTS_IF_QUICK;
 	for (int64_t done = 1; goes_on && done <= experiment.layout_limit; done++) {
 		double share = done == experiment.layout_limit ? checkpoint_last_share(done)
 							       : checkpoint_share(done);
@@ -85,7 +85,7 @@ static void run_trial(struct random *random, struct experiment experiment, struc
 	struct comparison_row row = judge(&pairing);
 	tally->built[built]++;
 	tally->final[row.verdict]++;
-	tally->settled_changes += row.layouts.settled && row.verdict >= VERDICT_BETTER;
+	tally->layouts += (int)row.layouts.count;
 	tally->withdrawn_worse += built == VERDICT_WORSE && row.verdict != VERDICT_WORSE;
 }
 
@@ -96,11 +96,10 @@ static struct tally run_trials(struct experiment experiment)
 	for (int trial = 0; trial < TRIALS; trial++)
 		run_trial(&random, experiment, &tally);
 	printf("# truth %.2f, luck %.3f, threshold %.2f, %d layouts: worse %d -> %d, better %d -> "
-	       "%d; %d changes settled, %d worse withdrawn\n",
+	       "%d; %d layouts on average\n",
 	       experiment.truth, experiment.luck, experiment.threshold,
 	       (int)experiment.layout_limit, tally.built[VERDICT_WORSE], tally.final[VERDICT_WORSE],
-	       tally.built[VERDICT_BETTER], tally.final[VERDICT_BETTER], tally.settled_changes,
-	       tally.withdrawn_worse);
+	       tally.built[VERDICT_BETTER], tally.final[VERDICT_BETTER], tally.layouts / TRIALS);
 	return tally;
 }
 
@@ -114,19 +113,25 @@ TEST(inert_edits_fail_often_as_built_and_seldom_across_layouts)
 /* With no threshold to hide behind, the test alone must keep the rate. */
 TEST(both_stages_together_keep_the_error_rate)
 {
-	struct tally lucky = run_trials((struct experiment){ 1, LUCK, 0, 40 });
-	CU_ASSERT(lucky.settled_changes <= TRIALS / 20);
-	struct tally even = run_trials((struct experiment){ 1, 0, 0, 40 });
-	/* The first stage alone spends nearly all of the rate, so the second may add nothing. */
-	CU_ASSERT(even.final[VERDICT_WORSE] + even.final[VERDICT_BETTER] <=
-		  even.built[VERDICT_WORSE] + even.built[VERDICT_BETTER]);
+	const double lucks[] = { 0, LUCK };
+	for (size_t i = 0; i < COUNT_OF(lucks); i++) {
+		struct tally tally = run_trials((struct experiment){ 1, lucks[i], 0, 40 });
+		CU_ASSERT(tally.final[VERDICT_WORSE] + tally.final[VERDICT_BETTER] <= TRIALS / 20);
+	}
 }
 
-TEST(a_slowdown_is_found_more_often_and_never_withdrawn)
+TEST(a_slowdown_is_found_though_luck_hides_it)
 {
 	struct tally tally = run_trials((struct experiment){ 1.05, LUCK, 0.02, 120 });
-	CU_ASSERT(tally.final[VERDICT_WORSE] > tally.built[VERDICT_WORSE]);
-	CU_ASSERT_EQUAL(tally.withdrawn_worse, 0);
+	CU_ASSERT(tally.built[VERDICT_WORSE] < TRIALS * 9 / 10);
+	CU_ASSERT(tally.final[VERDICT_WORSE] >= TRIALS * 98 / 100);
+}
+
+TEST(a_program_with_little_luck_is_checked_in_the_fewest_layouts)
+{
+	struct tally tally = run_trials((struct experiment){ 1, 0.002, 0.02, 120 });
+	CU_ASSERT_EQUAL(tally.final[VERDICT_SAME], TRIALS);
+	CU_ASSERT_EQUAL(tally.layouts / TRIALS, FIRST_CHECKPOINT);
 }
 
 TEST(too_few_layouts_leave_a_slowdown_standing)
