@@ -42,6 +42,10 @@ step_run() {
 	make_scratch
 	dpkg-deb --extract "$work"/first/profrun_*.deb "$scratch/root"
 	run_catalog "$scratch/root/usr"
+	local page
+	for page in docs/*.md; do
+		cmp "$page" "$scratch/root/usr/share/doc/profrun/${page##*/}"
+	done
 }
 
 step_again() {
