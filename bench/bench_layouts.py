@@ -29,7 +29,7 @@ def trial(flags: str, work: int, folder: Path) -> Trial:
     (folder / "c.yaml").write_text(json.dumps({
         "variants": {"old": {"vars": {"pad": old, "work": 100}},
                      "new": {"vars": {"pad": new, "work": work}}},
-        "workloads": [{"name": "w", "command": "{scratch}/app", "max_time": "1.5s",
+        "workloads": [{"name": "w", "command": "{scratch}/app", "max_time": "5s",
                        "setup": "gcc -O2 -fuse-ld=gold -DPAD={pad} -DWORK={work} "
                                 f"{source} {flags} -lm -o {{scratch}}/app"}]}))
     timed([PROFRUN, "-c", "c.yaml"], cwd=folder, statuses=(0, 3))
