@@ -129,18 +129,18 @@ class Bench:
         return float((self.folder / "load.csv").read_text().splitlines()[-1].split('"')[3])
 
     def redis(self) -> None:
-        lane = ["-r", "0", "-l", "perf", "--set", "perf.min_samples=0"]
+        # The lane chooses its method by a plain execution, and its own load runs last.
+        lane = ["-r", "1", "--warmup", "0", "-l", "perf", "--set", "perf.min_samples=0"]
         plain, *sampled = interleave({
             "plain": lambda: self.requests_per_second("-r", "1", "-l", "none"),
             "default": lambda: self.requests_per_second(*lane),
-            "timer": lambda: self.requests_per_second(*lane, "--set", "perf.method=timer"),
+            "events": lambda: self.requests_per_second(*lane, "--set", "perf.method=events"),
             "fixed": lambda: self.requests_per_second(*lane, "--set", "perf.adaptive=no"),
         }, ROUNDS).values()
-        default, timer, fixed = (100 * (1 - median_ratio(rates, plain)) for rates in sampled)
+        default, events, fixed = (100 * (1 - median_ratio(rates, plain)) for rates in sampled)
         note(f"Redis with one client: {statistics.median(plain):,.0f} requests a second alone, "
-             f"{fixed:.1f}% fewer with adaptive: no")
+             f"{events:.1f}% fewer with method: events, {fixed:.1f}% with adaptive: no")
         goal("Redis with one client: throughput lost", default, at_most=5, unit="%")
-        goal("Redis with one client: throughput lost to timers", timer, at_most=5, unit="%")
 
 
 def main() -> None:

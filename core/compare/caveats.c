@@ -152,7 +152,7 @@ static bool settings_differ(const struct record_capture *a, const struct record_
 		if (!str_equal(option->value, pairs_get(&b->options, option->name)))
 			return true;
 	return a->options.count != b->options.count ||
-	       texts_differ(a->lane_version, b->lane_version) ||
+	       texts_differ(a->lane_version, b->lane_version) || texts_differ(a->tool, b->tool) ||
 	       texts_differ(a->tool_version, b->tool_version);
 }
 
@@ -164,7 +164,8 @@ static void compare_captures(struct pairing *pairing, const char *lane, struct c
 	    settings_differ(record_find_capture(pairing->baseline.record, lane),
 			    record_find_capture(pairing->candidate.record, lane)))
 		caveat_add(caveats, "lane_differs",
-			   "The %s lane's options or versions differ between the runs, which can "
+			   "The %s lane's options, tool or versions differ between the runs, which "
+			   "can "
 			   "change its figures. Record the baseline again.",
 			   lane);
 }

@@ -70,6 +70,9 @@ void facts_of_trial(struct pairs *facts, struct trial *trial)
 	const struct metric_list *metrics = &trial->record->metrics;
 	set_number(facts, "plain.wall_ns", metric_list_median(metrics, "wall_ns"));
 	set_number(facts, "plain.max_rss_bytes", metric_list_median(metrics, "max_rss_bytes"));
+	if (trial->group_switches_per_s > 0)
+		set_number(facts, "plain.switches_per_s", trial->group_switches_per_s);
+	set_flag(facts, "plain.several_processes", trial->group_has_several_processes);
 }
 
 void facts_of_execution(struct pairs *facts, const struct execution *execution, bool as_expected,

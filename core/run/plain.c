@@ -1,6 +1,7 @@
 #include "core/run/plain.h"
 
 #include <fcntl.h>
+#include <math.h>
 
 #include "core/run/figures.h"
 #include "core/run/whole_tree.h"
@@ -68,6 +69,13 @@ static void note_output(struct trial *trial, struct attempt *attempt)
 	attempt_keep_output(trial, attempt);
 }
 
+static void note_switches(struct trial *trial, const struct attempt *attempt)
+{
+	const struct record_execution *entry = &attempt->entry;
+	trial->plain_switches += (double)attempt->execution.figures.switches;
+	trial->plain_busy_ns += fmax(entry->wall_ns, entry->user_ns + entry->system_ns);
+}
+
 static void add_attempt(struct trial *trial, struct attempt *attempt, enum plain_kind kind)
 {
 	struct record *record = trial->record;
@@ -88,6 +96,8 @@ static void add_attempt(struct trial *trial, struct attempt *attempt, enum plain
 		note_output(trial, attempt);
 	else
 		entry->failed = true;
+	if (!entry->failed)
+		note_switches(trial, attempt);
 	whole_tree_note(trial, attempt);
 	record->exit_code = entry->exit_code;
 	*execution_list_add(kind == PLAIN_TIMED	   ? &record->executions

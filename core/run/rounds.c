@@ -127,6 +127,22 @@ static void run_timed_rounds(struct rounds *rounds)
 	}
 }
 
+static void share_facts(struct group *group)
+{
+	double lowest = INFINITY;
+	bool several_processes = false;
+	for (size_t i = 0; i < group->count; i++) {
+		const struct trial *trial = &group->trials[i];
+		lowest = fmin(lowest,
+			      trial->plain_switches * NS_PER_S / fmax(trial->plain_busy_ns, 1));
+		several_processes |= trial->record->several_processes;
+	}
+	for (size_t i = 0; i < group->count; i++) {
+		group->trials[i].group_switches_per_s = lowest;
+		group->trials[i].group_has_several_processes = several_processes;
+	}
+}
+
 void group_run_timed(struct group *group)
 {
 	const struct workload_spec *spec = group->spec;
@@ -145,6 +161,7 @@ void group_run_timed(struct group *group)
 		run_round(&rounds, PLAIN_WARMUP, 0);
 	run_timed_rounds(&rounds);
 	int64_t took_ns = clock_monotonic_ns() - rounds.started_ns;
+	share_facts(group);
 	if (group->count > 1)
 		layout_rounds_run(group,
 				  (struct timed_effort){ rounds.done, took_ns, rounds.allowed_ns });

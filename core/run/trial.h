@@ -31,6 +31,10 @@ struct trial {
 	size_t plain_count; /* of plain executions that went well */
 	uint32_t plain_checksum; /* of the first one's stdout */
 	bool output_varies; /* from one of them to the next */
+	double plain_switches, plain_busy_ns; /* their sums */
+	/* The same in every trial of a group, so that a lane measures all variants in one way. */
+	double group_switches_per_s; /* the lowest; 0 if one is unknown */
+	bool group_has_several_processes;
 
 	struct spawner hooks;
 	char *program; /* argv[0] on the workload's PATH, once it has been found */

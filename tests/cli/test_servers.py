@@ -79,6 +79,39 @@ class Real(Servers):
         self.assertLess(2 * table["p99_ms"]["median"], listed["p99_ms"]["median"])
         self.assertEqual(run.records[0]["argv"][4], "{port}")
 
+    def test_perf_takes_timers_for_a_server_that_events_would_slow(self):
+        need("redis-server")
+        self.install("probe")
+        probe = {"facts": "plain.switches_per_s"}
+
+        def sample(command=REDIS, **options):
+            run = self.serve(command=command, ready=PING,
+                             load="redis-benchmark -p {port} -t set -n 4000 -c 1 --csv",
+                             lanes={"probe": probe, "perf": {"min_samples": 0, **options}},
+                             gate=[])
+            tools = {c["tool"] for r in run.records for c in r["captures"] if c["lane"] == "perf"}
+            return run, tools
+
+        run, tools = sample()
+        rate = int(run.summary("probe")["tables"]["told"]["rows"][-1][1])
+        # The server sleeps at about every request. How often that is depends on the host's load.
+        switches = rate * run.record["metrics"]["wall_ns"]["median"] / 1e9
+        self.assertTrue(400 < switches < 12000, switches)
+        self.assertEqual(tools, {"cpu-timer" if rate > 10000 else "perf_event_open"})
+        if rate > 10000:
+            self.assertIn("frequent_switches", caveat_kinds(run.capture("perf")))
+        self.assertNotIn("timer_fallback", caveat_kinds(run.capture("perf")))
+        self.assertEqual(sample(method="events")[1], {"perf_event_open"})
+        # Timers might not reach what a launcher starts.
+        self.assertEqual(sample(["env", "-i", shutil.which("redis-server"), *REDIS[1:]])[1],
+                         {"perf_event_open"})
+        # With a pipeline it hardly switches, and both variants must be sampled alike.
+        variants = {"one": {"vars": {"p": 1}}, "all": {"vars": {"p": 4000}}}
+        run = self.serve(command=REDIS, ready=PING, gate=[], top={"variants": variants},
+                         lanes={"perf": {"min_samples": 0}},
+                         load="redis-benchmark -p {port} -t set -n 4000 -c 1 -P {p}; sleep 0.05")
+        self.assertEqual([r["captures"][0]["tool"] for r in run.records], ["perf_event_open"] * 2)
+
     def test_nginx_with_several_workers(self):
         need("curl")
         run = self.serve(**self.nginx("off"), warmup=1,

@@ -88,6 +88,7 @@ static void add_usage(struct keeper_reply *reply, const struct rusage *usage)
 {
 	reply->user_ns += timeval_ns(usage->ru_utime);
 	reply->system_ns += timeval_ns(usage->ru_stime);
+	reply->switches += usage->ru_nvcsw + usage->ru_nivcsw;
 	if (usage->ru_maxrss * INT64_C(1024) > reply->max_rss_bytes)
 		reply->max_rss_bytes = usage->ru_maxrss * INT64_C(1024);
 }

@@ -41,6 +41,7 @@ struct keeper_reply {
 	int pid, wait_status;
 	int64_t wall_ns; /* of the first process */
 	int64_t user_ns, system_ns, max_rss_bytes; /* of all that anyone waited for, orphans too */
+	int64_t switches; /* of those same processes */
 	bool several_processes;
 	bool timed_out, stopped, cancelled;
 	bool was_idle; /* when it timed out, all its threads were waiting */

@@ -6,6 +6,7 @@
 #include "lib/inject/preloading.h"
 #include "lib/perfevent/denial.h"
 #include "lib/perfevent/event.h"
+#include "lib/sampler/rate.h"
 #include "lib/sampler/timer/channel.h"
 #include "lib/symbol/module_store.h"
 #include "plugins/perf/import/import.h"
@@ -14,11 +15,38 @@
 #define SAMPLER "profrun-sampler"
 #define REINSTALL "Install profrun again"
 
+/* Any perf event adds to each context switch, which takes several percent from a server that
+ * switches at every request. Timers do not, and they miss nothing of one dynamic process. */
+static bool timers_suit_server(profrun_job *job)
+{
+	const char *switches = job->fact(job, "plain.switches_per_s");
+	const char *program = job->fact(job, "program");
+	struct event event;
+	return job->fact(job, "load") && job->number(job, "adaptive") && switches &&
+	       strtoll(switches, NULL, 10) > MANY_SWITCHES_PER_S &&
+	       !job->fact(job, "plain.several_processes") && !job->fact(job, "setuid_binary") &&
+	       program && !job->inspect(job, program) &&
+	       event_find(job->option(job, "event"), &event, NULL) && event_is_clock(&event);
+}
+
 static bool uses_timer(profrun_job *job)
 {
 	const char *method = job->option(job, "method");
 	return key_equal(method, "timer") ||
-	       (key_equal(method, "auto") && perfevent_probe(NULL) < 0);
+	       (key_equal(method, "auto") &&
+		(perfevent_probe(NULL) < 0 || timers_suit_server(job)));
+}
+
+static enum profrun_state choose_timer_for_server(profrun_job *job)
+{
+	job->require(job, TIMER_LIBRARY, REINSTALL);
+	job->caveat(
+		job, "frequent_switches",
+		"The server switches threads so often that perf events would slow it down. So it "
+		"was sampled by CPU timers: time in the kernel goes to the call that caused it, "
+		"and off-CPU time is left out. Set the option `method` to events to see the "
+		"kernel's functions, or `adaptive` to no to have off-CPU time too.");
+	return PROFRUN_OK;
 }
 
 static enum profrun_state check_timer(profrun_job *job, const struct event *event)
@@ -107,7 +135,11 @@ static enum profrun_state plan(profrun_job *job)
 	job->require(job, SAMPLER, REINSTALL);
 	if (job->number(job, "min_samples"))
 		job->repeat(job, job->number(job, "max_time"));
-	return uses_timer(job) ? check_timer(job, &event) : check_events(job, &event);
+	if (!uses_timer(job))
+		return check_events(job, &event);
+	bool has_choice =
+		key_equal(job->option(job, "method"), "auto") && perfevent_probe(NULL) == 0;
+	return has_choice ? choose_timer_for_server(job) : check_timer(job, &event);
 }
 
 static int64_t samples_so_far(profrun_job *job)
@@ -248,7 +280,8 @@ static const struct profrun_option options[] = {
 	{ "min_samples", PROFRUN_INT, "500", "repeat the workload until there are this many",
 	  "0.." },
 	{ "max_time", PROFRUN_DURATION, "2s", "start no repeat after this long" },
-	{ "method", PROFRUN_CHOICE, "auto", "auto takes timers where perf events are denied",
+	{ "method", PROFRUN_CHOICE, "auto",
+	  "auto takes timers where perf events are denied, or would slow a server",
 	  "auto|events|timer" },
 	{ "kernel", PROFRUN_BOOL, "yes", "sample time in the kernel too, where that is allowed" },
 	{ "off_cpu", PROFRUN_BOOL, "yes",
