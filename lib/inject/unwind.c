@@ -108,33 +108,9 @@ void unwind_take_no_lock(void)
 		libunwind.set_caching_policy(libunwind.space, UNW_CACHE_NONE);
 }
 
-static size_t step_out(unw_context_t *context, int flags, uintptr_t *frames, size_t capacity)
-{
-	int saved = errno;
-	size_t count = 0;
-	unw_cursor_t cursor;
-	memset(known_pages, 0, sizeof known_pages);
-	bool more = libunwind.init(&cursor, context, flags) == 0;
-	for (; more && count<capacity; more = libunwind.step(&cursor)> 0) {
-		unw_word_t address;
-		if (libunwind.get_reg(&cursor, UNW_REG_IP, &address) != 0 || !address)
-			break;
-		frames[count++] = address;
-	}
-	errno = saved;
-	return count;
-}
-
-size_t unwind_signal_context(void *ucontext, uintptr_t *frames, size_t capacity)
-{
-	return loaded ? step_out(ucontext, UNW_INIT_SIGNAL_FRAME, frames, capacity) : 0;
-}
-
-size_t unwind_here(uintptr_t *frames, size_t capacity)
+static size_t unwind_afresh(uintptr_t *frames, size_t capacity)
 {
 	unw_context_t context;
-	if (!loaded)
-		return 0;
 #if defined(__x86_64__)
 	libunwind.get_context(&context);
 #elif defined(__aarch64__)
@@ -142,16 +118,29 @@ size_t unwind_here(uintptr_t *frames, size_t capacity)
 #else
 	getcontext((ucontext_t *)&context);
 #endif
-	return step_out(&context, 0, frames, capacity);
+	size_t count = 0;
+	unw_cursor_t cursor;
+	if (libunwind.init(&cursor, &context, 0) != 0)
+		return 0;
+	while (count < capacity) {
+		unw_word_t address;
+		if (libunwind.get_reg(&cursor, UNW_REG_IP, &address) != 0 || !address)
+			break;
+		frames[count++] = address;
+		if (libunwind.step(&cursor) <= 0)
+			break;
+	}
+	return count;
 }
 
 size_t unwind_here_cached(uintptr_t *frames, size_t capacity)
 {
-	if (!loaded || cache_is_stale)
-		return unwind_here(frames, capacity);
+	if (!loaded)
+		return 0;
 	int saved = errno;
 	memset(known_pages, 0, sizeof known_pages);
-	int count = libunwind.backtrace((void **)frames, (int)capacity);
+	int count = cache_is_stale ? (int)unwind_afresh(frames, capacity)
+				   : libunwind.backtrace((void **)frames, (int)capacity);
 	errno = saved;
 	return count > 0 ? (size_t)count : 0;
 }

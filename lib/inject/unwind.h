@@ -21,12 +21,8 @@ bool unwind_load(void);
  * thread that unwinds inside dl_iterate_phdr. This does without that cache. */
 void unwind_take_no_lock(void);
 
-/* From a signal handler's third argument. frames[0] is the interrupted instruction. It does not
- * allocate, but takes the loader's lock to look up code that it has not seen. */
-size_t unwind_signal_context(void *ucontext, uintptr_t *frames, size_t capacity);
-/* The first frames are those of this module and its caller: look for a known return address. */
-size_t unwind_here(uintptr_t *frames, size_t capacity);
-/* The same, many times faster until unwind_forget is called. It may allocate. */
+/* The first frames are those of this module and its caller: look for a known return address. It is
+ * many times faster until unwind_forget is called, and may allocate. */
 size_t unwind_here_cached(uintptr_t *frames, size_t capacity);
 
 /* Call it after a library has been unloaded. */

@@ -173,9 +173,3 @@ const struct line_row *line_table_find(const struct line_table *table, uint64_t 
 	}
 	return &table->rows[low];
 }
-
-void line_table_free(struct line_table *table)
-{
-	free(table->rows);
-	spans_free(&table->sequences);
-}

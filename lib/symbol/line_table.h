@@ -13,7 +13,7 @@ struct line_row {
 	uint32_t file, line; /* `file` is an index for dwarf_filesrc */
 };
 
-/* Starts zeroed. */
+/* Starts zeroed, and lasts as long as the process. */
 struct line_table {
 	struct line_row *rows;
 	size_t count;
@@ -23,6 +23,5 @@ struct line_table {
 /* Reads the line program at the start of `bytes`, as far as it is sound. */
 void line_table_read(struct line_table *table, const uint8_t *bytes, size_t size);
 const struct line_row *line_table_find(const struct line_table *table, uint64_t address);
-void line_table_free(struct line_table *table);
 
 #endif

@@ -12,7 +12,8 @@ void fuzz_one(const uint8_t *data, size_t size, const char *path)
 	line_table_read(&lines, data, size);
 	for (size_t i = 0; i < lines.count; i++)
 		line_table_find(&lines, lines.rows[i].address);
-	line_table_free(&lines);
+	free(lines.rows);
+	spans_free(&lines.sequences);
 
 	struct elf_file file = { 0 }, no_debug_file = { 0 };
 	if (!elf_file_open(&file, path))

@@ -1,5 +1,7 @@
 /* The unwinder beside libunwind, on this very process. */
+#define UNW_LOCAL_ONLY
 #include <errno.h>
+#include <libunwind.h>
 #include <math.h>
 #include <regex.h>
 #include <signal.h>
@@ -10,7 +12,6 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/inject/inject.h"
-#include "lib/inject/unwind.h"
 #include "lib/unwind/unwind.h"
 #include "tests/unit/unit.h"
 
@@ -32,10 +33,24 @@ static long copy_readable(unsigned char *copy, uintptr_t start)
 	return size;
 }
 
+static void ask_libunwind(struct moment *moment, void *context)
+{
+	unw_cursor_t cursor;
+	unw_word_t address;
+	if (unw_init_local2(&cursor, context, UNW_INIT_SIGNAL_FRAME) != 0)
+		return;
+	while (unw_get_reg(&cursor, UNW_REG_IP, &address) == 0 && address) {
+		moment->frames[moment->depth++] = address;
+		if (moment->depth == FRAME_LIMIT || unw_step(&cursor) <= 0)
+			break;
+	}
+}
+
 static void take_moment(int signal_number, siginfo_t *info, void *context)
 {
 	if (moment_count == MOMENT_COUNT)
 		return;
+	int saved = errno;
 	struct moment *moment = &moments[moment_count++];
 	struct snapshot *snapshot = &moment->snapshot;
 	registers_from_context(snapshot->registers, context);
@@ -47,10 +62,11 @@ static void take_moment(int signal_number, siginfo_t *info, void *context)
 	snapshot->stack = moment->copy;
 	snapshot->stack_size = size > 0 ? size : 0;
 	snapshot->stack_goes_on = size == COPY_BYTES;
-	moment->depth = unwind_signal_context(context, moment->frames, FRAME_LIMIT);
+	ask_libunwind(moment, context);
 	/* Armed afresh, so that the work gets its turn however slow this handler is. */
 	if (moment_count < MOMENT_COUNT)
 		setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 100 }, NULL);
+	errno = saved;
 }
 
 static int compare_as_text(const void *a, const void *b)
@@ -125,7 +141,6 @@ static bool agrees_from_pc_and_sp(struct space *space, const struct moment *mome
 
 TEST(the_unwinder_agrees_with_libunwind)
 {
-	CU_ASSERT_FATAL(unwind_load());
 	moments = xcalloc(MOMENT_COUNT, sizeof *moments);
 	signal(SIGUSR1, read_clocks);
 	sigaction(SIGALRM,
