@@ -63,10 +63,6 @@ static bool has_split_units(Dwarf *dwarf)
 /* libdw would look by itself, but in fewer places, and would accept the file of another build. */
 static void open_common(struct debug_info *info, const struct elf_file *file)
 {
-	info->lacks_common = elf_file_section(file, ".debug_sup") != NULL;
-	if (info->lacks_common)
-		error_format(info->problem, "libdw cannot follow its references into the file that "
-					    "`dwz --dwarf-5` made. Run dwz without that option");
 	const char *name;
 	AUTO_FREE char *id = elf_file_common_link(file, &name);
 	if (!id)
@@ -261,7 +257,7 @@ size_t debug_info_lookup(struct debug_info *info, uint64_t address,
 
 char *debug_info_static_file(struct debug_info *info, struct debug_frame *frame, bool is_shared)
 {
-	if (dwarf_hasattr_integrate(&frame->entry, DW_AT_external))
+	if (dwarf_function_is_external(&frame->entry))
 		return NULL;
 	if (info->must_list) {
 		info->must_list = false;

@@ -103,24 +103,39 @@ bool elf_file_open_debug(struct elf_file *debug, const struct elf_file *file)
 	       try_debug_file(debug, file, download(file->build_id));
 }
 
+/* `dwz --dwarf-5` puts this section in the common file and in those that use it: a version, a flag,
+ * the common file's name, and its id behind a length. */
+static char *supplement_id(const struct elf_file *file, const char **name)
+{
+	enum { NAME_AT = 3 };
+	const Elf_Data *data = elf_getdata(elf_file_section(file, ".debug_sup"), NULL);
+	if (!data || !data->d_buf || data->d_size <= NAME_AT)
+		return NULL;
+	*name = (const char *)data->d_buf + NAME_AT;
+	size_t size = data->d_size - NAME_AT, id = strnlen(*name, size) + 2;
+	return id < size ? elf_file_hex(*name + id, size - id) : NULL;
+}
+
 /* Takes over `path`. */
 static bool try_common_file(struct elf_file *common, const char *id, char *path)
 {
 	AUTO_FREE char *owned = path;
 	if (!owned || !elf_file_open(common, owned))
 		return false;
-	if (str_equal(id, common->build_id))
+	const char *user_of = "";
+	AUTO_FREE char *own_id = supplement_id(common, &user_of);
+	if (str_equal(id, own_id && !*user_of ? own_id : common->build_id))
 		return true;
 	elf_file_close(common);
 	return false;
 }
 
-/* The section is the name, and then the id. */
+/* GNU's section is the name, and then the id. */
 char *elf_file_common_link(const struct elf_file *debug, const char **name)
 {
 	const Elf_Data *data = elf_getdata(elf_file_section(debug, ".gnu_debugaltlink"), NULL);
 	if (!data || !data->d_buf)
-		return NULL;
+		return supplement_id(debug, name);
 	*name = data->d_buf;
 	size_t id = strnlen(*name, data->d_size) + 1;
 	return id < data->d_size ? elf_file_hex(*name + id, data->d_size - id) : NULL;

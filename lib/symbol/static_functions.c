@@ -6,7 +6,7 @@
 #include "lib/base/file.h"
 #include "lib/base/list.h"
 
-enum { NAMESPACE_LIMIT = 32 };
+enum { NAMESPACE_LIMIT = 32, ORIGIN_LIMIT = 16 };
 /* Finding a definition's file reads its unit's whole line table. One that so many units have on the
  * same line is from a header. */
 enum { SAME_LINE_LIMIT = 8, NAMESAKE_LIMIT = 256 };
@@ -16,10 +16,36 @@ struct definition {
 	Dwarf_Die die;
 };
 
+/* As dwarf_attr_integrate, which looks in the wrong file for a reference in the form of DWARF 5
+ * into dwz's common file. GNU's older form has the same bytes. */
+static Dwarf_Attribute *inherited_attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *found)
+{
+	Dwarf_Die origin = *die;
+	for (int i = 0; i < ORIGIN_LIMIT; i++) {
+		if (dwarf_attr(&origin, name, found))
+			return found;
+		if (!dwarf_attr(&origin, DW_AT_abstract_origin, found) &&
+		    !dwarf_attr(&origin, DW_AT_specification, found))
+			return dwarf_attr_integrate(&origin, name,
+						    found); /* a split unit's skeleton */
+		if (found->form == DW_FORM_ref_sup4)
+			found->form = DW_FORM_GNU_ref_alt;
+		if (!dwarf_formref_die(found, &origin))
+			break;
+	}
+	return NULL;
+}
+
+bool dwarf_function_is_external(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	return inherited_attribute(function, DW_AT_external, &attribute) != NULL;
+}
+
 static const char *text_attribute(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+	return dwarf_formstring(inherited_attribute(die, name, &attribute));
 }
 
 /* Only a mangled name has the scopes. In C, a linkage name is an internal alias. */
@@ -42,7 +68,7 @@ static void split_path(Dwarf_Die *function, struct strlist *parts)
 	Dwarf_Die unit;
 	Dwarf_Files *files;
 	const char *file;
-	if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) !=
+	if (dwarf_formudata(inherited_attribute(function, DW_AT_decl_file, &attribute), &index) !=
 		    0 ||
 	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
 	    dwarf_getsrcfiles(&unit, &files, NULL) != 0 ||
@@ -120,10 +146,11 @@ static size_t depth_of_difference(const struct strlist *a, const struct strlist 
 	return same == a->count || same == b->count ? 0 : same + 1;
 }
 
-static int line_of(Dwarf_Die *function)
+static Dwarf_Word line_of(Dwarf_Die *function)
 {
-	int line = 0;
-	dwarf_decl_line(function, &line);
+	Dwarf_Attribute attribute;
+	Dwarf_Word line = 0;
+	dwarf_formudata(inherited_attribute(function, DW_AT_decl_line, &attribute), &line);
 	return line;
 }
 

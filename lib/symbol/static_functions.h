@@ -20,6 +20,7 @@ size_t static_functions_path_depth(const struct static_functions *functions, Dwa
 
 /* The name as DWARF spells it, or NULL. */
 const char *dwarf_function_name(Dwarf_Die *function);
+bool dwarf_function_is_external(Dwarf_Die *function);
 /* The end of the path of the file that defines it, to be freed, or NULL. */
 char *dwarf_function_file(Dwarf_Die *function, size_t depth);
 

@@ -173,14 +173,13 @@ class PackedDebugInformation(SymbolScenario):
         return self.dir / "common.debug"
 
     def test_dwz_by_a_relative_name(self):
-        self.compile("-g")
-        common = self.run_dwz("common.debug")
-        self.assert_chain()
-        common.unlink()
-        self.assert_lines_alone("common.debug")
-        self.compile("-g")
-        self.run_dwz("common.debug", "--dwarf-5")
-        self.assert_lines_alone("dwz --dwarf-5")
+        for flags in [], ["--dwarf-5"]:
+            with self.subTest(flags=flags):
+                self.compile("-g")
+                common = self.run_dwz("common.debug", *flags)
+                self.assert_chain()
+                common.unlink()
+                self.assert_lines_alone("common.debug")
 
     def test_dwz_in_a_debug_package_that_was_unpacked_elsewhere(self):
         self.compile("-g")
@@ -191,11 +190,13 @@ class PackedDebugInformation(SymbolScenario):
         self.assert_chain(env={"PROFRUN_DEBUG_PATH": str(self.dir / "debug")})
 
     def test_the_dwz_file_of_another_build_is_refused(self):
-        self.compile("-g", compiler="g++")
-        other = self.run_dwz("common.debug").read_bytes()
-        self.compile("-g")
-        self.run_dwz("common.debug").write_bytes(other)
-        self.assert_lines_alone("from another build")
+        for flags in [], ["--dwarf-5"]:
+            with self.subTest(flags=flags):
+                self.compile("-g", compiler="g++")
+                other = self.run_dwz("common.debug", *flags).read_bytes()
+                self.compile("-g")
+                self.run_dwz("common.debug", *flags).write_bytes(other)
+                self.assert_lines_alone("from another build")
 
     def test_split_dwarf_by_a_relative_name(self):
         for compiler, *flags in ("gcc",), ("gcc", "-gz"), ("clang",):
