@@ -44,14 +44,15 @@ static bool is_go_program(const char *path)
 }
 
 /* With cgo, a few calls to malloc are seen, and would pass for the heap. */
-static bool check_language(profrun_job *job, const struct heap_evidence *seen)
+bool heap_check_language(profrun_job *job, const char *program)
 {
-	const char *program = seen->program ? seen->program : job->fact(job, "program");
+	program = program ? program : job->fact(job, "program");
 	if (!program || !is_go_program(program))
 		return true;
 	job->caveat(job, "allocator_traffic_unobserved",
 		    "%s is a Go program, whose heap does not come from malloc; for its size, see "
-		    "the timed runs' max_rss_bytes",
+		    "the timed runs' max_rss_bytes, and for its allocations, use Go's own "
+		    "runtime/pprof",
 		    program);
 	return false;
 }
@@ -88,7 +89,7 @@ static void check_resident_set(profrun_job *job, const struct heap_evidence *see
 
 enum profrun_state heap_check_evidence(profrun_job *job, const struct heap_evidence *seen)
 {
-	if (!check_language(job, seen) || !check_linking(job, seen))
+	if (!heap_check_language(job, seen->program) || !check_linking(job, seen))
 		return PROFRUN_EVIDENCE_INVALID;
 
 	/* A peak says nothing of the total, unless it is 0. */

@@ -3,6 +3,7 @@
 #define LIB_HEAP_EVIDENCE_H
 
 #include <profrun/lane.h>
+#include <stdbool.h>
 
 /* NaN where the lane did not measure it. */
 struct heap_evidence {
@@ -13,8 +14,12 @@ struct heap_evidence {
 	const char *program;
 };
 
-/* Checks against static linking, the workload's own count and its resident set, and records the
- * caveats. Call it last: with PROFRUN_EVIDENCE_INVALID, its caveat is the reason. */
+/* False, with a caveat, if the program's heap is not malloc's. No remedy for a failure of the lane
+ * would then help, so ask this before giving one. `program` is as above. */
+bool heap_check_language(profrun_job *job, const char *program);
+/* Checks that too, and checks against static linking, the workload's own count and its resident
+ * set, and records the caveats. Call it last: with PROFRUN_EVIDENCE_INVALID, its caveat is the
+ * reason. */
 enum profrun_state heap_check_evidence(profrun_job *job, const struct heap_evidence *seen);
 
 /* allocations, allocated_bytes, peak_bytes and leaked_bytes: the metrics, and the profile's

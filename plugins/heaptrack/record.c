@@ -176,6 +176,8 @@ static enum profrun_state explain_no_recording(profrun_job *job, bool started, b
 
 enum profrun_state heaptrack_finish_recording(profrun_job *job, struct heaptrack_notes *notes)
 {
+	if (!heap_check_language(job, NULL))
+		return PROFRUN_EVIDENCE_INVALID;
 	/* The loader gives a library's path as the program did, which may be relative. */
 	const char *cwd = job->fact(job, "cwd");
 	if (cwd && chdir(cwd) != 0)

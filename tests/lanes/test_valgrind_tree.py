@@ -98,9 +98,11 @@ class Tree(LaneScenario):
         subprocess.run([need("go"), "build", source], cwd=self.dir, check=True,
                        env={**os.environ, "GOCACHE": str(BUILD / "tests/built/go-cache"),
                             "HOME": str(self.dir)})
-        run = self.run_with("--runs", 0, "-l", "callgrind,dhat", "--", "./app",
+        run = self.run_with("--runs", 0, "-l", "callgrind,dhat,heaptrack,memory", "--", "./app",
                             env={"GODEBUG": "asyncpreemptoff=1"})
         self.assertIn("main.coldStart", by_leaf(run.stacks("callgrind"), "instructions"))
         self.assertEqual(caveat_kinds(run.capture("callgrind")), ["counts_may_vary"])
-        self.assertEqual(run.capture("dhat")["state"], "evidence_invalid")
-        self.assertIn("a Go program", run.capture("dhat")["caveat_message"])
+        for lane in "dhat", "heaptrack", "memory":
+            self.assertEqual(run.capture(lane)["state"], "evidence_invalid")
+            (caveat,) = run.capture(lane)["caveats"]
+            self.assertIn("a Go program", caveat["message"])

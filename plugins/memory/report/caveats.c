@@ -180,6 +180,8 @@ static enum profrun_state cross_check(profrun_job *job, const struct findings *f
 
 enum profrun_state results_judge(profrun_job *job, const struct findings *findings)
 {
+	if (!job->fact(job, "offline") && findings->is_binary && !heap_check_language(job, NULL))
+		return PROFRUN_EVIDENCE_INVALID;
 	pass_notes(job, findings, false);
 	if (has_invalidating_note(findings)) {
 		pass_notes(job, findings, true);
