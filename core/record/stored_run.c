@@ -50,6 +50,7 @@ void stored_run_close(struct stored_run *run)
 {
 	lines_close(&run->lines);
 	run_info_clear(&run->run_info);
+	json_object_put(run->json);
 	free(run->results_path);
 	free(run->directory);
 	*run = (struct stored_run){ 0 };
@@ -67,8 +68,8 @@ static struct record *parse_line(struct stored_run *run, struct error *error)
 {
 	const struct lines *lines = &run->lines;
 	/* A record is written with its line end, so only a line without one can be torn. */
-	AUTO_JSON json_object *json = json_parse(lines->line, lines->length, lines->path,
-						 lines->number, lines->cut ? NULL : error);
+	json_object *json = run->json = json_parse(lines->line, lines->length, lines->path,
+						   lines->number, lines->cut ? NULL : error);
 	if (!json) {
 		run->torn = lines->cut;
 		return NULL;
@@ -81,6 +82,7 @@ static struct record *parse_line(struct stored_run *run, struct error *error)
 struct record *stored_run_next_record(struct stored_run *run, struct error *error)
 {
 	struct lines *lines = &run->lines;
+	json_object_put(STEAL(run->json));
 	for (uint64_t start = lines->offset; lines_next(lines, error); start = lines->offset) {
 		if (strspn(lines->line, " \t") == lines->length)
 			continue;

@@ -13,6 +13,7 @@ struct stored_run {
 	bool torn; /* the last record was cut short by a crash, and was passed over */
 	enum record_part part; /* how much of each record is wanted, until the next rewind */
 	uint64_t record_start, record_end; /* of the latest record, in results.jsonl */
+	json_object *json; /* the latest record as it is stored, if it was read whole */
 
 	char *results_path;
 	struct lines lines;

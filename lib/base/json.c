@@ -7,12 +7,18 @@
 #include "lib/base/encoding.h"
 #include "lib/base/file.h"
 
+/* NULL if it needs none. */
+static char *repair(const char *text)
+{
+	return utf8_is_valid(text) ? NULL : utf8_repair(text, strlen(text));
+}
+
 json_object *json_string(const char *text)
 {
 	if (!text)
 		return NULL;
-	AUTO_FREE char *valid = utf8_repair(text, strlen(text));
-	return json_object_new_string(valid);
+	AUTO_FREE char *repaired = repair(text);
+	return json_object_new_string(repaired ? repaired : text);
 }
 
 json_object *json_number(double value)
@@ -52,8 +58,8 @@ json_object *json_pairs(const struct pairs *pairs)
 
 void json_set(json_object *object, const char *key, json_object *value)
 {
-	AUTO_FREE char *valid = utf8_repair(key, strlen(key));
-	json_object_object_add(object, valid, value);
+	AUTO_FREE char *repaired = repair(key);
+	json_object_object_add(object, repaired ? repaired : key, value);
 }
 
 void json_push(json_object *array, json_object *value)

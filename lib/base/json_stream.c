@@ -11,7 +11,8 @@
 #include "lib/base/text.h"
 
 struct json_stream {
-	char *path, *key;
+	char *path;
+	struct text key;
 	int fd;
 	json_stream_reader *read;
 	void *source;
@@ -175,16 +176,50 @@ bool json_stream_item(struct json_stream *stream)
 	return advance(stream, ']');
 }
 
+/* Each call of json-c makes a locale, which costs more than a short value does. So the plainest
+ * values are passed without it. These give the next value's length if it is one of them and lies
+ * whole in the buffer, or else 0. */
+static size_t plain_string_length(struct json_stream *stream)
+{
+	if (json_stream_peek(stream) != '"')
+		return 0;
+	const char *start = stream->buffer + stream->at, *end = stream->buffer + stream->length;
+	const char *at = start + 1;
+	while (at < end && *at != '"' && *at != '\\' && (unsigned char)*at >= ' ')
+		at++;
+	return at < end && *at == '"' ? (size_t)(at + 1 - start) : 0;
+}
+
+static size_t plain_word_length(const struct json_stream *stream)
+{
+	static const char *const words[] = { "null", "true", "false" };
+	const char *start = stream->buffer + stream->at;
+	size_t left = stream->length - stream->at, length = 0;
+	while (length < left && start[length] >= '0' && start[length] <= '9')
+		length++;
+	for (size_t i = 0; !length && i < COUNT_OF(words); i++)
+		if (strlen(words[i]) < left && memcmp(start, words[i], strlen(words[i])) == 0)
+			length = strlen(words[i]);
+	return length < left && start[length] && strchr(",]}", start[length]) ? length : 0;
+}
+
 const char *json_stream_key(struct json_stream *stream)
 {
 	if (!advance(stream, '}'))
 		return NULL;
-	AUTO_JSON json_object *key = json_stream_value(stream);
-	free(stream->key);
-	stream->key = xstrdup(json_as_string(key));
-	if (!stream->key)
-		json_stream_fail(stream, "not valid JSON: a key is not a string");
-	return expect(stream, ':') ? stream->key : NULL;
+	text_truncate(&stream->key, 0);
+	size_t length = plain_string_length(stream);
+	if (length) {
+		text_add_bytes(&stream->key, stream->buffer + stream->at + 1, length - 2);
+		stream->at += length;
+	} else {
+		AUTO_JSON json_object *key = json_stream_value(stream);
+		if (json_as_string(key))
+			text_add(&stream->key, json_as_string(key));
+		else
+			json_stream_fail(stream, "not valid JSON: a key is not a string");
+	}
+	return expect(stream, ':') ? text_string(&stream->key) : NULL;
 }
 
 json_object *json_stream_value(struct json_stream *stream)
@@ -226,7 +261,11 @@ void json_stream_skip(struct json_stream *stream)
 {
 	int opening = json_stream_peek(stream);
 	if (opening != '{' && opening != '[') {
-		json_object_put(json_stream_value(stream));
+		size_t length =
+			opening == '"' ? plain_string_length(stream) : plain_word_length(stream);
+		stream->at += length;
+		if (!length)
+			json_object_put(json_stream_value(stream));
 		return;
 	}
 	json_stream_enter(stream, (char)opening);
@@ -243,7 +282,7 @@ bool json_stream_close(struct json_stream *stream, struct error *error)
 		close(stream->fd);
 	json_tokener_free(stream->tokener);
 	error_clear(&stream->error);
-	free(stream->key);
+	text_free(&stream->key);
 	free(stream->path);
 	free(stream);
 	return ok;

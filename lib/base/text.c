@@ -107,6 +107,16 @@ size_t utf8_sequence_length(const char *bytes, size_t available)
 	return code < smallest[length] || code > 0x10ffff || surrogate ? 0 : length;
 }
 
+bool utf8_is_valid(const char *string)
+{
+	while (*string && !(*string & 0x80))
+		string++;
+	for (size_t left = *string ? strlen(string) : 0, step; left; string += step, left -= step)
+		if (!(step = utf8_sequence_length(string, left)))
+			return false;
+	return true;
+}
+
 char *utf8_repair(const char *bytes, size_t length)
 {
 	struct text repaired = { 0 };

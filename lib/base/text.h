@@ -29,6 +29,7 @@ bool key_equal(const char *a, const char *b);
 
 /* The length of the valid UTF-8 sequence at `bytes`, or 0 if there is none. */
 size_t utf8_sequence_length(const char *bytes, size_t available);
+bool utf8_is_valid(const char *string);
 /* A copy in which each invalid byte is U+FFFD. */
 char *utf8_repair(const char *bytes, size_t length) NEVER_NULL;
 /* A copy that is safe on one line of a terminal: control and invalid bytes become \xNN. */

@@ -115,6 +115,19 @@ TEST(a_json_stream_stops_at_its_size_limit)
 	}
 }
 
+TEST(a_json_stream_checks_what_it_skips)
+{
+	static const char *const bad[] = { "nul", "truer", "1x", "\"\\q\"", "", "[1 2]", "{1:2}" };
+	CU_ASSERT_EQUAL(
+		sum_items("{\"a\":[\"\",\"\\\"]\",1,1.5,true,null],\"\":0,\"it\\u0065ms\":[2]}",
+			  NULL),
+		2);
+	for (size_t i = 0; i < COUNT_OF(bad); i++) {
+		AUTO_FREE char *content = xasprintf("{\"a\":%s,\"items\":[2]}", bad[i]);
+		CU_ASSERT_EQUAL(sum_items(content, NULL), -1);
+	}
+}
+
 TEST(json_streams_across_buffers)
 {
 	AUTO_TEXT struct text content = { 0 };

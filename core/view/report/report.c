@@ -124,8 +124,10 @@ static json_object *keep_only(const json_object *object, const char *const *keys
 	return kept;
 }
 
+/* `whole` is the record as JSON. Most of the block is copied from it, and a stored run has it at
+ * hand: to write it anew would add a third to the time. */
 static void put_record(struct page *page, const struct report_side *side,
-		       const struct record *record)
+		       const struct record *record, const json_object *whole)
 {
 	static const char *const record_keys[] = { "name",	 "variant",    "params",
 						   "tags",	 "status",     "command",
@@ -136,11 +138,11 @@ static void put_record(struct page *page, const struct report_side *side,
 	static const char *const capture_keys[] = { "kind",	    "state",	    "tool",
 						    "tool_version", "caveats",	    "metrics",
 						    "perturbation", "summary_path", NULL };
-	AUTO_JSON json_object *whole = record_to_json(record);
 	AUTO_JSON json_object *block = keep_only(whole, record_keys);
+	json_set_string(block, "name", record->name);
 	if (page->side_count > 1)
 		json_set_int(block, "side", side - page->sides);
-	if (record->status != RECORD_OK && json_get(block, "failure")) {
+	if (record->status != RECORD_OK && record->failure) {
 		AUTO_FREE char *tail = failure_tail(record);
 		json_set_string(json_get(block, "failure"), "stderr_tail", tail);
 	}
@@ -148,8 +150,9 @@ static void put_record(struct page *page, const struct report_side *side,
 	for (size_t i = 0; i < record->captures.count; i++) {
 		if (capture_follows_failure(record, &record->captures.items[i]))
 			continue;
-		json_object *shown =
-			keep_only(json_at(json_get(whole, "captures"), i), capture_keys);
+		AUTO_JSON json_object *capture =
+			codec_write(&capture_codec, &record->captures.items[i]);
+		json_object *shown = keep_only(capture, capture_keys);
 		json_push(captures, shown);
 		if (record->captures.items[i].state == CAPTURE_SUMMARY_WRITTEN)
 			put_capture_files(page, side->run, record, &record->captures.items[i],
@@ -242,15 +245,16 @@ static bool put_records(struct page *page, const struct report_side *side, struc
 	if (is_foreign(side)) {
 		EACH(record, *side->foreign) {
 			add_statistics(*record);
+			AUTO_JSON json_object *json = record_to_json(*record);
 			if (selection_has_record(selection, *record))
-				put_record(page, side, *record);
+				put_record(page, side, *record, json);
 		}
 		return true;
 	}
 	if (!stored_run_rewind(side->run, error))
 		return false;
 	EACH_SELECTED(record, selection, side->run, error) {
-		put_record(page, side, record);
+		put_record(page, side, record, side->run->json);
 		if (page->blocks.write_errno)
 			break;
 	}
