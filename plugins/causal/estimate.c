@@ -339,7 +339,11 @@ static double ceiling_of(const struct causal_estimate *estimate,
 	if (profile->points[point].is_latency || profile->period_ns == 0 ||
 	    estimate->plain_runtime_ns <= 0)
 		return INFINITY;
-	return (samples + 3 * sqrt(samples) + 3) * profile->period_ns / estimate->plain_runtime_ns;
+	/* On a busy machine, a line also takes its part of the waiting for a CPU. */
+	double running = profile->totals[CAUSAL_RUNNING_NS];
+	double stretch = running > 0 ? 1 + profile->totals[CAUSAL_QUEUED_NS] / running : 1;
+	return (samples + 3 * sqrt(samples) + 3) * profile->period_ns * stretch /
+	       estimate->plain_runtime_ns;
 }
 
 static void note_doubt(struct causal_doubt *worst, const struct outcome *outcome, double size)

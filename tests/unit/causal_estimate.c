@@ -162,6 +162,13 @@ TEST(a_cold_line_is_never_said_to_gain_more_than_it_takes)
 	causal_estimate(&estimate, &profile, 0);
 	struct causal_cell cell = causal_estimate_near(&estimate, 3, 0.5, 0);
 	CU_ASSERT_TRUE(cell.gain <= cell.high && cell.high < 0.01);
+
+	/* A thread that waits for a CPU as long as it runs would save that waiting too. */
+	AUTO_CAUSAL_ESTIMATE struct causal_estimate contended = { 0 };
+	profile.totals[CAUSAL_RUNNING_NS] = profile.totals[CAUSAL_QUEUED_NS] = SLICE_NS;
+	causal_estimate(&contended, &profile, 0);
+	CU_ASSERT_DOUBLE_EQUAL(causal_estimate_near(&contended, 3, 0.5, 0).high, 2 * cell.high,
+			       1e-9);
 }
 
 /* In how many of 100 runs each doubt arose. */
