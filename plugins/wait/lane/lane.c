@@ -213,6 +213,6 @@ static const struct profrun_column metrics[] = {
 };
 
 PROFRUN_LANE(.name = "wait", .version = PACKAGE_VERSION,
-	     .summary = "Wall time by stack, the critical path, and contended locks",
+	     .summary = "wall time by stack, the critical path, and contended locks",
 	     .options = options, .plan = plan, .wrapArgv = wrap_argv, .summarize = summarize,
 	     .metrics = metrics, .explains = PROFRUN_EXPLAINS_WAITING, .attachArgv = attach_argv);
