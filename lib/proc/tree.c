@@ -66,6 +66,7 @@ static bool read_stat(const char *path, struct process_stat *process)
 		.children_system_ticks = fields[STAT_CHILDREN_SYSTEM],
 		.minor_faults = fields[STAT_MINOR_FAULTS] + fields[STAT_CHILDREN_MINOR_FAULTS],
 		.major_faults = fields[STAT_MAJOR_FAULTS] + fields[STAT_CHILDREN_MAJOR_FAULTS],
+		.children_minor_faults = fields[STAT_CHILDREN_MINOR_FAULTS],
 		.virtual_bytes = fields[STAT_VIRTUAL],
 		.resident_pages = fields[STAT_RESIDENT],
 	};

@@ -76,13 +76,15 @@ static void report_too_high(profrun_job *job, const struct errors *a, const stru
 static void report_too_low(profrun_job *job, const struct errors *a, const struct errors *b)
 {
 	if (a->unseen || b->unseen)
-		job->caveat(job, "releases_unseen",
-			    "about %s was given back before it could be read, by a program that is "
-			    "static, makes its own system calls or was killed; %s",
-			    units_format(fmax(a->unseen, b->unseen), "bytes").text,
-			    job->number(job, "ptrace")
-				    ? "allow ptrace and seccomp filters here, or use method: exact"
-				    : "set ptrace: yes");
+		job->caveat(
+			job, "releases_unseen",
+			"about %s may have been given back before it could be read, as happens "
+			"when a thread ends, or a program is static, makes its own system calls "
+			"or is killed; %s",
+			units_format(fmax(a->unseen, b->unseen), "bytes").text,
+			job->number(job, "ptrace")
+				? "allow ptrace and seccomp filters here, or use method: exact"
+				: "set ptrace: yes");
 	if (a->unwritten || b->unwritten)
 		job->caveat(job, "unwritten_reads_unseen",
 			    "the figures leave out reads of up to %s that was never written, which "

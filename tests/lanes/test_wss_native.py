@@ -135,6 +135,24 @@ class Footprints(WssScenario):
         figures = self.measure(regions(), "unmapped_past_wrappers", ptrace="yes")
         self.assert_holds(figures["anon_footprint"], 8 * MIB, SLACK)
 
+    def test_a_small_release_by_a_static_program_is_counted_or_the_figure_is_partial(self):
+        program = build("brief_memory.c", "-O1", "-static")
+        figures = self.measure(program, 300, window="10s")
+        self.assertTrue(figures["anon_footprint"] >= 300 * KIB or
+                        self.marks("anon_footprint") == {"partial"})
+        figures = self.measure(program, 300, window="10s", ptrace="yes")
+        self.assert_holds(figures["anon_footprint"], 300 * KIB, SLACK)
+        self.assertEqual(self.marks("anon_footprint"), set())
+
+    def test_pages_that_fault_twice_are_not_taken_for_a_release(self):
+        figures = self.measure(build("brief_memory.c", "-O1"), 1024, "keep", window="10s")
+        self.assert_holds(figures["anon_footprint"], MIB, 2 * SLACK)
+        self.assertEqual(self.marks("anon_footprint"), set())
+
+    def test_a_mapping_that_grows_while_it_is_read_counts_once(self):
+        figures = self.measure(regions(), "restless_heap")
+        self.assert_holds(figures["anon_footprint"], 8 * MIB, SLACK)
+
     def test_pages_that_children_share_count_once(self):
         figures = self.measure(regions(), "shared_with_children")
         self.assert_holds(figures["anon_footprint"], 32 * MIB, 4 * SLACK)

@@ -128,6 +128,14 @@ static void unmapped_past_wrappers(void)
 	unmap(block, HOT);
 }
 
+/* 8 MiB, in a heap that never stops growing and shrinking at its end while it is being read. */
+static void restless_heap(void)
+{
+	touch(sbrk(HOT), HOT);
+	for (int i = 0; i < 100000; i++)
+		syscall(SYS_brk, (char *)sbrk(0) + i % 64 * PAGE);
+}
+
 static void keep_touching(size_t length, int64_t ms)
 {
 	struct timespec start, now;
@@ -295,6 +303,7 @@ static const struct {
 	{ "freed_in_pieces", freed_in_pieces },
 	{ "unmapped_directly", unmapped_directly },
 	{ "unmapped_past_wrappers", unmapped_past_wrappers },
+	{ "restless_heap", restless_heap },
 	{ "mostly_large", mostly_large },
 	{ "shared_with_children", shared_with_children },
 	{ "unwritten", unwritten },

@@ -12,6 +12,7 @@
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -35,6 +36,7 @@ static const double accessed_bit_ns = 500, write_fault_ns = 1500;
 /* In memory that the child shares until its exec. */
 struct launch {
 	bool keeps_huge_pages, is_traced, is_filtered;
+	struct rusage usage;
 };
 
 struct sampler {
@@ -75,11 +77,13 @@ static void prepare_child(void *context)
 	if (!launch->keeps_huge_pages)
 		launch->keeps_huge_pages = prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) != 0;
 	launch->is_filtered = launch->is_traced && tracer_install_filter();
+	getrusage(RUSAGE_SELF, &launch->usage);
 }
 
 static void note_exec(struct sampler *sampler)
 {
 	sampler->schedule.meter.is_traced = sampler->launch->is_filtered;
+	sampler->schedule.meter.launch_faults = sampler->launch->usage.ru_minflt;
 	if (!sampler->load.times && !sampler->schedule.has_started)
 		schedule_start(&sampler->schedule, false);
 }
@@ -241,13 +245,15 @@ static void write_totals(const struct sampler *sampler)
 
 static struct schedule new_schedule(const char *path, int64_t window_ns, double budget)
 {
+	bool write_protects = process_flush_write_protects();
 	struct schedule schedule = {
 		.output = fopen(path, "we"),
 		.window_ns = window_ns,
 		.budget = budget,
-		.ns_per_page = accessed_bit_ns + process_flush_write_protects() * write_fault_ns,
+		.ns_per_page = accessed_bit_ns + write_protects * write_fault_ns,
 		/* A footprint's execution is not timed, so it can look more often. */
-		.meter = { .reread_growth = window_ns ? 0.05 : 0.01,
+		.meter = { .clearing_causes_faults = write_protects,
+			   .reread_growth = window_ns ? 0.05 : 0.01,
 			   .reread_pause = window_ns ? 40 : 4 },
 	};
 	if (!schedule.output)

@@ -7,6 +7,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/proc/tree.h"
+#include "plugins/wss/sampler/faults.h"
 
 enum { REST_PER_SEARCH = 20, FEWEST_QUIET_FAULTS = 16 };
 enum { RESIDENT_ERROR = 512 << 10 }; /* the kernel counts resident pages in batches */
@@ -23,6 +24,7 @@ struct metered {
 	int64_t last_referenced;
 	int64_t pending; /* an estimate of what it would take with it, were it to end untold */
 	int64_t unseen, unwritten;
+	struct faults faults;
 	UT_hash_handle hh;
 };
 
@@ -44,6 +46,7 @@ static struct metered *entry_of(struct meter *meter, const struct process *proce
 		entry = xcalloc(1, sizeof *entry);
 		entry->pid = process->pid;
 		entry->pending = process->resident;
+		entry->faults.before = process->pid == meter->root ? meter->launch_faults : 0;
 		HASH_ADD_INT(meter->processes, pid, entry);
 	}
 	raise_to(&entry->peak, process->peak_resident);
@@ -62,7 +65,9 @@ static void note_failure(struct meter *meter, const struct process *process)
 
 static void clear_process(struct meter *meter, const struct process *process)
 {
-	entry_of(meter, process)->old_peak = process->peak_resident;
+	struct metered *entry = entry_of(meter, process);
+	entry->old_peak = process->peak_resident;
+	faults_start(&entry->faults, process, meter->clearing_causes_faults);
 	if (!process_clear(process))
 		note_failure(meter, process);
 }
@@ -80,7 +85,9 @@ static int64_t read_process(struct meter *meter, const struct process *process, 
 	int64_t began = cpu_now();
 	bool search = is_final && clock_monotonic_ns() >= meter->next_search_ns;
 	struct usage usage = { 0 };
+	faults_count(&entry->faults, process);
 	if (process_read_usage(process, search, &usage)) {
+		faults_explain(&entry->faults, &usage);
 		/* Touched pages have gone untold, and it may have kept growing until they did. */
 		if (!entry->tells_of_releases &&
 		    usage.referenced + RESIDENT_ERROR < entry->last_referenced)
@@ -180,11 +187,23 @@ static int64_t beyond_readings(const struct meter *meter, int64_t peak, int64_t 
 	return gap > RESIDENT_ERROR ? gap : 0;
 }
 
+/* The kernel's record of the peak misses a small one, and any that an earlier one exceeds. It still
+ * says how high this one can have been. */
+static int64_t faulted_and_gone(const struct metered *entry)
+{
+	if (entry->tells_of_releases)
+		return 0;
+	int64_t gone = faults_unexplained_bytes(&entry->faults) - entry->unwritten;
+	int64_t room = entry->peak + RESIDENT_ERROR - entry->most_resident;
+	return gone < room ? gone : room;
+}
+
 static int64_t estimate_unseen(const struct meter *meter, const struct metered *entry)
 {
 	if (meter->is_traced || entry->is_refused)
 		return 0;
 	int64_t unseen = entry->unseen;
+	raise_to(&unseen, faulted_and_gone(entry));
 	if (entry->peak > entry->old_peak)
 		raise_to(&unseen, beyond_readings(meter, entry->peak, entry->most_resident));
 	if (!entry->is_alive && !entry->was_read_at_exit)
@@ -257,8 +276,11 @@ void meter_before_exec(struct meter *meter, int task)
 {
 	struct process process;
 	struct metered *entry = read_waiting(meter, task, true, &process);
-	if (entry)
-		entry->last_referenced = entry->next_release_ns = 0;
+	if (!entry)
+		return;
+	entry->last_referenced = entry->next_release_ns = 0;
+	raise_to(&entry->unseen, faulted_and_gone(entry));
+	faults_restart(&entry->faults);
 }
 
 void meter_before_exit(struct meter *meter, int task, bool of_whole_process)

@@ -14,6 +14,8 @@ struct meter {
 	int root;
 	bool is_attached; /* so the root is no child of the sampler */
 	bool is_traced; /* no release escapes */
+	bool clearing_causes_faults;
+	int64_t launch_faults; /* the root's, before it became the workload */
 	/* A process that keeps giving memory back is read again once it has grown by this share,
 	 * or has run for this many times as long as its last reading took. */
 	double reread_growth, reread_pause;

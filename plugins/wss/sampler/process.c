@@ -158,12 +158,14 @@ static struct mapping_usage new_mapping(int pid, const struct proc_mapping *line
 		.kind = is_code ? MEMORY_CODE : (line->inode ? MEMORY_FILE : MEMORY_ANONYMOUS),
 		.device = line->device,
 		.inode = line->inode,
+		.address = line->start,
+		.end_address = line->end,
 		.start = start,
 		.end = start + (line->end - line->start),
 	};
 }
 
-static void read_field(const char *line, struct mapping_usage *mapping, struct usage *usage)
+static void read_field(const char *line, struct mapping_usage *mapping)
 {
 	add_field(line, "Referenced:", 1024, &mapping->referenced);
 	add_field(line, "Rss:", 1024, &mapping->resident);
@@ -171,11 +173,37 @@ static void read_field(const char *line, struct mapping_usage *mapping, struct u
 	add_field(line, "Shared_Clean:", 1024, &mapping->shared);
 	add_field(line, "Shared_Dirty:", 1024, &mapping->shared);
 	add_field(line, "Anonymous:", 1024, &mapping->anonymous);
-	add_field(line, "AnonHugePages:", 1024, &usage->transparent_huge);
-	add_field(line, "ShmemPmdMapped:", 1024, &usage->transparent_huge);
-	add_field(line, "FilePmdMapped:", 1024, &usage->transparent_huge);
-	add_field(line, "Private_Hugetlb:", 1024, &usage->hugetlb);
-	add_field(line, "Shared_Hugetlb:", 1024, &usage->hugetlb);
+	add_field(line, "AnonHugePages:", 1024, &mapping->transparent_huge);
+	add_field(line, "ShmemPmdMapped:", 1024, &mapping->transparent_huge);
+	add_field(line, "FilePmdMapped:", 1024, &mapping->transparent_huge);
+	add_field(line, "Private_Hugetlb:", 1024, &mapping->hugetlb);
+	add_field(line, "Shared_Hugetlb:", 1024, &mapping->hugetlb);
+}
+
+/* The list is read in pieces, and a mapping that grows between two of them is listed again. */
+static void add_mapping(struct usage *usage, const struct mapping_usage *mapping)
+{
+	while (usage->count && usage->mappings[usage->count - 1].address >= mapping->address)
+		usage->count--;
+	if (!usage->count || usage->mappings[usage->count - 1].end_address <= mapping->address)
+		*ARRAY_ADD(usage->mappings, usage->count) = *mapping;
+}
+
+/* Keeps only the mappings that have resident pages. */
+static void add_up(struct usage *usage)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < usage->count; i++) {
+		const struct mapping_usage *mapping = &usage->mappings[i];
+		usage->referenced += mapping->referenced;
+		usage->resident += mapping->resident;
+		usage->transparent_huge += mapping->transparent_huge;
+		usage->hugetlb += mapping->hugetlb;
+		usage->unwritten += mapping->unwritten;
+		if (mapping->resident)
+			usage->mappings[kept++] = *mapping;
+	}
+	usage->count = kept;
 }
 
 bool process_read_usage(const struct process *process, bool find_unwritten, struct usage *usage)
@@ -195,16 +223,14 @@ bool process_read_usage(const struct process *process, bool find_unwritten, stru
 				mapping = new_mapping(process->pid, &header);
 			continue;
 		}
-		read_field(line, &mapping, usage);
+		read_field(line, &mapping);
 		if (!str_starts(line, "VmFlags:")) /* a mapping's last line */
 			continue;
 		if (pagemap && header.readable && mapping.kind == MEMORY_ANONYMOUS)
-			usage->unwritten += count_unwritten(fileno(pagemap), &mapping, &allowance);
-		usage->referenced += mapping.referenced;
-		usage->resident += mapping.resident;
-		if (mapping.resident)
-			*ARRAY_ADD(usage->mappings, usage->count) = mapping;
+			mapping.unwritten = count_unwritten(fileno(pagemap), &mapping, &allowance);
+		add_mapping(usage, &mapping);
 	}
+	add_up(usage);
 	errno = ESRCH;
 	return usage->count > 0;
 }

@@ -14,8 +14,10 @@ struct mapping_usage {
 	enum memory_kind kind;
 	bool has_ended; /* its process, before the window did */
 	uint64_t device, inode; /* 0 for private anonymous memory */
+	uint64_t address, end_address;
 	uint64_t start, end; /* in the file; without one, the addresses, which a fork keeps */
 	int64_t referenced, resident, proportional, shared, anonymous;
+	int64_t transparent_huge, hugetlb, unwritten;
 };
 
 /* Starts zeroed. */
