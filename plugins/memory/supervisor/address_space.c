@@ -40,6 +40,20 @@ static void take_field(struct area *area, const char *line)
 	}
 }
 
+/* The list is read in pieces, and a mapping that grows between two of them is listed again. Gives
+ * NULL for one that lies in an area that is known already. */
+static struct area *add_area(struct address_space *space, struct proc_mapping mapping)
+{
+	while (space->count && space->areas[space->count - 1].mapping.start >= mapping.start)
+		free((char *)space->areas[--space->count].mapping.path);
+	if (space->count && space->areas[space->count - 1].mapping.end > mapping.start)
+		return NULL;
+	mapping.path = xstrdup(mapping.path);
+	struct area *area = ARRAY_ADD(space->areas, space->count);
+	*area = (struct area){ mapping };
+	return area;
+}
+
 static bool read_areas(struct address_space *space)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/smaps", space->tid);
@@ -47,18 +61,15 @@ static bool read_areas(struct address_space *space)
 	if (!file_read(path, SIZE_MAX / 2, &smaps, NULL) || !smaps.data)
 		return false;
 	char *rest;
+	struct area *area = NULL;
 	for (char *line = strtok_r(smaps.data, "\n", &rest); line;
 	     line = strtok_r(NULL, "\n", &rest)) {
 		struct proc_mapping mapping;
 		if (line[0] >= 'A' && line[0] <= 'Z') {
-			if (space->count)
-				take_field(&space->areas[space->count - 1], line);
-		} else if (proc_mapping_parse(line, &mapping) &&
-			   /* The list is read in pieces, between which a mapping may grow. */
-			   (!space->count ||
-			    mapping.start >= space->areas[space->count - 1].mapping.end)) {
-			mapping.path = xstrdup(mapping.path);
-			ARRAY_ADD(space->areas, space->count)->mapping = mapping;
+			if (area)
+				take_field(area, line);
+		} else if (proc_mapping_parse(line, &mapping)) {
+			area = add_area(space, mapping);
 		}
 	}
 	return space->count > 0;
