@@ -53,6 +53,13 @@ class OtherHeaps(Tracer):
         command = under(library("libjemalloc.so.2"), *private_library("deepbind"))
         self.assert_hidden(self.live(*command))
 
+    def test_deepbind_beside_a_library_that_wraps_malloc(self):
+        for flags in [], ["-DWRAP_MALLOC"]:
+            wrapper = build("memory/forwarding.c", *flags, "-shared", "-fPIC")
+            self.assert_hidden(self.live(*under(wrapper, *private_library("deepbind"))))
+            run = self.live(*under(wrapper, *confined("loader_lock")))
+            self.assertNotIn("hidden_heap", caveat_kinds(run.capture("memory")))
+
     def test_dlmopen(self):
         self.assert_hidden(self.live(*private_library("dlmopen")))
 

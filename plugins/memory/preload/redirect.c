@@ -49,6 +49,8 @@ static void redefine(const struct module *module, const char *name, const void *
 	}
 }
 
+static bool libc_is_redirected;
+
 void redirect_libc(void)
 {
 	static const char *const names[] = { "malloc",	       "free",	   "calloc",
@@ -64,6 +66,7 @@ void redirect_libc(void)
 		return;
 	for (size_t i = 0; i < sizeof names / sizeof *names; i++)
 		redefine(&libc, names[i], dlsym(RTLD_DEFAULT, names[i]));
+	libc_is_redirected = true;
 }
 
 static struct {
@@ -106,24 +109,30 @@ static void hook_sdallocx(void *block, size_t size, int flags)
 	jemalloc.sdallocx(block, size, flags);
 }
 
-/* Gives the real function. */
-static void *redirect_everywhere(const char *name, void (*hook)(void))
+static void redirect_everywhere(const char *name, void *real, void (*hook)(void))
 {
-	void *real = next_symbol(name);
-	struct module allocator;
-	if (!range_holds(session.allocator, (uintptr_t)real) ||
-	    !module_find((uintptr_t)real, &allocator))
-		return NULL;
-	redefine(&allocator, name, (const void *)hook);
+	struct module owner;
+	if (!module_find((uintptr_t)real, &owner))
+		return;
+	redefine(&owner, name, (const void *)hook);
 	for (struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
-		if (map != allocator.map && !imports_redirect(map, name, hook))
+		if (map != owner.map && !imports_redirect(map, name, hook))
 			session_count(TRACER_HIDDEN_HEAPS);
 	}
+}
+
+/* Gives the real function. */
+static void *redirect_allocators(const char *name, void (*hook)(void))
+{
+	void *real = next_symbol(name);
+	if (!range_holds(session.allocator, (uintptr_t)real))
+		return NULL;
+	redirect_everywhere(name, real, hook);
 	return real;
 }
 
 #define REDIRECT(name) \
-	(jemalloc.name = (__typeof__(jemalloc.name))redirect_everywhere( \
+	(jemalloc.name = (__typeof__(jemalloc.name))redirect_allocators( \
 		 #name, (void (*)(void))hook_##name))
 
 /* NULL unless another allocator has replaced libc's. One that only wraps it has no such name. */
@@ -150,8 +159,8 @@ void redirect_check_libc_heap(void)
 		session_count(TRACER_HIDDEN_HEAPS);
 }
 
-/* Another namespace has its own libc, and so its own malloc. The loader searches the paths of
- * whoever calls dlmopen, so the call must be a jump at any level of optimisation. */
+/* The loader searches the paths of whoever calls dlopen or dlmopen, so those calls must be jumps at
+ * any level of optimisation. */
 #if __has_attribute(musttail)
 #define MUST_JUMP __attribute__((musttail))
 #define WITH_JUMPS
@@ -160,6 +169,24 @@ void redirect_check_libc_heap(void)
 #define WITH_JUMPS __attribute__((optimize("O2")))
 #endif
 
+static void *(*real_dlopen)(const char *file, int mode);
+
+static WITH_JUMPS void *hook_dlopen(const char *file, int mode)
+{
+	if (mode & RTLD_DEEPBIND)
+		session_count(TRACER_HIDDEN_HEAPS);
+	MUST_JUMP return real_dlopen(file, mode);
+}
+
+void redirect_watch_deep_binding(void)
+{
+	if (libc_is_redirected || libc_mallinfo)
+		return;
+	real_dlopen = (__typeof__(real_dlopen))next_symbol("dlopen");
+	redirect_everywhere("dlopen", (void *)real_dlopen, (void (*)(void))hook_dlopen);
+}
+
+/* Another namespace has its own libc, and so its own malloc. */
 INJECT_EXPORT WITH_JUMPS void *dlmopen(Lmid_t space, const char *file, int mode)
 {
 	session_start();

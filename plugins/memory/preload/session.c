@@ -129,8 +129,10 @@ __attribute__((constructor)) static void announce(void)
 	stop_signal_watch();
 	if (ring_link.image_flags & IMAGE_OTHER_ALLOCATOR)
 		redirect_other_allocator();
-	if (!is_sanitized())
+	if (!is_sanitized()) {
 		load_unwinder();
+		redirect_watch_deep_binding();
+	}
 	writer_current = before;
 	writer_enter(CALLER);
 }

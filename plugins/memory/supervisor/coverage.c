@@ -170,8 +170,9 @@ void coverage_report(const struct coverage *coverage, const struct tracer_settin
 	if (shared->counters[TRACER_HIDDEN_HEAPS])
 		feed_note(feed, false, "hidden_heap",
 			  "a library has a malloc that cannot be traced, because it was loaded "
-			  "with dlmopen, or with RTLD_DEEPBIND beside another allocator than "
-			  "libc's; load it with a plain dlopen");
+			  "with dlmopen, or with RTLD_DEEPBIND beside a library that replaces or "
+			  "wraps "
+			  "libc's malloc; load it with a plain dlopen");
 	if (coverage->damaged)
 		feed_note(feed, true, "trace_overwritten",
 			  "the workload wrote over the tracer's memory; look for the stray write "
