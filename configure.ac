@@ -100,6 +100,7 @@ AS_CASE([$host_cpu], [x86_64 | aarch64], [],
         [lane_perf_unsupported="it cannot unwind on $host_cpu"
          lane_wait_unsupported=$lane_perf_unsupported
          lane_causal_unsupported=$lane_perf_unsupported])
+AM_CONDITIONAL([CAN_UNWIND], [test -z "$lane_perf_unsupported"])
 PROFRUN_LANE([perf])
 PROFRUN_LANE([wait])
 AM_CONDITIONAL([TIMER_LIBRARY], [test "$enable_lane_perf" != no || test "$enable_lane_wait" != no])

@@ -12,7 +12,8 @@ LOST = {"shapes": (300, 10300), "last_block": (24, 0), "holders": (64, 0),
         "exit_in_a_call": (224, 0), "exit_inside_libc": (224, 0), "protected_page": (16, 0),
         "broken_pipe": (48, 0), "terminated_child": (80, 0), "ended_threads": (3 * 256, 0),
         "exit_in_coroutine": (40, 0), "last_coroutine_returns": (40, 0),
-        "thread_in_coroutine": (40, 0), "exit_on_signal_stack": (40, 0)}
+        "thread_in_coroutine": (40, 0), "exit_on_signal_stack": (40, 0),
+        "exit_after_own_switch": (40, 0), "thread_after_own_switch": (40, 0)}
 
 
 def lost(name):

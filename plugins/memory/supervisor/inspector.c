@@ -175,6 +175,7 @@ static char *search_stopped(struct inspector *inspector, struct inspected *image
 				      threads,
 				      exit_stack,
 				      image->context_return,
+				      image->pid,
 				      (uint64_t)image->pid == image->own_pid.number };
 	if (is_open && lost_find(&search, &inspector->feed))
 		return NULL;

@@ -2,6 +2,7 @@
 
 #include "lib/base/file.h"
 #include "plugins/memory/supervisor/marker.h"
+#include "plugins/memory/supervisor/own_stack.h"
 
 /* A function may keep its variables this far below the stack pointer. */
 enum { RED_ZONE = 128, ADDRESSES_IN_CHUNK = 4096 };
@@ -151,6 +152,23 @@ static void add_roots(const struct lost_search *search, struct marker *marker)
 	}
 }
 
+/* Unwinding is slow, and so is left until some block seems to be lost. */
+static void add_suspended_frames(const struct lost_search *search, struct marker *marker)
+{
+	struct stopped_threads exiting = { 0 };
+	const struct stopped_threads *threads = search->threads;
+	if (!threads->count && threads_stop(&exiting, search->pid) == THREADS_STOPPED)
+		threads = &exiting;
+	for (size_t i = 0; i < threads->count && marker->unmarked; i++) {
+		const struct stopped_thread *thread = &threads->each[i];
+		const struct area *area = address_space_find(search->space, thread->stack_pointer);
+		if (area && area->kind == TRACE_REGION_STACK &&
+		    !is_on_own_stack(search->space, area, thread))
+			marker_add_range(marker, area->mapping.start, thread->stack_pointer, false);
+	}
+	threads_resume(&exiting);
+}
+
 static void put_lost(const struct marker *marker, uint32_t process, const struct feed *feed)
 {
 	uint64_t addresses[ADDRESSES_IN_CHUNK];
@@ -178,6 +196,8 @@ bool lost_find(const struct lost_search *search, const struct feed *feed)
 	struct marker marker;
 	marker_start(&marker, search->space, search->process);
 	add_roots(search, &marker);
+	if (marker_has_unreached(&marker))
+		add_suspended_frames(search, &marker);
 	marker_finish(&marker);
 	bool found = !marker.failed;
 	if (found)

@@ -17,6 +17,7 @@ struct lost_search {
 	const struct stopped_threads *threads; /* none if it has only the one that is exiting */
 	uint64_t exit_stack; /* the exiting thread's live stack, or 0 */
 	uint64_t context_return; /* where a function started by makecontext returns to, or 0 */
+	int pid;
 	bool tids_are_ours; /* it is in the supervisor's pid namespace */
 };
 

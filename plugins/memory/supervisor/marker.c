@@ -252,6 +252,12 @@ void marker_add_range(struct marker *marker, uint64_t start, uint64_t end, bool 
 	marker->in_libc = false;
 }
 
+bool marker_has_unreached(struct marker *marker)
+{
+	search_pending(marker);
+	return marker->unmarked > 0;
+}
+
 void marker_finish(struct marker *marker)
 {
 	search_pending(marker);

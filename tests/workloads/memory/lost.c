@@ -253,6 +253,48 @@ static void thread_in_coroutine(void)
 	lose_and_wipe();
 }
 
+/* As a coroutine library does it, which marks its first frame as the outermost. */
+_Noreturn void call_on_stack(char *top, void (*function)(void));
+#ifdef __x86_64__
+#define SWITCH ".cfi_undefined rip; mov %rdi, %rsp; call *%rsi; ud2"
+#else
+#define SWITCH ".cfi_undefined x30; mov sp, x0; blr x1; brk 0"
+#endif
+__asm__(".pushsection .text; call_on_stack: .cfi_startproc; " SWITCH "; .cfi_endproc; .popsection");
+
+STEP void hold_and_switch_by_hand(char *top, void (*function)(void))
+{
+	void *volatile held = site_held(777, NULL);
+	wipe_stack();
+	KEEP(&held);
+	call_on_stack(top, function);
+}
+
+STEP void run_by_hand(void (*function)(void))
+{
+	_Alignas(16) char stack[1 << 17];
+	hold_and_switch_by_hand(stack + sizeof stack, function);
+}
+
+static void exit_after_own_switch(void)
+{
+	run_by_hand(lose_and_exit);
+}
+
+static void *wait_after_own_switch(void *unused)
+{
+	run_by_hand(wait_forever);
+	return NULL;
+}
+
+static void thread_after_own_switch(void)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, wait_after_own_switch, NULL);
+	sem_wait(&ready);
+	lose_and_wipe();
+}
+
 static void exit_at_signal(int number)
 {
 	_exit(0);
@@ -360,4 +402,4 @@ SCENES(SCENE(shapes), SCENE(last_block), SCENE(holders), SCENE(protected_page), 
        SCENE(exit_inside_libc), SCENE(server), SCENE(broken_pipe), SCENE(terminated_child),
        SCENE(nothing), SCENE(killed_child), SCENE(raw_fork), SCENE(secretive),
        SCENE(exit_in_coroutine), SCENE(last_coroutine_returns), SCENE(thread_in_coroutine),
-       SCENE(exit_on_signal_stack))
+       SCENE(exit_on_signal_stack), SCENE(exit_after_own_switch), SCENE(thread_after_own_switch))
