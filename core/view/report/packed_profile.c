@@ -1,13 +1,13 @@
 #include "core/view/report/packed_profile.h"
 
+#include <libdeflate.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "core/view/profile/names.h"
 
 /* page/unpack.js has the first too. The second is what its typed arrays may hold. */
 enum { CALLEE_LIMIT = 127, PAGE_DEPTH_LIMIT = 1 << 26 };
-enum { GZIP_LEVEL = 4, GZIP_WINDOW = MAX_WBITS + 16 };
+enum { GZIP_LEVEL = 4 };
 
 struct callees {
 	uint32_t *items;
@@ -19,6 +19,8 @@ struct packer {
 	struct callees *items; /* of the root, and then of each frame */
 	size_t count;
 	struct names labels; /* each set as JSON */
+	json_object *last_labels; /* most stacks have the very same as the one before */
+	size_t last_labels_number;
 	size_t stack_count, total_depth;
 	int64_t totals[PROFILE_COLUMN_LIMIT];
 };
@@ -32,10 +34,17 @@ static void packer_free(struct packer *packer)
 		free(callees->items);
 	free(packer->items);
 	names_free(&packer->labels);
+	json_object_put(packer->last_labels);
 }
 
 static void add_number(struct text *list, uint64_t number)
 {
+	/* Nearly all take one byte, and a large profile has millions. */
+	if (number < 128 && list->length + 1 < list->capacity) {
+		list->data[list->length++] = (char)number;
+		list->data[list->length] = '\0';
+		return;
+	}
 	unsigned char bytes[10];
 	size_t length = 0;
 	for (; number >= 128; number >>= 7)
@@ -58,6 +67,17 @@ static void add_call(struct packer *packer, struct callees *known, uint32_t fram
 		*ARRAY_ADD(known->items, known->count) = frame;
 }
 
+static size_t number_labels(struct packer *packer, json_object *labels)
+{
+	if (!packer->labels.list.count || labels != packer->last_labels) {
+		json_object_put(packer->last_labels);
+		packer->last_labels = json_object_get(labels);
+		packer->last_labels_number =
+			names_number(&packer->labels, labels ? json_line(labels) : "{}");
+	}
+	return packer->last_labels_number;
+}
+
 static const char *add_stack(const struct profile *profile, const struct streamed_stack *stack,
 			     void *context)
 {
@@ -71,11 +91,9 @@ static const char *add_stack(const struct profile *profile, const struct streame
 	for (size_t i = stack->shared; i < stack->depth; i++)
 		add_call(packer, &packer->items[i ? stack->path[i - 1] + 1 : 0],
 			 (uint32_t)stack->path[i]);
-	size_t labels =
-		names_number(&packer->labels, stack->labels ? json_line(stack->labels) : "{}");
 	add_number(&packer->stacks, stack->shared);
 	add_number(&packer->stacks, stack->depth - stack->shared);
-	add_number(&packer->stacks, 2 * labels + stack->truncated);
+	add_number(&packer->stacks, 2 * number_labels(packer, stack->labels) + stack->truncated);
 	for (size_t i = 0; i < profile->column_count; i++) {
 		int64_t value = stack->values[i];
 		packer->totals[i] += value;
@@ -120,18 +138,18 @@ static json_object *make_head(struct packer *packer, const struct profile *profi
 	return head;
 }
 
-static void add_deflated(z_stream *stream, struct text *gzip, const char *bytes, size_t length,
-			 int flush)
+static bool add_gzip(struct text *gzip, const struct text *plain)
 {
-	unsigned char piece[1 << 14];
-	stream->next_in = (Bytef *)bytes;
-	stream->avail_in = (uInt)length;
-	do {
-		stream->next_out = piece;
-		stream->avail_out = sizeof piece;
-		deflate(stream, flush);
-		text_add_bytes(gzip, piece, sizeof piece - stream->avail_out);
-	} while (stream->avail_out == 0);
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
+	if (!compressor)
+		return false;
+	size_t bound = libdeflate_gzip_compress_bound(compressor, plain->length);
+	AUTO_FREE char *packed = xmalloc(bound);
+	text_add_bytes(
+		gzip, packed,
+		libdeflate_gzip_compress(compressor, plain->data, plain->length, packed, bound));
+	libdeflate_free_compressor(compressor);
+	return true;
 }
 
 bool profile_pack(const char *path, struct text *gzip, json_object *totals, struct error *error)
@@ -143,15 +161,11 @@ bool profile_pack(const char *path, struct text *gzip, json_object *totals, stru
 	for (size_t i = 0; i < profile->column_count; i++)
 		json_push(totals, json_object_new_int64(packer.totals[i]));
 	AUTO_JSON json_object *head = make_head(&packer, profile);
-	const char *line = json_line(head);
-	z_stream stream = { 0 };
-	if (deflateInit2(&stream, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW, 8, Z_DEFAULT_STRATEGY))
-		return error_set(error, "%s: out of memory", path);
-	add_deflated(&stream, gzip, line, strlen(line), Z_NO_FLUSH);
-	add_deflated(&stream, gzip, "\n", 1, Z_BLOCK);
-	add_deflated(&stream, gzip, packer.frames.data, packer.frames.length, Z_BLOCK);
-	add_deflated(&stream, gzip, packer.stacks.data, packer.stacks.length, Z_BLOCK);
-	add_deflated(&stream, gzip, packer.calls.data, packer.calls.length, Z_FINISH);
-	deflateEnd(&stream);
-	return true;
+	AUTO_TEXT struct text plain = { 0 };
+	text_add(&plain, json_line(head));
+	text_add(&plain, "\n");
+	text_add_bytes(&plain, packer.frames.data, packer.frames.length);
+	text_add_bytes(&plain, packer.stacks.data, packer.stacks.length);
+	text_add_bytes(&plain, packer.calls.data, packer.calls.length);
+	return add_gzip(gzip, &plain) || error_set(error, "%s: out of memory", path);
 }
