@@ -1,9 +1,9 @@
 #include "lib/unwind/kernel_map.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "lib/base/file.h"
 #include "lib/base/lines.h"
@@ -50,14 +50,13 @@ static int compare_functions(const void *a, const void *b)
 	return (left->name > right->name) - (left->name < right->name);
 }
 
+/* The file holds a count, that many functions in order of address, and their names. */
 static void write_map(int fd)
 {
 	AUTO_LINES struct lines lines = { 0 };
 	AUTO_TEXT struct text names = { 0 };
-	AUTO_TEXT struct text map = { 0 };
 	AUTO_FREE struct kernel_function *functions = NULL;
-	size_t count = 0;
-	uint64_t address;
+	uint64_t count = 0, address;
 	if (!lines_open(&lines, KALLSYMS, LINE_LIMIT, NULL))
 		return;
 	for (char *name; (name = next_function(&lines, &address));) {
@@ -70,14 +69,9 @@ static void write_map(int fd)
 	if (!count)
 		return;
 	qsort(functions, count, sizeof *functions, compare_functions);
-	for (size_t i = 0; i < count; i++) {
-		uint64_t size = i + 1 < count ? functions[i + 1].address - functions[i].address
-					      : FUNCTION_BYTES_LIMIT;
-		text_addf(&map, "%" PRIx64 " %" PRIx64 " %s\n", functions[i].address,
-			  size < FUNCTION_BYTES_LIMIT ? size : FUNCTION_BYTES_LIMIT,
-			  names.data + functions[i].name);
-	}
-	fd_write_all(fd, map.data, map.length);
+	if (fd_write_all(fd, &count, sizeof count) &&
+	    fd_write_all(fd, functions, count * sizeof *functions))
+		fd_write_all(fd, names.data, names.length);
 }
 
 static void *run_writer(void *map)
@@ -98,11 +92,42 @@ void kernel_map_start(struct kernel_map *map, const char *kept_path)
 		map->has_writer = pthread_create(&map->writer, NULL, run_writer, map) == 0;
 }
 
-int kernel_map_finish(struct kernel_map *map)
+/* Of several names for one address, the last stands. NULL too if the file was cut short. */
+static char *find_name(const void *file, size_t size, uint64_t address)
 {
-	int fd = map->is_started ? map->fd : -1;
+	const uint64_t *count = file;
+	const struct kernel_function *functions = (const void *)(count + 1);
+	if (size < sizeof *count || *count > (size - sizeof *count) / sizeof *functions)
+		return NULL;
+	const char *names = (const char *)(functions + *count);
+	size_t names_size = size - sizeof *count - *count * sizeof *functions;
+	size_t low = 0;
+	for (size_t high = *count; low < high;) {
+		size_t middle = (low + high) / 2;
+		if (functions[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || address - functions[low - 1].address >= FUNCTION_BYTES_LIMIT)
+		return NULL;
+	size_t at = functions[low - 1].name;
+	return at < names_size && memchr(names + at, '\0', names_size - at) ? xstrdup(names + at)
+									    : NULL;
+}
+
+void kernel_map_finish(struct kernel_map *map, const struct jit_address *addresses, size_t count)
+{
+	AUTO_CLOSE int fd = map->is_started ? map->fd : -1;
 	if (map->has_writer)
 		pthread_join(map->writer, NULL);
 	*map = (struct kernel_map){ 0 };
-	return fd;
+	struct stat status;
+	size_t size = fd >= 0 && fstat(fd, &status) == 0 ? (size_t)status.st_size : 0;
+	void *file = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+	if (file == MAP_FAILED)
+		return;
+	for (size_t i = 0; i < count; i++)
+		*addresses[i].name = find_name(file, size, addresses[i].address);
+	munmap(file, size);
 }

@@ -6,6 +6,8 @@
 #include <pthread.h>
 #include <stdbool.h>
 
+#include "lib/unwind/jit_map.h"
+
 /* Starts zeroed. */
 struct kernel_map {
 	bool is_started, has_writer;
@@ -17,7 +19,7 @@ struct kernel_map {
 bool kernel_map_is_readable(void);
 /* Further calls do nothing. `kept_path` may be NULL; a file that is there is used as it is. */
 void kernel_map_start(struct kernel_map *map, const char *kept_path);
-/* A descriptor to close, of a file in the form that jit_map.h reads; or -1. */
-int kernel_map_finish(struct kernel_map *map);
+/* Names those of the addresses that lie in a function, and closes the map. */
+void kernel_map_finish(struct kernel_map *map, const struct jit_address *addresses, size_t count);
 
 #endif

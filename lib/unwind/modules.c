@@ -73,29 +73,30 @@ static bool is_workloads_file(const char *path, time_t started)
 	       status.st_mtime >= started - 1 && (status.st_uid == geteuid() || geteuid() == 0);
 }
 
-static void name_sites(const struct module *module, const char *path)
+static struct jit_address *list_sites(const struct module *module, size_t *count)
 {
-	AUTO_FREE struct jit_address *addresses = NULL;
-	size_t count = 0;
+	struct jit_address *addresses = NULL;
+	*count = 0;
 	for (struct site *site = module->sites; site; site = site->hh.next)
-		*ARRAY_ADD(addresses, count) =
+		*ARRAY_ADD(addresses, *count) =
 			(struct jit_address){ site->offset, &site->function };
-	jit_map_name(path, addresses, count);
+	return addresses;
 }
 
 static void name_generated_code(const struct module *module, time_t started)
 {
 	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", module->jit_pid);
+	size_t count;
+	AUTO_FREE struct jit_address *addresses = list_sites(module, &count);
 	if (is_workloads_file(path, started))
-		name_sites(module, path);
+		jit_map_name(path, addresses, count);
 }
 
 static void name_kernel_code(const struct module *module, struct kernel_map *map)
 {
-	AUTO_CLOSE int fd = kernel_map_finish(map);
-	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
-	if (fd >= 0)
-		name_sites(module, path);
+	size_t count;
+	AUTO_FREE struct jit_address *addresses = list_sites(module, &count);
+	kernel_map_finish(map, addresses, count);
 }
 
 void modules_finish(struct modules *modules)
