@@ -16,7 +16,9 @@ struct site_charges {
 
 struct account {
 	struct findings *findings;
-	struct site_charges *sites;
+	struct site_charges
+		*sites; /* valid only where `charged` has a bit: few sites hold blocks */
+	uint64_t *charged;
 	struct resident_point point;
 	VECTOR(struct resident_part) parts;
 	bool failed;
@@ -94,6 +96,15 @@ static uint64_t padded_size(const struct process *process, uint64_t size)
 	return (size + step - 1) & -step;
 }
 
+static struct site_charges *charges_of(struct account *account, uint32_t site)
+{
+	if (!(account->charged[site / 64] >> site % 64 & 1)) {
+		account->charged[site / 64] |= UINT64_C(1) << site % 64;
+		account->sites[site] = (struct site_charges){ 0 };
+	}
+	return &account->sites[site];
+}
+
 static void charge_block_in(struct account *account, struct region *region, uint64_t start,
 			    uint64_t end, uint64_t padded_end, uint32_t site)
 {
@@ -107,7 +118,7 @@ static void charge_block_in(struct account *account, struct region *region, uint
 		use->site_plus_one = site + 1;
 		use->block_bytes += (uint32_t)own;
 		use->padding_bytes += (uint32_t)(next - at - own);
-		account->sites[site].heap += is_present(region, page) ? own : 0;
+		charges_of(account, site)->heap += is_present(region, page) ? own : 0;
 		at = next;
 	}
 }
@@ -202,7 +213,7 @@ static void charge_pages(struct account *account, const struct process *process,
 		if (!is_present(region, page))
 			continue;
 		if (use->site_plus_one) {
-			struct site_charges *site = &account->sites[use->site_plus_one - 1];
+			struct site_charges *site = charges_of(account, use->site_plus_one - 1);
 			uint64_t rest = page_bytes - smaller(use->block_bytes, page_bytes);
 			uint64_t padding = smaller(use->padding_bytes, rest);
 			site->padding += padding;
@@ -216,7 +227,7 @@ static void charge_pages(struct account *account, const struct process *process,
 			described_from = start_of_same(&process->mappings, address);
 		}
 		if (part.kind == RESIDENT_ALLOCATOR && *pin)
-			account->sites[*pin - 1].pinned += page_bytes;
+			charges_of(account, *pin - 1)->pinned += page_bytes;
 		else
 			add_part(account, part);
 	}
@@ -244,20 +255,16 @@ static bool explain_process(struct account *account, const struct process *proce
 	return true;
 }
 
-static void add_site_parts(struct account *account)
+static void add_site_parts(struct account *account, size_t number)
 {
-	for (size_t i = 0; i < account->findings->sites.count; i++) {
-		const struct site_charges *site = &account->sites[i];
-		if (!(site->heap | site->padding | site->pinned))
-			continue;
-		uint32_t stack = account->findings->sites.items[i].stack;
-		add_part(account, (struct resident_part){ site->heap, RESIDENT_HEAP, USE_NONE,
-							  stack, NO_NUMBER });
-		add_part(account, (struct resident_part){ site->padding, RESIDENT_ALLOCATOR,
-							  USE_PADDING, stack, NO_NUMBER });
-		add_part(account, (struct resident_part){ site->pinned, RESIDENT_ALLOCATOR,
-							  USE_PINNED, stack, NO_NUMBER });
-	}
+	const struct site_charges *site = &account->sites[number];
+	uint32_t stack = account->findings->sites.items[number].stack;
+	add_part(account,
+		 (struct resident_part){ site->heap, RESIDENT_HEAP, USE_NONE, stack, NO_NUMBER });
+	add_part(account, (struct resident_part){ site->padding, RESIDENT_ALLOCATOR, USE_PADDING,
+						  stack, NO_NUMBER });
+	add_part(account, (struct resident_part){ site->pinned, RESIDENT_ALLOCATOR, USE_PINNED,
+						  stack, NO_NUMBER });
 }
 
 /* Of each two neighbours, the higher stays. */
@@ -291,20 +298,28 @@ static bool keep(struct account *account)
 
 bool resident_explain(struct analyser *analyser, uint64_t time_ns)
 {
+	size_t words = analyser->findings.sites.count / 64 + 1;
 	struct account account = { &analyser->findings,
-				   store_new(analyser->findings.sites.count, sizeof *account.sites),
+				   store_resize(NULL, 64 * words, sizeof *account.sites),
+				   store_new(words, sizeof *account.charged),
 				   .point.time_ns = time_ns };
-	if (!account.sites)
+	if (!account.sites || !account.charged) {
+		store_free(account.sites);
+		store_free(account.charged);
 		return false;
+	}
 	VECTOR_EACH(process, analyser->processes) {
 		if (!*process || !(*process)->regions.count)
 			continue;
 		account.failed |= !explain_process(&account, *process);
 		resident_forget_regions(*process);
 	}
-	add_site_parts(&account);
+	for (size_t i = 0; i < words; i++)
+		for (uint64_t bits = account.charged[i]; bits; bits &= bits - 1)
+			add_site_parts(&account, 64 * i + (size_t)__builtin_ctzll(bits));
 	bool done = !account.failed && keep(&account);
 	store_free(account.sites);
+	store_free(account.charged);
 	store_free(account.parts.items);
 	return done;
 }

@@ -14,23 +14,22 @@ static int open_proc(int tid, const char *name)
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
+/* A mapping has some 25 lines, and two letters rule out most of them. */
 static uint64_t field_bytes(const char *line, const char *name)
 {
-	return str_starts(line, name) ? strtoull(line + strlen(name), NULL, 10) * 1024 : 0;
+	return line[0] == name[0] && line[1] == name[1] && str_starts(line, name)
+		       ? strtoull(line + strlen(name), NULL, 10) * 1024
+		       : 0;
 }
 
 static void take_field(struct area *area, const char *line)
 {
-	if (line[0] == 'R')
-		area->resident_bytes += field_bytes(line, "Rss:");
-	if (line[0] == 'S')
-		area->shared_bytes +=
-			field_bytes(line, "Shared_Clean:") + field_bytes(line, "Shared_Dirty:");
-	if (line[0] == 'A' || line[0] == 'S' || line[0] == 'P')
-		area->written_bytes += field_bytes(line, "Anonymous:") +
-				       field_bytes(line, "Swap:") +
-				       field_bytes(line, "Private_Hugetlb:") +
-				       field_bytes(line, "Shared_Hugetlb:");
+	area->resident_bytes += field_bytes(line, "Rss:");
+	area->shared_bytes +=
+		field_bytes(line, "Shared_Clean:") + field_bytes(line, "Shared_Dirty:");
+	area->written_bytes += field_bytes(line, "Anonymous:") + field_bytes(line, "Swap:") +
+			       field_bytes(line, "Private_Hugetlb:") +
+			       field_bytes(line, "Shared_Hugetlb:");
 	if (line[0] == 'V') {
 		area->is_tracers =
 			strstr(line, " wf") ||
@@ -60,10 +59,9 @@ static bool read_areas(struct address_space *space)
 	AUTO_TEXT struct text smaps = { 0 };
 	if (!file_read(path, SIZE_MAX / 2, &smaps, NULL) || !smaps.data)
 		return false;
-	char *rest;
 	struct area *area = NULL;
-	for (char *line = strtok_r(smaps.data, "\n", &rest); line;
-	     line = strtok_r(NULL, "\n", &rest)) {
+	for (char *line = smaps.data, *end; (end = strchr(line, '\n')); line = end + 1) {
+		*end = '\0';
 		struct proc_mapping mapping;
 		if (line[0] >= 'A' && line[0] <= 'Z') {
 			if (area)

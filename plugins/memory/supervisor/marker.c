@@ -6,11 +6,12 @@
 
 enum {
 	FILTER_SHIFT = 12,
-	FILTER_BITS = 1 << 22,
-	INDEXED_PAGES = 1 << 20,
+	FEWEST_PAGES = 1 << 10,
+	MOST_FILTER_BITS = 1 << 22,
+	MOST_INDEXED_PAGES = 1 << 20,
 	MOST_BLOCKS_IN_PAGE = (1 << FILTER_SHIFT) / 8,
 	WINDOW_BYTES = 16 << 10,
-	WINDOW_COUNT = 8192,
+	MOST_WINDOWS = 8192,
 	BUFFER_BYTES = 256 << 10,
 	PAGES_AT_ONCE = 4096
 };
@@ -47,8 +48,9 @@ static void add_block(struct marker *marker, const struct block *block, bool is_
 	marker->unmarked += !is_root;
 	uint64_t first = block->address >> FILTER_SHIFT,
 		 last = (block->address + block->size) >> FILTER_SHIFT;
-	for (uint64_t page = first; !is_root && page <= last && page - first < FILTER_BITS; page++)
-		marker->page_filter[page % FILTER_BITS / 64] |= UINT64_C(1) << page % 64;
+	for (uint64_t page = first; !is_root && page <= last && page - first <= marker->filter_mask;
+	     page++)
+		marker->page_filter[(page & marker->filter_mask) / 64] |= UINT64_C(1) << page % 64;
 }
 
 static void list_blocks(struct marker *marker, const struct process *process)
@@ -76,20 +78,37 @@ static void list_blocks(struct marker *marker, const struct process *process)
 	qsort(marker->blocks, marker->count, sizeof *marker->blocks, compare_blocks);
 }
 
+/* The tables grow with the heap, since a short process would wait longer for full ones to be
+ * cleared than for the search. */
+static void make_tables(struct marker *marker, const struct process *process)
+{
+	const struct heap *heap = process->heaps.items[0];
+	uint64_t wanted = heap->blocks.used + (heap->gauge->live_bytes >> FILTER_SHIFT) +
+			  (process->forked ? process->analyser->inheritance.shared.used : 0);
+	uint64_t pages = FEWEST_PAGES;
+	while (pages < 2 * wanted && pages < MOST_INDEXED_PAGES)
+		pages *= 2;
+	marker->filter_mask = smaller(64 * pages, MOST_FILTER_BITS) - 1;
+	marker->index_mask = pages - 1;
+	marker->window_mask = smaller(pages, MOST_WINDOWS) - 1;
+	marker->page_filter = xcalloc(marker->filter_mask / 64 + 1, sizeof *marker->page_filter);
+	marker->first_in_page = xcalloc(pages, sizeof *marker->first_in_page);
+	marker->windows = xcalloc(marker->window_mask + 1, sizeof *marker->windows);
+}
+
 void marker_start(struct marker *marker, const struct address_space *space,
 		  const struct process *process)
 {
 	*marker = (struct marker){ .space = space,
 				   .marking = MARK_REACHED,
-				   .page_filter = xcalloc(FILTER_BITS / 64, sizeof(uint64_t)),
-				   .first_in_page = xcalloc(INDEXED_PAGES, sizeof(uint32_t)),
-				   .windows = xcalloc(WINDOW_COUNT, sizeof *marker->windows),
 				   .buffer = xmalloc(BUFFER_BYTES) };
+	make_tables(marker, process);
 	list_blocks(marker, process);
+	marker->last_sought = marker->count - 1;
 	marker->pending = xreallocarray(NULL, marker->count + 1, sizeof *marker->pending);
 	for (uint32_t i = (uint32_t)marker->count; i--;) {
-		marker->first_in_page[(marker->blocks[i].address >> FILTER_SHIFT) % INDEXED_PAGES] =
-			i;
+		marker->first_in_page[marker->blocks[i].address >> FILTER_SHIFT &
+				      marker->index_mask] = i;
 		if (marker->blocks[i].mark)
 			marker->pending[marker->pending_count++] = i;
 	}
@@ -97,7 +116,7 @@ void marker_start(struct marker *marker, const struct address_space *space,
 
 void marker_free(struct marker *marker)
 {
-	for (size_t i = 0; i < WINDOW_COUNT; i++)
+	for (size_t i = 0; i <= marker->window_mask; i++)
 		free(marker->windows[i].words);
 	free(marker->windows);
 	free(marker->buffer);
@@ -111,7 +130,7 @@ void marker_free(struct marker *marker)
 static size_t blocks_up_to(const struct marker *marker, uint64_t address)
 {
 	uint64_t page = address >> FILTER_SHIFT;
-	size_t low = marker->first_in_page[page % INDEXED_PAGES], high = marker->count;
+	size_t low = marker->first_in_page[page & marker->index_mask], high = marker->count;
 	if (marker->blocks[low].address >> FILTER_SHIFT == page)
 		high = smaller(high, low + MOST_BLOCKS_IN_PAGE);
 	else
@@ -145,15 +164,29 @@ static void follow(struct marker *marker, uint64_t address)
 		block->mark = marker->marking;
 }
 
+/* Large blocks lie among the program's own mappings, and are mostly reached early. Without them,
+ * most words are outside the range that is left. */
+static void narrow_search(struct marker *marker)
+{
+	while (marker->first_sought < marker->last_sought &&
+	       marker->blocks[marker->first_sought].mark == MARK_REACHED)
+		marker->first_sought++;
+	while (marker->first_sought < marker->last_sought &&
+	       marker->blocks[marker->last_sought].mark == MARK_REACHED)
+		marker->last_sought--;
+}
+
 void marker_add_pointers(struct marker *marker, const uint64_t *words, size_t count)
 {
-	const uint64_t *filter = marker->page_filter;
-	uint64_t lowest = marker->blocks[0].address;
-	const struct marked_block *last = &marker->blocks[marker->count - 1];
+	narrow_search(marker);
+	const uint64_t *filter = marker->page_filter, mask = marker->filter_mask;
+	uint64_t lowest = marker->blocks[marker->first_sought].address;
+	const struct marked_block *last = &marker->blocks[marker->last_sought];
 	uint64_t span = last->address + last->size - lowest;
 	for (size_t i = 0; i < count; i++) {
 		uint64_t address = words[i] & ADDRESS_MASK, page = address >> FILTER_SHIFT;
-		if ((address - lowest <= span) & (filter[page % FILTER_BITS / 64] >> page % 64))
+		if (UNLIKELY(address - lowest <= span) &&
+		    filter[(page & mask) / 64] >> page % 64 & 1)
 			follow(marker, address);
 	}
 }
@@ -191,7 +224,8 @@ static void search_pages(struct marker *marker, uint64_t start, uint64_t end)
 /* NULL if nothing is mapped there, as after a free that is not yet complete. */
 static const struct memory_window *window_at(struct marker *marker, uint64_t address)
 {
-	struct memory_window *window = &marker->windows[address / WINDOW_BYTES % WINDOW_COUNT];
+	struct memory_window *window =
+		&marker->windows[address / WINDOW_BYTES & marker->window_mask];
 	if (address >= window->start && address < window->end)
 		return window;
 	const struct area *area = address_space_find(marker->space, address);

@@ -22,6 +22,8 @@ struct marker {
 
 	enum block_mark marking;
 	bool in_libc;
+	size_t first_sought, last_sought; /* all the blocks outside them have been reached */
+	uint64_t filter_mask, index_mask, window_mask; /* each table's size, less 1 */
 	uint64_t *page_filter;
 	uint32_t *first_in_page; /* by the low bits of a page's number, so it may be of another */
 	uint32_t *pending;
