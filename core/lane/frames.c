@@ -145,8 +145,8 @@ static void symbolize(struct frames *frames, const struct profrun_frame *given, 
 	if (problem && !pairs_get(&frames->debug_problems, given->module))
 		pairs_set(&frames->debug_problems, given->module, problem);
 
-	site->stripped =
-		!place.named && !problem && symbol_module_state(module) == SYMBOL_MODULE_READ;
+	site->stripped = !place.named && !place.is_stub && !problem &&
+			 symbol_module_state(module) == SYMBOL_MODULE_READ;
 	site->count = (uint32_t)place.count;
 	site->frames = xcalloc(place.count, sizeof *site->frames);
 	for (size_t i = 0; i < place.count; i++) {

@@ -26,6 +26,7 @@ struct symbol_module {
 	bool loaded;
 	struct functions functions;
 	bool is_go;
+	struct spans stubs;
 	struct debug_info *info;
 	struct error problem;
 	struct made_text *names, *static_names, *paths, *addresses;
@@ -109,6 +110,20 @@ const char *symbol_module_problem(const struct symbol_module *module)
 	return module->problem.message;
 }
 
+/* .plt, its relatives such as .plt.sec, and the .iplt of a static program. */
+static void read_stubs(struct spans *stubs, const struct elf_file *file)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (!gelf_getshdr(section, &header))
+			continue;
+		const char *name = elf_file_section_name(file, &header);
+		if (str_starts(name, ".plt") || str_equal(name, ".iplt"))
+			spans_add(stubs, header.sh_addr, header.sh_addr + header.sh_size, 0);
+	}
+	spans_sort(stubs);
+}
+
 static void load(struct symbol_module *module)
 {
 	const struct elf_file *file = module->file;
@@ -119,6 +134,7 @@ static void load(struct symbol_module *module)
 					       "debug symbols, or set PROFRUN_DEBUGINFOD=1");
 	functions_read(&module->functions, file, &module->debug);
 	module->info = debug_info_new(module->debug.elf ? &module->debug : file, &module->problem);
+	read_stubs(&module->stubs, file);
 	module->is_go = elf_file_is_go(file);
 	module->loaded = true;
 }
@@ -205,6 +221,11 @@ static void name_outermost(struct symbol_module *module, uint64_t address, uint6
 	const struct function_symbol *symbol = functions_find(&module->functions, address);
 	uint64_t start = offset;
 	if (!symbol && !described->function) {
+		if (spans_find(&module->stubs, address)) {
+			place->is_stub = true;
+			place->frames[place->count - 1].function = "[plt]";
+			return;
+		}
 		if (functions_unwind_start(module->file, address, &start))
 			symbol = functions_find(&module->functions, start);
 		else
@@ -219,7 +240,7 @@ static void name_outermost(struct symbol_module *module, uint64_t address, uint6
 void symbol_lookup(struct symbol_module *module, uint64_t offset, struct symbol_place *place)
 {
 	place->count = 1;
-	place->named = false;
+	place->named = place->is_stub = false;
 	place->frames[0] = (struct symbol_frame){ 0 };
 	uint64_t address;
 	if (module->state != SYMBOL_MODULE_READ ||

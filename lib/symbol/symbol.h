@@ -31,6 +31,8 @@ struct symbol_place {
 	/* If not, the name is "libx.so+0x1a40": the address at which the unwind table starts the
 	 * function, or else the offset itself. */
 	bool named;
+	/* The linker's stubs have no symbols in any build. They are not `named`, but "[plt]". */
+	bool is_stub;
 };
 
 enum symbol_module_state {

@@ -144,6 +144,17 @@ class Symbols(SymbolScenario):
                 self.assertEqual(self.name(offset)[0]["function"], f"app+0x{start}")
             self.assertEqual(caveat_kinds(self.summary), ["no_symbols"])
 
+    def test_the_linkers_stubs_are_not_taken_for_stripped_code(self):
+        for flags in [], ["-fcf-protection", "-Wl,-z,ibtplt"]:
+            self.compile("-g", *flags)
+            sections = re.findall(r" \.plt\S* +PROGBITS +\w+ (\w+) (\w+)",
+                                  output(need("readelf"), "-SW", self.module))
+            self.assertTrue(sections)
+            for start, size in sections:
+                last_byte = int(start, 16) + int(size, 16) - 1
+                self.assertEqual(self.name(last_byte)[0]["function"], "[plt]")
+                self.assertEqual(self.summary["caveats"], [])
+
     def test_a_replaced_or_missing_file_gives_no_names(self):
         self.compile("-g")
         self.assert_chain(wanted_id=build_id(self.module).upper())
