@@ -89,10 +89,10 @@ static void print_help(const struct cli_command *command, const struct cli_args 
 	print_flags(command, cli_common_flags);
 	if (command->add_help)
 		command->add_help(args);
-	puts("\nExit status: 0 success; 1 a workload or hook failed, or results could not be "
-	     "stored;\n"
-	     "2 bad usage or input, and nothing was run; 3 a regression or a broken budget;\n"
-	     "128+N after signal N.");
+	puts("\nExit status: 0 success; 1 a workload or hook failed, a gate could not be "
+	     "evaluated,\n"
+	     "or results could not be stored; 2 bad usage or input, and nothing was run;\n"
+	     "3 a regression or a broken budget; 128+N after signal N.");
 }
 
 /* How many words the common flag at `words` takes; 0 if there is none. */
