@@ -10,7 +10,6 @@
 #include "core/against/against.h"
 #include "core/compare/one_run.h"
 #include "core/process/interrupt.h"
-#include "core/process/tool.h"
 #include "core/record/stored_run.h"
 #include "core/run/run_info.h"
 #include "lib/base/file.h"
@@ -18,27 +17,32 @@
 
 /* Is there while the work is unfinished, and holds a digest of what was asked. */
 #define UNFINISHED "unfinished"
-#define KEPT "builds"
 
-/* A workload whose setup has run in a tree. */
-struct set_up {
-	char *kept;
-	struct launch launch; /* has the cleanup that is still due, if any */
-	int64_t timeout_ns;
-};
-
-struct build {
-	struct worktree tree;
-	struct set_up *items;
-	size_t count;
-};
-
-static char *digest_of(const struct catalog *catalog, const char *stem)
+/* A path that cannot be read is left out here, and refused at the first checkout. */
+static uint64_t checksum_working_files(const struct catalog *catalog)
 {
+	AUTO_STRLIST struct strlist seen = { 0 };
+	AUTO_TEXT struct text all = { 0 };
+	for (size_t i = 0; i < catalog->spec_count; i++) {
+		EACH(path, catalog->specs[i].from_working_tree) {
+			uint32_t checksum;
+			if (strlist_contains(&seen, *path))
+				continue;
+			strlist_add(&seen, *path);
+			if (working_files_checksum(catalog->directory, *path, &checksum))
+				text_add_bytes(&all, &checksum, sizeof checksum);
+		}
+	}
+	return intern_hash(text_string(&all), all.length);
+}
+
+static char *digest_of(const struct builds *builds, const char *stem)
+{
+	const struct catalog *catalog = builds->catalog;
 	AUTO_TEXT struct text all = { 0 };
 	struct run_host *host = run_info_host();
-	text_addf(&all, "%s\n%s\n%s\n", PACKAGE_VERSION, stem,
-		  host->hostname ? host->hostname : "");
+	text_addf(&all, "%s\n%s\n%s\n%" PRIx64, PACKAGE_VERSION, stem,
+		  host->hostname ? host->hostname : "", builds->working_files);
 	run_host_free(host);
 	for (size_t i = 0; i < catalog->workload_count; i++) {
 		AUTO_PLANNED struct planned_workload planned = { 0 };
@@ -78,16 +82,11 @@ static char *choose_folder(const char *stem, const char *digest)
 	}
 }
 
-static bool remove_kept(const struct builds *builds, struct error *error)
-{
-	AUTO_FREE char *kept = path_join(builds->directory, KEPT);
-	return tree_remove(kept, error);
-}
-
 enum store_outcome builds_open(struct builds *builds, const char *output, const char *stem,
 			       struct error *error)
 {
-	AUTO_FREE char *digest = digest_of(builds->catalog, stem);
+	builds->working_files = checksum_working_files(builds->catalog);
+	AUTO_FREE char *digest = digest_of(builds, stem);
 	if (!output && !store_make_default_parent(error))
 		return STORE_FAILED;
 	AUTO_FREE char *directory = output ? xstrdup(output) : choose_folder(stem, digest);
@@ -110,28 +109,43 @@ enum store_outcome builds_open(struct builds *builds, const char *output, const 
 		return STORE_REFUSED;
 	}
 	builds->directory = STEAL(directory);
-	return remove_kept(builds, error) ? STORE_OK : STORE_FAILED;
+	AUTO_FREE char *kept = path_join(builds->directory, "builds");
+	commit_trees_open(&builds->trees, builds->catalog, kept);
+	return STORE_OK;
 }
 
-static struct build *find_build(const struct builds *builds, const char *commit)
+static bool check_out(struct builds *builds, struct commit_tree *tree, const char *commit,
+		      struct error *error)
 {
-	EACH(build, builds->trees)
-		if (str_equal(build->tree.commit, commit))
-			return build;
-	return NULL;
+	/* Another benchmark in this one tree would pass for the commit's doing. */
+	if (checksum_working_files(builds->catalog) != builds->working_files)
+		return error_set(error,
+				 "the files of `from_working_tree` have changed. Put them back "
+				 "and give the same command to go on, or give it now to start "
+				 "again with the new ones");
+	if (!worktree_plan(&tree->worktree, builds->catalog->directory, commit, error))
+		return false;
+	if (!worktree_check_out(&tree->worktree, error)) {
+		builds->unavailable = interrupt_pending() ? NULL : commit;
+		return false;
+	}
+	return !interrupt_pending() &&
+	       against_take_working_files(&tree->worktree, builds->catalog, error) &&
+	       commit_trees_note(&builds->trees, tree, error);
 }
 
-static bool check_out(struct builds *builds, const char *commit, struct error *error)
+static bool ensure_tree(struct builds *builds, const char *commit, struct error *error)
 {
-	if (find_build(builds, commit))
+	if (commit_trees_find(&builds->trees, commit))
 		return true;
 	if (builds->on_build)
 		builds->on_build(commit);
-	struct worktree *tree = &ARRAY_ADD(builds->trees.items, builds->trees.count)->tree;
-	return (worktree_plan(tree, builds->catalog->directory, commit, error) &&
-		worktree_check_out(tree, error) &&
-		against_take_working_files(tree, builds->catalog, error)) ||
-	       error_set(error, "cannot check out %.12s: %s", commit, error->message);
+	struct commit_tree *tree = commit_trees_add(&builds->trees);
+	if (check_out(builds, tree, commit, error))
+		return true;
+	commit_trees_remove(&builds->trees, tree);
+	return error->message &&
+	       error_set(error, "cannot check out %.*s: %s", SHORT_HASH, commit, error->message);
 }
 
 static bool leaves_processes(const struct record *record)
@@ -143,83 +157,50 @@ static bool leaves_processes(const struct record *record)
 	return false;
 }
 
-static void clean_up(struct builds *builds, struct set_up *set_up)
-{
-	AUTO_FREE char *script = STEAL(set_up->launch.cleanup);
-	if (!script || !file_is_directory(set_up->launch.cwd))
-		return;
-	AUTO_STRLIST struct strlist argv = { 0 };
-	strlist_add(&argv, "timeout");
-	strlist_add_owned(&argv, xasprintf("%.3f", (double)set_up->timeout_ns / 1e9));
-	strlist_add(&argv, "env");
-	EACH(variable, set_up->launch.env)
-		strlist_add_owned(&argv, xasprintf("%s=%s", variable->name, variable->value));
-	strlist_add_all(&argv, (const char *const[]){ "/bin/sh", "-c", script, NULL });
-	AUTO_ERROR struct error error = { 0 };
-	free(tool_output(strlist_words(&argv), set_up->launch.cwd, &error));
-	if (error.message)
-		error_format(&builds->untidy, "a `cleanup` failed: %s", error.message);
-}
-
 /* What a run needs to know of one of its two commits. */
 struct side_plan {
 	struct variant variant;
 	struct workload_spec spec;
-	char *name, *kept;
+	char name[SHORT_HASH + 1];
 };
-
-static void side_plan_free(struct side_plan *side)
-{
-	free(side->name);
-	free(side->kept);
-}
 
 static bool plan_side(struct builds *builds, const struct builds_request *request, size_t number,
 		      struct side_plan *side, struct error *error)
 {
-	const char *commit = request->commits[number];
 	const struct workload *workload = request->workload;
-	if (!check_out(builds, commit, error))
-		return false;
-	struct build *build = find_build(builds, commit);
-	AUTO_FREE char *top = path_absolute(builds->directory);
-	*side = (struct side_plan){ *workload->variant, request->spec, xstrndup(commit, SHORT_HASH),
-				    xasprintf("%s/" KEPT "/%.*s-%zu", top, SHORT_HASH, commit,
-					      workload->group) };
+	struct commit_tree *tree = commit_trees_find(&builds->trees, request->commits[number]);
+	struct set_up *set_up = set_up_find(tree, workload);
+	bool is_new = !set_up;
+	if (is_new)
+		set_up = set_up_add(&builds->trees, tree, workload);
+	*side = (struct side_plan){ *workload->variant, request->spec };
+	memcpy(side->name, request->commits[number], SHORT_HASH);
 	side->variant.name = side->name;
-	side->variant.directory = build->tree.folder;
-	side->variant.kept = side->kept;
+	side->variant.directory = tree->worktree.folder;
+	side->variant.kept = set_up->kept;
 	struct workload_spec *spec = &side->spec;
 	spec->budgets = (struct metric_rules){ 0 };
 	spec->perturbation = 0;
-	AUTO_FREE char *scratch = path_join(side->kept, "scratch");
-	struct set_up *set_up = NULL;
-	EACH(known, *build)
-		set_up = str_equal(known->kept, side->kept) ? known : set_up;
-	if (set_up && strlist_contains(&builds->hooked, spec->name)) {
+	if (!is_new && strlist_contains(&builds->hooked, spec->name)) {
 		/* A process does not outlive its run, so each run needs both hooks. */
-		clean_up(builds, set_up);
+		AUTO_FREE char *scratch = path_join(set_up->kept, "scratch");
+		set_up_clean(&builds->trees, set_up);
 		return tree_remove(scratch, error);
 	}
-	if (set_up) {
-		spec->setup = NULL;
-	} else {
-		set_up = ARRAY_ADD(build->items, build->count);
-		set_up->kept = xstrdup(side->kept);
-		set_up->timeout_ns =
-			spec->hook_timeout_ns ? spec->hook_timeout_ns : spec->timeout_ns;
-		workload_launch(&(struct workload){ 0, 0, spec, &side->variant, workload->params },
-				scratch, &set_up->launch);
-	}
 	spec->cleanup = NULL;
-	return directory_make(side->kept, error);
+	if (is_new)
+		return tree_remove(set_up->kept, error) && directory_make(set_up->kept, error);
+	spec->setup = NULL;
+	return true;
 }
 
 static bool run_pair(struct builds *builds, const struct builds_request *request,
 		     const char *directory, struct error *error)
 {
-	CLEANUP(side_plan_free) struct side_plan before = { 0 }, after = { 0 };
-	if (!tree_remove(directory, error) || !plan_side(builds, request, 0, &before, error) ||
+	struct side_plan before, after;
+	if (!ensure_tree(builds, request->commits[0], error) ||
+	    !ensure_tree(builds, request->commits[1], error) || !tree_remove(directory, error) ||
+	    !plan_side(builds, request, 0, &before, error) ||
 	    !plan_side(builds, request, 1, &after, error))
 		return false;
 	struct variant variants[] = { before.variant, after.variant };
@@ -278,6 +259,7 @@ bool builds_compare(struct builds *builds, const struct builds_request *request,
 	for (size_t i = 0; i < 2; i++)
 		if (!strlist_contains(&builds->commits, request->commits[i]))
 			strlist_add(&builds->commits, request->commits[i]);
+	builds->unavailable = NULL;
 	AUTO_ERROR struct error not_stored = { 0 };
 	if (interrupt_pending() || (!read_comparison(directory, comparison, &not_stored) &&
 				    !(run_pair(builds, request, directory, error) &&
@@ -290,29 +272,11 @@ bool builds_compare(struct builds *builds, const struct builds_request *request,
 	return true;
 }
 
-static void remove_build(struct builds *builds, struct build *build)
-{
-	AUTO_ERROR struct error error = { 0 };
-	EACH(set_up, *build) {
-		clean_up(builds, set_up);
-		tree_remove(set_up->kept, &error);
-		free(set_up->kept);
-		launch_free(&set_up->launch);
-	}
-	free(build->items);
-	if (!worktree_remove(&build->tree, &error) || error.message)
-		error_format(
-			&builds->untidy,
-			"a temporary build is left: %s. Delete it, and run `git worktree prune`",
-			error.message);
-	*build = (struct build){ 0 };
-}
-
 void builds_drop(struct builds *builds, const char *commit)
 {
-	struct build *build = find_build(builds, commit);
-	if (build)
-		remove_build(builds, build);
+	struct commit_tree *tree = commit_trees_find(&builds->trees, commit);
+	if (tree)
+		commit_trees_remove(&builds->trees, tree);
 }
 
 bool builds_finish(const struct builds *builds, struct error *error)
@@ -321,20 +285,16 @@ bool builds_finish(const struct builds *builds, struct error *error)
 	return tree_remove(marker, error);
 }
 
-bool builds_close(struct builds *builds, struct error *error)
+size_t builds_close(struct builds *builds, struct error *error)
 {
-	EACH(build, builds->trees)
-		remove_build(builds, build);
-	if (builds->directory) {
-		remove_kept(builds, NULL);
+	size_t left = commit_trees_close(&builds->trees, interrupt_pending());
+	if (builds->directory)
 		close(builds->lock);
-	}
-	free(builds->trees.items);
 	free(builds->directory);
 	strlist_free(&builds->commits);
 	strlist_free(&builds->hooked);
-	error->message = STEAL(builds->untidy.message);
-	return !error->message;
+	error->message = STEAL(builds->trees.untidy.message);
+	return left;
 }
 
 void commit_comparison_free(struct commit_comparison *comparison)

@@ -3,15 +3,13 @@
  * A commit gets one worktree, and a workload's `setup` runs there once, however often the commit is
  * compared; its `cleanup` waits until the tree is removed. Each comparison is an ordinary run, in a
  * numbered folder. One that an earlier process completed is read and not run, so a caller that asks
- * the same questions again is resumed. */
+ * the same questions again is resumed, with the builds that were left. */
 #ifndef CORE_AGAINST_BUILDS_H
 #define CORE_AGAINST_BUILDS_H
 
-#include "core/git/worktree.h"
+#include "core/against/commit_trees.h"
 #include "core/record/comparison.h"
 #include "core/run/run.h"
-
-enum { SHORT_HASH = 10 };
 
 /* Set the first three members, and call builds_open. */
 struct builds {
@@ -24,14 +22,13 @@ struct builds {
 	bool resumed;
 	size_t comparison_count;
 	struct strlist commits; /* each that has been compared */
+	/* After builds_compare has failed: the commit that git could not check out, or NULL. */
+	const char *unavailable;
 
 	int lock;
-	struct {
-		struct build *items;
-		size_t count;
-	} trees;
+	uint64_t working_files; /* a checksum of from_working_tree, as the work began */
+	struct commit_trees trees;
 	struct strlist hooked; /* workloads whose setup leaves processes running */
-	struct error untidy; /* for builds_close to report */
 };
 
 struct builds_request {
@@ -50,7 +47,8 @@ struct commit_comparison {
 };
 
 /* Takes `output`, or with NULL a folder under profrun-out/ whose name starts with `stem`. A folder
- * with unfinished work is resumed if the stem, the catalog and the host are the same. */
+ * with unfinished work is resumed if the stem, the catalog, from_working_tree and the host are the
+ * same. */
 enum store_outcome builds_open(struct builds *builds, const char *output, const char *stem,
 			       struct error *error);
 /* False at an error or an interrupt. A commit that fails is no error: its record says so. */
@@ -60,7 +58,9 @@ bool builds_compare(struct builds *builds, const struct builds_request *request,
 void builds_drop(struct builds *builds, const char *commit);
 /* Marks the work as done, so that the same command starts afresh. */
 bool builds_finish(const struct builds *builds, struct error *error);
-bool builds_close(struct builds *builds, struct error *error);
+/* After an interrupt it leaves builds for the resumed work, and gives their number. The error tells
+ * of what could not be tidied up. */
+size_t builds_close(struct builds *builds, struct error *error);
 
 void commit_comparison_free(struct commit_comparison *comparison);
 #define AUTO_COMMIT_COMPARISON CLEANUP(commit_comparison_free)

@@ -110,7 +110,13 @@ int commit_range_fail(const struct commit_range *range, int status, const struct
 void commit_range_close(struct commit_range *range)
 {
 	AUTO_ERROR struct error error = { 0 };
-	if (!builds_close(&range->builds, &error))
+	size_t left = builds_close(&range->builds, &error);
+	if (left)
+		cli_log(LOG_LEVEL_INFO,
+			"%zu build%s kept for that, in `git worktree list`; any other bisect or "
+			"--against here removes them",
+			left, left == 1 ? " is" : "s are");
+	if (error.message)
 		cli_log(LOG_LEVEL_WARNING, "%s", error.message);
 	strlist_free(&range->line);
 	catalog_free(range->catalog);

@@ -41,6 +41,17 @@ char *commit_resolve(const char *folder, const char *revision, struct error *err
 	return NULL;
 }
 
+static bool is_shallow(const char *folder)
+{
+	AUTO_FREE char *answer = GIT(folder, NULL, "rev-parse", "--is-shallow-repository");
+	return str_equal(answer, "true");
+}
+
+bool commit_is_ancestor(const char *folder, const char *commit, const char *later)
+{
+	return succeeded(GIT(folder, NULL, "merge-base", "--is-ancestor", commit, later));
+}
+
 bool commits_between(const char *folder, const char *first, const char *last, struct strlist *line,
 		     struct error *error)
 {
@@ -56,6 +67,11 @@ bool commits_between(const char *folder, const char *first, const char *last, st
 		intern_add(&descendants, rows.items[i], length);
 	uint32_t end = intern_add(&descendants, first, length);
 	uint32_t at = intern_find(&descendants, last, length);
+	if (at == INTERN_ABSENT && is_shallow(folder))
+		return error_set(error,
+				 "this clone is shallow, and has no path from %.12s to %.12s; run "
+				 "`git fetch --unshallow`, and name the older commit first",
+				 first, last);
 	if (at == INTERN_ABSENT)
 		return error_set(error,
 				 "%.12s is not an ancestor of %.12s; name the older commit first, "

@@ -19,6 +19,7 @@ void commits_of_branch(const char *folder, const char *merge, const char *mainli
 /* All that `last` has and `first` lacks, the oldest first. */
 void commits_added(const char *folder, const char *first, const char *last,
 		   struct strlist *commits);
+bool commit_is_ancestor(const char *folder, const char *commit, const char *later); /* or is it */
 void commit_parents(const char *folder, const char *commit, struct strlist *parents);
 char *commit_subject(const char *folder, const char *commit) NEVER_NULL; /* "" if unknown */
 /* Adds those of `commits` that the repository has, and any between them, each after its parents. */

@@ -85,3 +85,15 @@ bool worktree_take_from_working_tree(const struct worktree *tree, const char *pa
 	strlist_add(&argv, tree->top);
 	return succeeded(tool_output(strlist_words(&argv), tree->repository, error));
 }
+
+bool working_files_checksum(const char *folder, const char *path, uint32_t *checksum)
+{
+	AUTO_STRLIST struct strlist files = { 0 }, argv = { 0 };
+	if (!list_files(folder, path, &files, NULL) || !files.count)
+		return false;
+	strlist_add(&argv, "find");
+	for (size_t i = 0; i < files.count; i++)
+		strlist_add_owned(&argv, xasprintf("./%s", files.items[i]));
+	strlist_add_split(&argv, "-type f -exec cksum {} +", ' ');
+	return tool_checksum(strlist_words(&argv), folder, checksum);
+}

@@ -17,18 +17,28 @@
  * `temporary`, and then each of `registered`, with a NUL after every path. */
 #define MARKER "profrun-temporary-worktree"
 
-bool worktree_plan(struct worktree *tree, const char *folder, const char *revision,
-		   struct error *error)
+static bool find_origin(struct worktree *tree, const char *folder, const char *revision,
+			struct error *error)
 {
 	tree->commit = commit_resolve(folder, revision, error);
 	tree->repository = tree->commit ? GIT(folder, error, "rev-parse", "--show-toplevel") : NULL;
-	if (!tree->repository)
-		return false;
-	tree->prefix = GIT(folder, error, "rev-parse", "--show-prefix");
-	if (!tree->prefix || !place_reserve(tree->repository, &tree->temporary, &tree->top, error))
-		return false;
+	tree->prefix = tree->repository ? GIT(folder, error, "rev-parse", "--show-prefix") : NULL;
+	return tree->prefix != NULL;
+}
+
+static void set_folder(struct worktree *tree)
+{
 	tree->folder = xasprintf("%s/%s", tree->top, tree->prefix);
 	tree->folder[strlen(tree->folder) - 1] = '\0';
+}
+
+bool worktree_plan(struct worktree *tree, const char *folder, const char *revision,
+		   struct error *error)
+{
+	if (!find_origin(tree, folder, revision, error) ||
+	    !place_reserve(tree->repository, &tree->temporary, &tree->top, error))
+		return false;
+	set_folder(tree);
 	return true;
 }
 
@@ -64,21 +74,41 @@ static char *read_marked_path(FILE *marker)
 	return length > 1 && !path[length - 1] ? STEAL(path) : NULL;
 }
 
-static void remove_if_abandoned(const char *top)
+/* Makes the worktree at `top` ours, if a profrun made it and no longer lives. */
+static bool claim(struct worktree *tree, const char *top)
 {
-	struct worktree left = { .marker = lock_marker(top, 0) };
-	left.temporary = left.marker ? read_marked_path(left.marker) : NULL;
-	for (char *path; left.temporary && (path = read_marked_path(left.marker)); free(path)) {
-		AUTO_FREE char *repository = read_marked_path(left.marker);
+	tree->marker = lock_marker(top, 0);
+	tree->temporary = tree->marker ? read_marked_path(tree->marker) : NULL;
+	for (char *path; tree->temporary && (path = read_marked_path(tree->marker)); free(path)) {
+		AUTO_FREE char *repository = read_marked_path(tree->marker);
 		if (repository)
-			pairs_set(&left.registered, path, repository);
+			pairs_set(&tree->registered, path, repository);
 	}
 	/* A worktree that has been moved is no longer ours. */
-	if (!pairs_get(&left.registered, top)) {
-		free(STEAL(left.temporary));
-		pairs_free(&left.registered);
-	}
-	worktree_remove(&left, NULL);
+	if (pairs_get(&tree->registered, top))
+		return true;
+	worktree_leave(tree);
+	return false;
+}
+
+static void remove_if_abandoned(const char *top)
+{
+	struct worktree left = { 0 };
+	if (claim(&left, top))
+		worktree_remove(&left, NULL);
+}
+
+bool worktree_take_over(struct worktree *tree, const char *folder, const char *commit,
+			const char *top)
+{
+	if (!find_origin(tree, folder, commit, NULL))
+		return false;
+	AUTO_FREE char *head = GIT(top, NULL, "rev-parse", "HEAD");
+	if (!str_equal(head, commit) || !claim(tree, top))
+		return false;
+	tree->top = xstrdup(top);
+	set_folder(tree);
+	return true;
 }
 
 /* A profrun that was killed could not remove its own, which may hold a whole build. */
@@ -203,6 +233,12 @@ bool worktree_remove(struct worktree *tree, struct error *error)
 	for (size_t i = tree->registered.count; i-- > 0;)
 		free(GIT(tree->registered.items[i].value, NULL, "worktree", "remove", "--force",
 			 "--force", tree->registered.items[i].name));
+	worktree_leave(tree);
+	return removed;
+}
+
+void worktree_leave(struct worktree *tree)
+{
 	cleanup_fclose(&tree->marker);
 	pairs_free(&tree->registered);
 	free(tree->repository);
@@ -212,5 +248,4 @@ bool worktree_remove(struct worktree *tree, struct error *error)
 	free(tree->prefix);
 	free(tree->folder);
 	*tree = (struct worktree){ 0 };
-	return removed;
 }

@@ -7,6 +7,8 @@
 #ifndef CORE_GIT_WORKTREE_H
 #define CORE_GIT_WORKTREE_H
 
+#include <stdint.h>
+
 #include "lib/base/error.h"
 #include "lib/base/list.h"
 
@@ -27,13 +29,20 @@ bool worktree_plan(struct worktree *tree, const char *folder, const char *revisi
 		   struct error *error);
 /* First removes the worktrees that killed runs left. */
 bool worktree_check_out(struct worktree *tree, struct error *error);
+/* In place of those two: takes the tree of that commit that an earlier profrun left at `top`. */
+bool worktree_take_over(struct worktree *tree, const char *folder, const char *commit,
+			const char *top);
 /* Replaces a file or folder of the revision by the working tree's. `path` starts at the user's
  * folder. What git ignores inside a folder stays behind, as it may have been built there. */
 bool worktree_take_from_working_tree(const struct worktree *tree, const char *path,
 				     struct error *error);
+/* A checksum of what that would copy now. `path` starts at `folder`. */
+bool working_files_checksum(const char *folder, const char *path, uint32_t *checksum);
 bool worktree_equals_working_tree(const struct worktree *tree); /* in its tracked files */
 bool worktree_user_tree_is_sparse(const struct worktree *tree);
 /* Undoes whatever was done, and frees it. */
 bool worktree_remove(struct worktree *tree, struct error *error);
+/* Only frees it. The next checkout in the repository removes it, unless it is taken over first. */
+void worktree_leave(struct worktree *tree);
 
 #endif

@@ -146,12 +146,36 @@ static void skip(struct history *history, size_t run, const struct record *recor
 	pairs_set(&history->skipped, history->runs.items[run].commit, cause);
 }
 
+static bool skip_unavailable(const struct measurer *measurer, struct track *track, size_t run)
+{
+	const char *commit = measurer->builds->unavailable;
+	if (!commit)
+		return false;
+	pairs_set(&measurer->history->skipped, commit, measurer->error->message);
+	error_clear(measurer->error);
+	if (!str_equal(commit, measurer->history->runs.items[run].commit))
+		track->anchor = track->previous = run;
+	return true;
+}
+
+/* The anchor must have a figure for that to be followed. */
+static bool has_new_figure(const struct record *anchor, const struct record *later)
+{
+	EACH(benchmark, later->benchmarks) {
+		const struct record_benchmark *old = record_find_benchmark(anchor, benchmark->name);
+		EACH(metric, benchmark->metrics)
+			if (!old || !metric_list_find(&old->metrics, metric->name))
+				return true;
+	}
+	return false;
+}
+
 static bool measure_commit(const struct measurer *measurer, struct track *track, size_t run)
 {
 	struct history *history = measurer->history;
 	AUTO_COMMIT_COMPARISON struct commit_comparison comparison = { 0 };
 	if (!compare(measurer, track, track->anchor, run, &comparison))
-		return false;
+		return skip_unavailable(measurer, track, run);
 	struct record *const *records = comparison.records.items;
 	if (records[1]->status != RECORD_OK)
 		skip(history, run, records[1]);
@@ -167,6 +191,8 @@ static bool measure_commit(const struct measurer *measurer, struct track *track,
 			add_points(history, row, track->anchor, run);
 	bool ok = confirm(measurer, track, run, &comparison);
 	track->previous = run;
+	if (has_new_figure(records[0], records[1]))
+		track->anchor = run;
 	return ok;
 }
 

@@ -21,6 +21,9 @@
 
 #include "core/run/session.h"
 
+/* A file in a variant's `kept` folder. It is there while all that `setup` made still stands. */
+#define RUN_KEPT_SET_UP "set-up"
+
 /* All but the catalog may stay zero. Everything is borrowed. */
 struct run_request {
 	const struct catalog *catalog;

@@ -1,6 +1,7 @@
 /* A trial's setup, prepare, reset and cleanup. They share a keeper, so what one leaves running
  * lives until the trial ends. */
 #include "core/run/layout_setup.h"
+#include "core/run/run.h"
 #include "core/run/trial.h"
 #include "lib/base/file.h"
 
@@ -37,13 +38,25 @@ static bool run_hook(struct trial *trial, const char *name, const char *script,
 	return false;
 }
 
+static void note_set_up(const struct trial *trial, bool stands)
+{
+	if (!trial_keeps_scratch(trial->workload))
+		return;
+	AUTO_FREE char *path = path_join(trial->workload->variant->kept, RUN_KEPT_SET_UP);
+	if (stands)
+		file_write(path, "", 0, NULL);
+	else
+		tree_remove(path, NULL);
+}
+
 void trial_set_up(struct trial *trial)
 {
 	trial->began = trial_can_run(trial);
 	if (trial->began && trial->launch.setup) {
 		trial_announce(trial, "setup", 0);
 		trial->record->setup = record_execution_new();
-		run_hook(trial, "setup", trial->launch.setup, trial->record->setup);
+		note_set_up(trial,
+			    run_hook(trial, "setup", trial->launch.setup, trial->record->setup));
 	}
 }
 
@@ -55,11 +68,13 @@ void trial_clean_up(struct trial *trial)
 		run_hook(trial, "cleanup", trial->launch.cleanup, trial->record->cleanup);
 	}
 	struct keeper_reply swept = spawner_close(&trial->hooks);
-	if (swept.left_behind)
+	if (swept.left_behind) {
+		note_set_up(trial, false);
 		caveat_add(&trial->record->caveats, "processes_left_behind",
 			   "Hooks left %d running (%s), which profrun ended after cleanup. "
 			   "Stop them in `cleanup`.",
 			   swept.left_behind, swept.left_behind_name);
+	}
 	if (!trial_keeps_scratch(trial->workload) &&
 	    (trial->record->status == RECORD_OK || trial->record->status == RECORD_INTERRUPTED))
 		tree_remove(trial->scratch, NULL);

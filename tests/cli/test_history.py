@@ -124,6 +124,14 @@ class Measured(Commits):
         self.assertTrue((self.dir / "out/history.html").exists())
         self.assert_no_tree_is_left()
 
+    def test_a_figure_that_the_first_commit_lacks_is_followed(self):
+        self.write_catalog(setup="true", gate=["ns_per_op", "new_ns"], shell=". ./run")
+        commits = [self.commit({"run": report(ns_per_op=100, **new)})
+                   for new in ({}, {"new_ns": 10}, {"new_ns": 20})]
+        history = self.document("history", "--commits", f"{commits[0]}..")
+        self.assertEqual([(change["metric"], change["commit"]) for change in history["changes"]],
+                         [("op.new_ns", commits[2])])
+
     def test_the_drift_of_the_host_cancels_and_that_of_the_commits_shows(self):
         commits = self.commits(1000, 1015, 1030)
         self.write_catalog(shell=report(ns_per_op='$(($(cat cost) * $(wc -l <"$LOG")))'))
