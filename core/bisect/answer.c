@@ -1,5 +1,6 @@
 #include "core/bisect/answer.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "core/record/codec.h"
@@ -19,7 +20,7 @@ static enum shape shape_of(const struct bisect *bisect)
 {
 	double drift = 0, sudden = 0;
 	EACH(step, bisect->steps) {
-		double size = fabs(log(step->measure->row->ratio));
+		double size = fmin(fabs(log(step->measure->row->ratio)), DBL_MAX);
 		*(step->kind == FINDING_DRIFT ? &drift : &sudden) += size;
 	}
 	if (!bisect->steps.count)
@@ -51,7 +52,13 @@ static void print_figure(const struct screen *screen, const struct comparison_ro
 
 static void print_movers(const struct screen *screen, const struct bisect_step *step)
 {
-	const struct changes *changes = &step->measure->row->changes;
+	const struct changes *changes = step->changes;
+	if (!changes) {
+		if (step->kind != FINDING_DRIFT)
+			screen_line(screen, STYLE_DIM, INDENT,
+				    "No lane shows a function that moved by more than noise.");
+		return;
+	}
 	AUTO_TABLE struct table table = { .indent = DETAIL_INDENT };
 	table_column(&table, "", ALIGN_RIGHT);
 	table_column(&table, "", ALIGN_NAME);
@@ -74,9 +81,8 @@ static void print_movers(const struct screen *screen, const struct bisect_step *
 			table_cell(&table, STYLE_PLAIN, "%s", line->text);
 		}
 	}
-	if (changes->count)
-		screen_line(screen, STYLE_PLAIN, INDENT,
-			    "What moved, by %s.%s:", changes->items->lane, changes->items->column);
+	screen_line(screen, STYLE_PLAIN, INDENT, "What moved, by %s.%s:", changes->items->lane,
+		    changes->items->column);
 	table_print(&table, screen);
 }
 
@@ -218,6 +224,10 @@ void bisect_print(const struct bisect *bisect, const struct view_target *target)
 	EACH(commit, bisect->skipped)
 		screen_line(screen, STYLE_WARN, 0, "skipped %.*s: %s", SHORT_HASH, commit->name,
 			    commit->value);
+	EACH(commit, bisect->undone)
+		screen_line(screen, STYLE_PLAIN, 0,
+			    "%.*s made it worse too, but later commits made up for that.",
+			    SHORT_HASH, *commit);
 	if (shape_of(bisect) == SHAPE_DRIFT)
 		print_drift(screen, bisect);
 	else
@@ -242,6 +252,8 @@ static json_object *mover_json(const struct bisect_step *step, const struct chan
 {
 	json_object *object = json_object_new_object();
 	json_set_string(object, "function", change->function);
+	json_set_string(object, "lane", change->lane);
+	json_set_string(object, "column", change->column);
 	json_set_string(object, "unit", change->unit);
 	json_set_number(object, "difference", change->difference);
 	json_object *lines = json_ensure_array(object, "lines");
@@ -273,8 +285,9 @@ static json_object *step_json(const struct bisect_step *step)
 	json_set_string(object, "merged_by", step->merged_by);
 	set_figures(object, step->measure);
 	json_object *changes = json_ensure_array(object, "changes");
-	EACH(change, step->measure->row->changes)
-		json_push(changes, mover_json(step, change));
+	if (step->changes)
+		EACH(change, *step->changes)
+			json_push(changes, mover_json(step, change));
 	return object;
 }
 
@@ -302,6 +315,7 @@ void bisect_write_json(const struct bisect *bisect, FILE *out)
 		EACH(commit, step->candidates)
 			json_push(candidates, json_string(*commit));
 	}
+	json_set(object, "undone", json_strings(strlist_words(&bisect->undone)));
 	json_set(object, "skipped", json_pairs(&bisect->skipped));
 	json_set_int(object, "builds", (int64_t)bisect->builds->commits.count);
 	json_set_int(object, "comparisons", (int64_t)bisect->builds->comparison_count);

@@ -10,12 +10,17 @@
 
 /* Stands in for 0 in a ratio, so that a count that was 0 has a shift too. */
 #define NEXT_TO_NOTHING 1e-9
-enum { PROBE_LAYOUTS = 8 };
+#define ROUND_NS 2e7 /* a round of a probe repeats a workload that is shorter */
+#define LONGEST_COUNTED_NS 2e9 /* counting instructions takes some 50 times as long */
+enum { MOST_REPEATS = 8, MOST_LAYOUTS = 64 };
 
 struct line_search {
 	struct bisect *bisect;
 	const struct strlist *line;
 	struct error *error;
+	/* Of a branch: the search that met its merge, and the parent to which it was joined. */
+	const struct line_search *outer;
+	const char *joined;
 };
 
 static bool has_figure(const struct comparison_row *row)
@@ -25,8 +30,8 @@ static bool has_figure(const struct comparison_row *row)
 
 static struct reading reading_of(const struct comparison_row *row, size_t id)
 {
-	struct reading reading = { .rounds = (double)row->candidate_runs,
-				   .worse = row->verdict == VERDICT_WORSE,
+	struct reading reading = { .worse = row->verdict == VERDICT_WORSE,
+				   .better = row->verdict == VERDICT_BETTER,
 				   .id = id };
 	if (row->ratio > 0) {
 		const struct row_layouts *across = &row->layouts;
@@ -79,6 +84,11 @@ static void narrow(struct workload_spec *spec, char **metric, bool keeps_lanes)
 	}
 }
 
+static bool is_memory(const struct comparison_row *row)
+{
+	return str_equal(row->unit, "bytes");
+}
+
 static bool explains_cpu(const struct workload_spec *spec)
 {
 	for (size_t i = 0; i < spec->lane_count; i++)
@@ -101,6 +111,21 @@ static char *fault_of(const struct bisect_measure *measure, size_t side, const c
 	return xasprintf("it gives no %s", metric);
 }
 
+static bool was_measured(const struct bisect *bisect, const char *commit)
+{
+	EACH(measure, bisect->measures)
+		if ((*measure)->row &&
+		    (str_equal((*measure)->from, commit) || str_equal((*measure)->to, commit)))
+			return true;
+	return false;
+}
+
+/* Of one execution at BAD; NaN if it was not timed. */
+static double wall_ns_of(const struct bisect *bisect)
+{
+	return metric_list_median(&bisect->whole->comparison.records.items[1]->metrics, "wall_ns");
+}
+
 static enum answer_kind ask(const struct question *question, struct reading *reading, void *context)
 {
 	const struct line_search *search = context;
@@ -110,24 +135,35 @@ static enum answer_kind ask(const struct question *question, struct reading *rea
 					  { commits[question->from], commits[question->to] },
 					  *bisect->workload->spec };
 	struct workload_spec *spec = &request.spec;
+	if (pairs_get(&bisect->skipped, request.commits[0]) ||
+	    pairs_get(&bisect->skipped, request.commits[1]))
+		return ANSWER_UNMEASURABLE;
 	char *gate[] = { bisect->figure, NULL };
 	bool confirms = question->kind == QUESTION_CONFIRMATION;
 	narrow(spec, gate, confirms);
 	if (question->kind == QUESTION_PROBE && spec->runs) {
-		spec->runs = question->rounds;
+		spec->runs = question->rounds *
+			     (int64_t)fmin(MOST_REPEATS, fmax(1, ROUND_NS / wall_ns_of(bisect)));
 		/* The luck of one build's layout would be the same in every probe of it. */
 		if (!spec->layouts)
-			spec->layouts = (int64_t)fmax(PROBE_LAYOUTS, question->rounds / 2.0);
+			spec->layouts =
+				(int64_t)fmin(MOST_LAYOUTS, fmax(FEWEST_LAYOUTS, question->rounds));
 	}
 	AUTO_FREE struct lane_use *lanes = xcalloc(spec->lane_count + 1, sizeof *lanes);
-	if (confirms && bisect->explainer && str_equal(bisect->figure, "wall_ns") &&
+	const struct comparison_row *figure = bisect->whole->row;
+	if (confirms && bisect->explainers.cpu_time && !figure->lane && !is_memory(figure) &&
 	    !explains_cpu(spec)) {
 		for (size_t i = 0; i < spec->lane_count; i++)
 			lanes[i] = spec->lanes[i];
-		lanes[spec->lane_count++].lane = bisect->explainer;
+		lanes[spec->lane_count++].lane = bisect->explainers.cpu_time;
 		spec->lanes = lanes;
 	}
 	struct bisect_measure *result = measure(bisect, &request, search->error);
+	if (!result && bisect->builds->unavailable) {
+		pairs_set(&bisect->skipped, bisect->builds->unavailable, search->error->message);
+		error_clear(search->error);
+		return ANSWER_UNMEASURABLE;
+	}
 	if (!result)
 		return ANSWER_STOP;
 	EACH(row, result->comparison) {
@@ -138,7 +174,8 @@ static enum answer_kind ask(const struct question *question, struct reading *rea
 	bisect->on_measure(result, question->kind);
 	for (size_t side = 0; side < 2 && !result->row; side++) {
 		AUTO_FREE char *fault = fault_of(result, side, bisect->figure);
-		if (fault)
+		/* One that has given the figure before has only failed this once. */
+		if (fault && !was_measured(bisect, request.commits[side]))
 			pairs_set(&bisect->skipped, request.commits[side], fault);
 	}
 	if (!result->row)
@@ -159,7 +196,7 @@ static bool search_branch(const struct line_search *outer, struct bisect_step *m
 	commits_of_branch(bisect->builds->catalog->directory, step->to, step->from, &branch);
 	if (!branch.count)
 		return true;
-	struct line_search context = { bisect, &branch, outer->error };
+	struct line_search context = { bisect, &branch, outer->error, outer, step->from };
 	struct question question = { QUESTION_VERDICT, 0, branch.count - 1 };
 	struct reading whole;
 	enum answer_kind answer = ask(&question, &whole, &context);
@@ -168,6 +205,68 @@ static bool search_branch(const struct line_search *outer, struct bisect_step *m
 	enum verdict verdict = bisect->measures.items[whole.id]->row->verdict;
 	merge->branch_is_innocent = verdict == VERDICT_SAME || verdict == VERDICT_BETTER;
 	return !whole.worse || search_line(&context, whole, merged_by ? merged_by : step->to);
+}
+
+/* Those of the figure's own row, or else of the first that got worse. */
+static const struct changes *changes_of(const struct bisect_measure *measure, bool of_memory)
+{
+	if (measure->row && measure->row->changes.count)
+		return &measure->row->changes;
+	EACH(row, measure->comparison)
+		if (row->changes.count && row->verdict == VERDICT_WORSE &&
+		    is_memory(row) == of_memory)
+			return &row->changes;
+	return NULL;
+}
+
+/* A short execution has too few samples to show what moved, so exact counts are asked then. */
+static bool explain(const struct line_search *context, struct bisect_step *step)
+{
+	struct bisect *bisect = context->bisect;
+	const struct bisect_measure *confirmed = step->measure;
+	bool of_memory = is_memory(confirmed->row);
+	step->changes = changes_of(confirmed, of_memory);
+	if (step->changes)
+		step->lines = moved_lines_find(&confirmed->comparison, step->changes);
+	struct lane_use use = { of_memory ? bisect->explainers.memory
+					  : bisect->explainers.instructions };
+	if (step->lines.count || !use.lane || (step->changes && confirmed->row->lane) ||
+	    (!of_memory && wall_ns_of(bisect) > LONGEST_COUNTED_NS))
+		return true;
+	struct builds_request request = { bisect->workload,
+					  { confirmed->from, confirmed->to },
+					  *bisect->workload->spec };
+	request.spec.runs = 0;
+	request.spec.has_gate = false;
+	request.spec.gate = (struct strlist){ 0 };
+	request.spec.lanes = &use;
+	request.spec.lane_count = 1;
+	const struct bisect_measure *counted = measure(bisect, &request, context->error);
+	const struct changes *changes = counted ? changes_of(counted, of_memory) : NULL;
+	if (changes) {
+		moved_lines_free(&step->lines);
+		step->lines = moved_lines_find(&counted->comparison, changes);
+		step->changes = step->lines.count || !step->changes ? changes : step->changes;
+	}
+	return counted != NULL;
+}
+
+/* A branch that took in the line that it later joined did not bring that line's steps. */
+static bool was_there_before(const struct line_search *context, const char *commit)
+{
+	for (; context->outer; context = context->outer)
+		if (commit_is_ancestor(context->bisect->builds->catalog->directory, commit,
+				       context->joined))
+			return true;
+	return false;
+}
+
+static double shift_since(const struct bisect *bisect, size_t first)
+{
+	double shift = 0;
+	for (size_t i = first; i < bisect->steps.count; i++)
+		shift += reading_of(bisect->steps.items[i].measure->row, 0).shift;
+	return shift;
 }
 
 static bool add_step(const struct line_search *context, const struct finding *finding,
@@ -180,21 +279,32 @@ static bool add_step(const struct line_search *context, const struct finding *fi
 	AUTO_STRLIST struct strlist parents = { 0 };
 	commit_parents(folder, measure->to, &parents);
 	step.is_merge = parents.count > 1;
-	size_t earlier = bisect->steps.count;
-	if (step.is_merge && step.kind == FINDING_COMMIT &&
-	    !search_branch(context, &step, merged_by))
-		return false;
-	if (bisect->steps.count > earlier)
+	bool is_one = step.kind == FINDING_COMMIT;
+	if (was_there_before(context,
+			     is_one && parents.count == 2
+				     ? parents.items[str_equal(parents.items[0], measure->from)]
+				     : measure->to))
 		return true;
-	if (step.kind == FINDING_COMMIT && (!step.is_merge || step.branch_is_innocent))
+	if (finding->undone) {
+		strlist_add(&bisect->undone, measure->to);
+		return true;
+	}
+	size_t earlier = bisect->steps.count;
+	if (step.is_merge && is_one && !search_branch(context, &step, merged_by))
+		return false;
+	/* The merge is a step too if its branch leaves most of the change unexplained. */
+	if (bisect->steps.count > earlier &&
+	    shift_since(bisect, earlier) > finding->reading.shift / 3)
+		return true;
+	if (is_one && (!step.is_merge || step.branch_is_innocent))
 		strlist_add(&step.candidates, measure->to);
 	else
 		commits_added(folder, measure->from, measure->to, &step.candidates);
 	step.subject = commit_subject(folder, measure->to);
 	step.merged_by = xstrdup(merged_by);
-	step.lines = moved_lines_find(&measure->comparison, &measure->row->changes);
-	*ARRAY_ADD(bisect->steps.items, bisect->steps.count) = step;
-	return true;
+	struct bisect_step *added = ARRAY_ADD(bisect->steps.items, bisect->steps.count);
+	*added = step;
+	return step.kind == FINDING_DRIFT || explain(context, added);
 }
 
 static bool search_line(struct line_search *context, struct reading whole, const char *merged_by)
@@ -258,7 +368,7 @@ static enum store_outcome choose_figure(struct bisect *bisect, size_t *id, struc
 			request.spec.runs = RUNS_UNSET;
 		struct bisect_measure *ends = measure(bisect, &request, error);
 		if (!ends)
-			return STORE_FAILED;
+			return bisect->builds->unavailable ? STORE_REFUSED : STORE_FAILED;
 		EACH(row, ends->comparison)
 			if (row->gated && has_figure(row) && row->better != PROFRUN_NEUTRAL &&
 			    moved_more(row, ends->row))
@@ -306,5 +416,6 @@ void bisect_free(struct bisect *bisect)
 	free(bisect->steps.items);
 	free(bisect->measures.items);
 	free(bisect->figure);
+	strlist_free(&bisect->undone);
 	pairs_free(&bisect->skipped);
 }

@@ -27,7 +27,13 @@ struct bisect_step {
 	bool is_merge; /* that commit is one */
 	bool branch_is_innocent; /* of a merge: by itself, its branch was not found worse */
 	char *merged_by; /* the merge that brought it to the line of BAD, or NULL */
+	const struct changes *changes; /* the functions that moved, by any lane */
 	struct moved_lines lines;
+};
+
+/* Lanes that show what moved, where the catalog's do not. Each may be NULL. */
+struct explainers {
+	const struct lane *cpu_time, *instructions, *memory;
 };
 
 /* Set the members down to `on_measure`. */
@@ -35,7 +41,7 @@ struct bisect {
 	struct builds *builds;
 	const struct strlist *line; /* from GOOD to BAD */
 	const char *metric; /* NULL takes the gated one that moved most */
-	const struct lane *explainer; /* added to a confirmation that has no lane for CPU time */
+	struct explainers explainers;
 	void (*on_measure)(const struct bisect_measure *measure, enum question_kind kind);
 
 	const struct bisect_measure *whole; /* GOOD against BAD */
@@ -43,6 +49,7 @@ struct bisect {
 		struct bisect_step *items;
 		size_t count;
 	} steps; /* the oldest first; none if BAD is not worse */
+	struct strlist undone; /* commits that made it worse, and that later ones made up for */
 	struct pairs skipped; /* each commit that could not be measured, and why */
 
 	const struct workload *workload;

@@ -142,4 +142,5 @@ void moved_lines_free(struct moved_lines *lines)
 		free(line->text);
 	}
 	free(lines->items);
+	*lines = (struct moved_lines){ 0 };
 }

@@ -8,8 +8,7 @@
 #define MOST_EVIDENCE 6.0 /* from one probe, as a logarithm of odds */
 #define CLEAR 3.0 /* standard errors */
 enum {
-	FEWEST_ROUNDS = 8,
-	MOST_ROUNDS = 128,
+	FEWEST_ROUNDS = 10, /* of a probe; each return to a commit doubles them */
 	MOST_PROBES = 6, /* of one commit in one stretch */
 	MOST_REFUTALS = 3,
 	DRIFT_DEPTH = 3,
@@ -22,6 +21,7 @@ struct searcher {
 	bool *tried, *broken; /* by place */
 	size_t builds_left;
 	bool stopped;
+	bool mirrored; /* it looks for where the figure got better */
 };
 
 /* A mean of readings, each weighted by its precision. */
@@ -51,12 +51,20 @@ struct gap {
 
 static void search_stretch(struct searcher *searcher, struct stretch stretch);
 
+static struct reading mirror_image(struct reading reading)
+{
+	return (struct reading){ -reading.shift, reading.error, reading.better, reading.worse,
+				 reading.id };
+}
+
 static bool ask(struct searcher *searcher, struct question question, struct reading *reading)
 {
 	const struct search *search = searcher->search;
 	enum answer_kind answer =
 		searcher->stopped ? ANSWER_STOP : search->ask(&question, reading, search->context);
 	searcher->stopped = answer == ANSWER_STOP;
+	if (answer == ANSWER_READING && searcher->mirrored)
+		*reading = mirror_image(*reading);
 	return answer == ANSWER_READING;
 }
 
@@ -98,18 +106,10 @@ static double evidence_of(struct reading before, struct reading after, double st
 	return fmax(-MOST_EVIDENCE, fmin(MOST_EVIDENCE, evidence));
 }
 
-/* Enough for the two levels to lie 6 standard errors apart, and twice that at each return. */
-static int rounds_for(const struct stretch *stretch, int probes)
-{
-	const struct reading *whole = &stretch->whole;
-	double rounds = whole->rounds * pow(6 * whole->error / whole->shift, 2) / 2;
-	return (int)fmin(MOST_ROUNDS, ldexp(fmax(FEWEST_ROUNDS, ceil(rounds)), probes));
-}
-
 static void probe(struct searcher *searcher, struct stretch *stretch, size_t place)
 {
 	struct probed *commit = &stretch->commits[place];
-	int rounds = rounds_for(stretch, commit->probes++);
+	int rounds = FEWEST_ROUNDS << commit->probes++;
 	struct question first = { QUESTION_PROBE, stretch->from, place, rounds };
 	struct question second = { QUESTION_PROBE, place, stretch->to, rounds };
 	struct reading before, after;
@@ -203,6 +203,26 @@ static bool split_if_between(struct searcher *searcher, const struct stretch *st
 	return true;
 }
 
+/* Where the figure is better again after a step, another step may follow, and be the one that
+ * lasts.
+ */
+static void search_past_recovery(struct searcher *searcher, size_t from, size_t to)
+{
+	struct reading rest;
+	if (searcher->mirrored || to - from < 2 ||
+	    !ask(searcher, (struct question){ QUESTION_VERDICT, from, to }, &rest) || !rest.better)
+		return;
+	struct findings *findings = searcher->findings, recoveries = { 0 };
+	searcher->findings = &recoveries;
+	searcher->mirrored = true;
+	search_stretch(searcher, (struct stretch){ from, to, mirror_image(rest) });
+	searcher->mirrored = false;
+	searcher->findings = findings;
+	if (recoveries.count)
+		search_part(searcher, recoveries.items[recoveries.count - 1].to, to, 0);
+	free(recoveries.items);
+}
+
 /* A step just under the threshold is named too, if it is most of a change that is over it. */
 static bool confirm(struct searcher *searcher, const struct stretch *stretch, struct gap gap)
 {
@@ -218,6 +238,8 @@ static bool confirm(struct searcher *searcher, const struct stretch *stretch, st
 		    gap.to, step);
 	if (leaves_more)
 		search_part(searcher, gap.to, stretch->to, 0);
+	else if (-rest > searcher->search->threshold + hypot(step.error, stretch->whole.error))
+		search_past_recovery(searcher, gap.to, stretch->to);
 	return true;
 }
 
@@ -266,6 +288,23 @@ static void search_stretch(struct searcher *searcher, struct stretch stretch)
 	give_up(searcher, &stretch);
 }
 
+/* A step is undone if the figure is back at its earlier level before the next step. */
+static void mark_undone(struct searcher *searcher, struct reading whole)
+{
+	struct findings *findings = searcher->findings;
+	double excess = -whole.shift;
+	for (size_t i = 0; i < findings->count; i++)
+		excess += findings->items[i].reading.shift;
+	for (size_t i = 0; i + 1 < findings->count; i++) {
+		struct finding *step = &findings->items[i];
+		struct question question = { QUESTION_VERDICT, step->from, step[1].from };
+		struct reading left;
+		step->undone = step->kind == FINDING_COMMIT && step->to < question.to &&
+			       excess > step->reading.shift / 2 && ask(searcher, question, &left) &&
+			       !left.worse && left.shift + CLEAR * left.error < step->reading.shift;
+	}
+}
+
 bool search_run(const struct search *search, struct reading whole, struct findings *findings)
 {
 	AUTO_FREE bool *tried = xcalloc(search->count, sizeof *tried);
@@ -274,5 +313,6 @@ bool search_run(const struct search *search, struct reading whole, struct findin
 	struct searcher searcher = { search, findings, tried, broken,
 				     BUILDS_PER_HALVING * halvings };
 	search_stretch(&searcher, (struct stretch){ 0, search->count - 1, whole });
+	mark_undone(&searcher, whole);
 	return !searcher.stopped;
 }

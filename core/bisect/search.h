@@ -27,8 +27,7 @@ struct question {
 struct reading {
 	double shift; /* the logarithm of the ratio, signed so that more is worse */
 	double error; /* its standard error; 0 for an exact count */
-	double rounds;
-	bool worse; /* the verdict */
+	bool worse, better; /* the verdict */
 	size_t id; /* the caller's own */
 };
 
@@ -45,6 +44,7 @@ struct finding {
 	enum finding_kind kind;
 	size_t from, to;
 	struct reading reading;
+	bool undone; /* later commits made up for it */
 };
 
 struct findings {

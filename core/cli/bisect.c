@@ -1,7 +1,6 @@
 #include "core/bisect/answer.h"
 #include "core/cli/catalog_flags.h"
 #include "core/cli/commit_range.h"
-#include "core/cli/lanes.h"
 #include "core/cli/progress.h"
 #include "core/cli/show.h"
 #include "core/view/wording.h"
@@ -32,14 +31,24 @@ static void tell_measure(const struct bisect_measure *measure, enum question_kin
 	cli_log(row ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, "%s", line.data);
 }
 
-static const struct lane *find_explainer(const struct cli_args *args,
+static struct explainers find_explainers(const struct cli_args *args,
 					 struct lane_registry *registry)
 {
-	AUTO_ERROR struct error error = { 0 };
-	AUTO_STRLIST struct strlist names = { 0 };
-	if (!cli_has(args, "lanes"))
-		lanes_add_explaining(registry, PROFRUN_EXPLAINS_CPU, &names);
-	return names.count ? lane_registry_find(registry, names.items[0], &error) : NULL;
+	struct explainers found = { 0 };
+	const struct lane_file *file;
+	for (size_t i = 0; !cli_has(args, "lanes") && (file = lane_registry_file(registry, i));
+	     i++) {
+		const struct lane *lane = file->lane;
+		const struct lane_metric *count =
+			lane ? lane_find_metric(lane, "instructions") : NULL;
+		if (!found.instructions && count && str_equal(count->name, "instructions"))
+			found.instructions = lane;
+		if (!found.cpu_time && lane && lane->explains & PROFRUN_EXPLAINS_CPU)
+			found.cpu_time = lane;
+		if (!found.memory && lane && lane->explains & PROFRUN_EXPLAINS_MEMORY)
+			found.memory = lane;
+	}
+	return found;
 }
 
 static bool store_answer(const struct bisect *bisect, struct error *error)
@@ -68,7 +77,7 @@ static int run_bisect(const struct cli_args *args)
 	AUTO_ERROR struct error error = { 0 };
 	CLEANUP(bisect_free)
 	struct bisect bisect = { &range.builds, &range.line, cli_value(args, "metric"),
-				 find_explainer(args, range.registry), tell_measure };
+				 find_explainers(args, range.registry), tell_measure };
 	enum store_outcome outcome = bisect_run(&bisect, &error);
 	if (outcome != STORE_OK)
 		return commit_range_fail(

@@ -1,4 +1,6 @@
 """profrun bisect, on real git repositories."""
+from signal import SIGKILL, SIGTERM
+
 from support import load_json, need
 from support.commits import BROKEN, Commits
 from support.comparing import report
@@ -16,9 +18,9 @@ int main(void) { work(); return 0; }
 
 
 class Bisect(Commits):
-    def bisect(self, commits, *args, status=0, **keys):
+    def bisect(self, commits, *args, status=0, lanes=("-l", "none"), **keys):
         self.write_catalog(**keys)
-        document = self.document("bisect", commits[0], commits[-1], *args, status=status)
+        document = self.document("bisect", commits[0], commits[-1], *args, *lanes, status=status)
         self.assert_no_tree_is_left()
         return document
 
@@ -66,6 +68,12 @@ class Bisect(Commits):
         self.assertEqual((result["result"], result["commit"], result["candidates"]),
                          ("drift", None, commits[1:]))
 
+    def test_a_step_that_was_undone_is_not_the_answer(self):
+        commits = self.commits(100, 100, 300, 300, 300, 100, 100, 150, 150)
+        result = self.bisect(commits)
+        self.assertEqual((result["result"], result["commit"], result["undone"]),
+                         ("commit", commits[7], [commits[2]]))
+
     def test_a_figure_that_was_zero(self):
         commits = self.commits(0, 0, 0, 64)
         result = self.bisect(commits)
@@ -92,6 +100,20 @@ class Bisect(Commits):
             ns_per_op="$((100 + 50 * ($(cat a) - 1) * ($(cat b) - 1)))"))
         self.assertEqual((result["commit"], result["steps"][0]["kind"]), (merge, "merge"))
 
+    def test_a_branch_is_not_blamed_for_what_it_took_from_the_main_line(self):
+        good = self.commit({"a": 100, "b": 0})
+        self.git("checkout", "-b", "side")
+        self.commit({"c": 1})
+        self.git("checkout", "main")
+        first = self.commit({"a": 150})
+        self.git("checkout", "side")
+        self.git("merge", "main")
+        second = self.commit({"b": 50})
+        self.git("checkout", "main")
+        self.git("merge", "--no-ff", "side")
+        result = self.bisect([good, "HEAD"], setup="echo $(($(cat a) + $(cat b))) >{scratch}/built")
+        self.assertEqual([step["commit"] for step in result["steps"]], [first, second])
+
     def test_the_figure_that_moved_most_unless_one_is_named(self):
         commits = [self.commit({"cost": cost, "other": other})
                    for cost, other in [(100, 10), (110, 10), (110, 20)]]
@@ -116,23 +138,51 @@ class Bisect(Commits):
                              shell="kill -0 $(cat pid) && " + report(ns_per_op="$(cat cost)"))
         self.assertEqual(result["commit"], commits[2])
 
-    def test_an_interrupted_search_goes_on_where_it_was(self):
-        commits = self.commits(*[100] * 5, *[150] * 4)
-        self.write_catalog(prepare=f'[ -z "$STOP" ] || ! grep -q {commits[6]} "$LOG" || '
-                                   '{ kill -TERM $(cat "$STOP"); sleep 60; }')
-        arguments = "bisect", commits[0], commits[-1]
+    def interrupt(self, commits, signal, hook, **keys):
+        """Sends the signal from a hook of the fourth build. Gives the search's arguments."""
+        stop = (f'[ -z "$STOP" ] || ! grep -q {commits[6]} "$LOG" || '
+                f'{{ kill -{signal.value} $(cat "$STOP"); sleep 60; }}')
+        setup = 'git rev-parse HEAD >>"$LOG"; cp cost {scratch}/built'
+        self.write_catalog(**{hook: f"{setup}; {stop}" if hook == "setup" else stop}, **keys)
+        arguments = "bisect", commits[0], commits[-1], "-l", "none"
         launcher = self.write("launcher", f'#!/bin/sh\necho $$ >"$STOP"; exec {self.program} "$@"')
         launcher.chmod(0o755)
         program, self.program = self.program, launcher
-        self.in_repo(*arguments, status=143, env={**self.env, "STOP": str(self.dir / "pid")})
+        self.in_repo(*arguments, status=-signal if signal == SIGKILL else 128 + signal,
+                     env={**self.env, "STOP": str(self.dir / "pid")})
         self.program = program
-        self.assert_no_tree_is_left()
-        first = len(self.log())
+        return arguments
+
+    def resume(self, signal, hook, expected_builds, **keys):
+        commits = self.commits(*[100] * 5, *[150] * 4)
+        arguments = self.interrupt(commits, signal, hook, **keys)
         resumed = self.document(*arguments)
         self.assertEqual(resumed["commit"], commits[5])
-        # The commit that was probed already is built again only as the culprit's parent.
-        self.assertEqual(self.log()[first:], [commits[i] for i in (0, 6, 8, 5, 4)])
+        self.assertEqual(self.log(), [commits[i] for i in expected_builds])
+        if signal == SIGKILL:
+            for rows in (self.dir / "tmp").glob("profrun-rows-*"):
+                rows.unlink()
+        self.assert_no_tree_is_left()
+        return arguments, resumed
+
+    def test_an_interrupted_search_goes_on_with_its_builds(self):
+        arguments, resumed = self.resume(SIGTERM, "prepare", (0, 8, 4, 6, 5))
         self.assertNotEqual(self.document(*arguments)["directory"], resumed["directory"])
+
+    def test_a_killed_search_builds_again_only_what_was_half_built(self):
+        self.resume(SIGKILL, "setup", (0, 8, 4, 6, 6, 5))
+
+    def test_a_cleanup_runs_at_an_interruption_so_its_build_is_not_kept(self):
+        self.resume(SIGTERM, "prepare", (0, 8, 4, 6, 0, 6, 8, 5, 4), cleanup="rm {scratch}/built")
+
+    def test_another_benchmark_file_starts_a_new_search(self):
+        commits = self.commits(*[100] * 5, *[150] * 4)
+        self.write("my project/factor", "1")
+        arguments = self.interrupt(commits, SIGTERM, "prepare", from_working_tree=["factor"],
+                                   shell=report(ns_per_op="$(($(cat cost) * $(cat factor)))"))
+        self.write("my project/factor", "2")
+        self.assertEqual(self.document(*arguments)["overall"]["baseline_value"], 200)
+        self.assert_no_tree_is_left()
 
     def test_the_function_and_the_line_that_moved(self):
         slow = "free(block = malloc(30000));"
@@ -143,6 +193,16 @@ class Bisect(Commits):
         self.assertIn(f"{commits[1][:10]} slow <down>", text)
         self.assertRegex(text, r"\+29.3 KiB +work.*\n.*app\.c:9 +free\(block = malloc\(30000")
         self.assertNotIn("(20000)", text)
+
+    def test_instructions_show_what_moved_in_a_program_too_short_to_sample(self):
+        slow = "for (int i = 0; i < 9000; i++) block = 0;"
+        commits = [self.commit({"app.c": PROGRAM % ("", work), "cost": cost})
+                   for work, cost in [("", 100), (slow, 150)]]
+        need("valgrind")
+        result = self.bisect(commits, setup=f"{need('gcc')} -O1 -gdwarf-4 app.c -o app",
+                             shell=report(ns_per_op="$(cat cost)") + "; exec ./app", lanes=())
+        change = result["steps"][0]["changes"][0]
+        self.assertEqual((change["function"], change["lines"][0]["text"]), ("work", slow))
 
     def test_bad_usage_builds_nothing(self):
         commits = self.commits(100, 150)

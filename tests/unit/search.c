@@ -33,13 +33,13 @@ static enum answer_kind answer(const struct question *question, struct reading *
 	if (history->broken[question->from] || history->broken[question->to])
 		return ANSWER_UNMEASURABLE;
 	bool is_probe = question->kind == QUESTION_PROBE;
-	reading->rounds = is_probe ? question->rounds : 100;
-	reading->error = history->noise / sqrt(reading->rounds);
+	reading->error = history->noise / sqrt(is_probe ? question->rounds : 100);
 	reading->shift = history->levels[question->to] - history->levels[question->from] +
 			 reading->error * normal(&history->random);
 	if (is_probe && random_unit(&history->random) < history->liars)
 		reading->shift += 0.08 * normal(&history->random);
 	reading->worse = reading->shift > fmax(THRESHOLD, 1.96 * reading->error);
+	reading->better = -reading->shift > fmax(THRESHOLD, 1.96 * reading->error);
 	return ANSWER_READING;
 }
 
@@ -159,6 +159,27 @@ TEST(two_steps_are_both_found_in_order)
 			if (history.findings.items[i].kind == FINDING_COMMIT)
 				named[count++] = history.findings.items[i].to;
 		CU_ASSERT(count == 2 && named[0] == first && named[1] == second);
+	}
+}
+
+TEST(a_step_that_was_undone_does_not_hide_the_one_that_lasts)
+{
+	for (uint64_t seed = 0; seed < 300; seed++) {
+		AUTO_HISTORY struct history history = { .noise = 0.03, .random = { seed } };
+		size_t first = 1 + seed % 30, lasting = 45 + seed % 19;
+		double size = seed % 2 ? 0.6 : 0.1;
+		add_step(&history, first, size);
+		add_step(&history, 33 + seed % 11, -size);
+		add_step(&history, lasting, 0.3);
+		search(&history);
+		size_t standing = 0;
+		for (size_t i = 0; i < history.findings.count; i++) {
+			if (history.findings.items[i].undone)
+				continue;
+			standing++;
+			CU_ASSERT(found(&history, i, FINDING_COMMIT, lasting - 1, lasting));
+		}
+		CU_ASSERT(standing == 1);
 	}
 }
 
