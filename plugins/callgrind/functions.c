@@ -59,15 +59,6 @@ profrun_set *callgrind_begin_profile(profrun_job *job, const struct callgrind_fi
 	return job->profile(job, "cost", columns);
 }
 
-/* The format says where inlined code is from, but neither its function nor what line calls it. */
-static const char *file_of(const struct callgrind_file *file, const struct callgrind_place *place)
-{
-	if (place->inlined_from == CALLGRIND_OWN_FILE)
-		return place->context->file;
-	const char *name = intern_key(&file->inlined_files, place->inlined_from, NULL);
-	return *name && !str_equal(name, "???") ? name : NULL;
-}
-
 void callgrind_write_samples(profrun_job *job, profrun_set *profile,
 			     const struct callgrind_file *file)
 {
@@ -88,8 +79,8 @@ void callgrind_write_samples(profrun_job *job, profrun_set *profile,
 		AUTO_FREE struct profrun_frame *stack = xcalloc(names.count, sizeof *stack);
 		for (size_t i = 0; i < names.count; i++)
 			stack[i].function = names.items[i];
-		stack[0].file = file_of(file, &line->place);
-		stack[0].line = line->place.number;
+		stack[0].file = context->file;
+		stack[0].line = (uint32_t)line->place.number;
 		stack[0].module = context->object;
 		job->sample(profile, stack, names.count, values, width);
 	}

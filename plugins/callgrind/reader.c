@@ -25,7 +25,7 @@ struct reader {
 	struct text current[KIND_COUNT];
 	struct callgrind_context *context; /* of the last "fn=" */
 	uint64_t line;
-	uint32_t inlined_from; /* as a place has it */
+	bool in_other_file; /* than the function's own */
 	size_t position_count, line_position, column_count;
 	int event_of_column[CALLGRIND_COLUMN_LIMIT]; /* -1 for an event without a metric */
 	bool in_call, calls_itself, has_totals, has_summary;
@@ -137,11 +137,11 @@ static void move_to_line(struct reader *reader, const char *text)
 /* NULL at an error. */
 static struct callgrind_line *find_line(struct reader *reader)
 {
+	bool is_known = !reader->in_other_file && reader->line <= UINT32_MAX;
 	struct callgrind_place place;
 	memset(&place, 0, sizeof place); /* it is hashed by its bytes */
 	place.context = reader->context;
-	place.inlined_from = reader->inlined_from;
-	place.number = reader->line <= UINT32_MAX ? (uint32_t)reader->line : 0;
+	place.number = is_known ? reader->line : 0;
 	struct callgrind_line *line;
 	HASH_FIND(hh, reader->file->lines, &place, sizeof place, line);
 	if (line)
@@ -208,14 +208,6 @@ static const char *expand_name(struct reader *reader, enum kind kind, const char
 	return given;
 }
 
-static void move_to_file(struct reader *reader, const char *name)
-{
-	reader->inlined_from =
-		str_equal(name, text_string(&reader->current[SOURCE]))
-			? CALLGRIND_OWN_FILE
-			: intern_add(&reader->file->inlined_files, name, strlen(name) + 1);
-}
-
 static bool read_name(struct reader *reader, const char *key, const char *value)
 {
 	static const struct {
@@ -244,10 +236,10 @@ static bool read_name(struct reader *reader, const char *key, const char *value)
 		text_add(&reader->current[keys[i].kind], name);
 	}
 	if (str_equal(key, "fi") || str_equal(key, "fe"))
-		move_to_file(reader, name);
+		reader->in_other_file = !str_equal(name, text_string(&reader->current[SOURCE]));
 	if (!str_equal(key, "fn"))
 		return true;
-	reader->inlined_from = CALLGRIND_OWN_FILE;
+	reader->in_other_file = false;
 	reader->context = find_context(reader);
 	return reader->context != NULL;
 }
@@ -451,7 +443,6 @@ void callgrind_file_free(struct callgrind_file *file)
 {
 	FREE_TABLE(file->contexts);
 	FREE_TABLE(file->lines);
-	intern_free(&file->inlined_files);
 	free(file->dumps.forks);
 	free(file->version);
 	free(file->command);

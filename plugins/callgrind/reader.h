@@ -7,7 +7,6 @@
 #include <uthash.h>
 
 #include "lib/base/error.h"
-#include "lib/base/intern.h"
 
 #define CALLGRIND_SIZE_LIMIT (UINT64_C(4) << 30)
 enum {
@@ -44,14 +43,11 @@ struct callgrind_context {
 	char key[];
 };
 
-#define CALLGRIND_OWN_FILE INTERN_ABSENT
-
-/* A context's own cost on one line of source. */
+/* A context's own cost on one line of its file. */
 struct callgrind_line {
 	struct callgrind_place {
 		const struct callgrind_context *context;
-		uint32_t inlined_from; /* a number in `inlined_files`, or CALLGRIND_OWN_FILE */
-		uint32_t number; /* 0 if unknown */
+		size_t number; /* 0 if unknown, or if the code was inlined from another file */
 	} place;
 	int64_t self[CALLGRIND_EVENT_COUNT];
 	UT_hash_handle hh;
@@ -70,7 +66,6 @@ struct callgrind_file {
 	int64_t attributed; /* the main event in all contexts */
 	struct callgrind_context *contexts; /* in order of appearance, through hh.next */
 	struct callgrind_line *lines; /* likewise */
-	struct intern inlined_files;
 };
 
 /* `file` starts zeroed, and is to be freed whatever the result. */
