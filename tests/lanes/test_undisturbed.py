@@ -51,14 +51,17 @@ class Undisturbed(Scenario):
         wanted = {name: self.alone(command) for name, command in commands.items()}
         lanes = load_json(self.profrun("lanes", "--json").stdout)["lanes"]
         self.assertEqual([lane["name"] for lane in lanes if lane["status"] != "ready"], [])
-        # Valgrind is slow to start, and has no use for perf events.
-        prefixes = [], [build("deny_perf.c")]
-        trials = [(lane["name"], prefix) for lane in lanes for prefix in prefixes
-                  if not (prefix and lane["tool"] == "valgrind")]
+        denial = [build("deny_perf.c")]
+        # Valgrind is slow to start and has no use for perf events, so two programs do there.
+        few = {name: commands[name] for name in ("exec_chain", "cross_thread_free")}
+        trials = [(lane["name"], prefix, few if prefix and lane["tool"] == "valgrind" else commands)
+                  for lane in lanes for prefix in ([], denial)]
         with ThreadPoolExecutor(2) as pool:
-            futures = [pool.submit(self.under, lane, prefix, commands) for lane, prefix in trials]
-        for (lane, prefix), future in zip(trials, futures):
-            for name in commands:
+            futures = [pool.submit(self.under, *trial) for trial in trials]
+        for (lane, prefix, tried), future in zip(trials, futures):
+            if lane == "counters":  # The denial must have taken effect.
+                self.assertEqual("rusage_fallback" in future.result()["cxx_new"][1], bool(prefix))
+            for name in tried:
                 with self.subTest(lane=lane, program=name, denied=bool(prefix)):
                     outcome, caveats = future.result()[name]
                     # No lane can know which calls a filter allows, but it must name the cause.
