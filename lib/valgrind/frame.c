@@ -78,7 +78,10 @@ struct valgrind_frame valgrind_frame_parse(const char *text)
 	valgrind_strip_version(function);
 
 	AUTO_TEXT struct text block = { 0 };
-	if (function[0] && !str_equal(function, "???"))
+	/* Valgrind gives this one name to many of Rust's inlined functions. */
+	if (str_equal(function, "UnknownInlinedFun") && frame.line)
+		text_addf(&block, "[inlined at %s:%" PRIu32 "]", path_base(place), frame.line);
+	else if (function[0] && !str_equal(function, "???"))
 		text_add(&block, function);
 	else
 		text_addf(&block, "0x%" PRIx64 "%s%s", frame.address, *place ? " in " : "",

@@ -74,6 +74,7 @@ TEST(frames_are_split_into_function_and_place)
 	check_frame("0x10: (below main) (in /lib/c (1).so)", "(below main)", "/lib/c (1).so", 0);
 	check_frame("0x10: a::b (src/main.rs:9:5)", "a::b", "src/main.rs", 9);
 	check_frame("0x10: a::b (???:0:0)", "a::b", "", 0);
+	check_frame("0x10: UnknownInlinedFun (src/m.rs:9)", "[inlined at m.rs:9]", "src/m.rs", 9);
 	check_frame("0x1A: ??? (in /bin/sort)", "0x1a in sort", "/bin/sort", 0);
 	check_frame("0x10: puts@@GLIBC_2.2.5 (a.c:1)", "puts", "a.c", 1);
 	check_frame("0x10: puts@GLIBC_2.0 (a@B.c:1)", "puts", "a@B.c", 1);
