@@ -83,6 +83,10 @@ class Found(Search):
         self.assertRegex(" ".join(summary["findings"]),
                          "10.4 KiB lost in 103 blocks: all .*site_lost")
 
+    def test_the_words_add_up_the_calls_of_one_line(self):
+        self.assertRegex(str(self.live(*lost("two_calls_on_one_line")).summary("memory")),
+                         r"300 B lost in 2 blocks: all allocated by `two_calls_on_one_line \(")
+
     def test_a_first_leak_fails_the_gate_and_is_named(self):
         row = self.compare("nothing", "last_block", status=3)
         self.assertEqual((row["verdict"], row["changes"][0]["function"]), ("worse", "site_lost"))

@@ -1,5 +1,9 @@
 /* The blocks that nothing pointed to when their process exited. */
+#include <string.h>
+
+#include "lib/base/intern.h"
 #include "lib/base/units.h"
+#include "plugins/memory/report/naming.h"
 #include "plugins/memory/report/results.h"
 
 static void write_profile(const struct results *results, uint32_t better)
@@ -21,22 +25,35 @@ static void write_profile(const struct results *results, uint32_t better)
 	}
 }
 
+/* By line, since the compiler may have made many calls of one. */
 static void say_most_lost(const struct results *results, uint64_t bytes, uint64_t blocks)
 {
 	const struct findings *findings = results->findings;
-	AUTO_FREE uint64_t *by_pool = xcalloc(findings->pools.count, sizeof *by_pool);
-	uint32_t most = 0;
+	AUTO_FREE uint64_t *by_pool = xcalloc(findings->pools.count, sizeof *by_pool),
+			   *by_place = xcalloc(findings->pools.count, sizeof *by_place);
 	VECTOR_EACH(site, findings->sites)
-		if ((by_pool[site->pool] += site->lost_bytes) > by_pool[most])
-			most = site->pool;
-	results->job->finding(
-		results->job, "%s lost in %s block%s: %s allocated by `%s`",
-		units_format((double)bytes, "bytes").text,
-		units_format((double)blocks, "count").text, blocks == 1 ? "" : "s",
-		by_pool[most] == bytes ? "all" : units_format((double)by_pool[most], "bytes").text,
-		findings_text(findings, findings->pools.items[most].name));
-	if (by_pool[most] != bytes)
+		by_pool[site->pool] += site->lost_bytes;
+	struct intern places = { 0 };
+	uint32_t most = 0;
+	for (size_t i = 0; i < findings->pools.count; i++) {
+		if (!by_pool[i])
+			continue;
+		AUTO_FREE char *name =
+			naming_place(results->job, findings, &findings->pools.items[i]);
+		uint32_t place = intern_add(&places, name, strlen(name) + 1);
+		if ((by_place[place] += by_pool[i]) > by_place[most])
+			most = place;
+	}
+	results->job->finding(results->job, "%s lost in %s block%s: %s allocated by `%s`",
+			      units_format((double)bytes, "bytes").text,
+			      units_format((double)blocks, "count").text, blocks == 1 ? "" : "s",
+			      by_place[most] == bytes
+				      ? "all"
+				      : units_format((double)by_place[most], "bytes").text,
+			      (const char *)intern_key(&places, most, NULL));
+	if (by_place[most] != bytes)
 		results->job->headline(results->job, "lost");
+	intern_free(&places);
 }
 
 void results_write_lost(const struct results *results)

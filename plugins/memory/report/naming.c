@@ -89,6 +89,17 @@ static void add_place(struct text *name, const struct profrun_frame *frame)
 		text_addf(name, " (%s:%" PRIu32 ")", path_base(frame->file), frame->line);
 }
 
+char *naming_place(profrun_job *job, const struct findings *findings, const struct pool *pool)
+{
+	if (pool->frame == NO_NUMBER)
+		return xstrdup(findings_text(findings, pool->name));
+	struct named_frame named;
+	naming_resolve(job, findings, pool->frame, &named);
+	AUTO_TEXT struct text name = { 0 };
+	add_place(&name, site_of(&named));
+	return xstrdup(text_string(&name));
+}
+
 static bool name_pool(profrun_job *job, struct findings *findings, struct pool *pool,
 		      enum detail detail)
 {

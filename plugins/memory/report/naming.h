@@ -29,6 +29,9 @@ struct site_name {
 /* Of the innermost frame of the user's own code, or else of the leaf. */
 struct site_name naming_site(profrun_job *job, const struct findings *findings, uint32_t stack);
 
+/* A pool's function and line, to be freed. Several pools may have the same. */
+char *naming_place(profrun_job *job, const struct findings *findings, const struct pool *pool);
+
 /* Both fail only for lack of memory. No two call sites get the same name. */
 bool naming_name_pools(profrun_job *job, struct findings *findings);
 bool naming_store_frames(profrun_job *job, struct findings *findings);

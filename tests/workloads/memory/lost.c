@@ -391,6 +391,12 @@ static void raw_fork(void)
 	wait(NULL);
 }
 
+static void two_calls_on_one_line(void)
+{
+	global = malloc(100), global = malloc(200), global = NULL;
+	wipe_stack();
+}
+
 static void secretive(void)
 {
 	prctl(PR_SET_DUMPABLE, 0);
@@ -401,5 +407,6 @@ SCENES(SCENE(shapes), SCENE(last_block), SCENE(holders), SCENE(protected_page), 
        SCENE(ended_threads), SCENE(busy_threads), SCENE(forks), SCENE(exit_in_a_call),
        SCENE(exit_inside_libc), SCENE(server), SCENE(broken_pipe), SCENE(terminated_child),
        SCENE(nothing), SCENE(killed_child), SCENE(raw_fork), SCENE(secretive),
-       SCENE(exit_in_coroutine), SCENE(last_coroutine_returns), SCENE(thread_in_coroutine),
-       SCENE(exit_on_signal_stack), SCENE(exit_after_own_switch), SCENE(thread_after_own_switch))
+       SCENE(two_calls_on_one_line), SCENE(exit_in_coroutine), SCENE(last_coroutine_returns),
+       SCENE(thread_in_coroutine), SCENE(exit_on_signal_stack), SCENE(exit_after_own_switch),
+       SCENE(thread_after_own_switch))
