@@ -31,7 +31,7 @@ static double numeric_fact(profrun_job *job, const char *key)
 }
 
 /* Go's linker puts a note of its own at the start of the file: the type 4, then the name. */
-static bool is_go_program(const char *path)
+bool heap_is_go_program(const char *path)
 {
 	static const struct {
 		uint32_t type;
@@ -47,12 +47,10 @@ static bool is_go_program(const char *path)
 bool heap_check_language(profrun_job *job, const char *program)
 {
 	program = program ? program : job->fact(job, "program");
-	if (!program || !is_go_program(program))
+	if (!program || !heap_is_go_program(program))
 		return true;
 	job->caveat(job, "allocator_traffic_unobserved",
-		    "%s is a Go program, whose heap does not come from malloc; for its size, see "
-		    "the timed runs' max_rss_bytes, and for its allocations, use Go's own "
-		    "runtime/pprof",
+		    "%s is a Go program, whose heap does not come from malloc; " HEAP_GO_REMEDY,
 		    program);
 	return false;
 }

@@ -14,6 +14,11 @@ struct heap_evidence {
 	const char *program;
 };
 
+#define HEAP_GO_REMEDY \
+	"for its size, see the timed runs' max_rss_bytes, and for its allocations, use Go's own " \
+	"runtime/pprof"
+
+bool heap_is_go_program(const char *path);
 /* False, with a caveat, if the program's heap is not malloc's. No remedy for a failure of the lane
  * would then help, so ask this before giving one. `program` is as above. */
 bool heap_check_language(profrun_job *job, const char *program);

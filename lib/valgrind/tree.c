@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/base/file.h"
+#include "lib/heap/evidence.h"
 #include "lib/proc/program.h"
 #include "lib/valgrind/diagnose.h"
 #include "lib/valgrind/exec_hook.h"
@@ -97,7 +98,7 @@ enum profrun_state valgrind_tree_open(profrun_job *job, const struct valgrind_to
 }
 
 /* Why an image is missing from the sum. A later cause outranks an earlier one. */
-enum gap { NO_GAP, OUTLIVED, LOST_AT_EXEC, INHERITED, NO_FIGURES, STATIC, GAP_COUNT };
+enum gap { NO_GAP, OUTLIVED, LOST_AT_EXEC, INHERITED, NO_FIGURES, STATIC, GO, GAP_COUNT };
 
 static const struct {
 	const char *note, *kind, *cause, *remedy;
@@ -116,11 +117,15 @@ static const struct {
 			 "valgrind follow them all" },
 	[STATIC] = { "linked statically, so not seen", "static_binary",
 		     "is linked statically, which hides its calls to libc", "link it dynamically" },
+	[GO] = { "written in Go, so its own heap is not seen", "allocator_traffic_partly_observed",
+		 "is a Go program, whose heap does not come from malloc", HEAP_GO_REMEDY },
 };
 
 static enum gap find_gap(profrun_job *job, const struct valgrind_tool *tool,
 			 const struct valgrind_image *image)
 {
+	if (tool->needs_dynamic_linking && image->program && heap_is_go_program(image->program))
+		return GO;
 	if (tool->needs_dynamic_linking && !(image->figure > 0) && image->program &&
 	    strchr(image->program, '/') && program_is_static(image->program))
 		return STATIC;
@@ -179,6 +184,8 @@ enum profrun_state valgrind_tree_finish(profrun_job *job, const struct valgrind_
 	tree->main = choose_main(tree);
 	valgrind_move_to_artifacts(job, &tree->run, tree->main->process);
 	valgrind_report_crash(job, &tree->run.log, tree->main->process);
+	if (tool->needs_dynamic_linking && !heap_check_language(job, tree->main->program))
+		return PROFRUN_EVIDENCE_INVALID;
 
 	const struct profrun_column columns[] = { { "command" },
 						  { "pid" },
@@ -194,7 +201,7 @@ enum profrun_state valgrind_tree_finish(profrun_job *job, const struct valgrind_
 		write_row(job, table, tree, image, gap);
 		examples[gap] = image;
 		tree->is_partial |= gap != NO_GAP;
-		saw_a_program |= gap != STATIC && !image->is_launcher;
+		saw_a_program |= gap < STATIC && !image->is_launcher;
 	}
 	for (enum gap gap = NO_GAP; gap < GAP_COUNT; gap++)
 		if (examples[gap] && gaps[gap].kind)
@@ -203,7 +210,8 @@ enum profrun_state valgrind_tree_finish(profrun_job *job, const struct valgrind_
 				    "`processes`); %s",
 				    describe(examples[gap]), gaps[gap].cause, gaps[gap].remedy);
 	/* The shell must not stand in for a program that could not be seen. */
-	return examples[STATIC] && !saw_a_program ? PROFRUN_EVIDENCE_INVALID : PROFRUN_OK;
+	return (examples[STATIC] || examples[GO]) && !saw_a_program ? PROFRUN_EVIDENCE_INVALID
+								    : PROFRUN_OK;
 }
 
 void valgrind_tree_free(struct valgrind_tree *tree)

@@ -106,3 +106,13 @@ class Tree(LaneScenario):
             self.assertEqual(run.capture(lane)["state"], "evidence_invalid")
             (caveat,) = run.capture(lane)["caveats"]
             self.assertIn("a Go program", caveat["message"])
+        for others, state in [("true", "evidence_invalid"),
+                              (f"{self.tree} only 0 10", "summary_written")]:
+            run = self.run_with("--runs", 0, "-l", "dhat,memory", "--", "sh", "-c",
+                                f"./app; {others}; true")
+            for lane in "dhat", "memory":
+                capture = run.capture(lane)
+                self.assertEqual(capture["state"], state)
+                self.assertIn("a Go program", str(capture["caveats"]))
+                if state == "summary_written":
+                    self.assertTrue(run.summary(lane)["metrics"]["allocations"]["partial"])

@@ -30,7 +30,8 @@ bool results_are_partial(const struct findings *findings)
 	static const char *const kinds[] = { "static_binary",	   "setuid_binary",
 					     "foreign_binary",	   "untraced_program",
 					     "built_in_allocator", "sanitizer_build",
-					     "missed_calls",	   "hidden_heap" };
+					     "missed_calls",	   "hidden_heap",
+					     "go_program" };
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		if (results_have_note(findings, kinds[i]))
 			return true;

@@ -5,6 +5,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/heap/evidence.h"
 #include "lib/proc/program.h"
 #include "lib/ring/launches.h"
 
@@ -22,7 +23,7 @@ struct coverage {
 	struct tracer_shared *shared;
 	struct ring_pid workload;
 	struct launches *launches;
-	struct unseen own_allocator, sanitized;
+	struct unseen own_allocator, sanitized, in_go;
 	bool saw_real_program, damaged;
 };
 
@@ -42,6 +43,7 @@ void coverage_free(struct coverage *coverage)
 	launches_free(coverage->launches);
 	free(coverage->own_allocator.example);
 	free(coverage->sanitized.example);
+	free(coverage->in_go.example);
 	free(coverage);
 }
 
@@ -65,6 +67,8 @@ void coverage_image(struct coverage *coverage, const struct ring_image *image)
 		add_unseen(coverage, &coverage->sanitized, image->pid, image->program);
 	else if (image->flags & IMAGE_OWN_ALLOCATOR)
 		add_unseen(coverage, &coverage->own_allocator, image->pid, image->program);
+	else if (heap_is_go_program(image->program))
+		add_unseen(coverage, &coverage->in_go, image->pid, image->program);
 	else if (!coverage->saw_real_program)
 		coverage->saw_real_program = !program_is_launcher(image->program);
 }
@@ -99,7 +103,7 @@ static void note_unseen(const struct coverage *coverage, const struct feed *feed
 		  unseen->count > 1 ? others : "", explanation);
 }
 
-static void note_untraced(const struct coverage *coverage, const struct feed *feed)
+static void note_untraced(struct coverage *coverage, const struct feed *feed)
 {
 	static const char *const notes[LAUNCH_OBSTACLES][2] = {
 		{ "static_binary", "it is linked statically; link it dynamically, or " OWN_TRACE },
@@ -114,7 +118,10 @@ static void note_untraced(const struct coverage *coverage, const struct feed *fe
 	struct unseen unseen[LAUNCH_OBSTACLES] = { 0 };
 	for (struct unseen_launch launch = { 0 };
 	     launches_next_unseen(coverage->launches, &launch);)
-		add_unseen(coverage, &unseen[launch.obstacle], launch.pid, launch.program);
+		add_unseen(coverage,
+			   heap_is_go_program(launch.program) ? &coverage->in_go
+							      : &unseen[launch.obstacle],
+			   launch.pid, launch.program);
 	for (size_t i = 0; i < LAUNCH_OBSTACLES; i++) {
 		note_unseen(coverage, feed, &unseen[i], notes[i][0], notes[i][1]);
 		free(unseen[i].example);
@@ -141,7 +148,7 @@ static void note_verification(const struct tracer_shared *shared, const struct f
 			  mismatched, verified);
 }
 
-void coverage_report(const struct coverage *coverage, const struct tracer_settings *settings,
+void coverage_report(struct coverage *coverage, const struct tracer_settings *settings,
 		     const struct feed *feed)
 {
 	const struct tracer_shared *shared = coverage->shared;
@@ -153,6 +160,8 @@ void coverage_report(const struct coverage *coverage, const struct tracer_settin
 		    "its blocks with <profrun/mark.h>");
 	note_unseen(coverage, feed, &coverage->sanitized, "sanitizer_build",
 		    "a sanitizer has replaced its allocator; profile a build without -fsanitize");
+	note_unseen(coverage, feed, &coverage->in_go, "go_program",
+		    "it is a Go program, whose heap does not come from malloc; " HEAP_GO_REMEDY);
 	if (settings->verify)
 		note_verification(shared, feed);
 	if (missed)

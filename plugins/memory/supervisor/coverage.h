@@ -12,7 +12,7 @@ void coverage_image(struct coverage *coverage, const struct ring_image *image);
 void coverage_launches(struct coverage *coverage, bool last);
 /* The ring holds something that no writer would put there. */
 void coverage_damage(struct coverage *coverage);
-void coverage_report(const struct coverage *coverage, const struct tracer_settings *settings,
+void coverage_report(struct coverage *coverage, const struct tracer_settings *settings,
 		     const struct feed *feed);
 void coverage_free(struct coverage *coverage);
 
