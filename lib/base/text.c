@@ -62,7 +62,8 @@ bool str_equal(const char *a, const char *b)
 
 bool str_starts(const char *string, const char *prefix)
 {
-	return strncmp(string, prefix, strlen(prefix)) == 0;
+	/* Most callers try many prefixes, of which the first letter rules out nearly all. */
+	return !*prefix || (*string == *prefix && strncmp(string, prefix, strlen(prefix)) == 0);
 }
 
 bool str_ends(const char *string, const char *suffix)
