@@ -36,6 +36,13 @@ static struct process_stat *list_threads(int pid, size_t *count)
 
 size_t threads_count(int pid, int *tid)
 {
+	/* A process waits for this several times at its exit, and most have no folder worth
+	 * listing. */
+	struct process_stat first;
+	if (read_living_thread(pid, pid, &first) && first.thread_count == 1) {
+		*tid = pid;
+		return 1;
+	}
 	size_t count;
 	AUTO_FREE struct process_stat *tasks = list_threads(pid, &count);
 	if (count)
