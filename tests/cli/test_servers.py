@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 
-from support import BUILD, Run, caveat_kinds, need
+from support import BUILD, Run, build, caveat_kinds, need
 from support.lanes import LaneScenario
 from support.processes import marked, start, survivors, wait_until
 
@@ -22,6 +22,25 @@ http { access_log off; client_body_temp_path .; proxy_temp_path .; fastcgi_temp_
        server { listen 127.0.0.1:{port}; return 200 "hello"; } }"""
 # A server with no socket. It is ready once it has made the file `up`.
 FAKE = {"shell": ": > up; exec sleep 600", "ready": "test -e up", "reset": "rm -f up"}
+# Another, whose two threads do little but wake each other.
+RALLY = """
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+int there[2], back[2];
+void *answer(void *unused) { for (char b; read(there[0], &b, 1);) write(back[1], &b, 1); return 0; }
+int main(int argc, char **argv)
+{
+    pthread_t thread;
+    pipe(there), pipe(back), close(creat("up", 0600)), pthread_create(&thread, 0, answer, 0);
+#ifdef JAIL
+    if (argc > 1)
+        chroot(argv[1]);
+#endif
+    for (char b = 0; write(there[1], &b, 1);)
+        read(back[0], &b, 1);
+}
+"""
 
 
 class Servers(LaneScenario):
@@ -111,6 +130,14 @@ class Real(Servers):
                          lanes={"perf": {"min_samples": 0}},
                          load="redis-benchmark -p {port} -t set -n 4000 -c 1 -P {p}; sleep 0.05")
         self.assertEqual([r["captures"][0]["tool"] for r in run.records], ["perf_event_open"] * 2)
+
+    def test_perf_keeps_events_for_a_server_that_timers_would_fail(self):
+        for flag in "-fsanitize=address", "-DJAIL":
+            with self.subTest(flag):
+                program = build(self.write("rally.c", RALLY), "-w", "-pthread", flag)
+                run = self.serve(command=[str(program)], ready=FAKE["ready"], reset=FAKE["reset"],
+                                 load="sleep 0.2", lanes={"perf": {"min_samples": 0}})
+                self.assertEqual(run.capture("perf")["tool"], "perf_event_open")
 
     def test_nginx_with_several_workers(self):
         need("curl")

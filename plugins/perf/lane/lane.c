@@ -8,12 +8,26 @@
 #include "lib/perfevent/event.h"
 #include "lib/sampler/rate.h"
 #include "lib/sampler/timer/channel.h"
+#include "lib/symbol/elf_file.h"
 #include "lib/symbol/module_store.h"
 #include "plugins/perf/import/import.h"
 #include "plugins/perf/lane/summary.h"
 
 #define SAMPLER "profrun-sampler"
 #define REINSTALL "Install profrun again"
+
+/* The timer library reads /proc and makes system calls from inside the program, which a sandbox
+ * may forbid. A sanitizer must be loaded first, and holds signals back. io_uring's threads get no
+ * timer. What a Go program calls cannot be seen here. */
+static bool may_defeat_timers(const char *program)
+{
+	static const char *const calls[] = { "chroot",	 "pivot_root", "unshare",
+					     "setns",	 "seccomp",    "landlock",
+					     "san_init", "io_uring_",  NULL };
+	CLEANUP(elf_file_close) struct elf_file file = { 0 };
+	return !elf_file_open(&file, program) || elf_file_is_go(&file) ||
+	       elf_file_imports(&file, calls);
+}
 
 /* Any perf event adds to each context switch, which takes several percent from a server that
  * switches at every request. Timers do not, and they miss nothing of one dynamic process. */
@@ -25,7 +39,7 @@ static bool timers_suit_server(profrun_job *job)
 	return job->fact(job, "load") && job->number(job, "adaptive") && switches &&
 	       strtoll(switches, NULL, 10) > MANY_SWITCHES_PER_S &&
 	       !job->fact(job, "plain.several_processes") && !job->fact(job, "setuid_binary") &&
-	       program && !job->inspect(job, program) &&
+	       program && !job->inspect(job, program) && !may_defeat_timers(program) &&
 	       event_find(job->option(job, "event"), &event, NULL) && event_is_clock(&event);
 }
 
