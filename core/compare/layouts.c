@@ -10,16 +10,23 @@
 #define LAYOUT_REACH 1.4
 /* A check may end once it has ruled out a change of this many thresholds. */
 #define CHECK_THRESHOLDS 3
+/* A time or a rate of this many digits does not come out the same in every execution. */
+#define FINE_FIGURE 1000
 
 static bool is_wall(const struct verdict_row *row)
 {
 	return !row->lane && !row->benchmark && str_equal(row->metric, "wall_ns");
 }
 
+static bool is_count(const struct verdict_row *row)
+{
+	return !*row->unit && row->low == row->high && row->baseline_value >= FINE_FIGURE;
+}
+
 /* A time or a rate of the timed executions, whose ratio is within the reach of layout. */
 static bool could_be_layout(const struct verdict_row *row)
 {
-	return row->paired && !row->lane && !str_equal(row->unit, "bytes") &&
+	return row->paired && !row->lane && !str_equal(row->unit, "bytes") && !is_count(row) &&
 	       row->better != PROFRUN_NEUTRAL && (!row->doubt || row->doubt == DOUBT_NOISE) &&
 	       row->low <= LAYOUT_REACH && row->high >= 1 / LAYOUT_REACH;
 }
@@ -128,10 +135,20 @@ static bool passes_check(const struct verdict_row *across, const struct verdict_
 	       across->high <= 1 + reach;
 }
 
+/* The test of one among many gated figures is stricter than its interval. Layouts that fail it,
+ * but put the whole interval past the threshold, are no reason to take a verdict back. */
+static bool leans_as_built(const struct verdict_row *across, const struct verdict_row *built)
+{
+	return across->doubt && verdict_is_change(built) &&
+	       (built->ratio > 1 ? across->low > 1 + built->threshold
+				 : across->high < 1 - built->threshold);
+}
+
 static bool settles(const struct verdict_row *across, const struct verdict_row *built)
 {
 	return (!across->doubt || across->doubt == DOUBT_NOISE) &&
-	       across->candidate_runs >= FEWEST_LAYOUTS && !passes_check(across, built);
+	       across->candidate_runs >= FEWEST_LAYOUTS && !passes_check(across, built) &&
+	       !leans_as_built(across, built);
 }
 
 static void settle_row(struct verdict_row *row, const struct verdict_row *across)

@@ -3,9 +3,10 @@
  * layouts, and each pair of layouts is then one pair of the same test.
  *
  * From FEWEST_LAYOUTS on, their verdict is the verdict, also an `inconclusive`, so the error rate
- * is that of one test. With fewer, a `worse` or `better` stands, and says that layout was not ruled
- * out. Luck can also hide a change, so the other verdicts are checked too, but only until the
- * layouts show no sign of one, which takes far fewer than a verdict does. */
+ * is that of one test. With fewer, or with too few to prove the change that they show, a `worse` or
+ * `better` stands, and says that layout was not ruled out. Luck can also hide a change, so the
+ * other verdicts are checked too, but only until the layouts show no sign of one, which takes far
+ * fewer than a verdict does. */
 #ifndef CORE_COMPARE_LAYOUTS_H
 #define CORE_COMPARE_LAYOUTS_H
 

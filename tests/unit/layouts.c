@@ -58,12 +58,17 @@ static void keep_wall(const struct comparison_row *row, void *context)
 	}
 }
 
-static struct comparison_row judge(struct pairing *pairing)
+static struct comparison_row judge_at(struct pairing *pairing, double error_rate)
 {
 	struct comparison_row wall = { 0 };
 	AUTO_COMPARISON struct comparison comparison = { .on_row = keep_wall, .context = &wall };
-	comparison_add(&comparison, pairing, 1, VERDICT_ERROR_RATE);
+	comparison_add(&comparison, pairing, 1, error_rate);
 	return wall;
+}
+
+static struct comparison_row judge(struct pairing *pairing)
+{
+	return judge_at(pairing, VERDICT_ERROR_RATE);
 }
 
 static void run_trial(struct random *random, struct experiment experiment, struct tally *tally)
@@ -140,5 +145,25 @@ TEST(too_few_layouts_leave_a_slowdown_standing)
 	for (size_t i = 0; i < COUNT_OF(limits); i++) {
 		struct tally tally = run_trials((struct experiment){ 1.05, LUCK, 0.02, limits[i] });
 		CU_ASSERT_EQUAL(tally.withdrawn_worse, 0);
+	}
+}
+
+/* One of ten workloads is 20% slower, and the host has spoilt one of its 12 pairs of layouts. */
+TEST(layouts_that_show_the_slowdown_too_do_not_take_it_back)
+{
+	const struct experiment experiment = { .threshold = 0.02 };
+	const double truths[] = { 1.2, 1 };
+	for (size_t i = 0; i < COUNT_OF(truths); i++) {
+		struct random random = { 1 };
+		AUTO_RECORD struct record *before = timed_build(&random, 1e9, experiment);
+		AUTO_RECORD struct record *after = timed_build(&random, 1.2e9, experiment);
+		AUTO_PAIRING struct pairing pairing = pairing_of_variants(before, after, ".");
+		for (int layout = 0; layout < 12; layout++) {
+			add_layout(before, layout ? 1e9 : 2e9, 1);
+			add_layout(after, 1e9 * truths[i] * scatter(&random, LUCK), 1);
+		}
+		struct comparison_row row = judge_at(&pairing, VERDICT_ERROR_RATE / 10);
+		CU_ASSERT_EQUAL(row.verdict, truths[i] > 1 ? VERDICT_WORSE : VERDICT_INCONCLUSIVE);
+		CU_ASSERT_EQUAL(row.layouts.settled, truths[i] == 1);
 	}
 }
