@@ -2,8 +2,11 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 
 #include "core/layout/relink.h"
 #include "lib/base/file.h"
@@ -12,12 +15,45 @@
 /* A file's folder and this many above it have their neighbours, which serves ../../share/NAME. */
 enum { LEVELS_ABOVE = 3 };
 
+#define ROOT_NAME "profrun-layout-"
+
 void layout_copy_add(struct layout_copy *copy, const struct code_file *file, const char *links)
 {
 	struct copied_file *added = ARRAY_ADD(copy->items, copy->count);
 	added->original = file;
-	if (!link_load(&added->link, links, file->fingerprint))
+	if (!link_load(&added->link, links, file->fingerprint, file->path))
 		link_free(&added->link);
+}
+
+/* The lock shows that a folder's profrun is alive. -1 if it cannot be had. */
+static int lock_root(const char *root, int flags)
+{
+	int fd = open(root, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat status;
+	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
+	    flock(fd, LOCK_EX | flags) == 0)
+		return fd;
+	cleanup_close(&fd);
+	return -1;
+}
+
+/* What a killed profrun has left. A folder gets its `tree` only once it is locked. */
+static void remove_abandoned(const char *parent)
+{
+	DIR *listing = opendir(parent);
+	if (!listing)
+		return;
+	for (const struct dirent *entry; (entry = readdir(listing));) {
+		if (!str_starts(entry->d_name, ROOT_NAME) ||
+		    strlen(entry->d_name) != strlen(ROOT_NAME "XXXXXX"))
+			continue;
+		AUTO_FREE char *root = path_join(parent, entry->d_name);
+		AUTO_FREE char *tree = path_join(root, "tree");
+		AUTO_CLOSE int lock = file_is_directory(tree) ? lock_root(root, LOCK_NB) : -1;
+		if (lock >= 0)
+			tree_remove(root, NULL);
+	}
+	closedir(listing);
 }
 
 static bool make_root(struct layout_copy *copy, struct error *error)
@@ -28,9 +64,11 @@ static bool make_root(struct layout_copy *copy, struct error *error)
 	if (!parent || parent[0] != '/' || strpbrk(parent, PATH_SEPARATORS) ||
 	    !str_equal(quoted.data, parent))
 		parent = "/tmp";
-	AUTO_FREE char *root = path_join(parent, "profrun-layout-XXXXXX");
+	remove_abandoned(parent);
+	AUTO_FREE char *root = path_join(parent, ROOT_NAME "XXXXXX");
 	if (!mkdtemp(root))
 		return error_errno(error, "cannot write in %s", parent);
+	copy->lock = lock_root(root, 0);
 	copy->root = STEAL(root);
 	return true;
 }
@@ -191,8 +229,10 @@ void layout_copy_redirect(const struct layout_copy *copy, struct launch *launch,
 
 void layout_copy_free(struct layout_copy *copy)
 {
-	if (copy->root)
+	if (copy->root) {
 		tree_remove(copy->root, NULL);
+		cleanup_close(&copy->lock);
+	}
 	free(copy->root);
 	EACH(file, *copy) {
 		link_free(&file->link);

@@ -13,6 +13,7 @@
 /* Starts zeroed. */
 struct layout_copy {
 	char *root;
+	int lock; /* on `root`, once there is one */
 	struct copied_file {
 		const struct code_file *original; /* borrowed */
 		struct link link;

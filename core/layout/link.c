@@ -62,6 +62,20 @@ static char *path_of(const char *folder, const char *fingerprint)
 	return xasprintf("%s/%s.link", folder, fingerprint);
 }
 
+/* Two links can give the same code and yet load other libraries, so each is also filed by its
+ * output. */
+static char *path_for_output(const char *folder, const char *fingerprint, const char *output)
+{
+	return xasprintf("%s/%s-%08lx.link", folder, fingerprint,
+			 crc32_z(0, (const Bytef *)output, strlen(output)));
+}
+
+static bool write_whole(const char *path, const struct text *text)
+{
+	AUTO_FREE char *draft = xasprintf("%s.%d", path, (int)getpid());
+	return file_write(draft, text->data, text->length, NULL) && rename(draft, path) == 0;
+}
+
 static void add_tagged(struct text *text, char tag, const char *const *strings)
 {
 	for (; *strings; strings++) {
@@ -79,8 +93,8 @@ bool link_save(const struct link *link, const char *folder, const char *fingerpr
 	add_tagged(&text, TAG_WORD, strlist_words(&link->argv));
 	add_tagged(&text, TAG_INPUT, strlist_words(&link->inputs));
 	AUTO_FREE char *path = path_of(folder, fingerprint);
-	AUTO_FREE char *draft = xasprintf("%s.%d", path, (int)getpid());
-	return file_write(draft, text.data, text.length, NULL) && rename(draft, path) == 0;
+	AUTO_FREE char *own = path_for_output(folder, fingerprint, link->output);
+	return write_whole(own, &text) && write_whole(path, &text);
 }
 
 bool link_is_saved(const char *folder, const char *fingerprint)
@@ -110,10 +124,11 @@ static bool read_link(struct link *link, const char *path)
 	return link->cwd && link->output && link->argv.count;
 }
 
-bool link_load(struct link *link, const char *folder, const char *fingerprint)
+bool link_load(struct link *link, const char *folder, const char *fingerprint, const char *file)
 {
-	AUTO_FREE char *path = path_of(folder, fingerprint);
-	return read_link(link, path);
+	AUTO_FREE char *own = path_for_output(folder, fingerprint, file);
+	AUTO_FREE char *any = path_of(folder, fingerprint);
+	return read_link(link, file_exists(own) ? own : any);
 }
 
 void link_list_outputs(const char *folder, struct strlist *outputs)

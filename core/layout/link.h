@@ -35,7 +35,8 @@ char *link_fingerprint(const char *path);
 
 bool link_save(const struct link *link, const char *folder, const char *fingerprint);
 bool link_is_saved(const char *folder, const char *fingerprint);
-bool link_load(struct link *link, const char *folder, const char *fingerprint);
+/* The link that wrote `file`, or else any that gave its code, as for a stripped copy. */
+bool link_load(struct link *link, const char *folder, const char *fingerprint, const char *file);
 void link_list_outputs(const char *folder, struct strlist *outputs); /* those that still exist */
 
 /* Whether it belongs to the system, and so to no build. */

@@ -21,6 +21,7 @@ struct layout_side {
 	struct trial *trial;
 	enum layout_need need;
 	struct code_files files;
+	size_t named_count; /* the first of `files`; the others it was seen to open */
 	struct layout_copy copy;
 	bool takes_part;
 };
@@ -72,6 +73,7 @@ static void find_files(struct layout_side *side)
 	AUTO_STRLIST struct strlist outputs = { 0 }, unnamed = { 0 }, opened = { 0 };
 	AUTO_ERROR struct error error = { 0 };
 	code_files_add_named(&side->files, &trial->launch, true);
+	side->named_count = side->files.count;
 	if (trial->workload->spec->layouts != 1)
 		link_list_outputs(links, &outputs);
 	EACH(output, outputs) {
@@ -111,6 +113,27 @@ static bool check_own_code(const struct layout_side *side, const struct layout_s
 	return differs;
 }
 
+/* A file that nothing names is found only if its link was seen. So where one side has fewer of
+ * those, it may run one that would keep its own luck in every layout. */
+static void check_unnamed(const struct layout_side *side, const struct layout_side *other,
+			  struct layout_side *candidate)
+{
+	if (side->files.count - side->named_count <= other->files.count - other->named_count)
+		return;
+	for (size_t i = side->named_count; i < side->files.count; i++) {
+		const char *name = path_base(side->files.items[i].path);
+		bool has_namesake = false;
+		EACH(file, other->files)
+			has_namesake |= str_equal(path_base(file->path), name);
+		AUTO_FREE char *why = xasprintf("profrun saw %s being linked and used on one side "
+						"only. If '%s' uses it too, "
+						"have `setup` link it afresh, as `make -B` does",
+						name, other->trial->workload->variant->name);
+		if (!has_namesake)
+			leave(candidate, why);
+	}
+}
+
 /* Code that is the same on both sides has the same luck on both, and needs no second stage. */
 static void choose_sides(struct stage *stage)
 {
@@ -122,6 +145,8 @@ static void choose_sides(struct stage *stage)
 			continue;
 		side->takes_part = side->need != LAYOUTS_TO_MENTION;
 		find_files(side);
+		check_unnamed(baseline, side, side);
+		check_unnamed(side, baseline, side);
 		bool loses = check_own_code(baseline, side, side);
 		if (check_own_code(side, baseline, side) || loses)
 			record_ensure_layouts(side->trial->record);

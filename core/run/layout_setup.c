@@ -36,17 +36,56 @@ static bool lies_in(const char *path, const char *folder)
 	return real && str_starts(path, real) && path[strlen(real)] == '/';
 }
 
+/* The top of the checkout that holds this folder, or NULL. */
+static char *checkout_of(const char *folder)
+{
+	char *top = folder ? realpath(folder, NULL) : NULL;
+	while (top && !str_equal(top, "/")) {
+		AUTO_FREE char *git = path_join(top, ".git");
+		if (file_exists(git))
+			return top;
+		char *parent = path_directory(top);
+		free(top);
+		top = parent;
+	}
+	free(top);
+	return NULL;
+}
+
+/* Nothing names a library that is loaded with dlopen, but the baseline's build has shown where the
+ * libraries are. */
+static void add_libraries_of_baseline(struct code_files *files, const struct trial *trial,
+				      const char *checkout, const char *links)
+{
+	const struct workload *baseline = trial->session->catalog->workloads;
+	while (baseline->group != trial->workload->group)
+		baseline++;
+	AUTO_FREE char *other = checkout_of(baseline->variant->directory);
+	AUTO_STRLIST struct strlist outputs = { 0 };
+	if (other)
+		link_list_outputs(links, &outputs);
+	EACH(output, outputs) {
+		if (!lies_in(*output, other) || !strstr(path_base(*output), ".so"))
+			continue;
+		AUTO_FREE char *counterpart = path_join(checkout, *output + strlen(other) + 1);
+		code_files_add(files, counterpart);
+	}
+}
+
 /* A build that is up to date links nothing. With an old date, its program is linked once more. */
 static void age_unseen_files(struct layout_setup *setup, const struct trial *trial,
 			     const char *links)
 {
-	const char *tree = trial->workload->variant->directory;
+	AUTO_FREE char *checkout = checkout_of(trial->workload->variant->directory);
 	AUTO_CODE_FILES struct code_files files = { 0 };
 	code_files_add_named(&files, &trial->launch, false);
+	if (checkout)
+		add_libraries_of_baseline(&files, trial, checkout, links);
 	EACH(file, files) {
 		struct stat status;
-		bool is_own = lies_in(file->path, trial->launch.cwd) ||
-			      lies_in(file->path, tree ? tree : trial->workload->spec->directory);
+		bool is_own =
+			lies_in(file->path, trial->launch.cwd) ||
+			lies_in(file->path, checkout ? checkout : trial->workload->spec->directory);
 		if (is_own && !link_is_saved(links, file->fingerprint) &&
 		    stat(file->path, &status) == 0 &&
 		    set_modified(file->path, (struct timespec){ LONG_AGO }))

@@ -16,6 +16,12 @@ LIBRARY = """
 int took(void) { return WORK * 1000; }
 int place(void) { return (unsigned long)took % 4096; }
 """
+PLUGIN_HOST = r"""
+#include <dlfcn.h>
+#include <stdio.h>
+int call(const char *name) { return ((int (*)())dlsym(dlopen("libwork.so", RTLD_NOW), name))(); }
+int main(void) { printf("took %d\nat %d\n", call("took"), call("place")); return 0; }
+"""
 FIGURES = {"took_ns": "took (.*)", "place": "at (.*)"}
 MAKEFILE = """
 app: main.c libwork.a; $(CC) -O2 main.c -L. -lwork $(LDFLAGS) -o $@
@@ -175,6 +181,50 @@ class Layouts(Comparing):
         self.assert_confirmed(self.against(
             setup=f"{need('meson')} setup build && ninja -C build", command="build/app"))
 
+    def test_a_plugin_that_is_up_to_date(self):
+        self.project({"main.c": PLUGIN_HOST, "Makefile": """
+all: app lib/libwork.so
+app: main.c; $(CC) main.c -o $@
+lib/libwork.so: work.c; mkdir -p lib && $(CC) -O2 -fPIC -shared work.c -o $@
+"""})
+        self.shell("make")
+        self.assert_confirmed(self.against(setup="make", env={"LD_LIBRARY_PATH": "lib"}))
+        self.assert_not_ruled_out(
+            self.against(setup="test -e app || make", env={"LD_LIBRARY_PATH": "lib"}),
+            "saw libwork.so being linked and used on one side only")
+
+    def test_a_program_above_the_catalog_that_is_up_to_date(self):
+        self.project({"Makefile": MAKEFILE, "bench/c.yaml": repr({"workloads": [
+            self.workload(setup="make -C ..", command="../app")]})})
+        self.shell("make")
+        self.assert_confirmed(self.run_with("-c", self.repo / "bench/c.yaml", "--against", "HEAD",
+                                            status=3, env=self.env))
+
+    def test_variants_with_the_same_code_keep_their_own_links(self):
+        self.write("main.c", MAIN)
+        for work in 100, 110:
+            (self.dir / str(work)).mkdir()
+            subprocess.run(["gcc", "-shared", "-fPIC", self.write("work.c", library(work)), "-o",
+                            self.dir / f"{work}/libwork.so"], check=True)
+        builds = {"old": ("-O0", 100), "twin": ("-O0", 110), "new": ("-O2", 100)}
+        run = self.run_catalog({
+            "variants": {name: {"vars": {"level": level, "work": work}}
+                         for name, (level, work) in builds.items()},
+            "workloads": [self.workload(
+                command="{scratch}/app", runs=8,
+                setup="gcc {level} main.c -L{work} -lwork -Wl,-rpath,{work} -o {scratch}/app")]},
+            status=3)
+        rows = [row for row in comparison_of(run)["rows"] if row["metric"] == "took_ns"]
+        self.assertEqual([(row["verdict"], row["ratio"]) for row in rows],
+                         [("worse", 1.1), ("same", 1)])
+        self.assertTrue(rows[1]["layouts"]["settled"])
+
+    def test_a_count_that_repeats_is_not_put_down_to_layout(self):
+        run = self.variants("-DWORK=100", "-DWORK=110", layouts=1, gate=["steps"],
+                            figures={"steps": "took (.*)"}, better={"steps": "lower"},
+                            setup="gcc {flags} main.c work.c -o {scratch}/app")
+        self.assertNotIn("layouts", row_of(comparison_of(run), "steps"))
+
     def test_a_regression_stands_where_the_copies_cannot_be_trusted(self):
         self.project({"Makefile": MAKEFILE, "run.sh": "./app"})
         self.assert_not_ruled_out(self.against(setup="make", command="sh run.sh"),
@@ -223,6 +273,9 @@ class Layouts(Comparing):
             runner.kill()
         self.assertEqual(runner.returncode, -signal.SIGKILL)
         self.assertEqual((self.repo / "app").read_bytes(), built)
+        self.assertTrue(list((self.dir / "tmp").glob("profrun-layout-*")))
+        self.run_with(*self.against_arguments(setup="make"), status=3, env=self.env)
+        self.assertFalse(list((self.dir / "tmp").glob("profrun-layout-*")))
 
     def test_too_few_layouts_are_refused(self):
         path = self.write("c.yaml", "workloads:\n- {name: w, command: 'true', layouts: 3}\n")
