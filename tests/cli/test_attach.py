@@ -74,6 +74,14 @@ class Endings(Attach):
             self.assertTrue(path.is_dir() or SECRET.encode() not in path.read_bytes(), path)
         self.assert_unharmed(target)
 
+    def test_a_remedy_is_one_that_attaching_allows(self):
+        run = self.attach(self.start_target().pid, "--for", "300ms", "-l", "perf", "--set",
+                          "perf.frequency=100", "--set", "perf.adaptive=no", "--set",
+                          "perf.kernel=no", status=None)
+        said = " ".join(caveat["message"] for caveat in run.capture("perf")["caveats"])
+        self.assertIn("Attach", said)
+        self.assertNotRegex(said, "timer|min_samples")
+
     def test_ctrl_c_gives_a_whole_run(self):
         target = self.start_target()
         profrun = self.start_profrun(target.pid, "run")

@@ -168,6 +168,12 @@ static void explain_stacks(const struct summary *summary, const struct gaps *gap
 			share(gaps->unnamed_jit, summary->samples).text);
 }
 
+/* An attached process cannot be repeated, given another input, or sampled by timers. */
+static const char *remedy(const struct summary *summary, const char *usual, const char *attached)
+{
+	return summary->job->fact(summary->job, "attach_pid") ? attached : usual;
+}
+
 static void explain_losses(const struct summary *summary, const struct gaps *gaps)
 {
 	profrun_job *job = summary->job;
@@ -190,8 +196,9 @@ static void explain_losses(const struct summary *summary, const struct gaps *gap
 		job->caveat(job, "frequent_switches",
 			    "The workload switches threads so often that perf events slow it down. "
 			    "So it was sampled at a tenth of the `frequency`, and off-CPU time is "
-			    "left out. Set the option `method` to timer to disturb it less, or "
-			    "`adaptive` to no to have both.");
+			    "left out. Set the option %s to no to have both.",
+			    remedy(summary, "`method` to timer to disturb it less, or `adaptive`",
+				   "`adaptive`"));
 	if (gaps->throttles)
 		job->caveat(job, "sampling_throttled",
 			    "The kernel paused sampling %" PRId64 " times, so the figures are too "
@@ -231,9 +238,10 @@ static void write_unsampled_time(const struct summary *summary, const struct gap
 			job, "kernel_time_unsampled",
 			"%s of the CPU time (%s an execution) was spent in the kernel and is not "
 			"in the profile. To see which calls cause it, run as root with the "
-			"option `kernel` on, or set the option `method` to timer.",
+			"option `kernel` on%s.",
 			share(kernel, gaps->cpu_ns).text,
-			units_format(kernel / summary->executions, "ns").text);
+			units_format(kernel / summary->executions, "ns").text,
+			remedy(summary, ", or set the option `method` to timer", ""));
 	double unexplained = unsampled - kernel - gaps->lost_samples * per_sample;
 	/* The kernel only estimates its share, from its ticks. */
 	if (kernel > 0)
@@ -249,10 +257,14 @@ static void write_unsampled_time(const struct summary *summary, const struct gap
 				  "wrapper can prevent it. Sample with perf events, or use a "
 				  "larger input."
 			: gaps->switched_often
-				? "The event's clock stands still during each context switch, of "
-				  "which "
-				  "there are very many. Set the option `method` to timer, which "
-				  "charges that time to the calls that wait."
+				? remedy(summary,
+					 "The event's clock stands still during each context "
+					 "switch, of which there are very many. Set the option "
+					 "`method` to timer, which charges that time to the calls "
+					 "that wait.",
+					 "The event's clock stands still during each context "
+					 "switch, of which there are very many. To see that time, "
+					 "let profrun start the server, with a `load`.")
 				: "Setuid programs are missed, as is the end of each process, "
 				  "where the kernel frees its memory. Profile a copy that is not "
 				  "setuid, or use a larger input.");
@@ -334,10 +346,12 @@ bool summary_write_totals(const struct summary *summary)
 	if (!imported)
 		explain_losses(summary, &gaps);
 	if (!summary->samples || !summary->weight) {
-		job->caveat(job, "no_samples",
-			    "No sample of %s was taken, in %s of CPU time. Use a larger input, or "
-			    "raise the option `frequency` or `min_samples`.",
-			    summary->event.name, units_format(gaps.cpu_ns, "ns").text);
+		job->caveat(job, "no_samples", "No sample of %s was taken, in %s of CPU time. %s",
+			    summary->event.name, units_format(gaps.cpu_ns, "ns").text,
+			    remedy(summary,
+				   "Use a larger input, or raise the option `frequency` or "
+				   "`min_samples`.",
+				   "Attach while it has work to do."));
 		return false;
 	}
 	write_metrics(summary, &gaps);
@@ -345,11 +359,14 @@ bool summary_write_totals(const struct summary *summary)
 	/* Samples of unequal weight tell only as much as this many equal ones. */
 	double effective = round((double)summary->weight * summary->weight / gaps.squared_weights);
 	if (effective < FEW_SAMPLES)
-		job->caveat(job, "few_samples",
-			    "With only %" PRId64 " samples, a share may be off by %.0f points. %s",
-			    summary->samples, 98 / sqrt(effective),
-			    imported ? "Record for longer, or with a higher -F."
-				     : "Use a larger input, or raise the option `frequency`, "
-				       "`min_samples` or `max_time`.");
+		job->caveat(
+			job, "few_samples",
+			"With only %" PRId64 " samples, a share may be off by %.0f points. %s",
+			summary->samples, 98 / sqrt(effective),
+			imported ? "Record for longer, or with a higher -F."
+				 : remedy(summary,
+					  "Use a larger input, or raise the option `frequency`, "
+					  "`min_samples` or `max_time`.",
+					  "Attach for longer, or raise the option `frequency`."));
 	return true;
 }
