@@ -33,6 +33,15 @@ class Stored(Comparing):
         self.profrun("compare", "a", "b", "-o", "out", status=2)
         self.compare("b", "a", "--gate-unpaired")
 
+    def test_a_lanes_figure_with_no_verdict_is_listed_only_if_it_moved(self):
+        for name, moved in ("a", 100), ("b", 150):
+            catalog = self.catalog(tell("noisy still 7", "noisy moved $N"), lanes=["told"], runs=1,
+                                   env={"N": moved})
+            self.run_catalog(catalog).path.rename(self.dir / f"run-{name}")
+        shown = self.profrun("compare", "run-a", "run-b").stdout
+        self.assertIn("told.moved", shown)
+        self.assertNotIn("told.still", shown)
+
     def test_exact_counts_are_gated_and_explained_after_a_move(self):
         for name, count in ("a", 100), ("b", 150):
             catalog = self.catalog(tell("exact count $N", "site grow $N"), lanes=["told"], runs=1,

@@ -138,7 +138,10 @@ static bool is_worth_a_line(const struct comparison_row *row, enum row_choice ch
 	if (!row->lane)
 		return !str_equal(row->reason, "too_small") &&
 		       !str_equal(row->reason, "within_step");
-	return row->verdict != VERDICT_SAME && !too_few && row->better != PROFRUN_NEUTRAL;
+	bool hardly_moved = fabs(row->candidate_value - row->baseline_value) <=
+			    row->threshold * row->baseline_value;
+	return row->verdict != VERDICT_SAME && !hardly_moved && !too_few &&
+	       row->better != PROFRUN_NEUTRAL;
 }
 
 /* With one process, the memory of them all is its max RSS again. */
