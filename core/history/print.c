@@ -89,7 +89,8 @@ static void print_change(const struct history *history, const struct screen *scr
 		     direction);
 	screen_end_line(screen);
 	if (change->gradual)
-		screen_line(screen, STYLE_PLAIN, INDENT, "gradually, from %s to %s", good, bad);
+		screen_line(screen, STYLE_PLAIN, INDENT,
+			    "from %s to %s, with no one step that stands out", good, bad);
 	else if (change->run == change->bad)
 		screen_line(screen, STYLE_PLAIN, INDENT, "after %s, and by %s", good, at);
 	else

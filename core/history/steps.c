@@ -136,7 +136,10 @@ static void cut(struct finder *finder, size_t start, size_t end)
 	cut(finder, border, end);
 }
 
-/* Joins the two pieces that differ least, until every step that is left is significant. */
+/* Joins the two pieces that differ least, until every step that is left is significant. Several
+ * borders can be chosen in more ways than one, so they must pass a higher bound. Short levels
+ * cannot reach it however far apart they are, so beside a step that does, a wide one needs only the
+ * lower. */
 static void join_alike(struct finder *finder)
 {
 	double places = (double)finder->request->count, rate = finder->request->error_rate;
@@ -147,9 +150,15 @@ static void join_alike(struct finder *finder)
 	while (finder->count > 1) {
 		struct piece *pieces = finder->items;
 		size_t weakest = 1;
-		for (size_t i = 2; i < finder->count; i++)
+		double strongest = 0;
+		for (size_t i = 1; i < finder->count; i++) {
 			weakest = pieces[i].strength < pieces[weakest].strength ? i : weakest;
-		if (pieces[weakest].strength > (finder->count == 2 ? of_one : of_several))
+			strongest = fmax(strongest, pieces[i].strength);
+		}
+		const struct piece *b = &pieces[weakest], *a = b - 1;
+		bool is_wide = fabs(b->level - a->level) > STEP_MARGIN * sqrt(variance_of(a, b));
+		bool is_one = finder->count == 2 || (is_wide && strongest > of_several);
+		if (b->strength > (is_one ? of_one : of_several))
 			return;
 		pieces[weakest - 1] =
 			piece_of(finder, pieces[weakest - 1].start, pieces[weakest].end);

@@ -98,6 +98,25 @@ TEST(a_regression_that_was_mended_and_one_of_the_last_three_runs)
 	}
 }
 
+TEST(two_steps_in_a_fortnight_are_no_drift)
+{
+	enum { TRIALS = 500 };
+	int found = 0;
+	for (uint64_t seed = 0; seed < TRIALS; seed++) {
+		AUTO_SERIES struct series series = noisy(seed, 15, 0.025, 0);
+		scale_from(&series, 6, 1.4);
+		scale_from(&series, 11, 1.2);
+		/* One of eight figures. */
+		series.steps = steps_find(&(struct steps_request){ series.values, series.count,
+								   false, 0.02, 0.05 / 8 });
+		const struct level_step *steps = series.steps.items;
+		found += series.steps.count == 2 && !steps[0].gradual && !steps[1].gradual &&
+			 steps[0].at == 6 && steps[1].at == 11;
+	}
+	printf("# both steps in %d of %d\n", found, TRIALS);
+	CU_ASSERT(found >= TRIALS * 0.6);
+}
+
 TEST(a_drift_is_seldom_told_as_a_step)
 {
 	int with_step = 0;

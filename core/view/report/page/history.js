@@ -43,7 +43,7 @@ function changeFinding(past, change) {
     h("b", {}, followedName(change)), " ",
     badge(changeTone(change), `${change.direction} ${percentChange(change.ratio)}`),
     note(`${human(change.baseline_value, unit)} → ${human(change.candidate_value, unit)}, `,
-      change.gradual && "gradually ", place),
+      place, change.gradual && ", with no one step that stands out"),
     change.bisect && h("pre", {}, change.bisect));
 }
 
@@ -64,11 +64,19 @@ function historyChart(past, series, changes) {
     const rule = (run, tone, dashes) => svg("line", { class: "rule", y1: top, y2: bottom,
       x1: across(run - 0.5), x2: across(run - 0.5), stroke: `var(--${tone})`,
       "stroke-dasharray": dashes });
+    /** A step is a line, and a drift is a band. @param {LevelChange} change */
+    function mark(change) {
+      const tone = changeTone(change).replace("plain", "ink");
+      const from = runs.findIndex(({ commit }) => commit && commit === change.good);
+      return !change.gradual || from < 0 ? rule(change.run, tone, "")
+        : svg("rect", { x: across(from), width: Math.max(across(change.run) - across(from), 1),
+          y: top, height: bottom - top, fill: `var(--${tone})`, opacity: 0.1 });
+    }
     const ring = svg("circle", { class: "ring", r: 0 });
     const chart = svg("svg", { width, height: HISTORY_HEIGHT, tabindex: 0, role: "img",
       "aria-label": `${followedName(series)} over the runs. The arrow keys read its points.` },
     drawYAxis(up, left, right), breaks.map(({ run }) => rule(run, "faint", "2 4")),
-    changes.map((change) => rule(change.run, changeTone(change).replace("plain", "ink"), "")),
+    changes.map(mark),
     svg("polyline", { fill: "none", stroke: "var(--series-5)", "stroke-width": 1.5,
       points: points.map(({ run, value }) => `${across(run)},${up.at(value)}`).join(" ") }),
     points.length <= 60 && points.map(({ run, value }) =>
@@ -88,7 +96,7 @@ function historyChart(past, series, changes) {
         ring.setAttribute(name, String(size));
       showTip(corner.left + cx, corner.top + cy, h("b", {}, human(value, series.unit)),
         pastRunName(runs[run]), !!started && new Date(started / 1e6).toISOString().slice(0, 10),
-        ...breaks.filter((mark) => mark.run === run).map(({ detail }) => detail));
+        ...breaks.filter((each) => each.run === run).map(({ detail }) => detail));
     }
     chart.onpointermove = ({ clientX }) => {
       const x = clientX - chart.getBoundingClientRect().left;
