@@ -4,9 +4,10 @@ import json
 import multiprocessing
 import os
 import random
+import statistics
 from pathlib import Path
 
-from bench_compare import load_on_and_off
+from bench_compare import hyperfine_times, load_on_and_off
 from harness import PROFRUN, goal, note, scratch, timed, timed_with_memory
 
 SEARCHES = 20
@@ -37,16 +38,30 @@ def make_commits(folder: Path, sources: list[str]) -> list[str]:
     return timed(["git", "rev-list", "--reverse", "main"], cwd=folder).stdout.split()
 
 
-def search(folder: Path) -> tuple[bool, bool, int]:
+def calibrate(folder: Path) -> int:
+    """The steps with which the whole process takes SLOWDOWN longer."""
+    for name, steps in ("idle", 1), ("busy", STEPS):
+        (folder / f"{name}.c").write_text(PROGRAM % (0, steps))
+        timed(["gcc", "-O1", f"{name}.c", "-o", name], cwd=folder)
+    idle, busy = (statistics.median(times) for times in
+                  hyperfine_times(["./idle", "./busy"], 100, folder))
+    return round(STEPS * (1 + SLOWDOWN * busy / (busy - idle)))
+
+
+def search(folder: Path, slower: int) -> tuple[bool, bool, int]:
     """Whether it named the right commit, whether it named a wrong one, and its builds."""
     culprit = random.randint(1, COMMITS)
-    commits = make_commits(folder, [PROGRAM % (i, STEPS * (1 + SLOWDOWN * (i >= culprit)))
+    commits = make_commits(folder, [PROGRAM % (i, slower if i >= culprit else STEPS)
                                     for i in range(COMMITS + 1)])
     log = folder / "builds"
     (folder / "profrun.yaml").write_text(json.dumps({"workloads": [
         {"name": "app", "setup": f"echo >>{log} && gcc -O1 app.c -o app", "command": "./app"}]}))
-    result = json.loads(timed([PROFRUN, "bisect", commits[0], commits[-1], "-l", "none", "--json"],
-                              cwd=folder, statuses=(0, 1)).stdout)
+    searched = timed([PROFRUN, "bisect", commits[0], commits[-1], "-l", "none", "--json"],
+                     cwd=folder, statuses=(0, 1))
+    result = json.loads(searched.stdout)
+    note(f"a step at {culprit}: {result['result']}, {result['ratio'] - 1:+.1%}, "
+         f"{result['builds']} builds, {result['comparisons']} comparisons, "
+         f"{searched.seconds:.0f} s")
     named = {step["commit"] for step in result["steps"]} - {None}
     return (result["commit"] == commits[culprit], bool(named - {commits[culprit]}),
             len(log.read_text()))
@@ -54,10 +69,12 @@ def search(folder: Path) -> tuple[bool, bool, int]:
 
 def searches(folder: Path) -> None:
     count = int(os.environ.get("BENCH_ROUNDS", SEARCHES))
+    slower = calibrate(folder)
     load = multiprocessing.Process(target=load_on_and_off, daemon=True)
     load.start()
     try:
-        right, wrong, builds = zip(*(search(folder / f"search-{i}") for i in range(count)))
+        right, wrong, builds = zip(*(search(folder / f"search-{i}", slower)
+                                     for i in range(count)))
     finally:
         load.terminate()
     goal(f"searches of {count} that name the right commit", sum(right), at_least=count * 19 / 20)
