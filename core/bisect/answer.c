@@ -54,7 +54,7 @@ static void print_movers(const struct screen *screen, const struct bisect_step *
 {
 	const struct changes *changes = step->changes;
 	if (!changes) {
-		if (step->kind != FINDING_DRIFT)
+		if (step->was_profiled)
 			screen_line(screen, STYLE_DIM, INDENT,
 				    "No lane shows a function that moved by more than noise.");
 		return;

@@ -11,6 +11,7 @@
 /* Stands in for 0 in a ratio, so that a count that was 0 has a shift too. */
 #define NEXT_TO_NOTHING 1e-9
 #define ROUND_NS 2e7 /* a round of a probe repeats a workload that is shorter */
+#define OBVIOUS 10 /* standard errors */
 #define LONGEST_COUNTED_NS 2e9 /* counting instructions takes some 50 times as long */
 enum { MOST_REPEATS = 8, MOST_LAYOUTS = 64 };
 
@@ -126,6 +127,15 @@ static double wall_ns_of(const struct bisect *bisect)
 	return metric_list_median(&bisect->whole->comparison.records.items[1]->metrics, "wall_ns");
 }
 
+/* Executions in one round of a probe. More cost little beside a relink, if they are short. */
+static int64_t repeats_of(const struct bisect *bisect)
+{
+	struct reading whole = reading_of(bisect->whole->row, 0);
+	if (whole.shift > OBVIOUS * whole.error)
+		return 1;
+	return (int64_t)fmin(MOST_REPEATS, fmax(1, ROUND_NS / wall_ns_of(bisect)));
+}
+
 static enum answer_kind ask(const struct question *question, struct reading *reading, void *context)
 {
 	const struct line_search *search = context;
@@ -142,8 +152,7 @@ static enum answer_kind ask(const struct question *question, struct reading *rea
 	bool confirms = question->kind == QUESTION_CONFIRMATION;
 	narrow(spec, gate, confirms);
 	if (question->kind == QUESTION_PROBE && spec->runs) {
-		spec->runs = question->rounds *
-			     (int64_t)fmin(MOST_REPEATS, fmax(1, ROUND_NS / wall_ns_of(bisect)));
+		spec->runs = question->rounds * repeats_of(bisect);
 		/* The luck of one build's layout would be the same in every probe of it. */
 		if (!spec->layouts)
 			spec->layouts =
@@ -225,6 +234,7 @@ static bool explain(const struct line_search *context, struct bisect_step *step)
 	struct bisect *bisect = context->bisect;
 	const struct bisect_measure *confirmed = step->measure;
 	bool of_memory = is_memory(confirmed->row);
+	step->was_profiled = confirmed->comparison.records.items[1]->captures.count > 0;
 	step->changes = changes_of(confirmed, of_memory);
 	if (step->changes)
 		step->lines = moved_lines_find(&confirmed->comparison, step->changes);
@@ -243,6 +253,7 @@ static bool explain(const struct line_search *context, struct bisect_step *step)
 	request.spec.lane_count = 1;
 	const struct bisect_measure *counted = measure(bisect, &request, context->error);
 	const struct changes *changes = counted ? changes_of(counted, of_memory) : NULL;
+	step->was_profiled = true;
 	if (changes) {
 		moved_lines_free(&step->lines);
 		step->lines = moved_lines_find(&counted->comparison, changes);

@@ -27,6 +27,7 @@ struct bisect_step {
 	bool is_merge; /* that commit is one */
 	bool branch_is_innocent; /* of a merge: by itself, its branch was not found worse */
 	char *merged_by; /* the merge that brought it to the line of BAD, or NULL */
+	bool was_profiled;
 	const struct changes *changes; /* the functions that moved, by any lane */
 	struct moved_lines lines;
 };

@@ -223,6 +223,17 @@ static void search_past_recovery(struct searcher *searcher, size_t from, size_t 
 	free(recoveries.items);
 }
 
+/* Whether the probes of a part already show that it holds no step. Proving it the same would take
+ * more runs than the rest of the search. */
+static bool is_level(const struct searcher *searcher, struct pool probes)
+{
+	if (!probes.weight)
+		return false;
+	double threshold = searcher->search->threshold;
+	struct reading part = pool_mean(probes);
+	return part.shift < threshold / 2 && part.shift + CLEAR * part.error < 2 * threshold;
+}
+
 /* A step just under the threshold is named too, if it is most of a change that is over it. */
 static bool confirm(struct searcher *searcher, const struct stretch *stretch, struct gap gap)
 {
@@ -232,11 +243,11 @@ static bool confirm(struct searcher *searcher, const struct stretch *stretch, st
 		return false;
 	double rest = stretch->whole.shift - step.shift;
 	bool leaves_more = rest > searcher->search->threshold / 2;
-	if (leaves_more)
+	if (leaves_more && !is_level(searcher, stretch->commits[gap.from].before))
 		search_part(searcher, stretch->from, gap.from, 0);
 	add_finding(searcher, gap.to - gap.from == 1 ? FINDING_COMMIT : FINDING_SKIPPED, gap.from,
 		    gap.to, step);
-	if (leaves_more)
+	if (leaves_more && !is_level(searcher, stretch->commits[gap.to].after))
 		search_part(searcher, gap.to, stretch->to, 0);
 	else if (-rest > searcher->search->threshold + hypot(step.error, stretch->whole.error))
 		search_past_recovery(searcher, gap.to, stretch->to);

@@ -15,6 +15,13 @@ __attribute__((noinline)) static void work(void)
 }
 int main(void) { work(); return 0; }
 """
+REPORTER = r"""#include <stdio.h>
+#include <stdlib.h>
+__attribute__((destructor)) static void report(void)
+{
+    fputs("{\"name\":\"op\",\"ns_per_op\":%d}\n", fopen(getenv("PROFRUN_BENCH_JSONL"), "a"));
+}
+"""
 
 
 class Bisect(Commits):
@@ -196,11 +203,11 @@ class Bisect(Commits):
 
     def test_instructions_show_what_moved_in_a_program_too_short_to_sample(self):
         slow = "for (int i = 0; i < 9000; i++) block = 0;"
-        commits = [self.commit({"app.c": PROGRAM % ("", work), "cost": cost})
+        commits = [self.commit({"app.c": PROGRAM % (REPORTER % cost, work)})
                    for work, cost in [("", 100), (slow, 150)]]
         need("valgrind")
         result = self.bisect(commits, setup=f"{need('gcc')} -O1 -gdwarf-4 app.c -o app",
-                             shell=report(ns_per_op="$(cat cost)") + "; exec ./app", lanes=())
+                             shell="exec ./app", lanes=())
         change = result["steps"][0]["changes"][0]
         self.assertEqual((change["function"], change["lines"][0]["text"]), ("work", slow))
 
