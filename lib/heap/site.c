@@ -48,7 +48,7 @@ static bool is_libc_file(const char *path)
 	       strstr(path, "/glibc-2.");
 }
 
-static bool is_standard_library_file(const char *path)
+bool heap_is_standard_library_file(const char *path)
 {
 	static const char *const rust[] = { "/rustc/",
 					    "/rust/deps/",
@@ -157,7 +157,8 @@ bool heap_is_runtime_frame(const struct profrun_frame *frame)
 	bool is_symbol = !(frame->flags & PROFRUN_INLINED) && name[0] != '<' &&
 			 (str_ends(name, ")") || str_ends(name, ") const")) &&
 			 !str_ends(name, "operator()");
-	return (file && !is_symbol && is_standard_library_file(file)) || is_runtime_function(name);
+	return (file && !is_symbol && heap_is_standard_library_file(file)) ||
+	       is_runtime_function(name);
 }
 
 size_t heap_site_index(const struct profrun_frame *stack, size_t depth)

@@ -9,6 +9,8 @@
 #include <profrun/lane.h>
 #include <stdbool.h>
 
+/* Of C++ or Rust, wherever it is installed; or one of libc's inline wrappers. */
+bool heap_is_standard_library_file(const char *path);
 /* Takes a frame that has been named. Any of its strings may be NULL. */
 bool heap_is_runtime_frame(const struct profrun_frame *frame);
 /* The index of the site in a named stack, leaf first. It is 0 if no frame is the user's. */

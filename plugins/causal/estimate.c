@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "lib/base/text.h"
 #include "lib/stats/describe.h"
 
 /* How many experiments of its own the variance of all cells counts as, in a cell. */
@@ -358,6 +359,7 @@ static void scale_to_whole_run(struct causal_estimate *estimate,
 	/* A line that did more outside its experiments than in them gains there too, but not for
 	 * requests. In Coz's own profiles it only means that the counts are incomplete. */
 	bool extrapolates = profile->period_ns > 0 && !profile->points[point].is_latency;
+	bool has_phases = !str_equal(profile->points[point].name, CAUSAL_WHOLE_RUN);
 	double whole_ns = whole_cost_ns(estimate, profile, point);
 	double all_samples = causal_profile_samples(profile);
 	for (size_t i = 0, length; i < estimate->outcome_count; i += length) {
@@ -366,7 +368,7 @@ static void scale_to_whole_run(struct causal_estimate *estimate,
 		size_t location = own->experiment->location;
 		double samples = profile->locations[location].samples;
 		double activity = activity_of(own, length, whole_ns / samples);
-		if (extrapolates && activity < LEAST_ACTIVITY)
+		if (extrapolates && has_phases && activity < LEAST_ACTIVITY)
 			note_doubt(&estimate->untried_phase, own,
 				   (1 - activity) * samples / all_samples);
 		correct_for_phase(own, length, whole_ns / samples,

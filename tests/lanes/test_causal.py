@@ -94,6 +94,10 @@ class Causal(Scenario):
                     run = self.profile(program, "calls", 60)
                     self.assertGreater(self.shares(run)[marked("CALLS")], 0.8)
 
+    def test_a_standard_library_is_out_of_scope_wherever_it_is(self):
+        shares = self.shares(self.profile(build("inlined_library.c", "-O1", "-g")))
+        self.assertEqual({name.split(":")[0] for name in shares}, {"inlined_library.c"})
+
     def test_scope_decides_between_a_loaded_library_and_its_caller(self):
         command = cases(), "plugin", 60, cases("-g", "-DPLUGIN", "-shared", "-fPIC", name="w.so")
         self.assertGreater(self.shares(self.profile(*command))[marked("HOST")], 0.7)

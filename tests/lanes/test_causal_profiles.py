@@ -64,12 +64,12 @@ class Profiles(Scenario):
         self.assertIn("wide_intervals", self.profrun("analyze", "causal", "wild.coz").stderr)
         self.assertEqual(self.profrun("analyze", "causal", SMALL).stderr, "")
 
-    def doubts(self, placebo_ms=100, samples_at_half=400, line_samples=2400, **totals):
+    def doubts(self, placebo_ms=100, samples_at_half=400, line_samples=2400, point="p", **totals):
         """Of two busy threads, in the lane's own format. The defaults are those of a sound one."""
         def experiment(speedup, ms, samples, more=""):
             return (f"experiment\tselected=a.c:1\tspeedup={speedup}\tduration={ms}e6\t"
                     f"selected-samples=200\tall-samples={samples}\tdelay={speedup * 1e8}{more}\n"
-                    "throughput-point\tname=p\tdelta=100\n")
+                    f"throughput-point\tname={point}\tdelta=100\n")
         turn = (experiment(0, 100, 400) + experiment(0.5, 70, samples_at_half) +
                 experiment(0, placebo_ms, 400, "\tplacebo=0.5"))
         totals = {"time": 15e8, "period": 5e5, "processes": 1, "samples": 2400, "cpu": 12e8,
@@ -95,6 +95,7 @@ class Profiles(Scenario):
         self.assertEqual(self.doubts(unplaced_samples=400), ["truncated_stacks"])
         self.assertEqual(self.doubts(samples=5000), ["code_out_of_scope"])
         self.assertEqual(self.doubts(line_samples=9000, samples=9000), ["untried_phase"])
+        self.assertEqual(self.doubts(line_samples=9000, samples=9000, point="whole run"), [])
 
     def test_a_shortage_of_cpus_is_not_taken_for_outside_pacing(self):
         self.assertEqual(self.doubts(placebo_ms=80, queued=6e8), ["cpu_contention"])

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "lib/base/file.h"
+#include "lib/heap/site.h"
 #include "lib/symbol/module_store.h"
 #include "lib/symbol/symbol.h"
 #include "plugins/causal/helper/step.h"
@@ -52,7 +53,7 @@ static bool source_is_in_scope(const struct settings *settings, const char *path
 	if (settings->sources.count)
 		return path && matches_any(&settings->sources, path);
 	return !path || !(str_starts(path, "/usr/include/") || str_starts(path, "/usr/lib/") ||
-			  str_starts(path, "/usr/bin/../") || str_starts(path, "/rustc/") ||
+			  str_starts(path, "/usr/bin/../") || heap_is_standard_library_file(path) ||
 			  str_ends(path, "/profrun/mark.h"));
 }
 
