@@ -22,13 +22,16 @@ uint64_t *callgrind_find_counter(struct callgrind_file *file,
 {
 	static const char *const random[] = { "getrandom",	"getentropy",	      "arc4random",
 					      "arc4random_buf", "arc4random_uniform", NULL };
-	static const char *const clocks[] = { "clock_gettime", "gettimeofday", "time", "clock",
-					      NULL };
+	static const char *const clocks[] = { "clock_gettime", "gettimeofday", "clock", NULL };
+	static const char *const seeds[] = { "time", "time_syscall", "getpid", NULL };
+	static const char *const seeders[] = { "srand", "srandom", "srand48", "initstate", NULL };
 	static const char *const in_malloc[] = { "tcache_key_initialize", "ptmalloc_init",
 						 "ptmalloc_init.part.0", "__ptmalloc_init", NULL };
-	uint64_t *counter = callgrind_is_one_of(callee, random)	  ? &file->random_calls
-			    : callgrind_is_one_of(callee, clocks) ? &file->clock_calls
-								  : NULL;
+	uint64_t *counter = callgrind_is_one_of(callee, random)	   ? &file->random_calls
+			    : callgrind_is_one_of(callee, clocks)  ? &file->clock_calls
+			    : callgrind_is_one_of(callee, seeds)   ? &file->time_or_pid_calls
+			    : callgrind_is_one_of(callee, seeders) ? &file->seeding_calls
+								   : NULL;
 	return !counter || !caller || callgrind_is_one_of(caller->name, in_malloc) ||
 			       (caller->object && str_starts(path_base(caller->object), "libc.so"))
 		       ? NULL

@@ -59,7 +59,8 @@ struct callgrind_file {
 	bool has_calls;
 	bool lacks_start, lacks_end; /* of the run, which other files hold */
 	struct callgrind_dumps dumps;
-	uint64_t random_calls, clock_calls; /* those made from outside libc */
+	/* Those made from outside libc. */
+	uint64_t random_calls, clock_calls, time_or_pid_calls, seeding_calls;
 	uint64_t first_thread, last_thread; /* by number; 0 unless the threads are kept apart */
 	char *version, *command; /* NULL if not given */
 	int64_t totals[CALLGRIND_EVENT_COUNT]; /* as the file states them, over all of its parts */

@@ -36,7 +36,9 @@ static const char *why_counts_vary(const struct callgrind_file *file, const char
 		return "starts threads";
 	if (file->random_calls)
 		return "draws random numbers, as for the seed of a hash table";
-	if (file->clock_calls > FEW_CLOCK_READS)
+	if (file->seeding_calls && file->time_or_pid_calls)
+		return "seems to seed its random numbers from the time or its pid";
+	if (file->clock_calls + file->time_or_pid_calls > FEW_CLOCK_READS)
 		return "keeps reading the clock";
 	if (!file->last_thread && program && program_is_static(program))
 		return "is static and was started by another, which hides its threads";

@@ -215,6 +215,8 @@ class Live(LaneScenario):
 
     def test_random_numbers_and_a_polled_clock_are_not_exact(self):
         for way, kinds in [("random", ["counts_may_vary"]), ("poll_clock", ["counts_may_vary"]),
+                           ("seed_by_time", ["counts_may_vary"]),
+                           ("seed_by_pid", ["counts_may_vary"]), ("seed_by_constant", []),
                            ("waste", [])]:
             run = self.live(traps(), way)
             self.expect(run, "summary_written", *kinds)

@@ -9,6 +9,7 @@
  *   avx512           runs an instruction that valgrind lacks (x86-64)
  *   exec_in_root P   changes to the root folder, and becomes the program P
  *   random           draws a random number
+ *   seed_by_time     seeds rand from the time; seed_by_pid and seed_by_constant are like it
  *   poll_clock       reads the clock 1,000 times
  *   wait             allocates 1/1000 and waits for a signal
  */
@@ -125,6 +126,13 @@ int main(int argc, char **argv)
 		CHECK(chdir("/") == 0 && execv(argv[2], argv + 2) == 0);
 	} else if (strcmp(argv[1], "random") == 0) {
 		CHECK(getrandom(&argc, sizeof argc, 0) == sizeof argc);
+	} else if (strcmp(argv[1], "seed_by_time") == 0) {
+		srand((unsigned)time(NULL));
+	} else if (strcmp(argv[1], "seed_by_pid") == 0) {
+		srand48(getpid());
+	} else if (strcmp(argv[1], "seed_by_constant") == 0) {
+		srand(42);
+		clock_gettime(CLOCK_MONOTONIC, &(struct timespec){ 0 });
 	} else if (strcmp(argv[1], "poll_clock") == 0) {
 		for (int i = 0; i < 1000; i++)
 			clock_gettime(CLOCK_MONOTONIC, &(struct timespec){ 0 });
