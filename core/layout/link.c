@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <zlib.h>
@@ -12,7 +13,14 @@
 enum { LINK_BYTE_LIMIT = 64 << 20 };
 
 /* A saved link is a series of strings. Each begins with one of these, and ends in a NUL. */
-enum { TAG_CWD = 'd', TAG_OUTPUT = 'o', TAG_VARIABLE = 'e', TAG_WORD = 'w', TAG_INPUT = 'i' };
+enum {
+	TAG_CWD = 'd',
+	TAG_OUTPUT = 'o',
+	TAG_VARIABLE = 'e',
+	TAG_WORD = 'w',
+	TAG_INPUT = 'i',
+	TAG_TIME = 't'
+};
 
 void link_free(struct link *link)
 {
@@ -92,6 +100,8 @@ bool link_save(const struct link *link, const char *folder, const char *fingerpr
 	add_tagged(&text, TAG_VARIABLE, strlist_words(&link->environment));
 	add_tagged(&text, TAG_WORD, strlist_words(&link->argv));
 	add_tagged(&text, TAG_INPUT, strlist_words(&link->inputs));
+	AUTO_FREE char *time = xasprintf("%" PRId64, link->took_ns);
+	add_tagged(&text, TAG_TIME, (const char *[]){ time, NULL });
 	AUTO_FREE char *path = path_of(folder, fingerprint);
 	AUTO_FREE char *own = path_for_output(folder, fingerprint, link->output);
 	return write_whole(own, &text) && write_whole(path, &text);
@@ -120,6 +130,8 @@ static bool read_link(struct link *link, const char *path)
 			strlist_add(&link->argv, string);
 		else if (tag == TAG_INPUT)
 			strlist_add(&link->inputs, string);
+		else if (tag == TAG_TIME)
+			link->took_ns = strtoll(string, NULL, 10);
 	}
 	return link->cwd && link->output && link->argv.count;
 }

@@ -12,6 +12,8 @@
 #ifndef CORE_LAYOUT_LINK_H
 #define CORE_LAYOUT_LINK_H
 
+#include <stdint.h>
+
 #include "lib/base/error.h"
 #include "lib/base/list.h"
 
@@ -24,6 +26,7 @@ struct link {
 	struct strlist environment; /* NAME=VALUE, for the few that a linker reads */
 	struct strlist argv; /* without the options that name files to write */
 	struct strlist inputs; /* those words of argv that may bring code */
+	int64_t took_ns; /* in the build */
 };
 
 void link_free(struct link *link);

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 
 #include "core/layout/link.h"
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 
 enum { WORDS_BYTE_LIMIT = 64 << 20, COPY_BYTE_LIMIT = 64 << 20, NESTING_LIMIT = 1000 };
@@ -243,7 +244,7 @@ static void add_environment(struct link *saved)
 				strlist_add(&saved->environment, *variable);
 }
 
-static void save(const char *const *argv, const char *folder)
+static void save(const char *const *argv, const char *folder, int64_t took_ns)
 {
 	AUTO_STRLIST struct strlist words = { 0 };
 	strlist_add_all(&words, argv);
@@ -253,6 +254,7 @@ static void save(const char *const *argv, const char *folder)
 	AUTO_FREE char *fingerprint = saved.output ? link_fingerprint(saved.output) : NULL;
 	if (!words.count || !saved.cwd || !fingerprint || !directory_make(folder, NULL))
 		return;
+	saved.took_ns = took_ns;
 	add_words(&saved, &words, folder);
 	add_environment(&saved);
 	if (saved.inputs.count) /* `ld --version` beside an old a.out has none */
@@ -268,12 +270,13 @@ int main(int argc, char **argv)
 		return 127;
 	}
 	argv[0] = linker;
+	int64_t began = clock_monotonic_ns();
 	int status = run(linker, argv, -1);
 	if (status == -1) {
 		perror(linker);
 		return 126;
 	}
 	if (status == 0 && folder)
-		save((const char *const *)argv, folder);
+		save((const char *const *)argv, folder, clock_monotonic_ns() - began);
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -1,5 +1,7 @@
 #include "core/layout/relink.h"
 
+#include <string.h>
+
 #include "core/layout/padding.h"
 #include "core/process/tool.h"
 #include "lib/base/file.h"
@@ -49,5 +51,7 @@ char *relink(const struct link *link, const char *original, struct random *rando
 	strlist_add_all(&argv, (const char *[]){ "-o", output, NULL });
 	AUTO_FREE char *said = tool_output(
 		strlist_words(&argv), file_is_directory(link->cwd) ? link->cwd : folder, error);
+	if (!said && str_starts(error->message, "env "))
+		error_format(error, "the linker%s", error->message + strlen("env"));
 	return said ? STEAL(output) : NULL;
 }

@@ -11,7 +11,7 @@
 
 enum {
 	TIME_FACTOR = 4, /* the stage may take this many times as long as the timed rounds */
-
+	BUILD_SLOWNESS = 3, /* a link may have been this much slower among a build's other jobs */
 	REPEAT_LIMIT = 16, /* of rounds that a layout gets because its links were slow */
 	STACK_SHIFT_LIMIT = 4096,
 };
@@ -232,7 +232,7 @@ static void run_layout(struct stage *stage)
 		size_t i = order[place];
 		struct layout_side *side = &stage->items[i];
 		AUTO_ERROR struct error error = { 0 };
-		if (!side->takes_part)
+		if (!side->takes_part || !can_go_on(stage))
 			continue;
 		trial_announce(side->trial, "layouts", stage->group->spec->lane_count ? 0.5 : 1);
 		if (!layout_copy_shuffle(&side->copy, &stage->random, &error))
@@ -301,20 +301,38 @@ static enum layout_need find_needs(struct stage *stage)
 	return most;
 }
 
-/* Beginning the copies takes as long as one layout, and so shows whether enough would fit. */
+static void give_up_for_time(struct stage *stage, double seconds_each)
+{
+	AUTO_FREE char *why =
+		xasprintf("%d layouts would take about %.0f s, which is more than "
+			  "`max_time` allows. Set `layouts: %d` to spend that time",
+			  FEWEST_LAYOUTS, ceil(FEWEST_LAYOUTS * seconds_each), FEWEST_LAYOUTS);
+	leave(stage->items, why);
+}
+
+static bool would_fit(struct stage *stage, double seconds_each)
+{
+	return stage->group->spec->layouts || !can_go_on(stage) ||
+	       FEWEST_LAYOUTS * seconds_each <= stage->allowed_seconds;
+}
+
+/* Beginning the copies takes as long as one layout, and so shows whether enough would fit. Links
+ * that were far too slow in the build are not even tried. */
 static void begin_copies(struct stage *stage)
 {
+	double in_build = 0;
+	EACH(side, *stage)
+		EACH(file, side->copy)
+			in_build += (double)file->link.took_ns / NS_PER_S;
+	if (!would_fit(stage, in_build / BUILD_SLOWNESS))
+		give_up_for_time(stage, in_build);
 	int64_t began = clock_monotonic_ns();
 	EACH(side, *stage)
 		if (side->takes_part && can_go_on(stage))
 			begin_copy(side);
-	double needed = FEWEST_LAYOUTS * seconds_since(began);
-	if (stage->group->spec->layouts || needed <= stage->allowed_seconds || !can_go_on(stage))
-		return;
-	AUTO_FREE char *why = xasprintf("%d layouts would take about %.0f s, which is more than "
-					"`max_time` allows. Set `layouts: %d` to spend that time",
-					FEWEST_LAYOUTS, ceil(needed), FEWEST_LAYOUTS);
-	leave(stage->items, why);
+	double took = seconds_since(began);
+	if (!would_fit(stage, took))
+		give_up_for_time(stage, took);
 }
 
 void layout_rounds_run(struct group *group, struct timed_effort timed)

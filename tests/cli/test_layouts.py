@@ -137,6 +137,15 @@ class Layouts(Comparing):
                             setup="gcc {flags} main.c work.c -o {scratch}/app")
         self.assert_not_ruled_out(run, "Set `layouts: 10` to spend that time")
 
+    def test_a_link_that_was_too_slow_in_the_build_is_not_repeated(self):
+        self.write("bin/ld", f'#!/bin/sh\necho >>"{self.dir}/links"; sleep 1.5\n'
+                             'exec /usr/bin/ld "$@"\n').chmod(0o755)
+        run = self.variants("-DWORK=100", "-DWORK=110", layouts="auto", max_time="1ms",
+                            env={"COMPILER_PATH": str(self.dir / "bin")},
+                            setup="gcc {flags} main.c work.c -o {scratch}/app")
+        self.assert_not_ruled_out(run, "Set `layouts: 10` to spend that time")
+        self.assertEqual((self.dir / "links").read_text(), "\n" * 2)
+
     def test_each_compiler_and_linker(self):
         for compiler in ("gcc", "gcc -fuse-ld=gold", "gcc -fuse-ld=lld -static",
                          "clang -fuse-ld=bfd", "clang -fuse-ld=gold", "clang -fuse-ld=lld -flto",
@@ -233,7 +242,8 @@ lib/libwork.so: work.c; mkdir -p lib && $(CC) -O2 -fPIC -shared work.c -o $@
                                   "did not see app being linked")
         self.assert_not_ruled_out(
             self.against(setup="make -B && gcc -c -Dtook=other -Dplace=elsewhere work.c && "
-                               "ar rc libwork.a work.o"), "app could not be linked again")
+                               "ar rc libwork.a work.o"),
+            "app could not be linked again (the linker exited with status 1")
         self.assert_not_ruled_out(
             self.against(setup="make -B", shell='./app && test -z "$PROFRUN_PADDING"'),
             "in another layout, the workload exited with status 1")
