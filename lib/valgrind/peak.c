@@ -2,15 +2,13 @@
 
 #include <math.h>
 
-/* A shell that only starts programs holds less than this. */
-#define LAUNCHER_BYTES (512.0 * 1024)
-
 /* A small shell is no part of the peak, which it would hide if the program's were smaller still. */
-static bool launchers_count(const struct valgrind_tree *tree, const double *peaks)
+static bool launchers_count(const struct valgrind_tree *tree, const double *peaks,
+			    double launcher_bytes)
 {
 	bool has_program = false;
 	for (size_t i = 0; i < tree->count; i++) {
-		if (tree->images[i].is_launcher && peaks[i] > LAUNCHER_BYTES)
+		if (tree->images[i].is_launcher && peaks[i] > launcher_bytes)
 			return true;
 		has_program |= !tree->images[i].is_launcher;
 	}
@@ -18,9 +16,9 @@ static bool launchers_count(const struct valgrind_tree *tree, const double *peak
 }
 
 struct valgrind_peak valgrind_find_peak(profrun_job *job, const struct valgrind_tree *tree,
-					const double *peaks)
+					const double *peaks, double launcher_bytes)
 {
-	bool with_launchers = launchers_count(tree, peaks);
+	bool with_launchers = launchers_count(tree, peaks, launcher_bytes);
 	struct valgrind_peak peak = { (size_t)(tree->root - tree->images) };
 	const struct valgrind_process *last = NULL;
 	size_t processes = 0;

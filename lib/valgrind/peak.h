@@ -5,6 +5,10 @@
 
 #include "lib/valgrind/tree.h"
 
+/* A shell that only starts programs holds less than this: in its heap, and in all its mappings. */
+#define VALGRIND_LAUNCHER_HEAP_BYTES (512.0 * 1024)
+#define VALGRIND_LAUNCHER_MAPPED_BYTES (16.0 * 1024 * 1024)
+
 struct valgrind_peak {
 	size_t image; /* the one that holds it */
 	bool is_partial; /* other processes have heaps too */
@@ -13,6 +17,6 @@ struct valgrind_peak {
 /* `peaks` has an item for each image: 0 or NaN for one that allocated nothing of its own. Records
  * the caveat. */
 struct valgrind_peak valgrind_find_peak(profrun_job *job, const struct valgrind_tree *tree,
-					const double *peaks);
+					const double *peaks, double launcher_bytes);
 
 #endif

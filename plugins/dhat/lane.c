@@ -166,7 +166,8 @@ static bool keep_one_peak(profrun_job *job, const struct valgrind_tree *tree,
 	for (size_t i = 0; i < tree->count; i++)
 		if (files[i].totals[DHAT_BLOCKS])
 			peaks[i] = (double)files[i].totals[DHAT_PEAK_BYTES];
-	struct valgrind_peak peak = valgrind_find_peak(job, tree, peaks);
+	struct valgrind_peak peak =
+		valgrind_find_peak(job, tree, peaks, VALGRIND_LAUNCHER_HEAP_BYTES);
 	for (size_t i = 0; i < tree->count; i++)
 		if (i != peak.image)
 			dhat_file_drop(&files[i], DHAT_PEAK_BYTES);

@@ -309,7 +309,10 @@ static enum profrun_state summarize_files(profrun_job *job, const struct valgrin
 	move_exit_file(job, tree->main);
 	if (state != PROFRUN_OK)
 		return state;
-	struct valgrind_peak peak = valgrind_find_peak(job, tree, peaks);
+	struct valgrind_peak peak = valgrind_find_peak(job, tree, peaks,
+						       job->number(job, "pages_as_heap")
+							       ? VALGRIND_LAUNCHER_MAPPED_BYTES
+							       : VALGRIND_LAUNCHER_HEAP_BYTES);
 	tree->is_partial |= peak.is_partial;
 	return write_results(job, &files[peak.image], tree->images[peak.image].program,
 			     valgrind_tree_flags(tree, repeats));

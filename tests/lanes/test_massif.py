@@ -88,6 +88,12 @@ class Live(LaneScenario):
         self.assertEqual(leaves["arena"], 128 << 20)
         self.assertIn("[no stack]", leaves)
 
+    def test_a_shells_own_pages_do_not_make_the_peak_partial(self):
+        run = self.live("bash", "-c", '"$0"; true', sample("-static"),
+                        settings={"pages_as_heap": "yes"})
+        self.expect(run, "summary_written")
+        self.assertNotIn("partial", run.summary("massif")["metrics"]["peak_bytes"])
+
     def test_a_static_binary(self):
         self.expect(self.live(sample("-static")), "evidence_invalid", "static_binary")
 
