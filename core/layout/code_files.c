@@ -5,6 +5,7 @@
 #include "core/layout/link.h"
 #include "core/process/tool.h"
 #include "lib/base/file.h"
+#include "lib/proc/tree.h"
 
 const char *launch_getenv(const struct launch *launch, const char *name)
 {
@@ -93,6 +94,17 @@ void code_files_add_named(struct code_files *files, const struct launch *launch,
 		add_text(files, launch, variable->value, false);
 	add_text(files, launch, launch->load, false);
 	add_text(files, launch, launch->ready, false);
+}
+
+void code_files_add_running(struct code_files *files, int ancestor, const struct launch *launch)
+{
+	AUTO_TREE struct tree tree = tree_list(ancestor);
+	for (size_t i = 0; i < tree.count; i++) {
+		AUTO_FREE char *exe = xasprintf("/proc/%d/exe", tree.processes[i].pid);
+		AUTO_FREE char *program = realpath(exe, NULL);
+		if (program)
+			add_word(files, launch, program, false);
+	}
 }
 
 bool code_files_have(const struct code_files *files, const char *fingerprint)

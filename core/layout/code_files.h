@@ -20,6 +20,8 @@ bool code_files_add(struct code_files *files, const char *path);
 /* Adds those that the workload's words name, and the libraries that they need. Of the system's, it
  * adds only the workload's own program, and that only if `with_system` is set. */
 void code_files_add_named(struct code_files *files, const struct launch *launch, bool with_system);
+/* The programs of this process's descendants, and their libraries, but for the system's. */
+void code_files_add_running(struct code_files *files, int ancestor, const struct launch *launch);
 bool code_files_have(const struct code_files *files, const char *fingerprint);
 void code_files_free(struct code_files *files);
 #define AUTO_CODE_FILES CLEANUP(code_files_free)

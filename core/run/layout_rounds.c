@@ -22,6 +22,7 @@ struct layout_side {
 	enum layout_need need;
 	struct code_files files;
 	size_t named_count; /* the first of `files`; the others it was seen to open */
+	struct code_files resident; /* of what its hooks have left running */
 	struct layout_copy copy;
 	bool takes_part;
 };
@@ -46,6 +47,7 @@ static void stage_free(struct stage *stage)
 	EACH(side, *stage) {
 		layout_copy_free(&side->copy);
 		code_files_free(&side->files);
+		code_files_free(&side->resident);
 	}
 	free(stage->items);
 }
@@ -74,6 +76,8 @@ static void find_files(struct layout_side *side)
 	AUTO_ERROR struct error error = { 0 };
 	code_files_add_named(&side->files, &trial->launch, true);
 	side->named_count = side->files.count;
+	if (trial->hooks.keeper.pid > 0)
+		code_files_add_running(&side->resident, trial->hooks.keeper.pid, &trial->launch);
 	if (trial->workload->spec->layouts != 1)
 		link_list_outputs(links, &outputs);
 	EACH(output, outputs) {
@@ -126,10 +130,24 @@ static void check_unnamed(const struct layout_side *side, const struct layout_si
 		EACH(file, other->files)
 			has_namesake |= str_equal(path_base(file->path), name);
 		AUTO_FREE char *why = xasprintf("profrun saw %s being linked and used on one side "
-						"only. If '%s' uses it too, "
-						"have `setup` link it afresh, as `make -B` does",
+						"only. If '%s' uses it too, have `setup` link it "
+						"afresh, as `make -B` does",
 						name, other->trial->workload->variant->name);
 		if (!has_namesake)
+			leave(candidate, why);
+	}
+}
+
+/* A server that a hook has started keeps its one layout, and so its luck. */
+static void check_resident(const struct layout_side *side, const struct layout_side *other,
+			   struct layout_side *candidate)
+{
+	EACH(file, side->resident) {
+		AUTO_FREE char *why =
+			xasprintf("a hook keeps %s running, where it cannot be linked "
+				  "again. Run the server as the `command`, with a `load`",
+				  path_base(file->path));
+		if (!code_files_have(&other->resident, file->fingerprint))
 			leave(candidate, why);
 	}
 }
@@ -152,6 +170,8 @@ static void choose_sides(struct stage *stage)
 			record_ensure_layouts(side->trial->record);
 		else
 			side->takes_part = false;
+		check_resident(baseline, side, side);
+		check_resident(side, baseline, side);
 	}
 }
 

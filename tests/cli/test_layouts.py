@@ -248,6 +248,14 @@ lib/libwork.so: work.c; mkdir -p lib && $(CC) -O2 -fPIC -shared work.c -o $@
             self.against(setup="make -B", shell='./app && test -z "$PROFRUN_PADDING"'),
             "in another layout, the workload exited with status 1")
 
+    def test_a_server_that_setup_starts_is_not_taken_to_have_moved(self):
+        self.write("server.c", "#include <unistd.h>\nint main(void) { write(1, \"\\n\", 1); "
+                               "return sleep(WORK); }")
+        self.assert_not_ruled_out(self.variants("-DWORK=100", "-DWORK=110", setup=(
+            "gcc {flags} main.c work.c -o {scratch}/app && "
+            "gcc {flags} server.c -o {scratch}/server && ({scratch}/server &) | head -1")),
+            "a hook keeps server running")
+
     def test_a_ready_made_program_keeps_its_date(self):
         self.write("main.c", MAIN)
         for work in 100, 110:
