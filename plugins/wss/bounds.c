@@ -82,7 +82,8 @@ static void report_too_low(profrun_job *job, const struct errors *a, const struc
 			"when a thread ends, or a program is static, makes its own system calls "
 			"or is killed; %s",
 			units_format(fmax(a->unseen, b->unseen), "bytes").text,
-			job->number(job, "ptrace")
+			job->fact(job, "attach_pid") ? "let profrun start the program"
+			: job->number(job, "ptrace")
 				? "allow ptrace and seccomp filters here, or use method: exact"
 				: "set ptrace: yes");
 	if (a->unwritten || b->unwritten)
