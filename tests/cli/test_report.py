@@ -258,13 +258,14 @@ class Page(PageScenario):
         self.stored.add("w", budgets=[
             {"metric": "rate", "limit": 20000, "value": 30000, "at_least": True, "broken": False},
             {"metric": "peak", "limit": 9, "value": 5, "reason": "partial", "broken": False}])
-        self.stored.compare({"workload": "w", "verdict": "inconclusive", "reason": "too_few_runs"},
+        self.stored.compare({"workload": "w", "verdict": "inconclusive", "reason": "too_few_runs",
+                             "layouts": {"settled": True, "count": 12}},
                             not_evaluated_message="Set `runs` to 8.")
         self.open()
         self.assertEqual(self.each("h1, .cause"), ["Gate not evaluated", "Set runs to 8."])
         self.assertEqual(self.rows()[-2:], ["w rate 30,000 at least 20,000 kept",
                                             "w peak 5 at most 9 not settled: partial"])
-        self.assertIn("too few runs", self.text())
+        self.assertIn("too few runs, across 12 layouts", self.text())
 
     def test_server_of_several_processes_and_an_attached_one(self):
         self.stored.add("server", load="client -p {port}", several_processes=True, metrics={

@@ -56,6 +56,7 @@ interface VerdictRow {
   baseline_value?: number; candidate_value?: number; threshold?: number;
   ratio: Maybe<number>; low: Maybe<number>; high: Maybe<number>;
   verdict: string; reason?: string; changes?: Change[]; caveats?: Caveat[]; variant?: string;
+  layouts?: { settled: boolean; count: number };
   // Added on loading: those of the candidate.
   group: string; label: string;
 }

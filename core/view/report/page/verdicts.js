@@ -87,7 +87,9 @@ function changeCell(row) {
 function verdictCell(row) {
   const unpaired = !row.paired && row.reason !== "unpaired";
   const reason = row.reason && (REASON_PHRASES.get(row.reason) ?? words(row.reason));
-  const remarks = [reason, !row.gated && "not gated", unpaired && "unpaired"].filter(Boolean);
+  const layouts = row.layouts?.settled && `across ${row.layouts.count} layouts`;
+  const remarks = [reason, layouts, !row.gated && "not gated", unpaired && "unpaired"]
+    .filter(Boolean);
   return [badge(verdictTone(row), row.verdict), remarks.length > 0 && note(remarks.join(", "))];
 }
 
