@@ -205,8 +205,9 @@ struct budget_figures budget_figures_of(const struct budget_result *budget)
 
 const char *failure_cause(const struct record *record)
 {
-	return record->failure && *record->failure->message ? record->failure->message
-							    : "no cause is recorded";
+	if (record->failure && *record->failure->message)
+		return record->failure->message;
+	return record->status == RECORD_INTERRUPTED ? "it was interrupted" : "no cause is recorded";
 }
 
 /* The length of the sequence of ECMA-48 at `at`: a colour, a cursor's move, or a link. Else 0. */
