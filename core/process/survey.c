@@ -237,3 +237,19 @@ struct tree_cpu survey_cpu(int root, bool with_those_reaped_by_root)
 	}
 	return cpu;
 }
+
+bool survey_finds_seccomp(int root)
+{
+	size_t count;
+	AUTO_FREE struct thread_id *threads = tree_threads(root, &count);
+	for (size_t i = 0; i < count; i++) {
+		AUTO_FREE char *path =
+			xasprintf("/proc/%d/task/%d/status", threads[i].pid, threads[i].tid);
+		AUTO_TEXT struct text status = { 0 };
+		file_read(path, PROC_FILE_LIMIT, &status, NULL);
+		const char *mode = strstr(text_string(&status), "\nSeccomp:");
+		if (mode && strtol(mode + strlen("\nSeccomp:"), NULL, 10))
+			return true;
+	}
+	return false;
+}

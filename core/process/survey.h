@@ -37,5 +37,7 @@ struct tree_cpu {
 };
 
 struct tree_cpu survey_cpu(int root, bool with_those_reaped_by_root);
+/* Whether seccomp restricts any thread of those descendants. */
+bool survey_finds_seccomp(int root);
 
 #endif

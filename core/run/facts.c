@@ -73,6 +73,7 @@ void facts_of_trial(struct pairs *facts, struct trial *trial)
 	if (trial->group_switches_per_s > 0)
 		set_number(facts, "plain.switches_per_s", trial->group_switches_per_s);
 	set_flag(facts, "plain.several_processes", trial->group_has_several_processes);
+	set_flag(facts, "plain.seccomp", trial->group_has_seccomp);
 }
 
 void facts_of_execution(struct pairs *facts, const struct execution *execution, bool as_expected,

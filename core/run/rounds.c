@@ -130,16 +130,18 @@ static void run_timed_rounds(struct rounds *rounds)
 static void share_facts(struct group *group)
 {
 	double lowest = INFINITY;
-	bool several_processes = false;
+	bool several_processes = false, seccomp = false;
 	for (size_t i = 0; i < group->count; i++) {
 		const struct trial *trial = &group->trials[i];
 		lowest = fmin(lowest,
 			      trial->plain_switches * NS_PER_S / fmax(trial->plain_busy_ns, 1));
 		several_processes |= trial->record->several_processes;
+		seccomp |= trial->server_has_seccomp;
 	}
 	for (size_t i = 0; i < group->count; i++) {
 		group->trials[i].group_switches_per_s = lowest;
 		group->trials[i].group_has_several_processes = several_processes;
+		group->trials[i].group_has_seccomp = seccomp;
 	}
 }
 

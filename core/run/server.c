@@ -173,6 +173,8 @@ static void run_load(struct serving *serving)
 	serving->cpu = (struct tree_cpu){ after.total_ns - before.total_ns,
 					  after.user_ticks - before.user_ticks,
 					  after.system_ticks - before.system_ticks };
+	if (!attempt->wrapped && !serving->trial->plain_count)
+		serving->trial->server_has_seccomp = survey_finds_seccomp(root);
 	if (load->exit_code == expected && !load->launch_error && !load->figures.timed_out) {
 		spawner_wait_for(serving->server, attempt->wrapped ? SUPERVISOR_LAG_NS : 0);
 		return;

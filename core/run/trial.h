@@ -34,7 +34,7 @@ struct trial {
 	double plain_switches, plain_busy_ns; /* their sums */
 	/* The same in every trial of a group, so that a lane measures all variants in one way. */
 	double group_switches_per_s; /* the lowest; 0 if one is unknown */
-	bool group_has_several_processes;
+	bool group_has_several_processes, group_has_seccomp;
 
 	struct spawner hooks;
 	char *program; /* argv[0] on the workload's PATH, once it has been found */
@@ -45,7 +45,7 @@ struct trial {
 	size_t bench_bytes_kept;
 	int64_t oom_kills;
 	struct port port;
-	bool server_began;
+	bool server_began, server_has_seccomp;
 
 	/* What looks at the processes have shown (whole_tree.h). */
 	bool surveyed, usage_lost, others_hold_memory, memory_hidden;

@@ -145,9 +145,10 @@ struct profrun_job {
 	 *     did not end as the catalog expects), "wall_ns", "user_ns", "system_ns",
 	 *     "max_rss_bytes", "left_behind", "stderr_path", "workload.allocated_bytes"
 	 *   the unprofiled executions' medians: "plain.wall_ns", "plain.max_rss_bytes"
-	 *   those executions, the same for every variant: "plain.several_processes" (a flag, if any
-	 *     variant had them), "plain.switches_per_s" (context switches for each second of wall
-	 *     time or, if that is more, of CPU time; the lowest variant's)
+	 *   those executions, the same for every variant: "plain.several_processes" and, for a
+	 *     server under a filter, "plain.seccomp" (flags, set if any variant had them), and
+	 *     "plain.switches_per_s" (context switches for each second of wall time or, if that is
+	 *     more, of CPU time; the lowest variant's)
 	 *   a server: "load" (a flag). An execution's "wall_ns" is then the load's, its CPU times
 	 *     are the server's during it, and "load_begin_ns" and "load_end_ns" bound the load in
 	 *     CLOCK_MONOTONIC. For a supervisor, "load_window_path" names a file of the same two as

@@ -25,7 +25,10 @@ FAKE = {"shell": ": > up; exec sleep 600", "ready": "test -e up", "reset": "rm -
 # Another, whose two threads do little but wake each other.
 RALLY = """
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 int there[2], back[2];
 void *answer(void *unused) { for (char b; read(there[0], &b, 1);) write(back[1], &b, 1); return 0; }
@@ -33,6 +36,11 @@ int main(int argc, char **argv)
 {
     pthread_t thread;
     pipe(there), pipe(back), close(creat("up", 0600)), pthread_create(&thread, 0, answer, 0);
+#ifdef FILTER
+    struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 1, &allow });
+#endif
 #ifdef JAIL
     if (argc > 1)
         chroot(argv[1]);
@@ -132,7 +140,7 @@ class Real(Servers):
         self.assertEqual([r["captures"][0]["tool"] for r in run.records], ["perf_event_open"] * 2)
 
     def test_perf_keeps_events_for_a_server_that_timers_would_fail(self):
-        for flag in "-fsanitize=address", "-DJAIL":
+        for flag in "-fsanitize=address", "-DJAIL", "-DFILTER":
             with self.subTest(flag):
                 program = build(self.write("rally.c", RALLY), "-w", "-pthread", flag)
                 run = self.serve(command=[str(program)], ready=FAKE["ready"], reset=FAKE["reset"],

@@ -21,9 +21,8 @@
  * timer. What a Go program calls cannot be seen here. */
 static bool may_defeat_timers(const char *program)
 {
-	static const char *const calls[] = { "chroot",	 "pivot_root", "unshare",
-					     "setns",	 "seccomp",    "landlock",
-					     "san_init", "io_uring_",  NULL };
+	static const char *const calls[] = { "chroot",	 "pivot_root", "unshare",   "setns",
+					     "landlock", "san_init",   "io_uring_", NULL };
 	CLEANUP(elf_file_close) struct elf_file file = { 0 };
 	return !elf_file_open(&file, program) || elf_file_is_go(&file) ||
 	       elf_file_imports(&file, calls);
@@ -38,9 +37,10 @@ static bool timers_suit_server(profrun_job *job)
 	struct event event;
 	return job->fact(job, "load") && job->number(job, "adaptive") && switches &&
 	       strtoll(switches, NULL, 10) > MANY_SWITCHES_PER_S &&
-	       !job->fact(job, "plain.several_processes") && !job->fact(job, "setuid_binary") &&
-	       program && !job->inspect(job, program) && !may_defeat_timers(program) &&
-	       event_find(job->option(job, "event"), &event, NULL) && event_is_clock(&event);
+	       !job->fact(job, "plain.several_processes") && !job->fact(job, "plain.seccomp") &&
+	       !job->fact(job, "setuid_binary") && program && !job->inspect(job, program) &&
+	       !may_defeat_timers(program) && event_find(job->option(job, "event"), &event, NULL) &&
+	       event_is_clock(&event);
 }
 
 static bool uses_timer(profrun_job *job)

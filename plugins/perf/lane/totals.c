@@ -332,6 +332,19 @@ static void write_metrics(const struct summary *summary, const struct gaps *gaps
 		    PROFRUN_NEUTRAL);
 }
 
+static const char *more_samples(const struct summary *summary)
+{
+	const struct capture_execution *first = &summary->capture->executions[0];
+	if (first->imported)
+		return "Record for longer, or with a higher -F.";
+	if (first->timer) /* which fire no faster than the kernel's tick */
+		return "Use a larger input, or raise the option `min_samples` or `max_time`.";
+	return remedy(
+		summary,
+		"Use a larger input, or raise the option `frequency`, `min_samples` or `max_time`.",
+		"Attach for longer, or raise the option `frequency`.");
+}
+
 bool summary_write_totals(const struct summary *summary)
 {
 	profrun_job *job = summary->job;
@@ -359,14 +372,8 @@ bool summary_write_totals(const struct summary *summary)
 	/* Samples of unequal weight tell only as much as this many equal ones. */
 	double effective = round((double)summary->weight * summary->weight / gaps.squared_weights);
 	if (effective < FEW_SAMPLES)
-		job->caveat(
-			job, "few_samples",
-			"With only %" PRId64 " samples, a share may be off by %.0f points. %s",
-			summary->samples, 98 / sqrt(effective),
-			imported ? "Record for longer, or with a higher -F."
-				 : remedy(summary,
-					  "Use a larger input, or raise the option `frequency`, "
-					  "`min_samples` or `max_time`.",
-					  "Attach for longer, or raise the option `frequency`."));
+		job->caveat(job, "few_samples",
+			    "With only %" PRId64 " samples, a share may be off by %.0f points. %s",
+			    summary->samples, 98 / sqrt(effective), more_samples(summary));
 	return true;
 }
