@@ -7,6 +7,7 @@
 #include "lib/base/file.h"
 #include "lib/base/units.h"
 #include "lib/proc/tree.h"
+#include "lib/supervise/load_window.h"
 
 #define DEFAULT_READY_NS (30 * NS_PER_S)
 #define FIRST_RETRY_NS (5 * NS_PER_MS)
@@ -166,10 +167,12 @@ static void run_load(struct serving *serving)
 	struct tree_cpu before = survey_cpu(root, true);
 	attempt->load_begin_ns = clock_monotonic_ns();
 	write_window(serving);
+	load_window_await_acknowledgement(serving->window, LOAD_RUNNING);
 	run_client(serving, serving->trial->launch.load, attempt->timeout_ns, &attempt->load);
 	attempt->load_end_ns = clock_monotonic_ns();
 	write_window(serving);
 	struct tree_cpu after = survey_cpu(root, true);
+	load_window_await_acknowledgement(serving->window, LOAD_OVER);
 	serving->cpu = (struct tree_cpu){ after.total_ns - before.total_ns,
 					  after.user_ticks - before.user_ticks,
 					  after.system_ticks - before.system_ticks };

@@ -5,20 +5,50 @@
 #include <sys/inotify.h>
 #include <sys/mman.h>
 
+#include "lib/base/clock.h"
+
 enum { BEGIN, END, TIME_COUNT };
 
 bool load_window_open(struct load_window *window, const char *path, struct error *error)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	void *times = mmap(NULL, TIME_COUNT * sizeof(int64_t), PROT_READ, MAP_SHARED, fd, 0);
-	if (times == MAP_FAILED)
-		return error_errno(error, "cannot read %s", path);
-	*window = (struct load_window){ times, inotify_init1(IN_CLOEXEC | IN_NONBLOCK) };
+	if (times == MAP_FAILED) {
+		error_format_errno(error, "cannot read %s", path);
+		cleanup_close(&fd);
+		return false;
+	}
+	*window = (struct load_window){ times, inotify_init1(IN_CLOEXEC | IN_NONBLOCK), fd };
 	if (window->change_fd >= 0 && inotify_add_watch(window->change_fd, path, IN_MODIFY) < 0) {
 		close(window->change_fd);
 		window->change_fd = -1;
 	}
 	return true;
+}
+
+void load_window_hold(const struct load_window *window)
+{
+	struct flock lock = { .l_type = F_RDLCK, .l_len = LOAD_OVER + 1 };
+	if (window->times)
+		fcntl(window->fd, F_OFD_SETLK, &lock);
+}
+
+void load_window_acknowledge(const struct load_window *window, enum load_phase phase)
+{
+	struct flock lock = { .l_type = F_UNLCK, .l_len = phase + 1 };
+	if (window->times)
+		fcntl(window->fd, F_OFD_SETLK, &lock);
+}
+
+void load_window_await_acknowledgement(int fd, enum load_phase phase)
+{
+	for (int64_t deadline = clock_monotonic_ns() + 5 * NS_PER_S;
+	     clock_monotonic_ns() < deadline;
+	     nanosleep(&(struct timespec){ .tv_nsec = 100 * NS_PER_US }, NULL)) {
+		struct flock lock = { .l_type = F_WRLCK, .l_start = phase, .l_len = 1 };
+		if (fcntl(fd, F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK)
+			return;
+	}
 }
 
 enum load_phase load_window_phase(const struct load_window *window, int64_t time)

@@ -188,6 +188,7 @@ static void count_until_end(struct counting *counting, struct supervised *target
 	do {
 		while (usage_meter_step(meter, target))
 			(meter->phase == LOAD_RUNNING ? begin_counting : end_counting)(counting);
+		load_window_acknowledge(&meter->window, meter->phase);
 		supervise_release(target);
 		if (meter->window.times)
 			load_window_wait(&meter->window, target->event_fd);
@@ -209,6 +210,7 @@ int main(int argc, char **argv)
 	counting.request.kinds = counting.kinds;
 	counting.request.kind_count = cores_list(PMU_FOLDER, counting.kinds);
 	counting.request.from_exec = !counting.attach_pid;
+	load_window_hold(&counting.meter.window);
 	usage_meter_start(&counting.meter, &target, counting.attach_pid, argv + optind);
 	supervise_watch_threads(&target, open_counters, &counting);
 	count_until_end(&counting, &target);

@@ -4,6 +4,7 @@ Other processes on the host raise the file and code figures, so most tests read 
 """
 import itertools
 import os
+import subprocess
 
 from support import build, caveat_kinds, need
 from support.wss import KIB, MIB, PAGE, WssScenario, phases, regions
@@ -229,6 +230,19 @@ class Footprints(WssScenario):
         capture = run.capture("wss")
         self.assert_holds(capture["metrics"]["wss_anon_footprint_bytes"], 8 * MIB, SLACK)
         self.assertNotIn("includes_startup", caveat_kinds(capture))
+
+    def test_the_load_waits_for_a_sampler_that_is_late(self):
+        os.mkfifo(self.dir / "stopped")
+        waker = subprocess.Popen("read pid <stopped; sleep 0.3; kill -CONT $pid", shell=True,
+                                 cwd=self.dir)
+        self.addCleanup(waker.wait)
+        self.addCleanup(waker.kill)
+        run = self.run_catalog({"workloads": [{
+            "name": "server", "runs": 0,
+            "command": ["sh", "-c", 'echo $PPID >sampler; exec "$0" serve', regions()],
+            "ready": "test -p requests && kill -STOP $(cat sampler) && cat sampler >stopped",
+            "load": "echo >requests; cat replies", "lanes": {"wss": {"window": "1min"}}}]})
+        self.assert_holds(run.capture("wss")["metrics"]["wss_anon_footprint_bytes"], 8 * MIB, SLACK)
 
 
 class Failures(WssScenario):

@@ -99,6 +99,7 @@ static void follow_load(struct sampler *sampler)
 		schedule_finish(&sampler->schedule);
 	else if (phase == LOAD_RUNNING && !sampler->schedule.has_started)
 		schedule_start(&sampler->schedule, true);
+	load_window_acknowledge(&sampler->load, phase);
 }
 
 static void start_workload(struct sampler *sampler, char *const *argv, bool wants_trace)
@@ -279,6 +280,7 @@ int main(int argc, char **argv)
 		fail("cannot map memory");
 	if (argv[6][0] && !load_window_open(&sampler.load, argv[6], NULL))
 		fail(argv[6]);
+	load_window_hold(&sampler.load);
 	sampler.watched[LOAD_CHANGES] =
 		(struct pollfd){ sampler.load.times ? sampler.load.change_fd : -1, POLLIN };
 	sampler.launch->keeps_huge_pages = str_equal(argv[5], "huge");
