@@ -88,8 +88,41 @@ static void run_trial(struct lane_rounds *rounds, size_t index, bool control_fir
 	capture_list_put(&trial->record->captures, capture);
 }
 
+static bool imports(const char *program, const char *const *patterns)
+{
+	CLEANUP(elf_file_close) struct elf_file file = { 0 };
+	return program && elf_file_open(&file, program) && elf_file_imports(&file, patterns);
+}
+
+static bool claims_exact_count(const struct trial *trial, const char *lane)
+{
+	AUTO_SIDE struct side side = { .record = trial->record,
+				       .directory = trial->session->store->directory };
+	const struct lane_summary *summary = side_summary(&side, lane);
+	for (size_t i = 0; summary && i < summary->metrics.count; i++)
+		if (summary->metrics.items[i].exact && summary->metrics.items[i].gated)
+			return true;
+	return false;
+}
+
+/* The second round shows whether a count repeats. One that a seed from time() steers would seem
+ * to, within the same second. */
+static void await_another_second(struct lane_rounds *rounds)
+{
+	bool matters = false;
+	for (size_t i = 0; i < rounds->group->count; i++) {
+		struct trial *trial = &rounds->group->trials[i];
+		matters |= imports(trial_program(trial), (const char *[]){ "time", NULL }) &&
+			   claims_exact_count(trial, rounds->use->lane->name);
+	}
+	for (time_t began = time(NULL); matters && time(NULL) == began;)
+		nanosleep(&(struct timespec){ .tv_nsec = 10 * NS_PER_MS }, NULL);
+}
+
 static void run_round(struct lane_rounds *rounds)
 {
+	if (rounds->done == 1)
+		await_another_second(rounds);
 	size_t count = rounds->group->count;
 	AUTO_FREE size_t *order = xcalloc(count, sizeof *order);
 	random_order(&rounds->random, order, count);
@@ -123,39 +156,19 @@ static bool run_due_rounds(struct lane_rounds *rounds)
 	return rounds->done > before;
 }
 
-static bool seeds_itself(const char *program)
-{
-	static const char *const seeders[] = { "srand", "random_device", "getentropy", NULL };
-	struct elf_file file;
-	if (!program || !elf_file_open(&file, program))
-		return false;
-	bool seeds = elf_file_imports(&file, seeders);
-	elf_file_close(&file);
-	return seeds;
-}
-
-static bool claims_exact_count(const struct trial *trial, const char *lane)
-{
-	AUTO_SIDE struct side side = { .record = trial->record,
-				       .directory = trial->session->store->directory };
-	const struct lane_summary *summary = side_summary(&side, lane);
-	for (size_t i = 0; summary && i < summary->metrics.count; i++)
-		if (summary->metrics.items[i].exact && summary->metrics.items[i].gated)
-			return true;
-	return false;
-}
-
 /* A run with no variants may be compared later, when no execution can be added. So a count that
  * chance may move is taken twice now, if that is quick and the command bears repeating. */
 static bool needs_confirming(const struct lane_rounds *rounds)
 {
+	static const char *const seeders[] = { "srand*", "*random_device*", "getentropy", "time",
+					       NULL };
 	struct trial *trial = rounds->group->trials;
 	const struct record *record = trial->record;
 	bool bears_repeating = trial->session->catalog->path || record->executions.count;
 	return rounds->done == 1 && !record->variant && bears_repeating &&
 	       !(record->gate && !record->gate->count) &&
 	       clock_monotonic_ns() - rounds->started_ns < CONFIRMING_LIMIT_NS &&
-	       seeds_itself(trial_program(trial)) &&
+	       imports(trial_program(trial), seeders) &&
 	       claims_exact_count(trial, rounds->use->lane->name);
 }
 

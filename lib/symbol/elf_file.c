@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <libdeflate.h>
 #include <string.h>
@@ -108,7 +109,7 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 	return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
 }
 
-bool elf_file_imports(const struct elf_file *file, const char *const *parts)
+bool elf_file_imports(const struct elf_file *file, const char *const *patterns)
 {
 	GElf_Shdr header;
 	GElf_Sym symbol;
@@ -118,8 +119,8 @@ bool elf_file_imports(const struct elf_file *file, const char *const *parts)
 		Elf_Data *data = elf_getdata(section, NULL);
 		for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
 			const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-			for (size_t k = 0; name && symbol.st_shndx == SHN_UNDEF && parts[k]; k++)
-				if (strstr(name, parts[k]))
+			for (size_t k = 0; name && symbol.st_shndx == SHN_UNDEF && patterns[k]; k++)
+				if (fnmatch(patterns[k], name, 0) == 0)
 					return true;
 		}
 	}

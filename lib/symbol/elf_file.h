@@ -30,8 +30,8 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
 bool elf_file_has_dwarf(const struct elf_file *file);
 bool elf_file_is_go(const struct elf_file *file);
-/* Whether it takes from a library a symbol whose name holds one of `parts`, which ends in NULL. */
-bool elf_file_imports(const struct elf_file *file, const char *const *parts);
+/* Whether it takes from a library a symbol that matches one of these globs, which end in NULL. */
+bool elf_file_imports(const struct elf_file *file, const char *const *patterns);
 /* The address that the file's own tables use for a byte of it. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 

@@ -21,8 +21,8 @@
  * timer. What a Go program calls cannot be seen here. */
 static bool may_defeat_timers(const char *program)
 {
-	static const char *const calls[] = { "chroot",	 "pivot_root", "unshare",   "setns",
-					     "landlock", "san_init",   "io_uring_", NULL };
+	static const char *const calls[] = { "chroot",	   "pivot_root", "unshare",    "setns",
+					     "*landlock*", "*san_init*", "io_uring_*", NULL };
 	CLEANUP(elf_file_close) struct elf_file file = { 0 };
 	return !elf_file_open(&file, program) || elf_file_is_go(&file) ||
 	       elf_file_imports(&file, calls);
