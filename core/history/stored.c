@@ -55,6 +55,7 @@ static bool read_records(struct reader *reader, struct compare_source *source, s
 	if (!figures_begin_run(&reader->figures, &source->run, error))
 		return false;
 	int64_t count = 0;
+	size_t selected = 0, succeeded = 0;
 	for (struct record *record; (record = compare_source_next(source, RECORD_MEDIANS, error));
 	     count++) {
 		/* Of a run with --against, only the working tree is at the run's commit. */
@@ -62,14 +63,20 @@ static bool read_records(struct reader *reader, struct compare_source *source, s
 			continue;
 		if (info->against)
 			text_replace(&record->variant, NULL);
-		if (record->status == RECORD_OK &&
-		    selection_has_record(reader->request->selection, record))
-			figures_add_record(&reader->figures, record);
+		if (!selection_has_record(reader->request->selection, record))
+			continue;
+		selected++;
+		if (record->status != RECORD_OK)
+			continue;
+		succeeded++;
+		figures_add_record(&reader->figures, record);
 	}
 	if (!error->message && info->status == RUN_STATUS_COMPLETE && count < info->workload_count)
 		return error_set(error, "%s has only %lld of its %lld records",
 				 source->run.results_path, (long long)count,
 				 (long long)info->workload_count);
+	if (!error->message && selected && !succeeded)
+		return error_set(error, "no workload succeeded in it; `profrun show` says why");
 	return !error->message;
 }
 

@@ -85,6 +85,13 @@ class Stored(Commits):
         self.assertIn(f"passed over {self.runs[0]}",
                       self.in_repo("history", self.runs[0], status=2).stderr)
 
+    def test_a_night_whose_build_failed_is_named(self):
+        self.nights([100] * 2)
+        self.commits(BROKEN)
+        self.in_repo("-o", self.dir / "runs/failed", status=1)
+        self.assertIn("no workload succeeded",
+                      self.history()["skipped"][str(self.dir / "runs/failed")])
+
     def test_csv_and_the_page_keep_names_as_text(self):
         name = "=</script><img src=x>"
         commits = self.nights([100] * 5 + [150] * 5, name)
