@@ -136,6 +136,14 @@ static int64_t repeats_of(const struct bisect *bisect)
 	return (int64_t)fmin(MOST_REPEATS, fmax(1, ROUND_NS / wall_ns_of(bisect)));
 }
 
+/* The error of one pair of a count that varies, if that is slight beside the threshold; else 0. */
+static double slight_noise_of(const struct bisect *bisect)
+{
+	const struct comparison_row *row = bisect->whole->row;
+	double error = reading_of(row, 0).error * sqrt((double)row->candidate_runs);
+	return row->lane && !row->exact && error < row->threshold / 4 ? error : 0;
+}
+
 static enum answer_kind ask(const struct question *question, struct reading *reading, void *context)
 {
 	const struct line_search *search = context;
@@ -158,6 +166,10 @@ static enum answer_kind ask(const struct question *question, struct reading *rea
 			spec->layouts =
 				(int64_t)fmin(MOST_LAYOUTS, fmax(FEWEST_LAYOUTS, question->rounds));
 	}
+	/* With no gate to decide, a lane runs once. */
+	double noise = question->kind == QUESTION_PROBE ? slight_noise_of(bisect) : 0;
+	if (noise > 0)
+		spec->gate = (struct strlist){ 0 };
 	AUTO_FREE struct lane_use *lanes = xcalloc(spec->lane_count + 1, sizeof *lanes);
 	const struct comparison_row *figure = bisect->whole->row;
 	if (confirms && bisect->explainers.cpu_time && !figure->lane && !is_memory(figure) &&
@@ -190,6 +202,8 @@ static enum answer_kind ask(const struct question *question, struct reading *rea
 	if (!result->row)
 		return ANSWER_UNMEASURABLE;
 	*reading = reading_of(result->row, bisect->measures.count - 1);
+	if (noise > 0)
+		reading->error = noise;
 	return ANSWER_READING;
 }
 

@@ -59,6 +59,8 @@ static double add_costs(struct moved_lines *lines, struct source_texts *texts, s
 		double value = (double)stack->values[column];
 		line->change = change;
 		line->line = frame->line;
+		if (!side)
+			line->old_line = frame->line;
 		line->values[side] += value;
 		if (samples < profile->column_count && stack->values[samples])
 			line->variance += value * value / (double)stack->values[samples];
@@ -80,6 +82,38 @@ static bool add_side(struct moved_lines *lines, const struct stored_run *run,
 	double expected = side ? change->candidate_value : change->baseline_value;
 	return profile && fabs(add_costs(lines, &texts, side, change) - expected) <=
 				  fabs(change->difference) / 4;
+}
+
+/* Where the earlier commit had that line, going by the nearest one that both have. */
+static int64_t old_place_of(const struct moved_lines *lines, const struct moved_line *line)
+{
+	int64_t shift = 0, nearest = INT64_MAX;
+	EACH(both, *lines) {
+		int64_t distance = llabs((int64_t)both->line - line->line);
+		if (both->values[0] && both->values[1] && distance < nearest &&
+		    str_equal(both->file, line->file)) {
+			nearest = distance;
+			shift = (int64_t)both->line - both->old_line;
+		}
+	}
+	return line->line - shift;
+}
+
+/* A line that was edited moved by what it costs more than the one that it replaced. */
+static void join_edited(struct moved_lines *lines)
+{
+	EACH(new, *lines) {
+		int64_t place = new->values[0] ? 0 : old_place_of(lines, new);
+		EACH(old, *lines) {
+			if (old->values[1] || !old->values[0] || old->old_line != place ||
+			    !str_equal(old->file, new->file))
+				continue;
+			new->old_line = old->old_line;
+			new->values[0] = old->values[0];
+			new->variance += old->variance;
+			old->values[0] = 0;
+		}
+	}
 }
 
 static void keep_largest(struct moved_lines *kept, struct moved_lines *all,
@@ -117,6 +151,7 @@ static void add_function(struct moved_lines *kept, const struct commit_compariso
 		CLEANUP(moved_lines_free) struct moved_lines all = { 0 };
 		if (add_side(&all, run, summary_find_profile(before, entry->name), 0, change) &&
 		    add_side(&all, run, entry, 1, change) && all.count) {
+			join_edited(&all);
 			keep_largest(kept, &all, change);
 			return;
 		}

@@ -9,6 +9,7 @@ struct moved_line {
 	const struct change *change; /* its function's; borrowed */
 	char *file, *text; /* the file's name without its folder */
 	uint32_t line; /* in the later commit, unless only the earlier one has it */
+	uint32_t old_line; /* in the earlier commit, or 0 */
 	double values[2], variance;
 };
 

@@ -201,6 +201,28 @@ class Bisect(Commits):
         self.assertRegex(text, r"\+29.3 KiB +work.*\n.*app\.c:9 +free\(block = malloc\(30000")
         self.assertNotIn("(20000)", text)
 
+    def test_an_edited_line_moved_by_the_difference(self):
+        commits = [self.commit({"app.c": PROGRAM % (gap, f"free(block = malloc({size}));")})
+                   for gap, size in [("", 1000), ("\n\n", 9000)]]
+        result = self.bisect(commits, "--metric", "memory.allocated_bytes", lanes=(),
+                             setup=f"{need('gcc')} -O1 -gdwarf-4 app.c -o app", shell="exec ./app")
+        (line,) = result["steps"][0]["changes"][0]["lines"]
+        self.assertEqual((line["line"], line["difference"]), (9, 8000))
+
+    def test_a_count_that_varies_a_little_is_probed_with_one_execution(self):
+        work = """FILE *turns = fopen("turns", "a"); fputc(0, turns); srand(1);
+                  free(block = malloc(%d + ftell(turns) %% 3 * 50000));"""
+        commits = [self.commit({"app.c": PROGRAM % ("#include <stdio.h>", work % size)})
+                   for size in (10**7, 10**7, 2 * 10**7)]
+        result = self.bisect(commits, "--metric", "memory.allocated_bytes", lanes=(),
+                             setup=f"{need('gcc')} app.c -o app", shell="exec ./app",
+                             threshold="30%")
+        self.assertEqual(result["commit"], commits[2])
+        ends, probe = (max(row["candidate_runs"] for row in load_json(path.read_text())["rows"])
+                       for path in sorted(self.repo.glob("profrun-out/*/000[12]-*/comp*.json")))
+        self.assertGreater(ends, 2)
+        self.assertEqual(probe, 1)
+
     def test_instructions_show_what_moved_in_a_program_too_short_to_sample(self):
         slow = "for (int i = 0; i < 9000; i++) block = 0;"
         commits = [self.commit({"app.c": PROGRAM % (REPORTER % cost, work)})
