@@ -95,15 +95,16 @@ static struct reading pool_mean(struct pool pool)
 /* Student's t with 4 degrees of freedom, whose tails allow for a reading that is far off. */
 static double log_density(double distance, double error)
 {
-	return -2.5 * log1p(pow(distance / error, 2) / 4);
+	return -2.5 * log1p(pow(distance / error, 2) / 4) - log(error);
 }
 
-static double evidence_of(struct reading before, struct reading after, double step)
+/* The logarithm of the odds that a reading holds the whole step, against none of it. */
+static double evidence_of(struct reading reading, struct reading whole)
 {
-	double lean = fmax(-step / 2, fmin(step / 2, (before.shift - after.shift) / 2));
-	double error = fmax(hypot(before.error, after.error) / 2, step / 50);
-	double evidence = log_density(lean - step / 2, error) - log_density(lean + step / 2, error);
-	return fmax(-MOST_EVIDENCE, fmin(MOST_EVIDENCE, evidence));
+	double shift = fmax(0, fmin(whole.shift, reading.shift));
+	double error = fmax(reading.error, whole.shift / 20);
+	return log_density(shift - whole.shift, hypot(error, whole.error)) -
+	       log_density(shift, error);
 }
 
 static void probe(struct searcher *searcher, struct stretch *stretch, size_t place)
@@ -115,14 +116,21 @@ static void probe(struct searcher *searcher, struct stretch *stretch, size_t pla
 	struct reading before, after;
 	searcher->builds_left -= !searcher->tried[place];
 	searcher->tried[place] = true;
-	if (!ask(searcher, first, &before) || !ask(searcher, second, &after)) {
+	bool measured = ask(searcher, first, &before);
+	double evidence = measured ? evidence_of(before, stretch->whole) : 0;
+	/* A commit that is surely level with the first end needs no comparison with the other. */
+	bool needs_second = evidence > -MOST_EVIDENCE;
+	if (!measured || (needs_second && !ask(searcher, second, &after))) {
 		searcher->broken[place] = true;
 		*commit = (struct probed){ 0 };
 		return;
 	}
-	commit->evidence += evidence_of(before, after, stretch->whole.shift);
 	pool_add(&commit->before, before);
-	pool_add(&commit->after, after);
+	if (needs_second) {
+		evidence -= evidence_of(after, stretch->whole);
+		pool_add(&commit->after, after);
+	}
+	commit->evidence += fmax(-MOST_EVIDENCE, fmin(MOST_EVIDENCE, evidence));
 }
 
 /* At first, each commit is as likely as any other to be the first that is worse. */
@@ -186,7 +194,7 @@ static void search_part(struct searcher *searcher, size_t from, size_t to, int e
 static bool split_if_between(struct searcher *searcher, const struct stretch *stretch, size_t place)
 {
 	const struct probed *commit = &stretch->commits[place];
-	if (!commit->probes)
+	if (!commit->after.weight)
 		return false;
 	struct reading before = pool_mean(commit->before), after = pool_mean(commit->after);
 	double sum = before.shift + after.shift;

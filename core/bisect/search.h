@@ -1,7 +1,7 @@
 /* Finds where along a line of commits a figure got worse. It only asks for comparisons, and the
  * same answers give the same questions, so a search can be replayed and simulated.
  *
- * A commit is probed against both ends of the stretch, and that is evidence, never a decision: the
+ * A commit is probed against the ends of the stretch, and that is evidence, never a decision: the
  * search goes on in the gap that all the evidence so far favours, and when that is in doubt it
  * probes a commit again, which needs no build. Only a fresh comparison of neighbours names a
  * commit. A commit that lies between the two levels splits the stretch, and both parts are

@@ -15,6 +15,8 @@ struct history {
 	bool broken[COMMITS], built[COMMITS];
 	double noise; /* of one pair of executions */
 	double liars; /* the share of probes that are far off, and sure of it */
+	double bursts; /* the share of probes that meet a busy host, and know it */
+	long rounds; /* of all probes */
 	struct random random;
 	struct findings findings;
 };
@@ -34,6 +36,9 @@ static enum answer_kind answer(const struct question *question, struct reading *
 		return ANSWER_UNMEASURABLE;
 	bool is_probe = question->kind == QUESTION_PROBE;
 	reading->error = history->noise / sqrt(is_probe ? question->rounds : 100);
+	if (is_probe && history->bursts && random_unit(&history->random) < history->bursts)
+		reading->error *= 5;
+	history->rounds += question->rounds;
 	reading->shift = history->levels[question->to] - history->levels[question->from] +
 			 reading->error * normal(&history->random);
 	if (is_probe && random_unit(&history->random) < history->liars)
@@ -82,15 +87,16 @@ static bool found(const struct history *history, size_t number, enum finding_kin
 
 struct tally {
 	int right, wrong, within_12_builds;
+	long rounds;
 };
 
-static struct tally simulate_step(double noise, double liars)
+static struct tally simulate_step(double noise, double liars, double bursts)
 {
 	struct tally tally = { 0 };
 	for (uint64_t seed = 0; seed < TRIALS; seed++) {
-		AUTO_HISTORY struct history history = { .noise = noise,
-							.liars = liars,
-							.random = { seed } };
+		AUTO_HISTORY struct history history = {
+			.noise = noise, .liars = liars, .bursts = bursts, .random = { seed }
+		};
 		size_t culprit = 1 + seed % (COMMITS - 1);
 		add_step(&history, culprit, 0.04);
 		search(&history);
@@ -99,16 +105,19 @@ static struct tally simulate_step(double noise, double liars)
 			tally.right += right;
 			tally.wrong += !right && history.findings.items[i].kind == FINDING_COMMIT;
 		}
+		tally.rounds += history.rounds;
 		tally.within_12_builds += builds_of(&history) <= 12;
 	}
-	printf("# noise %g, liars %g: of %d, %d right, %d wrong, %d within 12 builds\n", noise,
-	       liars, TRIALS, tally.right, tally.wrong, tally.within_12_builds);
+	printf("# noise %g, liars %g, bursts %g: of %d, %d right, %d wrong, %d within 12 builds; "
+	       "%ld rounds each\n",
+	       noise, liars, bursts, TRIALS, tally.right, tally.wrong, tally.within_12_builds,
+	       tally.rounds / TRIALS);
 	return tally;
 }
 
 TEST(a_step_of_4_percent_in_noise_of_5)
 {
-	struct tally tally = simulate_step(0.05, 0);
+	struct tally tally = simulate_step(0.05, 0, 0);
 	CU_ASSERT(tally.right >= TRIALS * 0.99);
 	CU_ASSERT(tally.wrong == 0);
 	CU_ASSERT(tally.within_12_builds >= TRIALS * 0.99);
@@ -116,10 +125,18 @@ TEST(a_step_of_4_percent_in_noise_of_5)
 
 TEST(one_probe_in_ten_lies)
 {
-	struct tally tally = simulate_step(0.05, 0.1);
+	struct tally tally = simulate_step(0.05, 0.1, 0);
 	CU_ASSERT(tally.right >= TRIALS * 0.98);
 	CU_ASSERT(tally.wrong == 0);
 	CU_ASSERT(tally.within_12_builds >= TRIALS * 0.95);
+}
+
+TEST(a_precise_comparison_is_not_spoilt_by_a_noisy_one)
+{
+	struct tally tally = simulate_step(0.02, 0, 0.4);
+	CU_ASSERT(tally.right >= TRIALS * 0.99);
+	CU_ASSERT(tally.wrong == 0);
+	CU_ASSERT(tally.rounds / TRIALS <= 250);
 }
 
 TEST(a_false_start_seldom_ends_in_a_finding)
