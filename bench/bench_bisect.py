@@ -4,7 +4,6 @@ import json
 import multiprocessing
 import os
 import random
-import statistics
 from pathlib import Path
 
 from bench_compare import hyperfine_times, load_on_and_off
@@ -43,8 +42,7 @@ def calibrate(folder: Path) -> int:
     for name, steps in ("idle", 1), ("busy", STEPS):
         (folder / f"{name}.c").write_text(PROGRAM % (0, steps))
         timed(["gcc", "-O1", f"{name}.c", "-o", name], cwd=folder)
-    idle, busy = (statistics.median(times) for times in
-                  hyperfine_times(["./idle", "./busy"], 100, folder))
+    idle, busy = (min(times) for times in hyperfine_times(["./idle", "./busy"], 100, folder))
     return round(STEPS * (1 + SLOWDOWN * busy / (busy - idle)))
 
 
