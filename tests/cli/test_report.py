@@ -83,6 +83,16 @@ class Page(PageScenario):
         self.assertIn("evidence invalid", self.text())
         self.assertNotIn('"wrong"', self.browser.page_source)
 
+    def test_the_overview_shows_a_wall_time_that_is_not_gated(self):
+        self.stored.add("w", variant="new")
+        self.stored.compare(
+            {"workload": "w", "metric": "count", "verdict": "same", "ratio": 1},
+            {"workload": "w", "verdict": "inconclusive", "reason": "unpaired", "ratio": 1.91,
+             "gated": False, "paired": False})
+        self.open()
+        self.assertEqual(self.each("h1"), ["1 gated metric unchanged"])
+        self.assertIn("+91.0%", self.text())
+
     def test_workloads_sort_and_search_and_the_link_keeps_both(self):
         for name, ms in [("a-quick", 2), ("b-slow", 1500), ("c-mid", 30)]:
             self.stored.add(name, wall_ms=[ms])

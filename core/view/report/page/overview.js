@@ -23,7 +23,7 @@ function answer({ run, workloads, verdicts, notEvaluated }, broken, caveats) {
     ["bad", gated("worse"), "regression"], ["bad", broken, "broken budget"],
     ["bad", failed, "failure"], ["warn", gated("inconclusive"), "inconclusive verdict"],
     ["warn", unusable, "unusable capture"], ["good", gated("better"), "improvement"],
-    ["good", gated("same"), "metric unchanged", "metrics unchanged"],
+    ["good", gated("same"), "gated metric unchanged", "gated metrics unchanged"],
     ["plain", workloads.length - failed, "workload ok", "workloads ok"],
   ];
   const findings = counts.filter(([, count]) => count)
@@ -45,8 +45,10 @@ export function findingsView(report) {
   const broken = budgetsOf(report.workloads).filter((budget) => budget.broken);
   const caveats = gatherCaveats([...report.run.caveats ?? [], ...report.comparisonCaveats],
     report.workloads);
-  return [answer(report, broken.length, caveats.length),
-    verdictsCard(report.verdicts.filter((row) => row.gated)),
+  // Stored runs do not gate the wall time, and a reader must see it all the same.
+  const verdicts = report.verdicts.filter((row) =>
+    row.gated || (row.metric === "wall_ns" && !row.lane && !row.benchmark));
+  return [answer(report, broken.length, caveats.length), verdictsCard(verdicts),
     budgetsCard("Broken budgets", broken), failuresCard(report.workloads), caveatsCard(caveats)];
 }
 
