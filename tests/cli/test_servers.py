@@ -116,7 +116,7 @@ class Real(Servers):
                              load="redis-benchmark -p {port} -t set -n 4000 -c 1 --csv",
                              lanes={"probe": probe, "perf": {"min_samples": 0, **options}},
                              gate=[])
-            tools = {c["tool"] for r in run.records for c in r["captures"] if c["lane"] == "perf"}
+            tools = {c["tool"] for r in run.records for c in r["captures"] if c["kind"] == "perf"}
             return run, tools
 
         run, tools = sample()
