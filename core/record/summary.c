@@ -1,8 +1,10 @@
 #include "core/record/summary.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "core/record/codec.h"
+#include "lib/base/file.h"
 
 enum { SUMMARY_LIMIT = 256 << 20 };
 
@@ -189,7 +191,9 @@ struct lane_summary *lane_summary_read(const char *path, struct error *error)
 bool lane_summary_write(const char *path, const struct lane_summary *summary, struct error *error)
 {
 	AUTO_JSON json_object *json = lane_summary_to_json(summary);
-	return json_write_file(path, json, error);
+	/* Indentation would give each cell of a table a line, and double the file. */
+	AUTO_FREE char *text = xasprintf("%s\n", json_line(json));
+	return file_write(path, text, strlen(text), error);
 }
 
 struct summary_metric *summary_find_metric(const struct lane_summary *summary, const char *name)
