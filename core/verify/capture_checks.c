@@ -11,7 +11,7 @@
 #define AWKWARD_ROOT "a b'c\"$d%p:e,\xc3\xa9"
 
 enum damage { INTACT, CUT, EMPTY, MISSING };
-enum { FILE_LIMIT = 1 << 30 };
+enum { FILE_LIMIT = 1 << 30, AWKWARD_EXECUTIONS = 10 };
 
 /* The first capture, from which the damaged ones are made. */
 struct original {
@@ -214,6 +214,13 @@ static void check_awkward_path(struct verifier *verifier, const struct original 
 {
 	AUTO_RECORD_CAPTURE struct record_capture *capture =
 		repeat(verifier, original, AWKWARD_ROOT, error);
+	/* A sampler may by chance get nothing from a short program, but a path fails every time. */
+	for (int done = 1; done < AWKWARD_EXECUTIONS && capture &&
+			   capture->state == CAPTURE_EVIDENCE_INVALID && !interrupt_pending();
+	     done++) {
+		record_capture_free(capture);
+		capture = repeat(verifier, original, AWKWARD_ROOT, error);
+	}
 	const struct record_caveat *reason = capture ? record_capture_reason(capture) : NULL;
 	if (capture && is_usable(capture))
 		verifier_conclude(verifier, "awkward path", CHECK_OK, "it works in the folder %s",

@@ -36,6 +36,10 @@ static enum profrun_state summarize(profrun_job *job)
 		job->caveat(job, "capture_truncated", "it has no end");
 		return PROFRUN_TOOL_FAILED;
 	}
+	if (count == 0) {
+		job->caveat(job, "no_samples", "it saw nothing");
+		return PROFRUN_EVIDENCE_INVALID;
+	}
 	job->metric(job, "n", count, "count", PROFRUN_LOWER | PROFRUN_EXACT);
 	return PROFRUN_OK;
 }

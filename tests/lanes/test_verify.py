@@ -59,6 +59,12 @@ class Verify(Scenario):
         results = self.results(self.careless(SCRIPT=json.dumps(write + '"$@"; exit $?')))
         self.assertEqual((results["fatal signal"], results["stop signal"]), ("warning", "warning"))
 
+    def test_a_path_is_not_blamed_for_one_execution_that_gave_no_evidence(self):
+        script = 'n=5; case $CAPTURE in *%%p*) %s && n=0;; esac; echo $n end >"$CAPTURE"; exec "$@"'
+        for unlucky, status, result in ("mkdir once", 0, "ok"), ("true", 1, "failed"):
+            lane = self.careless(SCRIPT=json.dumps(script % unlucky))
+            self.assertEqual(self.results(lane, status=status)["awkward path"], result)
+
     def test_a_metric_must_be_as_it_was_declared(self):
         for declared in ('"m","count",PROFRUN_LOWER|PROFRUN_EXACT',
                          '"n","ns",PROFRUN_LOWER|PROFRUN_EXACT',
