@@ -165,8 +165,7 @@ static void compare_captures(struct pairing *pairing, const char *lane, struct c
 			    record_find_capture(pairing->candidate.record, lane)))
 		caveat_add(caveats, "lane_differs",
 			   "The %s lane's options, tool or versions differ between the runs, which "
-			   "can "
-			   "change its figures. Record the baseline again.",
+			   "can change its figures. Record the baseline again.",
 			   lane);
 }
 

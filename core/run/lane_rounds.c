@@ -11,6 +11,7 @@
 #include "core/run/median_run.h"
 #include "core/run/perturbation.h"
 #include "lib/base/clock.h"
+#include "lib/proc/program.h"
 #include "lib/symbol/elf_file.h"
 
 #define CONFIRMING_LIMIT_NS (10 * NS_PER_S)
@@ -88,10 +89,12 @@ static void run_trial(struct lane_rounds *rounds, size_t index, bool control_fir
 	capture_list_put(&trial->record->captures, capture);
 }
 
+/* What a shell imports says nothing about the program that it runs. */
 static bool imports(const char *program, const char *const *patterns)
 {
 	CLEANUP(elf_file_close) struct elf_file file = { 0 };
-	return program && elf_file_open(&file, program) && elf_file_imports(&file, patterns);
+	return program && !program_is_launcher(program) && elf_file_open(&file, program) &&
+	       elf_file_imports(&file, patterns);
 }
 
 static bool claims_exact_count(const struct trial *trial, const char *lane)
@@ -160,8 +163,8 @@ static bool run_due_rounds(struct lane_rounds *rounds)
  * chance may move is taken twice now, if that is quick and the command bears repeating. */
 static bool needs_confirming(const struct lane_rounds *rounds)
 {
-	static const char *const seeders[] = { "srand*", "*random_device*", "getentropy", "time",
-					       NULL };
+	static const char *const seeders[] = { "srand*", "*random_device*", "getentropy",
+					       "time",	 "getpid",	    NULL };
 	struct trial *trial = rounds->group->trials;
 	const struct record *record = trial->record;
 	bool bears_repeating = trial->session->catalog->path || record->executions.count;

@@ -118,11 +118,12 @@ class CountsThatMayVary(Gating):
         row = row_of(self.compare("a", "b", status=1), "allocations")
         self.assertEqual((row["exact"], row["reason"]), (False, "too_few_runs"))
 
-    def test_a_count_that_follows_the_time_is_seen_not_to_repeat(self):
-        for name in "a", "b":
-            self.store_heap(name, command=[build("timely.c")])
-        row = row_of(self.compare("a", "b", status=1), "allocations")
-        self.assertEqual((row["exact"], row["reason"]), (False, "too_few_runs"))
+    def test_a_count_that_follows_the_time_or_the_pid_is_seen_not_to_repeat(self):
+        for seed, flags in ("time", []), ("pid", ["-O2", "-DSEED=getpid()"]):
+            for side in "a", "b":
+                self.store_heap(seed + side, command=[build("timely.c", *flags)])
+            row = row_of(self.compare(seed + "a", seed + "b", status=1), "allocations")
+            self.assertEqual((row["exact"], row["reason"]), (False, "too_few_runs"))
 
 
 class NotEvaluated(Gating):

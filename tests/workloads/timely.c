@@ -1,12 +1,17 @@
-/* Allocates by the second in which it runs, as with a generator that is seeded from the time. */
+/* Allocates by SEED, as with a generator of its own that is seeded from the time or the pid. */
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
+
+#ifndef SEED
+#define SEED time(NULL)
+#endif
 
 static void *volatile block;
 
 int main(void)
 {
-	for (long left = time(NULL) % 100 * 100; left >= 0; left--) {
+	for (long left = (long)SEED % 1000 * 50; left >= 0; left--) {
 		block = malloc(8);
 		free(block);
 	}
