@@ -77,7 +77,7 @@ static void note_registers(struct rule *rule)
 	rule->needed |= REGISTER_BIT(rule->return_register) & ~rule->restored;
 }
 
-struct rule *rule_compile(Dwarf_CFI *table, uint64_t address)
+static struct rule *compile_row(Dwarf_CFI *table, uint64_t address)
 {
 	AUTO_FREE Dwarf_Frame *frame = NULL;
 	if (!table || dwarf_cfi_addrframe(table, address, &frame) != 0)
@@ -97,6 +97,45 @@ struct rule *rule_compile(Dwarf_CFI *table, uint64_t address)
 	note_registers(rule);
 	return xreallocarray(rule, 1, sizeof *rule + rule->count * sizeof(struct formula));
 }
+
+#ifdef __aarch64__
+/* The PLT pushes two words before it jumps to glibc's _dl_runtime_resolve, whose table leaves them
+ * out of the frame. That shows as a return address stored in the caller's part of the stack. */
+static bool adopt_pushed_words(struct rule *rule)
+{
+	enum { PUSHED_BYTES = 16 };
+	bool lacks_them = false;
+	for (size_t i = 0; i < rule->count; i++) {
+		const struct formula *restore = &rule->restores[i];
+		lacks_them |= restore->target == REGISTER_LINK && restore->is_address &&
+			      restore->base == RULE_BASE_CFA && restore->offset == 8;
+	}
+	if (!lacks_them || rule->is_signal_frame || rule->cfa.base != REGISTER_SP)
+		return false;
+	rule->cfa.offset += PUSHED_BYTES;
+	for (size_t i = 0; i < rule->count; i++)
+		if (rule->restores[i].base == RULE_BASE_CFA)
+			rule->restores[i].offset -= PUSHED_BYTES;
+	return true;
+}
+
+struct rule *rule_compile(Dwarf_CFI *table, uint64_t address)
+{
+	struct rule *rule = compile_row(table, address);
+	if (!rule || adopt_pushed_words(rule) || rule->restored)
+		return rule;
+	/* That function's first instruction has an empty row, and needs the second's. */
+	struct rule *next = compile_row(table, address + 4);
+	bool needs_next = next && next->cfa.offset == 0 && adopt_pushed_words(next);
+	rule_free(needs_next ? rule : next);
+	return needs_next ? next : rule;
+}
+#else
+struct rule *rule_compile(Dwarf_CFI *table, uint64_t address)
+{
+	return compile_row(table, address);
+}
+#endif
 
 struct rule *rule_new_root(void)
 {

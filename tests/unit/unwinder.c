@@ -1,10 +1,12 @@
 /* The unwinder beside libunwind, on this very process. */
 #define UNW_LOCAL_ONLY
+#include <dlfcn.h>
 #include <errno.h>
 #include <libunwind.h>
 #include <math.h>
 #include <regex.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
@@ -46,12 +48,8 @@ static void ask_libunwind(struct moment *moment, void *context)
 	}
 }
 
-static void take_moment(int signal_number, siginfo_t *info, void *context)
+static void take_snapshot(struct moment *moment, void *context)
 {
-	if (moment_count == MOMENT_COUNT)
-		return;
-	int saved = errno;
-	struct moment *moment = &moments[moment_count++];
 	struct snapshot *snapshot = &moment->snapshot;
 	registers_from_context(snapshot->registers, context);
 	struct iovec to = { moment->copy, COPY_BYTES };
@@ -62,6 +60,15 @@ static void take_moment(int signal_number, siginfo_t *info, void *context)
 	snapshot->stack = moment->copy;
 	snapshot->stack_size = size > 0 ? size : 0;
 	snapshot->stack_goes_on = size == COPY_BYTES;
+}
+
+static void take_moment(int signal_number, siginfo_t *info, void *context)
+{
+	if (moment_count == MOMENT_COUNT)
+		return;
+	int saved = errno;
+	struct moment *moment = &moments[moment_count++];
+	take_snapshot(moment, context);
 	ask_libunwind(moment, context);
 	/* Armed afresh, so that the work gets its turn however slow this handler is. */
 	if (moment_count < MOMENT_COUNT)
@@ -139,22 +146,31 @@ static bool agrees_from_pc_and_sp(struct space *space, const struct moment *mome
 	return stack.guessed || agrees(space, &stack, moment);
 }
 
+static void read_own_maps(struct space *space)
+{
+	AUTO_TEXT struct text maps = { 0 };
+	CU_ASSERT_FATAL(file_read("/proc/self/maps", 1 << 24, &maps, NULL));
+	space_read_maps(space, maps.data, 0);
+}
+
 TEST(the_unwinder_agrees_with_libunwind)
 {
 	moments = xcalloc(MOMENT_COUNT, sizeof *moments);
 	signal(SIGUSR1, read_clocks);
 	sigaction(SIGALRM,
 		  &(struct sigaction){ .sa_sigaction = take_moment, .sa_flags = SA_SIGINFO }, NULL);
-	raise(SIGALRM);
-	while (moment_count < MOMENT_COUNT)
+	/* The first round binds every call, and on AArch64 libunwind crashes inside that. The next
+	 * test has an answer for it that does not come from libunwind. */
+	do {
 		varied_work();
+		if (!moment_count)
+			raise(SIGALRM);
+	} while (moment_count < MOMENT_COUNT);
 
 	static struct call_stack stack;
 	struct modules modules = { 0 };
 	struct space space = { .modules = &modules };
-	AUTO_TEXT struct text maps = { 0 };
-	CU_ASSERT_FATAL(file_read("/proc/self/maps", 1 << 24, &maps, NULL));
-	space_read_maps(&space, maps.data, 0);
+	read_own_maps(&space);
 	size_t wrong_from_pc_and_sp = 0, rooted = 0, different = 0, through_signal = 0;
 	for (size_t i = 0; i < MOMENT_COUNT; i++) {
 		stack.depth = 0;
@@ -177,3 +193,60 @@ TEST(the_unwinder_agrees_with_libunwind)
 	modules_free(&modules);
 	free(moments);
 }
+
+#ifdef __GLIBC__ /* musl binds every call at the start */
+/* Goes through the PLT even under -fno-plt. Nothing else here calls this function of libdw. */
+void jump_to_unbound(void *unused);
+__asm__(".pushsection .text\n.balign 4\njump_to_unbound:\n"
+#ifdef __aarch64__
+	"b dwfl_version\n"
+#else
+	"jmp dwfl_version@PLT\n"
+#endif
+	".popsection");
+
+static struct moment binding;
+static void *name_page;
+
+static void stop_the_loader(int signal_number, siginfo_t *info, void *context)
+{
+	mprotect(name_page, 1, PROT_READ | PROT_EXEC);
+	take_snapshot(&binding, context);
+}
+
+/* The loader faults when it compares the function's name with the library's copy of it. */
+__attribute__((noinline)) static void call_unbound(void)
+{
+	Dl_info found;
+	CU_ASSERT_FATAL(dladdr(dlsym(RTLD_DEFAULT, "dwfl_version"), &found));
+	name_page = (void *)((uintptr_t)found.dli_sname & -(uintptr_t)getpagesize());
+	struct sigaction stop = { .sa_sigaction = stop_the_loader, .sa_flags = SA_SIGINFO }, before;
+	sigaction(SIGSEGV, &stop, &before);
+	unw_context_t context;
+	(void)unw_getcontext(&context);
+	ask_libunwind(&binding, &context);
+	mprotect(name_page, 1, PROT_NONE);
+	jump_to_unbound(NULL);
+	sigaction(SIGSEGV, &before, NULL);
+	CU_ASSERT_FATAL(binding.snapshot.stack_size > 0);
+}
+
+TEST(a_stack_goes_on_through_the_binding_of_a_call)
+{
+	call_unbound();
+	static struct call_stack stack;
+	struct modules modules = { 0 };
+	struct space space = { .modules = &modules };
+	read_own_maps(&space);
+	unwind(&space, &binding.snapshot, &stack);
+	CU_ASSERT_EQUAL(stack.end, STACK_ROOT);
+	CU_ASSERT_FALSE(stack.guessed);
+	CU_ASSERT_FATAL(binding.depth > 3 && stack.depth > binding.depth);
+	struct site **callers = stack.sites + stack.depth - binding.depth;
+	CU_ASSERT_PTR_NOT_EQUAL(callers[-1]->module, callers[0]->module);
+	for (size_t i = 1; i < binding.depth; i++)
+		CU_ASSERT_PTR_EQUAL(callers[i], space_site(&space, binding.frames[i] - 1));
+	space_clear(&space);
+	modules_free(&modules);
+}
+#endif
