@@ -202,6 +202,7 @@ static void record_attachment(struct session *session, struct attachment *attach
 	if (!session->error.message)
 		session_record(session, 0, &(struct record_list){ &trial->record, 1 });
 	trial_free(trial);
+	spawner_close(&session->spawner);
 	pairs_free(&attachment->facts);
 	free(attachment->watchers);
 }

@@ -156,15 +156,31 @@ static bool ended_by_our_interrupt(const struct execution *execution)
 	return interrupt_pending();
 }
 
+static bool have_keeper(struct spawner *spawner, struct error *error)
+{
+	if (spawner->keeper.pid)
+		return true;
+	AUTO_FREE char *path = path_join(install_libexec_directory(), "profrun-keeper");
+	int cause = keeper_start(&spawner->keeper, path);
+	return !cause || error_set(error, "cannot start %s: %s", path, strerror(cause));
+}
+
+bool spawner_add_temporary(struct spawner *spawner, const char *path, struct error *error)
+{
+	if (!have_keeper(spawner, error))
+		return false;
+	struct keeper_request header = { KEEPER_TEMPORARY, (uint32_t)strlen(path) + 1 };
+	/* If the keeper has died, the next command reports it. */
+	if (fd_write_all(spawner->keeper.socket, &header, sizeof header))
+		fd_write_all(spawner->keeper.socket, path, header.strings_size);
+	return true;
+}
+
 bool spawner_start(struct spawner *spawner, const struct spawn_request *request,
 		   struct execution *execution, struct error *error)
 {
-	if (!spawner->keeper.pid) {
-		AUTO_FREE char *path = path_join(install_libexec_directory(), "profrun-keeper");
-		int cause = keeper_start(&spawner->keeper, path);
-		if (cause)
-			return error_set(error, "cannot start %s: %s", path, strerror(cause));
-	}
+	if (!have_keeper(spawner, error))
+		return false;
 	spawner->request = request;
 	spawner->execution = execution;
 	spawner->interrupts_seen = request->outlives_interrupt ? interrupt_count() : 0;

@@ -57,6 +57,8 @@ bool spawner_finish(struct spawner *spawner, struct error *error);
 bool spawner_is_running(const struct spawner *spawner); /* as the last wait found it */
 void spawner_stop(const struct spawner *spawner); /* with the request's stop signal */
 void spawner_cancel(const struct spawner *spawner);
+/* The file goes when the keeper ends, even if this process is killed. Only between commands. */
+bool spawner_add_temporary(struct spawner *spawner, const char *path, struct error *error);
 /* Ends the keeper and whatever its commands left running, which the reply counts. */
 struct keeper_reply spawner_close(struct spawner *spawner);
 /* Waits up to that long for any command to write or to end. */

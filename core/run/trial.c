@@ -33,6 +33,11 @@ void trial_build_environment(const struct trial *trial, const struct wrapped_com
 	environment_build(environment, clear, &changes);
 }
 
+static struct error *first_error(struct session *session)
+{
+	return session->error.message ? NULL : &session->error;
+}
+
 /* A temporary file, so that its path is as long in every run: a variable's length moves the stack,
  * which changes exact counts. */
 void trial_make_bench_file(struct trial *trial)
@@ -45,6 +50,8 @@ void trial_make_bench_file(struct trial *trial)
 		AUTO_FREE char *path = path_join(parents[i], "profrun-rows-XXXXXX.jsonl");
 		AUTO_CLOSE int fd = mkostemps(path, strlen(".jsonl"), O_CLOEXEC);
 		if (fd >= 0) {
+			spawner_add_temporary(&trial->session->spawner, path,
+					      first_error(trial->session));
 			trial->bench_path = STEAL(path);
 			strlist_free(&trial->environment);
 			trial_build_environment(trial, NULL, trial->bench_path,
@@ -187,11 +194,6 @@ static bool note_interrupt(struct trial *trial, struct execution *execution)
 	trial->record->status = RECORD_INTERRUPTED;
 	trial_keep_output(trial, execution);
 	return false;
-}
-
-static struct error *first_error(struct session *session)
-{
-	return session->error.message ? NULL : &session->error;
 }
 
 bool trial_start(struct trial *trial, struct spawner *spawner, struct spawn_request *request,

@@ -166,9 +166,6 @@ class Bisect(Commits):
         resumed = self.document(*arguments)
         self.assertEqual(resumed["commit"], commits[5])
         self.assertEqual(self.log(), [commits[i] for i in expected_builds])
-        if signal == SIGKILL:
-            for rows in (self.dir / "tmp").glob("profrun-rows-*"):
-                rows.unlink()
         self.assert_no_tree_is_left()
         return arguments, resumed
 

@@ -82,13 +82,13 @@ class Processes(Scenario):
         self.assertEqual((words[0], words[2]), ("00040000", str(cpu)))
         self.assertEqual(run.record["acquisition"]["cpus"], [cpu])
 
-    def start_stubborn(self):
+    def start_stubborn(self, env=None):
         self.write("c.yaml", f"""
             workloads:
               - {{name: done, command: "true"}}
               - {{name: stuck, shell: "{STUBBORN}", cleanup: touch cleaned}}
               - {{name: never, command: "true"}}""")
-        process = start(self, "-c", "c.yaml", "-o", "out")
+        process = start(self, "-c", "c.yaml", "-o", "out", env=env)
         wait_until((self.dir / "started").exists)
         return process
 
@@ -101,9 +101,13 @@ class Processes(Scenario):
         self.assertEqual(run.info["status"], "interrupted")
         self.assertTrue((self.dir / "cleaned").exists())
 
-    def test_workloads_end_when_the_runner_is_killed(self):
-        self.start_stubborn().kill()
-        wait_until(lambda: not survivors(self))
+    def test_workloads_and_their_files_go_when_the_runner_is_killed(self):
+        temporary = self.dir / "tmp"
+        temporary.mkdir()
+        process = self.start_stubborn({"TMPDIR": str(temporary)})
+        self.assertEqual(len(list(temporary.iterdir())), 1)
+        process.kill()
+        wait_until(lambda: not survivors(self) and not list(temporary.iterdir()))
         self.assertEqual(Run(self.dir / "out").record["name"], "done")
 
     def test_the_bar_is_only_for_terminals(self):

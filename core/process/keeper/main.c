@@ -1,6 +1,7 @@
 /* See protocol.h. This program uses libc alone, to stay small. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -19,6 +20,7 @@
 
 #include "core/process/keeper/footprint.h"
 #include "core/process/keeper/protocol.h"
+#include "core/process/keeper/temporaries.h"
 #include "lib/base/clock.h"
 #include "lib/proc/tree.h"
 
@@ -322,6 +324,15 @@ static void sweep(struct keeper_reply *reply)
 	}
 }
 
+static bool note_temporary(const struct keeper_request *request)
+{
+	char path[PATH_MAX];
+	if (request->strings_size > sizeof path || !receive(path, request->strings_size))
+		return false;
+	temporaries_add(path);
+	return true;
+}
+
 static bool await_request(struct keeper_request *request)
 {
 	while (!abandoned) {
@@ -364,7 +375,9 @@ int main(void)
 	}
 	for (struct keeper_request request; await_request(&request);) {
 		struct keeper_reply reply = { 0 };
-		if (request.order == KEEPER_CANCEL || request.order == KEEPER_STOP)
+		if (request.order == KEEPER_TEMPORARY && !note_temporary(&request))
+			break;
+		if (request.order != KEEPER_RUN && request.order != KEEPER_SWEEP)
 			continue;
 		if (request.order == KEEPER_SWEEP)
 			sweep(&reply);
@@ -374,5 +387,6 @@ int main(void)
 	}
 	abandoned = true;
 	sweep(&(struct keeper_reply){ 0 });
+	temporaries_remove();
 	return 0;
 }

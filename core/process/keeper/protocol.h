@@ -21,6 +21,7 @@ enum keeper_order {
 	KEEPER_SWEEP, /* ends what earlier commands left running; answered by a reply */
 	KEEPER_CANCEL, /* ends the running command, if any; a second one cuts the grace short */
 	KEEPER_STOP, /* as if the running command's stop_after_ns had passed */
+	KEEPER_TEMPORARY, /* one string follows: a file to remove when the keeper ends */
 };
 
 /* For KEEPER_RUN, NUL-ended strings follow: program, cwd, stdin, the arguments, the environment. */
