@@ -113,7 +113,7 @@ char *verdict_change(const struct comparison_row *row)
 			 format_change(row->high, decimals).text);
 }
 
-char *verdict_layouts(const struct comparison_row *row)
+char *verdict_layouts(const struct comparison_row *row, bool follows_verdict)
 {
 	const struct row_layouts *layouts = &row->layouts;
 	bool changed = row->verdict == VERDICT_WORSE || row->verdict == VERDICT_BETTER;
@@ -124,8 +124,10 @@ char *verdict_layouts(const struct comparison_row *row)
 			       ? xasprintf("no sign of a change across %zu layouts", layouts->count)
 			       : NULL;
 	struct text text = { 0 };
-	text_addf(&text, "%s%s across %zu layouts", row->verdict == VERDICT_SAME ? "the " : "",
-		  verdict_name(row->verdict), layouts->count);
+	if (!follows_verdict)
+		text_addf(&text, "%s%s ", row->verdict == VERDICT_SAME ? "the " : "",
+			  verdict_name(row->verdict));
+	text_addf(&text, "across %zu layouts", layouts->count);
 	if (layouts->built_verdict != row->verdict && layouts->built_verdict != VERDICT_SAME)
 		text_addf(&text, "; these two builds differ by %s%s",
 			  format_change(layouts->built_ratio, verdict_decimals(row)).text,

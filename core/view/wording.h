@@ -28,8 +28,8 @@ char *verdict_reason(const struct comparison_row *row); /* "too few runs", or NU
 /* "inconclusive (too few runs)" */
 char *verdict_with_reason(const struct comparison_row *row) NEVER_NULL;
 /* "the same across 20 layouts; these two builds differ by +5.0% through layout alone". NULL if
- * layout has no bearing on the verdict. */
-char *verdict_layouts(const struct comparison_row *row);
+ * layout has no bearing on the verdict. After the verdict itself, it starts at "across". */
+char *verdict_layouts(const struct comparison_row *row, bool follows_verdict);
 struct human format_signed(double value, const char *unit);
 
 char *budget_metric(const struct budget_result *budget) NEVER_NULL;

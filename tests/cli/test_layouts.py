@@ -111,8 +111,8 @@ class Layouts(Comparing):
         words = (f"the same across {layouts['count']} layouts; these two builds differ by +2.5% "
                  "through layout alone")
         self.assertIn(words, " ".join(run.stdout.split()))
-        for form in "markdown", "junit":
-            self.assertIn(words, self.profrun("export", "--format", form, run.path).stdout)
+        for form, wanted in ("junit", words), ("markdown", words.replace("the same ", "| same (")):
+            self.assertIn(wanted, self.profrun("export", "--format", form, run.path).stdout)
 
         # The lucky build is the slower program, so layout hides half of the change.
         run = self.inert_edit(sides[1], sides[0].replace("=100", "=105"), 3)

@@ -84,7 +84,7 @@ static void add_verdict(const struct comparison_row *row, void *suite)
 	AUTO_FREE char *name =
 		xasprintf("%s: %s, %s against %s", workload, metric, row->candidate, row->baseline);
 	AUTO_FREE char *verdict = verdict_with_reason(row);
-	AUTO_FREE char *layouts = verdict_layouts(row);
+	AUTO_FREE char *layouts = verdict_layouts(row, false);
 	AUTO_FREE char *figures = xasprintf("%s: %s, from %s to %s%s%s", verdict, change,
 					    verdict_value(row, row->baseline_value).text,
 					    verdict_value(row, row->candidate_value).text,

@@ -38,7 +38,7 @@ static void add_outcome(struct text *cells, const struct comparison_row *row, en
 	bool unpaired = !row->paired && !strstr(verdict, "unpaired");
 	text_addf(cells, "| %s", stress);
 	markdown_text(cells, verdict);
-	AUTO_FREE char *layouts = verdict_layouts(row);
+	AUTO_FREE char *layouts = verdict_layouts(row, true);
 	text_addf(cells, "%s%s%s ", stress, row->gated ? "" : ", not gated",
 		  unpaired ? ", unpaired" : "");
 	if (layouts)

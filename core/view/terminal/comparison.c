@@ -164,7 +164,7 @@ static bool tells_more(const struct change *largest, struct names *told)
 /* Of the many rows that layouts may settle, only those are told in which they mattered. */
 static void print_layouts(const struct screen *screen, const struct comparison_row *row)
 {
-	AUTO_FREE char *metric = verdict_metric(row), *words = verdict_layouts(row);
+	AUTO_FREE char *metric = verdict_metric(row), *words = verdict_layouts(row, false);
 	bool changed = row->verdict == VERDICT_WORSE || row->verdict == VERDICT_BETTER;
 	if (!words || !(changed || (row->gated && row->layouts.built_verdict != VERDICT_SAME) ||
 			is_timing(row, "wall_ns")))
