@@ -30,10 +30,16 @@ enum request_kind {
 
 enum request_state { REQUEST_FREE, REQUEST_CLAIMED, REQUEST_POSTED, REQUEST_ANSWERED };
 
+/* Enough of a thread's registers to unwind it. */
+struct thread_position {
+	uint64_t pc, sp, fp;
+};
+
 struct posted_request {
 	_Atomic uint32_t state;
 	uint32_t kind, slot; /* of the image's founder */
 	uint64_t value;
+	struct thread_position position; /* of the thread, while it waits for the answer */
 	uint64_t context_return; /* where the process's coroutines return to, or 0 */
 	char module_id[TRACER_ID_TEXT]; /* the answer, or empty */
 };

@@ -2,7 +2,7 @@
 import re
 import subprocess
 
-from support import WORKLOADS, caveat_kinds, load_json, need
+from support import WORKLOADS, build, caveat_kinds, load_json, need
 from support.heap import by_leaf
 from support.memory_tracer import Tracer, library, program, under
 
@@ -28,6 +28,11 @@ class Search(Tracer):
         self.assertEqual(by_leaf(stacks, "directly_lost_bytes"), {"site_lost": directly})
         self.assertEqual(by_leaf(stacks, "lost_bytes"), {"site_lost": directly + indirectly})
 
+    def deny_ptrace(self):
+        deny = build("deny_perf.c", "-DDENIED=SYS_ptrace")
+        self.program = self.write("denied", f"#!/bin/sh\nexec '{deny}' '{self.program}' \"$@\"\n")
+        self.program.chmod(0o755)
+
     def compare(self, old, new, status):
         """Gives the row of lost_bytes, for two scenes."""
         run = self.run_catalog({
@@ -52,6 +57,12 @@ class Found(Search):
         for name, expected in LOST.items():
             with self.subTest(name):
                 self.assert_lost(self.live(*lost(name)), *expected)
+
+    def test_a_switch_of_stacks_where_ptrace_is_denied(self):
+        self.deny_ptrace()
+        for name in "exit_after_own_switch", "exit_in_coroutine", "exit_in_a_call", "shapes":
+            with self.subTest(name):
+                self.assert_lost(self.live(*lost(name)), *LOST[name])
 
     def test_memcheck_agrees(self):
         for name in "shapes", "holders", "threads":
@@ -123,6 +134,10 @@ class Withheld(Search):
 
     def test_a_fork_that_bypasses_libc(self):
         self.assert_withheld(self.live(*lost("raw_fork")), "use fork")
+
+    def test_threads_where_ptrace_is_denied(self):
+        self.deny_ptrace()
+        self.assert_withheld(self.live(*lost("thread_after_own_switch")), "allow ptrace")
 
     def test_a_process_that_cannot_be_read(self):
         self.become_ordinary_user()

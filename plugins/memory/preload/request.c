@@ -5,7 +5,7 @@
 
 static INJECT_THREAD_LOCAL bool is_holding;
 
-static struct posted_request *post(enum request_kind kind, uint64_t value)
+static struct posted_request *post(enum request_kind kind, uint64_t value, struct thread_position position)
 {
 	for (bool open = session.shared && ring_link.process->writers && ring_is_open(); open;
 	     open = ring_wait()) {
@@ -17,6 +17,7 @@ static struct posted_request *post(enum request_kind kind, uint64_t value)
 			request->kind = kind;
 			request->slot = ring_link.process->founder;
 			request->value = value;
+			request->position = position;
 			request->context_return = session.context_return;
 			request->state = REQUEST_POSTED;
 			return request;
@@ -28,7 +29,7 @@ static struct posted_request *post(enum request_kind kind, uint64_t value)
 bool request_stop(int number)
 {
 	int saved = errno;
-	bool posted = post(REQUEST_STOP, (uint64_t)number);
+	bool posted = post(REQUEST_STOP, (uint64_t)number, (struct thread_position){ 0 });
 	if (posted) {
 		session.image->holders++;
 		ring_interrupt();
@@ -37,10 +38,17 @@ bool request_stop(int number)
 	return posted;
 }
 
+static __attribute__((noinline)) struct thread_position position_of_caller(void)
+{
+	const uintptr_t *frame = __builtin_frame_address(0);
+	return (struct thread_position){ (uintptr_t)__builtin_return_address(0),
+					 (uintptr_t)__builtin_dwarf_cfa(), frame[0] };
+}
+
 void request_and_wait(enum request_kind kind, uint64_t value, char *module_id)
 {
 	int saved = errno;
-	struct posted_request *request = post(kind, value);
+	struct posted_request *request = post(kind, value, position_of_caller());
 	while (request && ring_wait_while(&request->state, REQUEST_POSTED))
 		continue;
 	if (request && request->state == REQUEST_ANSWERED) {

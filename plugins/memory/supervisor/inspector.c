@@ -174,8 +174,8 @@ static char *search_stopped(struct inspector *inspector, struct inspected *image
 				      &space,
 				      threads,
 				      exit_stack,
+				      image->position,
 				      image->context_return,
-				      image->pid,
 				      (uint64_t)image->pid == image->own_pid.number };
 	if (is_open && lost_find(&search, &inspector->feed))
 		return NULL;
@@ -243,6 +243,7 @@ static void answer(struct inspector *inspector, struct posted_request *request,
 		return;
 	int pid = image->pid;
 	image->context_return = request->context_return;
+	image->position = request->position;
 	if (kind == REQUEST_MODULE_ID) {
 		snprintf(request->module_id, sizeof request->module_id, "%s",
 			 analysis_identify_module(inspector->analysis, image->tid, value) ?: "");

@@ -24,7 +24,8 @@ struct inspected {
 	uint64_t resident_bytes; /* by the kernel's count, when last polled */
 	uint64_t unlisted_bytes; /* how many of those the last snapshot left out */
 	uint64_t tracer_bytes;
-	uint64_t context_return; /* from its last request */
+	uint64_t context_return; /* this and the next are from its last request */
+	struct thread_position position;
 	bool was_searched;
 };
 

@@ -152,21 +152,24 @@ static void add_roots(const struct lost_search *search, struct marker *marker)
 	}
 }
 
+static const struct area *stack_at(const struct lost_search *search, uint64_t address)
+{
+	const struct area *area = address_space_find(search->space, address);
+	return area && area->kind == TRACE_REGION_STACK ? area : NULL;
+}
+
 /* Unwinding is slow, and so is left until some block seems to be lost. */
 static void add_suspended_frames(const struct lost_search *search, struct marker *marker)
 {
-	struct stopped_threads exiting = { 0 };
 	const struct stopped_threads *threads = search->threads;
-	if (!threads->count && threads_stop(&exiting, search->pid) == THREADS_STOPPED)
-		threads = &exiting;
+	const struct area *area = threads->count ? NULL : stack_at(search, search->exit_position.sp);
+	if (area && !waits_on_own_stack(search->space, area, search->exit_position))
+		marker_add_range(marker, area->mapping.start, area->mapping.end, false);
 	for (size_t i = 0; i < threads->count && marker->unmarked; i++) {
-		const struct stopped_thread *thread = &threads->each[i];
-		const struct area *area = address_space_find(search->space, thread->stack_pointer);
-		if (area && area->kind == TRACE_REGION_STACK &&
-		    !is_on_own_stack(search->space, area, thread))
-			marker_add_range(marker, area->mapping.start, thread->stack_pointer, false);
+		area = stack_at(search, threads->each[i].stack_pointer);
+		if (area && !is_on_own_stack(search->space, area, &threads->each[i]))
+			marker_add_range(marker, area->mapping.start, area->mapping.end, false);
 	}
-	threads_resume(&exiting);
 }
 
 static void put_lost(const struct marker *marker, uint32_t process, const struct feed *feed)

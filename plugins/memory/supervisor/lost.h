@@ -7,6 +7,7 @@
 #define PLUGINS_MEMORY_SUPERVISOR_LOST_H
 
 #include "plugins/memory/analyser/analyser.h"
+#include "plugins/memory/shared.h"
 #include "plugins/memory/supervisor/address_space.h"
 #include "plugins/memory/supervisor/feed.h"
 #include "plugins/memory/supervisor/threads.h"
@@ -16,8 +17,8 @@ struct lost_search {
 	const struct address_space *space;
 	const struct stopped_threads *threads; /* none if it has only the one that is exiting */
 	uint64_t exit_stack; /* the exiting thread's live stack, or 0 */
+	struct thread_position exit_position; /* where that thread waits */
 	uint64_t context_return; /* where a function started by makecontext returns to, or 0 */
-	int pid;
 	bool tids_are_ours; /* it is in the supervisor's pid namespace */
 };
 

@@ -34,15 +34,16 @@ static bool is_in_libc(const struct site *site)
 	return str_starts(name, "libc.so") || str_starts(name, "libc-2.");
 }
 
-bool is_on_own_stack(const struct address_space *space, const struct area *area,
-		     const struct stopped_thread *thread)
+static bool unwinds_to_libc(const struct address_space *space, const struct area *area,
+			    struct snapshot snapshot)
 {
-	size_t size = area->mapping.end - thread->stack_pointer;
+	uint64_t stack_pointer = snapshot.registers[REGISTER_SP];
+	size_t size = area->mapping.end - stack_pointer;
 	AUTO_FREE unsigned char *copy = size <= COPY_LIMIT ? xmalloc(size) : NULL;
-	if (!copy || !address_space_read(space, thread->stack_pointer, copy, size))
+	if (!copy || !address_space_read(space, stack_pointer, copy, size))
 		return false;
-	struct snapshot snapshot = { .stack = copy, .stack_size = size };
-	take_registers(snapshot.registers, thread);
+	snapshot.stack = copy;
+	snapshot.stack_size = size;
 	struct space code = { .modules = &modules, .pid = space->tid };
 	AUTO_FREE struct call_stack *stack = xcalloc(1, sizeof *stack);
 	if (space_read_proc(&code, space->tid))
@@ -54,7 +55,30 @@ bool is_on_own_stack(const struct address_space *space, const struct area *area,
 		is_in_libc(stack->sites[stack->depth - 2]));
 }
 
+bool is_on_own_stack(const struct address_space *space, const struct area *area,
+		     const struct stopped_thread *thread)
+{
+	struct snapshot snapshot = { 0 };
+	take_registers(snapshot.registers, thread);
+	return unwinds_to_libc(space, area, snapshot);
+}
+
+bool waits_on_own_stack(const struct address_space *space, const struct area *area,
+			struct thread_position position)
+{
+	return unwinds_to_libc(space, area,
+			       (struct snapshot){ { [REGISTER_PC] = position.pc,
+						    [REGISTER_SP] = position.sp,
+						    [REGISTER_FP] = position.fp } });
+}
+
 #else
+
+bool waits_on_own_stack(const struct address_space *space, const struct area *area,
+			struct thread_position position)
+{
+	return false;
+}
 
 bool is_on_own_stack(const struct address_space *space, const struct area *area,
 		     const struct stopped_thread *thread)
