@@ -62,9 +62,14 @@ static void read_registers(struct stopped_thread *thread)
 	enum { RESTART_UNLESS_HANDLED = 514 }; /* the kernel's ERESTARTNOHAND */
 	const uint64_t *words = thread->registers;
 	thread->stack_pointer = words[offsetof(struct user_regs_struct, rsp) / 8];
+	bool in_system_call = (int64_t)words[offsetof(struct user_regs_struct, orig_rax) / 8] >= 0;
+	/* memmove may have the only copy of a pointer in a wide register. Once it has returned,
+	 * those hold only stale ones. */
+	vector.iov_len = (THREAD_REGISTER_WORDS - GENERAL_WORDS) * sizeof(uint64_t);
+	if (!in_system_call)
+		ptrace(PTRACE_GETREGSET, thread->tid, (void *)NT_X86_XSTATE, &vector);
 	/* Unlike most calls, epoll_wait and a few others fail after a stop. */
-	if ((int64_t)words[offsetof(struct user_regs_struct, orig_rax) / 8] >= 0 &&
-	    (int64_t)words[offsetof(struct user_regs_struct, rax) / 8] == -EINTR)
+	if (in_system_call && (int64_t)words[offsetof(struct user_regs_struct, rax) / 8] == -EINTR)
 		ptrace(PTRACE_POKEUSER, thread->tid, (void *)offsetof(struct user_regs_struct, rax),
 		       (void *)-(long)RESTART_UNLESS_HANDLED);
 #elif defined(__aarch64__)

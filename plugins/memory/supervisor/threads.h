@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { THREAD_REGISTER_WORDS = 128 };
+enum { THREAD_REGISTER_WORDS = 384 }; /* with those of AVX-512 */
 
 struct stopped_thread {
 	int tid;
