@@ -13,7 +13,8 @@ LOST = {"shapes": (300, 10300), "last_block": (24, 0), "holders": (64, 0),
         "broken_pipe": (48, 0), "terminated_child": (80, 0), "ended_threads": (3 * 256, 0),
         "exit_in_coroutine": (40, 0), "last_coroutine_returns": (40, 0),
         "thread_in_coroutine": (40, 0), "exit_on_signal_stack": (40, 0),
-        "exit_after_own_switch": (40, 0), "thread_after_own_switch": (40, 0)}
+        "exit_after_own_switch": (40, 0), "thread_after_own_switch": (40, 0),
+        "signal_over_stale_pointers": (56, 0), "thread_with_wide_register": (40, 0)}
 
 
 def lost(name):
@@ -92,7 +93,15 @@ class Found(Search):
         self.assertTrue(summary["metrics"]["lost_bytes"]["gated"])
         self.assertEqual(summary["metrics"]["lost_blocks"]["value"], 103)
         self.assertRegex(" ".join(summary["findings"]),
-                         "10.4 KiB lost in 103 blocks: all .*site_lost")
+                         "at least 10.4 KiB lost in 103 blocks: all .*site_lost")
+
+    def test_a_loss_that_is_hidden_leaves_what_is_printed_true(self):
+        said = self.profrun("-o", "run", "--runs", 0, "-l", "memory", "--",
+                            *lost("stale_pointer_in_a_block")).stdout
+        self.assertRegex(said, r"live at exit \(leaked_bytes\) +152 B")
+        self.assertRegex(said, r"lost, at least \(lost_bytes\) +0 B")
+        said = self.profrun("export", "run", "--format", "markdown").stdout
+        self.assertIn("(lost, at least) 0 B", said)
 
     def test_the_words_add_up_the_calls_of_one_line(self):
         self.assertRegex(str(self.live(*lost("two_calls_on_one_line")).summary("memory")),

@@ -133,9 +133,13 @@ static void add_headline(struct text *figures, const struct lane_summary *summar
 	EACH(finding, summary->findings)
 		text_addf(figures, "%s ", *finding);
 	AUTO_FREE const struct summary_metric **metrics = headline_metrics(summary);
-	for (size_t i = 0; metrics[i]; i++)
-		text_addf(figures, "%s%s %s", i ? "; " : "", metrics[i]->name,
-			  metric_figure(metrics[i]).text);
+	for (size_t i = 0; metrics[i]; i++) {
+		const char *title = pairs_get(&summary->titles, metrics[i]->name);
+		text_addf(figures, "%s%s", i ? "; " : "", metrics[i]->name);
+		if (title)
+			text_addf(figures, " (%s)", title);
+		text_addf(figures, " %s", metric_figure(metrics[i]).text);
+	}
 }
 
 static void add_capture(struct page *page, const char *label, const struct record *record,

@@ -5,7 +5,8 @@
 
 static INJECT_THREAD_LOCAL bool is_holding;
 
-static struct posted_request *post(enum request_kind kind, uint64_t value, struct thread_position position)
+static struct posted_request *post(enum request_kind kind, uint64_t value,
+				   struct thread_position position)
 {
 	for (bool open = session.shared && ring_link.process->writers && ring_is_open(); open;
 	     open = ring_wait()) {

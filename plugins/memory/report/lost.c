@@ -44,7 +44,7 @@ static void say_most_lost(const struct results *results, uint64_t bytes, uint64_
 		if ((by_place[place] += by_pool[i]) > by_place[most])
 			most = place;
 	}
-	results->job->finding(results->job, "%s lost in %s block%s: %s allocated by `%s`",
+	results->job->finding(results->job, "at least %s lost in %s block%s: %s allocated by `%s`",
 			      units_format((double)bytes, "bytes").text,
 			      units_format((double)blocks, "count").text, blocks == 1 ? "" : "s",
 			      by_place[most] == bytes
@@ -74,6 +74,9 @@ void results_write_lost(const struct results *results)
 		    PROFRUN_LOWER | PROFRUN_GATED | flags);
 	job->metric(job, "lost_blocks", (double)blocks, "count", PROFRUN_LOWER | flags);
 	job->headline(job, "lost_bytes");
+	/* A stale copy of a pointer looks like any other, and hides its block. */
+	job->title(job, "lost_bytes", "lost, at least");
+	job->title(job, "lost_blocks", "blocks lost, at least");
 	/* Also when it is empty, so that a comparison can name a first leak. */
 	write_profile(results, PROFRUN_LOWER | flags);
 	if (bytes)

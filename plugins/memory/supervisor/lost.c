@@ -162,7 +162,8 @@ static const struct area *stack_at(const struct lost_search *search, uint64_t ad
 static void add_suspended_frames(const struct lost_search *search, struct marker *marker)
 {
 	const struct stopped_threads *threads = search->threads;
-	const struct area *area = threads->count ? NULL : stack_at(search, search->exit_position.sp);
+	const struct area *area =
+		threads->count ? NULL : stack_at(search, search->exit_position.sp);
 	if (area && !waits_on_own_stack(search->space, area, search->exit_position))
 		marker_add_range(marker, area->mapping.start, area->mapping.end, false);
 	for (size_t i = 0; i < threads->count && marker->unmarked; i++) {

@@ -376,6 +376,71 @@ static void terminated_child(void)
 		abort();
 }
 
+/* Leaves copies of a pointer all over the dead stack. */
+STEP void lose_and_smear(size_t size)
+{
+	void *volatile room[2048], *block = site_lost(size, NULL);
+	for (size_t i = 0; i < sizeof room / sizeof *room; i++)
+		room[i] = block;
+}
+
+/* The signal's frame falls on stale pointers, and the only pointer to a block is in a register. */
+static void signal_over_stale_pointers(void)
+{
+	int status;
+	if (fork() == 0) {
+		pid_t self = getpid();
+		syscall(SYS_kill, self, 0); /* so the loader has bound it */
+		lose_and_smear(56);
+		void *in_register = site_held(72, NULL);
+#ifndef __x86_64__
+		wipe_stack();
+#endif
+		syscall(SYS_kill, self, SIGTERM);
+		KEEP(in_register);
+	}
+	if (wait(&status) < 0 || WTERMSIG(status) != SIGTERM)
+		abort();
+}
+
+static volatile int is_spinning;
+
+/* As in the middle of a memmove, the only pointer is in the upper half of a vector register. */
+static void *spin_with_pointer(void *unused)
+{
+#ifdef __x86_64__
+	if (__builtin_cpu_supports("avx"))
+		__asm__ volatile(
+			"vmovq %0, %%xmm0; vinsertf128 $1, %%xmm0, %%ymm0, %%ymm15;"
+			"vpxor %%xmm0, %%xmm0, %%xmm0; vblendpd $3, %%ymm0, %%ymm15, %%ymm15;"
+			"movq $0, %0; movl $1, %1; 1: pause; jmp 1b"
+			: "+m"(global), "=m"(is_spinning));
+#endif
+	for (;;)
+		is_spinning = 1;
+	return NULL;
+}
+
+static void thread_with_wide_register(void)
+{
+	pthread_t thread;
+	global = site_held(104, NULL);
+	pthread_create(&thread, NULL, spin_with_pointer, NULL);
+	while (!is_spinning)
+		usleep(1000);
+	lose_and_wipe();
+}
+
+/* Nothing tells this copy from a pointer that is in use. */
+static void stale_pointer_in_a_block(void)
+{
+	void **block = site_held(64, NULL);
+	block[4] = site_lost(88, NULL);
+	KEEP(block);
+	free(block);
+	global = malloc(64);
+}
+
 static void nothing(void)
 {
 	global = site_held(16, NULL);
@@ -406,7 +471,8 @@ static void secretive(void)
 SCENES(SCENE(shapes), SCENE(last_block), SCENE(holders), SCENE(protected_page), SCENE(threads),
        SCENE(ended_threads), SCENE(busy_threads), SCENE(forks), SCENE(exit_in_a_call),
        SCENE(exit_inside_libc), SCENE(server), SCENE(broken_pipe), SCENE(terminated_child),
-       SCENE(nothing), SCENE(killed_child), SCENE(raw_fork), SCENE(secretive),
+       SCENE(nothing), SCENE(thread_with_wide_register), SCENE(signal_over_stale_pointers),
+       SCENE(stale_pointer_in_a_block), SCENE(killed_child), SCENE(raw_fork), SCENE(secretive),
        SCENE(two_calls_on_one_line), SCENE(exit_in_coroutine), SCENE(last_coroutine_returns),
        SCENE(thread_in_coroutine), SCENE(exit_on_signal_stack), SCENE(exit_after_own_switch),
        SCENE(thread_after_own_switch))
