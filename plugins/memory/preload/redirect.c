@@ -18,34 +18,60 @@ static uint32_t gnu_hash(const char *name)
 	return hash;
 }
 
-static void set_address(const struct module *module, Elf64_Sym *symbol, const void *address)
+struct redefinition {
+	Elf64_Sym *symbol;
+	const void *address;
+};
+
+/* Changes to one module's symbols. They are made together, since each change of protection costs a
+ * short process two system calls and two more mappings. */
+struct redefinitions {
+	const struct module *module;
+	struct redefinition each[32];
+	size_t count;
+};
+
+static void apply(struct redefinitions *changes)
 {
-	uintptr_t page_size = (uintptr_t)getpagesize();
-	void *page = (void *)((uintptr_t)&symbol->st_value & -page_size);
-	int protection = module_protection(module, (uintptr_t)symbol);
-	if (mprotect(page, page_size, protection | PROT_WRITE) != 0)
+	uintptr_t start = UINTPTR_MAX, end = 0;
+	const struct redefinition *after = changes->each + changes->count;
+	for (const struct redefinition *change = changes->each; change < after; change++) {
+		uintptr_t at = (uintptr_t)change->symbol;
+		start = at < start ? at : start;
+		end = at + sizeof(Elf64_Sym) > end ? at + sizeof(Elf64_Sym) : end;
+	}
+	changes->count = 0;
+	int protection = end ? module_protection(changes->module, start) : 0;
+	start &= -(uintptr_t)getpagesize();
+	if (!end || mprotect((void *)start, end - start, protection | PROT_WRITE) != 0)
 		return;
-	symbol->st_value = (uintptr_t)address - module->map->l_addr;
-	mprotect(page, page_size, protection);
+	for (const struct redefinition *change = changes->each; change < after; change++)
+		change->symbol->st_value =
+			(uintptr_t)change->address - changes->module->map->l_addr;
+	mprotect((void *)start, end - start, protection);
 }
 
-/* Whoever looks the name up in that module from now on finds `address`, for every version. */
-static void redefine(const struct module *module, const char *name, const void *address)
+/* Whoever looks the name up in the module after `apply` finds `address`, for every version. */
+static void redefine(struct redefinitions *changes, const char *name, const void *address)
 {
+	const struct link_map *map = changes->module->map;
 	const struct gnu_hash_table {
 		uint32_t bucket_count, first_symbol, filter_words, filter_shift;
 		uint64_t filter[];
-	} *table = imports_dynamic_table(module->map, DT_GNU_HASH);
+	} *table = imports_dynamic_table(map, DT_GNU_HASH);
 	if (!table)
 		return;
-	Elf64_Sym *symbols = (Elf64_Sym *)imports_dynamic_table(module->map, DT_SYMTAB);
-	const char *names = imports_dynamic_table(module->map, DT_STRTAB);
+	Elf64_Sym *symbols = (Elf64_Sym *)imports_dynamic_table(map, DT_SYMTAB);
+	const char *names = imports_dynamic_table(map, DT_STRTAB);
 	const uint32_t *buckets = (const uint32_t *)&table->filter[table->filter_words];
 	const uint32_t *chain = buckets + table->bucket_count;
 	for (uint32_t i = buckets[gnu_hash(name) % table->bucket_count]; i;
 	     i = chain[i - table->first_symbol] & 1 ? 0 : i + 1) {
-		if (strcmp(names + symbols[i].st_name, name) == 0)
-			set_address(module, &symbols[i], address);
+		if (strcmp(names + symbols[i].st_name, name) != 0)
+			continue;
+		if (changes->count == sizeof changes->each / sizeof *changes->each)
+			apply(changes);
+		changes->each[changes->count++] = (struct redefinition){ &symbols[i], address };
 	}
 }
 
@@ -64,8 +90,10 @@ void redirect_libc(void)
 	}
 	if (!module_find(session.libc.start, &libc))
 		return;
+	struct redefinitions changes = { &libc };
 	for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-		redefine(&libc, names[i], dlsym(RTLD_DEFAULT, names[i]));
+		redefine(&changes, names[i], dlsym(RTLD_DEFAULT, names[i]));
+	apply(&changes);
 	libc_is_redirected = true;
 }
 
@@ -114,7 +142,9 @@ static void redirect_everywhere(const char *name, void *real, void (*hook)(void)
 	struct module owner;
 	if (!module_find((uintptr_t)real, &owner))
 		return;
-	redefine(&owner, name, (const void *)hook);
+	struct redefinitions changes = { &owner };
+	redefine(&changes, name, (const void *)hook);
+	apply(&changes);
 	for (struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
 		if (map != owner.map && !imports_redirect(map, name, hook))
 			session_count(TRACER_HIDDEN_HEAPS);
