@@ -53,9 +53,10 @@ static struct area *add_area(struct address_space *space, struct proc_mapping ma
 	return area;
 }
 
-static bool read_areas(struct address_space *space)
+static bool read_areas(struct address_space *space, enum space_detail detail)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/smaps", space->tid);
+	AUTO_FREE char *path =
+		xasprintf("/proc/%d/%s", space->tid, detail == SPACE_WHOLE ? "smaps" : "maps");
 	AUTO_TEXT struct text smaps = { 0 };
 	if (!file_read(path, SIZE_MAX / 2, &smaps, NULL) || !smaps.data)
 		return false;
@@ -128,12 +129,12 @@ static void classify_anonymous(const struct address_space *space, struct area *a
 	}
 }
 
-static void classify(const struct address_space *space, struct area *area, const int ring_ids[2])
+static void classify(const struct address_space *space, struct area *area)
 {
 	const char *path = area->mapping.path;
 	uint64_t inode = area->mapping.inode;
-	area->is_tracers |= (str_starts(path, "/SYSV") &&
-			     (inode == (uint64_t)ring_ids[0] || inode == (uint64_t)ring_ids[1]));
+	area->is_tracers |= (str_starts(path, "/SYSV") && (inode == (uint64_t)space->ring_ids[0] ||
+							   inode == (uint64_t)space->ring_ids[1]));
 	if (str_equal(path, "[heap]")) {
 		area->kind = TRACE_REGION_ALLOCATOR;
 	} else if (str_equal(path, "[stack]")) {
@@ -153,24 +154,44 @@ static void classify(const struct address_space *space, struct area *area, const
 	}
 }
 
-bool address_space_open(struct address_space *space, int tid, const int ring_ids[2])
+static bool find_areas(struct address_space *space, enum space_detail detail)
 {
-	*space = (struct address_space){ tid, open_proc(tid, "pagemap"), open_proc(tid, "mem"),
-					 (uint64_t)getpagesize() };
-	if (space->pagemap_fd < 0 || !read_areas(space))
+	if (!read_areas(space, detail))
 		return false;
 	for (size_t i = 0; i < space->count; i++)
-		classify(space, &space->areas[i], ring_ids);
+		classify(space, &space->areas[i]);
 	return true;
+}
+
+static void forget_areas(struct address_space *space)
+{
+	while (space->count)
+		free((char *)space->areas[--space->count].mapping.path);
+	free(STEAL(space->areas));
+}
+
+bool address_space_open(struct address_space *space, int tid, const int ring_ids[2],
+			enum space_detail detail)
+{
+	*space = (struct address_space){ tid,
+					 open_proc(tid, "pagemap"),
+					 open_proc(tid, "mem"),
+					 (uint64_t)getpagesize(),
+					 { ring_ids[0], ring_ids[1] } };
+	return space->pagemap_fd >= 0 && find_areas(space, detail);
+}
+
+bool address_space_complete(struct address_space *space)
+{
+	forget_areas(space);
+	return find_areas(space, SPACE_WHOLE);
 }
 
 void address_space_close(struct address_space *space)
 {
 	if (!space->tid)
 		return;
-	for (size_t i = 0; i < space->count; i++)
-		free((char *)space->areas[i].mapping.path);
-	free(space->areas);
+	forget_areas(space);
 	cleanup_close(&space->pagemap_fd);
 	cleanup_close(&space->memory_fd);
 }

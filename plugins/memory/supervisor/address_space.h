@@ -26,12 +26,20 @@ struct area {
 struct address_space {
 	int tid, pagemap_fd, memory_fd;
 	uint64_t page_bytes;
+	int ring_ids[2];
 	struct area *areas; /* in order of address */
 	size_t count;
 };
 
+/* An outline takes a fraction of the time. Its areas have no counts of bytes and no flags, and so
+ * some of their kinds are unknown. */
+enum space_detail { SPACE_OUTLINE, SPACE_WHOLE };
+
 /* `tid` is any living thread of the process. `ring_ids` are those of its two segments. */
-bool address_space_open(struct address_space *space, int tid, const int ring_ids[2]);
+bool address_space_open(struct address_space *space, int tid, const int ring_ids[2],
+			enum space_detail detail);
+/* Makes an outline whole, which moves its areas. */
+bool address_space_complete(struct address_space *space);
 void address_space_close(struct address_space *space); /* also after a failure */
 #define AUTO_ADDRESS_SPACE CLEANUP(address_space_close)
 

@@ -70,7 +70,8 @@ bool inspector_locate(struct inspected *image)
 	if (!image->pid)
 		image->pid = image->own_pid.space == ring_pid_space() ? (int)image->own_pid.number
 								      : find_pid(image->own_pid);
-	return image->pid && threads_count(image->pid, &image->tid);
+	image->thread_count = image->pid ? threads_count(image->pid, &image->tid) : 0;
+	return image->thread_count > 0;
 }
 
 static const char *program_of(const struct inspector *inspector, const struct inspected *image)
@@ -116,12 +117,12 @@ static void find_direct_caller(struct inspector *inspector, const struct address
 }
 
 bool inspector_open_space(struct inspector *inspector, struct inspected *image,
-			  struct address_space *space)
+			  struct address_space *space, enum space_detail detail)
 {
 	const int ring_ids[] = { inspector->segment->id, inspector->segment->ring->overflow_id };
 	if (!image->tid && !inspector_locate(image))
 		return false;
-	if (!address_space_open(space, image->tid, ring_ids)) {
+	if (!address_space_open(space, image->tid, ring_ids, detail)) {
 		/* A process that is ending has no memory, and its files then belong to root. */
 		if (errno == EACCES && !drain_is_leaving(inspector->drain, image->number) &&
 		    !inspector->unreadable && resident_watch_is_alive(image))
@@ -164,7 +165,7 @@ static char *search_stopped(struct inspector *inspector, struct inspected *image
 		return xstrdup("was not made by libc's fork, so the blocks that it inherited are "
 			       "unknown; use fork in place of clone or _Fork");
 	AUTO_ADDRESS_SPACE struct address_space space = { 0 };
-	bool is_open = inspector_open_space(inspector, image, &space);
+	bool is_open = inspector_open_space(inspector, image, &space, SPACE_OUTLINE);
 	const char *runtime = is_open ? find_hiding_runtime(&space) : NULL;
 	if (runtime)
 		return xasprintf(
@@ -177,16 +178,29 @@ static char *search_stopped(struct inspector *inspector, struct inspected *image
 				      image->position,
 				      image->context_return,
 				      (uint64_t)image->pid == image->own_pid.number };
-	if (is_open && lost_find(&search, &inspector->feed))
+	if ((is_open && lost_find(&search, &inspector->feed)) || !inspector_locate(image))
 		return NULL;
 	return xstrdup("does not let its memory be read; keep it from changing its user and from "
 		       "clearing PR_SET_DUMPABLE");
+}
+
+static bool knows_every_block(const struct inspector *inspector, uint32_t number)
+{
+	return analysis_process(inspector->analysis, number) &&
+	       !drain_is_busy(inspector->drain, number) &&
+	       analysis_is_up_to_date(inspector->analysis, number);
 }
 
 /* Stops its threads at a moment when the analyser can know every block that they hold. */
 static enum stop_outcome settle(struct inspector *inspector, uint32_t number, int pid,
 				bool needs_ptrace, struct stopped_threads *threads)
 {
+	/* A lone thread that waits has published all its records, and mostly long enough ago. */
+	if (!needs_ptrace) {
+		drain_round(inspector->drain);
+		if (knows_every_block(inspector, number))
+			return THREADS_STOPPED;
+	}
 	int64_t deadline = clock_monotonic_ns() + STOP_PATIENCE_NS;
 	for (;; nanosleep(&(struct timespec){ .tv_nsec = 100 * NS_PER_US }, NULL)) {
 		enum stop_outcome outcome =
@@ -194,9 +208,7 @@ static enum stop_outcome settle(struct inspector *inspector, uint32_t number, in
 		drain_catch_up(inspector->drain);
 		if (!analysis_process(inspector->analysis, number))
 			return THREADS_NOT_NOW;
-		if (outcome == THREADS_STOPPED &&
-		    (drain_is_busy(inspector->drain, number) ||
-		     !analysis_is_up_to_date(inspector->analysis, number)))
+		if (outcome == THREADS_STOPPED && !knows_every_block(inspector, number))
 			outcome = THREADS_NOT_NOW;
 		if (outcome != THREADS_NOT_NOW || clock_monotonic_ns() > deadline)
 			return outcome;
@@ -204,22 +216,22 @@ static enum stop_outcome settle(struct inspector *inspector, uint32_t number, in
 	}
 }
 
-/* Rounds may remove the image, so it is known by its number. */
+/* The image has just been located. Rounds may remove it, so it is known by its number. */
 static void search(struct inspector *inspector, uint32_t number, uint64_t exit_stack)
 {
 	struct inspected *image = find_image(inspector, number);
-	if (!image || image->was_searched || !inspector_locate(image))
+	if (!image || image->was_searched || !image->thread_count)
 		return;
 	image->was_searched = true;
 	struct stopped_threads threads = { 0 };
-	bool needs_ptrace = !exit_stack || threads_count(image->pid, &image->tid) > 1;
+	bool needs_ptrace = !exit_stack || image->thread_count > 1;
 	enum stop_outcome outcome = settle(inspector, number, image->pid, needs_ptrace, &threads);
 	AUTO_FREE char *obstacle = NULL;
 	if (!(image = find_image(inspector, number)) ||
 	    !analysis_process(inspector->analysis, number))
 		obstacle = NULL;
 	else if (outcome == THREADS_STOPPED)
-		obstacle = inspector_locate(image)
+		obstacle = !needs_ptrace || inspector_locate(image)
 				   ? search_stopped(inspector, image, &threads, exit_stack)
 				   : NULL;
 	else if (outcome == THREADS_REFUSED)
@@ -253,13 +265,13 @@ static void answer(struct inspector *inspector, struct posted_request *request,
 			search(inspector, number, kind == REQUEST_EXIT ? value : 0);
 	} else if (image->flags & IMAGE_OTHER_ALLOCATOR) {
 		AUTO_ADDRESS_SPACE struct address_space space = { 0 };
-		inspector_open_space(inspector, image, &space);
+		inspector_open_space(inspector, image, &space, SPACE_OUTLINE);
 	}
 	if (kind == REQUEST_STOP)
 		kill(pid, (int)value);
 }
 
-/* Gives whether the process is about to end. */
+/* Gives whether the workload's first process is about to end. */
 static bool serve(struct inspector *inspector, size_t place)
 {
 	struct posted_request *request = &inspector_shared(inspector)->requests[place];
@@ -275,7 +287,12 @@ static bool serve(struct inspector *inspector, size_t place)
 	if (drain_process_of(inspector->drain, request->slot, &inspector->askers[place]))
 		answer(inspector, request, find_image(inspector, inspector->askers[place]));
 	segment_answer(&request->state, REQUEST_ANSWERED);
-	return kind == REQUEST_EXIT || kind == REQUEST_STOP;
+	if (kind != REQUEST_EXIT && kind != REQUEST_STOP)
+		return false;
+	/* It has just been polled, and is about to give everything back. */
+	inspector->schedule.next_poll_ns = clock_monotonic_ns() + LEAST_POLL_NS;
+	const struct inspected *image = find_image(inspector, inspector->askers[place]);
+	return !image || image->pid == inspector->first_pid;
 }
 
 bool inspector_step(struct inspector *inspector)
@@ -289,7 +306,7 @@ bool inspector_step(struct inspector *inspector)
 			atomic_compare_exchange_strong(state, &(uint32_t){ REQUEST_ANSWERED },
 						       REQUEST_FREE);
 	}
-	if (inspector->settings.inspects && !is_ending)
+	if (inspector->settings.inspects)
 		resident_watch_poll(inspector);
 	return is_ending;
 }

@@ -6,6 +6,7 @@
 #ifndef PLUGINS_MEMORY_SUPERVISOR_INSPECTOR_H
 #define PLUGINS_MEMORY_SUPERVISOR_INSPECTOR_H
 
+#include "lib/base/clock.h"
 #include "lib/ring/drain.h"
 #include "lib/trace/store.h"
 #include "plugins/memory/shared.h"
@@ -19,6 +20,7 @@ struct inspected {
 	uint32_t number;
 	struct ring_pid own_pid; /* as it knows itself */
 	int pid, tid; /* in the supervisor's namespace, with a living thread; 0 if not found */
+	size_t thread_count; /* when it was last located */
 	uint64_t family;
 	uint32_t flags;
 	uint64_t resident_bytes; /* by the kernel's count, when last polled */
@@ -29,6 +31,8 @@ struct inspected {
 	bool was_searched;
 };
 
+#define LEAST_POLL_NS NS_PER_MS
+
 /* When to take the next snapshot. Times are on CLOCK_MONOTONIC. */
 struct snapshot_schedule {
 	uint64_t best_bytes, high_water_bytes, polled_bytes, highest_heap_bytes;
@@ -37,12 +41,13 @@ struct snapshot_schedule {
 	int64_t taken_ns, cost_ns, next_poll_ns, grew_ns;
 };
 
-/* The caller sets the first five, and the rest starts zeroed. */
+/* The caller sets the first six, and the rest starts zeroed. */
 struct inspector {
 	const struct segment *segment;
 	struct tracer_settings settings;
 	struct analysis *analysis;
 	struct feed feed;
+	int first_pid; /* of the workload */
 	struct drain *drain;
 
 	struct inspected *images; /* oldest first */
@@ -56,7 +61,7 @@ struct inspector {
 
 void inspector_add(struct inspector *inspector, uint32_t number, const struct ring_image *image);
 void inspector_remove(struct inspector *inspector, uint32_t number);
-/* Call it after each round. True if a process is about to end. */
+/* Call it after each round. True if the first process is about to end. */
 bool inspector_step(struct inspector *inspector);
 /* Adds its notes to the trace, and frees what it holds. */
 void inspector_finish(struct inspector *inspector);
@@ -71,7 +76,7 @@ static inline struct tracer_shared *inspector_shared(const struct inspector *ins
 /* Finds the image's pid and a living thread. */
 bool inspector_locate(struct inspected *image);
 bool inspector_open_space(struct inspector *inspector, struct inspected *image,
-			  struct address_space *space);
+			  struct address_space *space, enum space_detail detail);
 bool resident_watch_is_alive(const struct inspected *image);
 void resident_watch_poll(struct inspector *inspector);
 /* The image is about to give back that many bytes; with 0, all that it has. */

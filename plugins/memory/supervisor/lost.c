@@ -136,15 +136,30 @@ static void add_area(const struct lost_search *search, const struct area *area,
 		marker_add_range(marker, at, end, in_libc);
 }
 
-static void add_roots(const struct lost_search *search, struct marker *marker)
+static void add_registers(const struct lost_search *search, struct marker *marker)
 {
-	const struct address_space *space = search->space;
 	marker_add_pointers(marker, &search->exit_stack, 1);
 	for (size_t i = 0; i < search->threads->count; i++) {
 		const struct stopped_thread *thread = &search->threads->each[i];
 		if (!is_exiting(search, thread))
 			marker_add_pointers(marker, thread->registers, THREAD_REGISTER_WORDS);
 	}
+}
+
+/* The roots that an outline shows for certain. Most processes hold all their blocks from these. */
+static void add_usual_roots(const struct lost_search *search, struct marker *marker)
+{
+	const struct address_space *space = search->space;
+	for (const struct area *area = space->areas;
+	     area < space->areas + space->count && marker->unmarked; area++) {
+		if (area->kind == TRACE_REGION_STATIC || str_equal(area->mapping.path, "[stack]"))
+			add_area(search, area, marker);
+	}
+}
+
+static void add_all_roots(const struct lost_search *search, struct marker *marker)
+{
+	const struct address_space *space = search->space;
 	for (const struct area *area = space->areas; area < space->areas + space->count; area++) {
 		if (!area->is_device &&
 		    (area->written_bytes || (area->mapping.shared && area->mapping.writable)))
@@ -199,7 +214,12 @@ bool lost_find(const struct lost_search *search, const struct feed *feed)
 {
 	struct marker marker;
 	marker_start(&marker, search->space, search->process);
-	add_roots(search, &marker);
+	add_registers(search, &marker);
+	add_usual_roots(search, &marker);
+	if (marker_has_unreached(&marker)) {
+		marker.failed |= !address_space_complete(search->space);
+		add_all_roots(search, &marker);
+	}
 	if (marker_has_unreached(&marker))
 		add_suspended_frames(search, &marker);
 	marker_finish(&marker);

@@ -14,7 +14,7 @@
 
 struct lost_search {
 	const struct process *process; /* which must have a live block */
-	const struct address_space *space;
+	struct address_space *space; /* an outline, which the search completes if it must */
 	const struct stopped_threads *threads; /* none if it has only the one that is exiting */
 	uint64_t exit_stack; /* the exiting thread's live stack, or 0 */
 	struct thread_position exit_position; /* where that thread waits */

@@ -1,6 +1,7 @@
 /* memory-supervisor [OPTION...] -- COMMAND: runs the command, in which the tracer is preloaded, and
  * has its trace analysed meanwhile. It exits as the command did. */
 #include <getopt.h>
+#include <malloc.h>
 #include <profrun/mark.h>
 
 #include "lib/base/clock.h"
@@ -120,7 +121,8 @@ static void analyse(void *context, const struct trace_chunk *chunk, const void *
 		analysis_feed(live->analysis, chunk, payload, &live->error);
 }
 
-/* A process that has been let go at its exit ends soon, and nothing would wake the supervisor. */
+/* The first process ends soon after it has been let go at its exit, and nothing would wake the
+ * supervisor. */
 static void follow(struct supervised *child, struct inspector *inspector, struct coverage *coverage,
 		   const struct live_analysis *live)
 {
@@ -152,7 +154,8 @@ static void trace(const struct options *options, const struct segment *segment,
 								      options->flight_policy, feed)
 							 : NULL;
 	struct coverage *coverage = coverage_new(segment, child->pid, options->command[0]);
-	struct inspector inspector = { segment, options->settings, live->analysis, feed };
+	struct inspector inspector = { segment, options->settings, live->analysis, feed,
+				       child->pid };
 	struct chunk_maker maker = { flight ? flight_input(flight) : feed, coverage, &inspector };
 	struct drain *drain = inspector.drain = drain_new(segment, chunks_client(&maker));
 	follow(child, &inspector, coverage, live);
@@ -171,6 +174,13 @@ static void trace(const struct options *options, const struct segment *segment,
 	analysis_free(live->analysis);
 }
 
+/* Each snapshot and search makes its tables anew, and fresh pages would cost more than the work. */
+static void keep_freed_memory(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 4 << 20);
+	mallopt(M_TRIM_THRESHOLD, 32 << 20);
+}
+
 int main(int argc, char **argv)
 {
 	struct options options = parse_options(argc, argv);
@@ -183,6 +193,7 @@ int main(int argc, char **argv)
 	struct tracer_shared *shared = ring_lane_bytes(segment.ring, &segment.settings);
 	shared->settings = options.settings;
 	supervise_release(&child);
+	keep_freed_memory();
 	segment_calibrate(&segment);
 
 	trace(&options, &segment, &child, &live);

@@ -202,9 +202,18 @@ static void search_resident(struct marker *marker, uint64_t start, uint64_t end)
 	}
 }
 
-/* Only pages that have been touched can hold a pointer. */
+/* Only pages that have been written can hold a pointer. Once that has happened to a page of a
+ * private mapping, it is no longer its file's. */
+static bool may_be_written(uint64_t entry, bool is_private)
+{
+	return entry & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED) &&
+	       !(is_private && entry & PAGEMAP_OF_FILE);
+}
+
 static void search_pages(struct marker *marker, uint64_t start, uint64_t end)
 {
+	const struct area *area = address_space_find(marker->space, start);
+	bool is_private = area && !area->mapping.shared && end <= area->mapping.end;
 	uint64_t page_bytes = marker->space->page_bytes, entries[PAGES_AT_ONCE];
 	for (uint64_t at = start & -page_bytes; at < end && !marker->failed;) {
 		uint64_t count = smaller((end - at + page_bytes - 1) / page_bytes, PAGES_AT_ONCE);
@@ -212,7 +221,7 @@ static void search_pages(struct marker *marker, uint64_t start, uint64_t end)
 		for (uint64_t first = 0, after; first < count && !marker->failed;
 		     first = after + 1) {
 			for (after = first;
-			     after < count && entries[after] & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED);)
+			     after < count && may_be_written(entries[after], is_private);)
 				after++;
 			search_resident(marker, larger(start, at + first * page_bytes),
 					smaller(end, at + after * page_bytes));
@@ -289,7 +298,7 @@ void marker_add_range(struct marker *marker, uint64_t start, uint64_t end, bool 
 bool marker_has_unreached(struct marker *marker)
 {
 	search_pending(marker);
-	return marker->unmarked > 0;
+	return marker->unmarked && !marker->failed;
 }
 
 void marker_finish(struct marker *marker)

@@ -38,7 +38,7 @@ void marker_start(struct marker *marker, const struct address_space *space,
 void marker_add_pointers(struct marker *marker, const uint64_t *words, size_t count);
 /* Leaves out the blocks that lie in the range. `in_libc` tells that it is glibc's own data. */
 void marker_add_range(struct marker *marker, uint64_t start, uint64_t end, bool in_libc);
-/* Follows the pointers that have been added so far. */
+/* Follows the pointers that have been added so far. False also after a failure. */
 bool marker_has_unreached(struct marker *marker);
 /* Marks each block that is left as lost. Of a cycle that nothing holds, one is lost directly. */
 void marker_finish(struct marker *marker);

@@ -8,7 +8,6 @@
 #include "plugins/memory/supervisor/inspector.h"
 #include "plugins/memory/supervisor/snapshot.h"
 
-#define LEAST_POLL_NS NS_PER_MS
 #define PLATEAU_NS (5 * NS_PER_MS)
 #define CURVE_PERIOD_NS (50 * NS_PER_MS)
 /* Growth over the highest snapshot that is worth another: in time, when held up, and at once. */
@@ -74,7 +73,8 @@ static void take_snapshot(struct inspector *inspector)
 	uint64_t total = 0, blocks = 0;
 	for (struct inspected *image = inspector->images; image; image = image->next) {
 		AUTO_ADDRESS_SPACE struct address_space space = { 0 };
-		if (!inspector_open_space(inspector, image, &space) || is_leaving(inspector, image))
+		if (!inspector_open_space(inspector, image, &space, SPACE_WHOLE) ||
+		    is_leaving(inspector, image))
 			continue;
 		struct snapshot_sums sums =
 			snapshot_add(&snapshot, &space, image->number, image->family);
