@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "lib/base/alloc.h"
 #include "lib/base/lines.h"
+#include "lib/base/text.h"
 
 static int compare_addresses(const void *a, const void *b)
 {
@@ -32,6 +34,15 @@ static bool take_number(char **text, uint64_t *number)
 	return blanks > 0;
 }
 
+/* The map has no times, so it cannot say which of two functions lay there when it was sampled. */
+static void give_name(struct jit_address *address, const char *name)
+{
+	if (*address->name && !str_equal(*address->name, name))
+		address->is_reused = true;
+	free(*address->name);
+	*address->name = address->is_reused ? NULL : xstrdup(name);
+}
+
 void jit_map_name(const char *path, struct jit_address *addresses, size_t count)
 {
 	AUTO_LINES struct lines lines = { 0 };
@@ -47,10 +58,9 @@ void jit_map_name(const char *path, struct jit_address *addresses, size_t count)
 		size_t length = strnlen(name, JIT_NAME_LIMIT);
 		while (length > 1 && strchr(" \t", name[length - 1]))
 			length--;
+		name[length] = '\0';
 		for (size_t i = first_from(addresses, count, start);
-		     i < count && addresses[i].address - start < size; i++) {
-			free(*addresses[i].name);
-			*addresses[i].name = xstrndup(name, length);
-		}
+		     i < count && addresses[i].address - start < size; i++)
+			give_name(&addresses[i], name);
 	}
 }

@@ -2,6 +2,7 @@
 #ifndef LIB_UNWIND_JIT_MAP_H
 #define LIB_UNWIND_JIT_MAP_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -9,7 +10,8 @@ enum { JIT_LINE_LIMIT = 1 << 20, JIT_NAME_LIMIT = 1024, JIT_BYTES_LIMIT = 1 << 3
 
 struct jit_address {
 	uint64_t address;
-	char **name; /* replaced for each line that covers the address, so that the last one wins */
+	char **name; /* left NULL if lines of different names cover the address */
+	bool is_reused;
 };
 
 /* Sorts the addresses. Skips lines of another form, cuts long names, and stops at a limit. */

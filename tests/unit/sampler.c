@@ -74,11 +74,11 @@ TEST(an_exec_by_another_thread_ends_the_old_image)
 	tasks_free(&tasks);
 }
 
-TEST(the_last_line_of_a_jit_map_that_covers_an_address_names_it)
+TEST(a_jit_map_names_the_addresses_that_only_one_function_had)
 {
-	static const uint64_t asked[] = { 0x3000, 0x1044, 0x1050, 0x1100, 0x2000 };
-	static const char *const wanted[] = { "last", "LazyCompile:*inner loop.js:3", "first", NULL,
-					      NULL };
+	static const uint64_t asked[] = { 0x3000, 0x1044, 0x1050, 0x1100, 0x2000, 0x4004 };
+	static const char *const wanted[] = { "last", NULL, "first",
+					      NULL,   NULL, "LazyCompile:*inner loop.js:3" };
 	char *names[COUNT_OF(asked)] = { NULL };
 	struct jit_address addresses[COUNT_OF(asked)];
 	for (size_t i = 0; i < COUNT_OF(asked); i++)

@@ -307,8 +307,7 @@ static inline __attribute__((always_inline)) void generate(int protection, int m
 		char path[64];
 		snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
 		FILE *map = fopen(path, "w");
-		fprintf(map, "%p 1000 replaced\n%lx %zx %s\n", (void *)page, (long)page,
-			sizeof code, words[2]);
+		fprintf(map, "%lx %zx %s\n", (long)page, sizeof code, words[2]);
 		CHECK(fclose(map) == 0 && puts(path));
 	}
 	for (int64_t end = cpu_ms() + ms; cpu_ms() < end;)

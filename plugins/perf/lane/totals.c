@@ -164,7 +164,8 @@ static void explain_stacks(const struct summary *summary, const struct gaps *gap
 			"%s of the samples are in generated code with no name. Have the runtime "
 			"write /tmp/perf-PID.map: node --perf-basic-prof, java "
 			"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or "
-			"DOTNET_PerfMapEnabled=1.",
+			"DOTNET_PerfMapEnabled=1. An address that the map gives to several "
+			"functions stays unnamed.",
 			share(gaps->unnamed_jit, summary->samples).text);
 }
 
