@@ -4,10 +4,6 @@
 
 #include "lib/base/units.h"
 
-/* An error below both of these leaves a figure unmarked. */
-#define NOTABLE_SHARE 0.05
-#define NOTABLE_BYTES (64 << 10)
-
 /* For each cause, the bytes by which it may make a window wrong; 0 if that is not notable. */
 struct errors {
 	double file, huge, doubtful; /* too high */
@@ -17,7 +13,7 @@ struct errors {
 
 static double if_notable(double error, double figure)
 {
-	return error > NOTABLE_BYTES && error > NOTABLE_SHARE * figure ? error : 0;
+	return wss_is_notable(error, figure) ? error : 0;
 }
 
 static struct errors find_errors(const struct samples *samples, const struct sample_sums *sums)

@@ -21,7 +21,9 @@ static struct wss_sample sample_of(const json_object *window)
 				      [WSS_INSN] = json_get_number(window, "code_bytes"),
 				      [WSS_ANON] = anonymous,
 				      [WSS_FILE] = file,
-				      [WSS_RSS] = json_get_number(window, "rss_bytes") } };
+				      [WSS_RSS] = json_get_number(window, "rss_bytes") },
+				    .room = (double)json_get_int(window, "possibly_unseen_bytes",
+								 0) };
 }
 
 static void add_to_sums(struct sample_sums *sums, const json_object *window)

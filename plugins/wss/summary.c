@@ -4,9 +4,15 @@
 
 #include "lib/base/file.h"
 
-enum { POINT_LIMIT = 2000 };
+#define NOTABLE_SHARE 0.05
+enum { NOTABLE_BYTES = 64 << 10, POINT_LIMIT = 2000 };
 
 static const char *const names[WSS_QUANTITIES] = { "data", "insn", "anon", "file", "rss" };
+
+bool wss_is_notable(double error, double figure)
+{
+	return error > NOTABLE_BYTES && error > NOTABLE_SHARE * figure;
+}
 
 struct wss_sample wss_sample_unknown(void)
 {
@@ -18,8 +24,11 @@ struct wss_sample wss_sample_unknown(void)
 
 void wss_sample_raise(struct wss_sample *sample, const struct wss_sample *other)
 {
+	double most =
+		fmax(sample->bytes[WSS_ANON] + sample->room, other->bytes[WSS_ANON] + other->room);
 	for (size_t i = 0; i < WSS_QUANTITIES; i++)
 		sample->bytes[i] = fmax(sample->bytes[i], other->bytes[i]);
+	sample->room = fmax(0, most - sample->bytes[WSS_ANON]);
 }
 
 struct wss_summary wss_summary_new(const char *time_unit, double window)
@@ -87,24 +96,52 @@ struct wss_statistics wss_summary_describe(const struct wss_summary *summary,
 	};
 }
 
+/* `most` is the value if all the room for unread data was used. */
 static void add_metric(profrun_job *job, enum wss_quantity quantity, const char *suffix,
-		       double value, uint32_t better)
+		       double value, double most, uint32_t flags)
 {
 	AUTO_FREE char *name = xasprintf("wss_%s_%s", names[quantity], suffix);
-	job->metric(job, name, value, "bytes", better);
+	bool may_be_more = wss_is_notable(most - value, value) && !(flags & PROFRUN_PARTIAL);
+	bool is_bound = flags & PROFRUN_UPPER_BOUND;
+	job->metric(job, name, may_be_more && is_bound ? most : value, "bytes", flags);
+	if (may_be_more && !is_bound)
+		job->interval(job, name, value, most);
+}
+
+static struct wss_sample at_most(struct wss_sample sample)
+{
+	sample.bytes[WSS_ANON] += sample.room;
+	sample.bytes[WSS_DATA] += sample.room;
+	return sample;
+}
+
+static struct wss_statistics describe_at_most(const struct wss_summary *summary,
+					      enum wss_quantity quantity)
+{
+	AUTO_FREE struct wss_sample *samples = xcalloc(summary->count, sizeof *samples);
+	for (size_t i = 0; i < summary->count; i++)
+		samples[i] = at_most(summary->samples[i]);
+	struct wss_summary raised = { samples, summary->count,
+				      .cut_short = at_most(summary->cut_short) };
+	return wss_summary_describe(&raised, quantity);
 }
 
 static void publish_metrics(profrun_job *job, const struct wss_summary *summary)
 {
+	/* Only the native method tells anonymous memory apart, and only it can miss any. */
+	bool has_room = !isnan(summary->samples[0].bytes[WSS_ANON]);
 	for (enum wss_quantity quantity = 0; quantity < WSS_RSS; quantity++) {
 		struct wss_statistics figures = wss_summary_describe(summary, quantity);
+		struct wss_statistics most =
+			has_room ? describe_at_most(summary, quantity) : figures;
 		uint32_t flags = PROFRUN_LOWER | summary->window_flags[quantity];
-		add_metric(job, quantity, "mean_bytes", figures.mean, flags);
-		add_metric(job, quantity, "median_bytes", figures.median, flags);
-		add_metric(job, quantity, "stddev", summary->count > 1 ? figures.stddev : NAN,
+		add_metric(job, quantity, "mean_bytes", figures.mean, most.mean, flags);
+		add_metric(job, quantity, "median_bytes", figures.median, most.median, flags);
+		add_metric(job, quantity, "stddev", summary->count > 1 ? figures.stddev : NAN, NAN,
 			   PROFRUN_NEUTRAL);
-		add_metric(job, quantity, "peak_bytes", figures.peak, flags);
+		add_metric(job, quantity, "peak_bytes", figures.peak, most.peak, flags);
 		add_metric(job, quantity, "footprint_bytes", summary->footprint.bytes[quantity],
+			   at_most(summary->footprint).bytes[quantity],
 			   PROFRUN_LOWER | summary->footprint_flags[quantity]);
 	}
 	job->metric(job, "rss_median_bytes", wss_summary_describe(summary, WSS_RSS).median, "bytes",

@@ -16,6 +16,7 @@ struct wss_sample {
 	double time;
 	double bytes[WSS_QUANTITIES];
 	double gaps; /* the unmeasured time that it also stands for, in windows */
+	double room; /* data that may have come and gone unread */
 };
 
 struct wss_summary {
@@ -33,6 +34,9 @@ struct wss_summary {
 struct wss_statistics {
 	double mean, median, stddev, peak; /* the deviation is the population's */
 };
+
+/* An error below both 5% and 64 KiB leaves a figure unmarked. */
+bool wss_is_notable(double error, double figure);
 
 struct wss_sample wss_sample_unknown(void);
 /* Raises each of its quantities to the other's. */

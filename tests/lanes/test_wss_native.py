@@ -145,6 +145,22 @@ class Footprints(WssScenario):
         self.assert_holds(figures["anon_footprint"], 300 * KIB, SLACK)
         self.assertEqual(self.marks("anon_footprint"), set())
 
+    def test_a_small_raw_release_after_a_fork_is_counted_or_the_figure_is_a_bound(self):
+        program = build("raw_release.c", "-O1", "-ldl")
+        for kept in 4, 1024:
+            with self.subTest(kept=kept):
+                self.measure(program, kept, 400, window="10s")
+                figure = self.run_folder.summary("wss")["metrics"]["wss_anon_footprint_bytes"]
+                # A poll may come just before the release, and a small error is not marked.
+                if not figure.get("partial"):
+                    self.assert_holds(figure.get("high", figure["value"]),
+                                      (kept + 400) * KIB - SLACK, 8 * SLACK)
+
+    def test_pages_that_are_copied_after_each_fork_are_not_taken_for_a_release(self):
+        figures = self.measure(build("raw_release.c", "-O1", "-ldl"), 1024, 0, window="10s")
+        self.assert_holds(figures["anon_footprint"], MIB, 4 * SLACK)
+        self.assertNotIn("partial", self.marks("anon_footprint"))
+
     def test_pages_that_fault_twice_are_not_taken_for_a_release(self):
         figures = self.measure(build("brief_memory.c", "-O1"), 1024, "keep", window="10s")
         self.assert_holds(figures["anon_footprint"], MIB, 2 * SLACK)

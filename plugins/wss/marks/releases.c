@@ -2,6 +2,7 @@
  * process first. Calls that bypass libc are not seen here; the sampler finds out what they lost. */
 #include <dlfcn.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -14,11 +15,6 @@
 static _Atomic bool is_confined;
 static INJECT_THREAD_LOCAL size_t released_bytes;
 
-__attribute__((constructor)) static void start(void)
-{
-	wrap_find_all();
-}
-
 /* Small releases add up: malloc gives a whole heap back after the last of many small frees. */
 static void before_release(size_t bytes)
 {
@@ -30,20 +26,31 @@ static void before_release(size_t bytes)
 		client_tell_of_release();
 }
 
-static void before_end(char message)
+static void tell(char message)
 {
 	if (!is_confined)
 		client_tell(message);
 }
 
+static void before_fork(void)
+{
+	tell(WSS_BEFORE_FORK);
+}
+
+__attribute__((constructor)) static void start(void)
+{
+	wrap_find_all();
+	pthread_atfork(before_fork, NULL, NULL);
+}
+
 __attribute__((destructor)) static void finish(void)
 {
-	before_end(WSS_BEFORE_EXIT);
+	tell(WSS_BEFORE_EXIT);
 }
 
 WRAP(void, _exit, (int status))
 {
-	before_end(WSS_BEFORE_EXIT);
+	tell(WSS_BEFORE_EXIT);
 	NEXT(_exit)(status);
 }
 
@@ -160,19 +167,19 @@ __attribute__((constructor)) static void find_allocator(void)
 
 WRAP(int, execve, (const char *path, char *const *argv, char *const *environment))
 {
-	before_end(WSS_BEFORE_EXEC);
+	tell(WSS_BEFORE_EXEC);
 	return NEXT(execve)(path, argv, environment);
 }
 
 WRAP(int, execv, (const char *path, char *const *argv))
 {
-	before_end(WSS_BEFORE_EXEC);
+	tell(WSS_BEFORE_EXEC);
 	return NEXT(execv)(path, argv);
 }
 
 WRAP(int, execvp, (const char *file, char *const *argv))
 {
-	before_end(WSS_BEFORE_EXEC);
+	tell(WSS_BEFORE_EXEC);
 	return NEXT(execvp)(file, argv);
 }
 
@@ -226,6 +233,6 @@ WRAP(long, syscall, (long number, long a, long b, long c, long d, long e, long f
 	else if (number == SYS_mremap && b > c)
 		before_release((size_t)(b - c));
 	else if (number == SYS_exit_group)
-		before_end(WSS_BEFORE_EXIT);
+		tell(WSS_BEFORE_EXIT);
 	return NEXT(syscall)(number, a, b, c, d, e, f);
 }

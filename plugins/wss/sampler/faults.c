@@ -17,19 +17,24 @@ void faults_count(struct faults *faults, const struct process *process)
 	if (!process_read(process->pid, &stat))
 		return;
 	faults->count = stat.minor_faults - stat.children_minor_faults;
-	faults->has_forked |= !stat.has_execed || stat.children_minor_faults;
 	if (!faults->has_library)
 		faults->has_library = process_has_library(process, WSS_RELEASES_LIBRARY);
-	if (faults->has_library && !faults->has_forked) {
-		AUTO_TREE struct tree children = tree_list(process->pid);
-		faults->has_forked = children.count > 0;
-	}
+}
+
+static bool has_forked(const struct process *process)
+{
+	struct process_stat stat;
+	if (!process_read(process->pid, &stat) || !stat.has_execed || stat.children_minor_faults)
+		return true;
+	AUTO_TREE struct tree children = tree_list(process->pid);
+	return children.count > 0;
 }
 
 void faults_start(struct faults *faults, const struct process *process, bool old_pages_fault)
 {
 	struct usage usage = { 0 };
 	faults_count(faults, process);
+	faults->forks = faults->has_library && has_forked(process);
 	if (!old_pages_fault && (!faults->has_library || process->resident <= SMALL_PROCESS))
 		process_read_usage(process, false, &usage);
 	for (size_t i = 0; i < usage.count; i++)
@@ -59,6 +64,12 @@ static bool is_of_module(const struct usage *usage, size_t index)
 	return false;
 }
 
+static void raise_to_pages(int64_t *most, int64_t bytes)
+{
+	if (bytes / getpagesize() > *most)
+		*most = bytes / getpagesize();
+}
+
 void faults_explain(struct faults *faults, const struct usage *usage)
 {
 	int64_t grown = -faults->old_anonymous, touched = 0, of_files = 0;
@@ -76,17 +87,21 @@ void faults_explain(struct faults *faults, const struct usage *usage)
 				      : 2 * (mapping->referenced - own);
 	}
 	int64_t fresh = grown < 0 ? 0 : grown < touched ? grown : touched;
-	/* So does a new page. Only a process that tells of its releases is given that benefit. */
-	int64_t explained = (of_files + (faults->has_library ? 2 : 1) * fresh) / getpagesize();
-	if (explained > faults->explained)
-		faults->explained = explained;
+	/* So does a new page, and after each fork an old one faults once more, to be copied. Only a
+	 * process that tells of its releases is given that benefit. */
+	int64_t repeated = faults->has_library ? fresh + faults->forks * touched : 0;
+	raise_to_pages(&faults->needed, of_files + fresh);
+	raise_to_pages(&faults->explained, of_files + fresh + repeated);
 }
 
 int64_t faults_unexplained_bytes(const struct faults *faults)
 {
 	int64_t bytes = (faults->count - faults->before - faults->explained) * getpagesize();
-	if (!faults->has_library)
-		return bytes;
-	/* After a fork, old pages fault as they are copied. Small releases are not told. */
-	return faults->has_forked ? 0 : bytes - WSS_SMALLEST_RELEASE;
+	/* Small releases are not told. */
+	return faults->has_library ? bytes - WSS_SMALLEST_RELEASE : bytes;
+}
+
+int64_t faults_spare_bytes(const struct faults *faults)
+{
+	return (faults->count - faults->before - faults->needed) * getpagesize();
 }

@@ -193,6 +193,8 @@ static void handle_message(struct sampler *sampler, size_t index)
 		schedule_end_region(schedule);
 	else if (message == WSS_BEFORE_RELEASE)
 		reply = schedule_before_release(schedule, pid);
+	else if (message == WSS_BEFORE_FORK)
+		meter_before_fork(&schedule->meter, pid);
 	else if (message == WSS_BEFORE_EXEC)
 		meter_before_exec(&schedule->meter, pid);
 	else if (message == WSS_BEFORE_EXIT)

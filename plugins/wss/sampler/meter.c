@@ -23,7 +23,7 @@ struct metered {
 	int64_t old_peak, peak; /* the kernel's record: as the window opened, and as last seen */
 	int64_t last_referenced;
 	int64_t pending; /* an estimate of what it would take with it, were it to end untold */
-	int64_t unseen, unwritten;
+	int64_t unseen, possibly_unseen, unwritten;
 	struct faults faults;
 	UT_hash_handle hh;
 };
@@ -189,13 +189,19 @@ static int64_t beyond_readings(const struct meter *meter, int64_t peak, int64_t 
 
 /* The kernel's record of the peak misses a small one, and any that an earlier one exceeds. It still
  * says how high this one can have been. */
-static int64_t faulted_and_gone(const struct metered *entry)
+static int64_t within_peak(const struct metered *entry, int64_t faulted)
 {
-	if (entry->tells_of_releases)
-		return 0;
-	int64_t gone = faults_unexplained_bytes(&entry->faults) - entry->unwritten;
+	int64_t gone = faulted - entry->unwritten;
 	int64_t room = entry->peak + RESIDENT_ERROR - entry->most_resident;
 	return gone < room ? gone : room;
+}
+
+static void weigh_faults(struct metered *entry)
+{
+	if (!entry->tells_of_releases)
+		raise_to(&entry->unseen,
+			 within_peak(entry, faults_unexplained_bytes(&entry->faults)));
+	raise_to(&entry->possibly_unseen, within_peak(entry, faults_spare_bytes(&entry->faults)));
 }
 
 static int64_t estimate_unseen(const struct meter *meter, const struct metered *entry)
@@ -203,7 +209,6 @@ static int64_t estimate_unseen(const struct meter *meter, const struct metered *
 	if (meter->is_traced || entry->is_refused)
 		return 0;
 	int64_t unseen = entry->unseen;
-	raise_to(&unseen, faulted_and_gone(entry));
 	if (entry->peak > entry->old_peak)
 		raise_to(&unseen, beyond_readings(meter, entry->peak, entry->most_resident));
 	if (!entry->is_alive && !entry->was_read_at_exit)
@@ -230,7 +235,10 @@ struct window meter_close(struct meter *meter, bool is_last)
 		window.processes += entry->largest.count > 0;
 		window.transparent_huge += entry->largest.transparent_huge;
 		window.hugetlb += entry->largest.hugetlb;
+		weigh_faults(entry);
 		window.unseen += estimate_unseen(meter, entry);
+		if (!meter->is_traced)
+			window.possibly_unseen += entry->possibly_unseen;
 		raise_to(&window.unwritten, entry->unwritten);
 		raise_to(&most_resident, entry->most_resident);
 		free(entry->largest.mappings);
@@ -271,6 +279,13 @@ struct wss_reply meter_before_release(struct meter *meter, int task)
 	return (struct wss_reply){ entry->next_release_ns, FEWEST_QUIET_FAULTS + pages };
 }
 
+void meter_before_fork(struct meter *meter, int task)
+{
+	struct process process;
+	if (meter->is_open && process_find(task, &process) && is_counted(meter, &process))
+		entry_of(meter, &process)->faults.forks++;
+}
+
 /* The new program starts with no pages. */
 void meter_before_exec(struct meter *meter, int task)
 {
@@ -279,7 +294,7 @@ void meter_before_exec(struct meter *meter, int task)
 	if (!entry)
 		return;
 	entry->last_referenced = entry->next_release_ns = 0;
-	raise_to(&entry->unseen, faulted_and_gone(entry));
+	weigh_faults(entry);
 	faults_restart(&entry->faults);
 }
 

@@ -33,6 +33,7 @@ struct window {
 	struct touched touched;
 	int64_t transparent_huge, hugetlb;
 	int64_t unseen; /* an estimate of what was released before it could be read */
+	int64_t possibly_unseen; /* the most that the page faults leave room for */
 	int64_t unwritten; /* the most that any process had read without writing it */
 };
 
@@ -46,6 +47,7 @@ void meter_poll(struct meter *meter, bool all);
 /* Each takes a thread that waits just before it does that. The first gives the time and the growth
  * before which the meter has no use for another release. */
 struct wss_reply meter_before_release(struct meter *meter, int task);
+void meter_before_fork(struct meter *meter, int task);
 void meter_before_exec(struct meter *meter, int task);
 void meter_before_exit(struct meter *meter, int task, bool of_whole_process);
 

@@ -52,6 +52,7 @@ static void write_window(const struct schedule *schedule, const char *extent, in
 		{ "hugetlb_bytes", window->hugetlb },
 		{ "doubtful_anon_bytes", touched->doubtful[MEMORY_ANONYMOUS] },
 		{ "unseen_bytes", window->unseen },
+		{ "possibly_unseen_bytes", window->possibly_unseen },
 		{ "unwritten_bytes", window->unwritten },
 	};
 	fprintf(schedule->output, "{\"extent\":\"%s\"", extent);
