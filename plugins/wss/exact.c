@@ -6,12 +6,14 @@
 #include <string.h>
 
 #include "lib/base/file.h"
+#include "lib/base/units.h"
 #include "lib/valgrind/launch.h"
 #include "lib/valgrind/run.h"
 #include "plugins/wss/import.h"
 #include "plugins/wss/marked.h"
 #include "plugins/wss/recording.h"
 #include "plugins/wss/source.h"
+#include "plugins/wss/summary.h"
 
 #ifndef WSS_TOOL_PLATFORM
 #define WSS_TOOL_PLATFORM "not-built"
@@ -137,6 +139,36 @@ static bool any_process_has_region(const char *folder)
 	return found;
 }
 
+static double footprint_of(const char *path)
+{
+	AUTO_RECORDING struct recording recording = { 0 };
+	if (path && recording_read(&recording, path, NULL))
+		for (size_t i = 0; i < recording.pass_count; i++)
+			if (recording.passes[i].kind == PASS_RUN)
+				return (double)(recording.passes[i].data_pages *
+						recording.page_size);
+	return 0;
+}
+
+/* A process may touch much memory in few instructions. */
+static bool report_other_data(profrun_job *job, const struct valgrind_run *run)
+{
+	double bytes = 0;
+	for (size_t i = 0; i < run->log.count; i++) {
+		const struct valgrind_process *process = &run->log.processes[i];
+		if (process != run->process && !process->is_launcher)
+			bytes += footprint_of(process->output_path);
+	}
+	if (!bytes || !wss_is_notable(bytes, footprint_of(run->output)))
+		return false;
+	job->caveat(
+		job, "other_processes",
+		"the figures leave out other processes, which touched %s of data (see the table "
+		"`processes`); use `method: native`, which measures them all",
+		units_format(bytes, "bytes").text);
+	return true;
+}
+
 /* Of several processes, the one with a region is measured, however long the others run. */
 enum profrun_state exact_summarize(profrun_job *job)
 {
@@ -148,6 +180,8 @@ enum profrun_state exact_summarize(profrun_job *job)
 					    .measure = by_region ? measure_region : measure_run };
 	AUTO_VALGRIND_RUN struct valgrind_run run = { 0 };
 	enum profrun_state state = valgrind_run_open(job, &tool, &run);
-	uint32_t flags = run.is_partial && !by_region ? PROFRUN_PARTIAL : 0;
-	return state == PROFRUN_OK ? import_summarize(job, run.output, flags) : state;
+	if (state != PROFRUN_OK)
+		return state;
+	bool is_partial = !by_region && (run.is_partial || report_other_data(job, &run));
+	return import_summarize(job, run.output, is_partial ? PROFRUN_PARTIAL : 0);
 }

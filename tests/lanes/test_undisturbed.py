@@ -4,7 +4,7 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-from support import Run, Scenario, awkward, build, caveat_kinds, load_json
+from support import WHOLE, Run, Scenario, awkward, build, caveat_kinds, load_json
 
 # The program of tests/workloads/awkward/, and its arguments.
 PROGRAMS = [
@@ -27,12 +27,12 @@ class Undisturbed(Scenario):
                                     stderr=subprocess.DEVNULL, timeout=60).returncode
         return status, (self.dir / "output").read_bytes()
 
-    def under(self, lane, prefix, commands):
+    def under(self, lane, options, prefix, commands):
         """Runs all the commands under one lane. Gives each one's outcome, and its caveats."""
-        folder = self.dir / f"{lane}-{len(prefix)}"
+        folder = self.dir / f"{lane}-{len(options)}-{len(prefix)}"
         catalog = self.write(f"{folder.name}.yaml", json.dumps({"workloads": [
-            {"name": name, "command": command, "runs": 0, "timeout": "60s",
-             "lanes": {lane: ONCE.get(lane, {})}} for name, command in commands.items()]}))
+            {"name": name, "command": command, "runs": 0, "timeout": "60s", "gate": "none",
+             "lanes": {lane: options}} for name, command in commands.items()]}))
         subprocess.run([*prefix, self.program, "-c", catalog, "-o", folder], cwd=self.dir,
                        stdin=subprocess.DEVNULL, capture_output=True, timeout=600)
         run, results = Run(folder), {}
@@ -54,15 +54,17 @@ class Undisturbed(Scenario):
         denial = [build("deny_perf.c")]
         # Valgrind is slow to start and has no use for perf events, so two programs do there.
         few = {name: commands[name] for name in ("exec_chain", "cross_thread_free")}
-        trials = [(lane["name"], prefix, few if prefix and lane["tool"] == "valgrind" else commands)
+        trials = [(lane["name"], ONCE.get(lane["name"], {}), prefix,
+                   few if prefix and lane["tool"] == "valgrind" else commands)
                   for lane in lanes for prefix in ([], denial)]
+        trials.append(("wss", {**ONCE["wss"], "method": "exact"}, [], commands if WHOLE else few))
         with ThreadPoolExecutor(2) as pool:
             futures = [pool.submit(self.under, *trial) for trial in trials]
-        for (lane, prefix, tried), future in zip(trials, futures):
+        for (lane, options, prefix, tried), future in zip(trials, futures):
             if lane == "counters":  # The denial must have taken effect.
                 self.assertEqual("rusage_fallback" in future.result()["cxx_new"][1], bool(prefix))
             for name in tried:
-                with self.subTest(lane=lane, program=name, denied=bool(prefix)):
+                with self.subTest(lane=lane, options=options, program=name, denied=bool(prefix)):
                     outcome, caveats = future.result()[name]
                     # No lane can know which calls a filter allows, but it must name the cause.
                     if name == "sandboxed" and outcome[0] == -signal.SIGSYS:

@@ -96,7 +96,7 @@ class Exact(WssScenario):
         self.assert_holds(median(page_size="2MiB")["data_footprint"], 16 * MIB, 8 * MIB)
 
     def test_footprints_of_short_regions(self):
-        for mode in "across_pages", "new_memory", "twice":
+        for mode in "across_pages", "new_memory", "unused_loads", "by_the_kernel", "twice":
             with self.subTest(mode):
                 figures = self.measure(regions(), mode)
                 self.assert_holds(figures["data_footprint"], 8 * MIB, 8 * SLACK)
@@ -113,6 +113,12 @@ class Exact(WssScenario):
         figures = self.measure("sh", "-c", '"$0" nested; true', regions(), region="inner")
         self.assert_holds(figures["data_footprint"], MIB, 2 * SLACK)
         self.assertEqual(self.artifact("stderr.txt").read_text(), "")
+
+    def test_a_brief_process_that_touches_much_makes_the_figures_partial(self):
+        self.measure("sh", "-c", '"$0" 8192; "$1" 5000000', build("brief_memory.c", "-O1"),
+                     build("counted_loop.c", "-O1"))
+        self.assertEqual(self.marks("data_footprint"), {"partial"})
+        self.assertRegex(self.capture["caveat_message"], r"which touched 8\.\d+ MiB")
 
     def test_a_whole_run_beside_its_resident_set(self):
         program = build("phases.c", "-O2", "-pthread", "-DPROFRUN_NO_MARKS")

@@ -14,6 +14,8 @@ BUILD = Path(os.environ.get("PROFRUN_BUILD_DIR", SOURCE / "build"))
 PROFRUN = Path(os.environ.get("PROFRUN", BUILD / "out/bin/profrun"))
 DATA = SOURCE / "tests/data"
 WORKLOADS = SOURCE / "tests/workloads"
+# CI sets this, for the combinations that take minutes.
+WHOLE = os.environ.get("PROFRUN_WHOLE_MATRIX") == "1"
 
 
 def need(tool):

@@ -9,7 +9,8 @@ def phases():
 
 
 def regions():
-    return build("regions.c", "-O1", "-pthread", "-ldl")
+    """Binding a function inside a region would touch the loader's tables."""
+    return build("regions.c", "-O1", "-pthread", "-ldl", "-Wl,-z,now")
 
 
 class WssScenario(Scenario):

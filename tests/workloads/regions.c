@@ -16,6 +16,7 @@
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -250,6 +251,30 @@ static void across_pages(void)
 	}
 }
 
+/* 8 MiB, of loads into a register that is overwritten at once. */
+static void unused_loads(void)
+{
+	for (char *at = cold; at < cold + HOT; at += PAGE) {
+#ifdef __x86_64__
+		__asm__ volatile("movzbl %0, %%eax; xor %%eax, %%eax" : : "m"(*at) : "eax", "cc");
+#else
+		(void)*(volatile char *)at;
+#endif
+	}
+}
+
+/* 8 MiB that only the kernel touches: it fills 4 and reads 4. The pipe is offered far more than it
+ * takes. */
+static void by_the_kernel(void)
+{
+	int ends[2], file = memfd_create("file", 0), zero = open("/dev/zero", O_RDONLY);
+	struct iovec pieces[] = { { cold + 6 * MIB, MIB }, { cold + 7 * MIB, MIB } };
+	ssize_t taken = pipe2(ends, O_NONBLOCK) == 0 ? write(ends[1], cold + HOT, 16 * MIB) : -1;
+	if (taken < 0 || read(zero, cold, 4 * MIB) < 0 || writev(file, pieces, 2) < 0 ||
+	    write(file, cold + 4 * MIB, (size_t)(2 * MIB - taken)) < 0)
+		abort();
+}
+
 /* 8 MiB in all: 6 of a stack that grows, and 2 that were only reserved and then moved. */
 static void new_memory(void)
 {
@@ -294,6 +319,8 @@ static const struct {
 	{ "twice", twice },
 	{ "often", often },
 	{ "across_pages", across_pages },
+	{ "unused_loads", unused_loads },
+	{ "by_the_kernel", by_the_kernel },
 	{ "new_memory", new_memory },
 	{ "undumpable", nested },
 	{ "shrunk", shrunk },

@@ -9,6 +9,7 @@
 #include "plugins/wss/valgrind-tool/instrument.h"
 
 #include "plugins/wss/valgrind-tool/pages.h"
+#include "plugins/wss/valgrind-tool/registers.h"
 #include "plugins/wss/valgrind-tool/timeline.h"
 
 enum { CONSTANT_PAGE_LIMIT = 16, ENTRY_COUNT = 1 << 22 };
@@ -330,6 +331,7 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *in, const VexGuestLayou
 	/* What precedes the first instruction is valgrind's own. */
 	for (; i < in->stmts_used && in->stmts[i]->tag != Ist_IMark; i++)
 		addStmtToIRSB(block.out, in->stmts[i]);
+	registers_drop_needless_writes(in, layout);
 	plan_clusters(&block, i);
 	if (may_close_loop(in, closure->nraddr))
 		end_step_if_due(&block);

@@ -6,8 +6,10 @@
 
 #include "plugins/wss/marks/protocol.h"
 #include "plugins/wss/valgrind-tool/instrument.h"
+#include "plugins/wss/valgrind-tool/kernel.h"
 #include "plugins/wss/valgrind-tool/output.h"
 #include "plugins/wss/valgrind-tool/pages.h"
+#include "plugins/wss/valgrind-tool/registers.h"
 #include "plugins/wss/valgrind-tool/stacks.h"
 #include "plugins/wss/valgrind-tool/timeline.h"
 
@@ -54,6 +56,7 @@ static void start(void)
 	     timeline.window / timeline.step > STEPS_IN_WINDOW_LIMIT))
 		VG_(fmsg_bad_option)("--wss-window", "It must be 1 to a million whole steps.\n");
 	page_shift = __builtin_ctzll(page_size);
+	registers_keep_writes();
 	timeline_start();
 }
 
@@ -126,6 +129,7 @@ static void describe(void)
 	VG_(track_start_client_code)(timeline_resume);
 	VG_(track_stop_client_code)(timeline_pause);
 	VG_(track_pre_thread_first_insn)(on_thread_start);
+	kernel_follow_calls();
 }
 
 VG_DETERMINE_INTERFACE_VERSION(describe)

@@ -34,6 +34,16 @@ UChar *pages_pin(struct page_set *set, UWord page)
 	return &set->page_marks[page];
 }
 
+void pages_mark(struct page_set *set, Addr start, SizeT length)
+{
+	if (!length)
+		return;
+	for (UWord page = start >> page_shift; page <= (start + length - 1) >> page_shift; page++) {
+		set->page_marks[page % PAGE_COUNT] = 1;
+		set->group_marks[page % PAGE_COUNT >> GROUP_SHIFT] = 1;
+	}
+}
+
 /* Takes 64 marks, each 0 or odd, and gives them as bits. */
 static inline ULong take_marks(UChar *marks)
 {

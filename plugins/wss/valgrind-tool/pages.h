@@ -50,6 +50,7 @@ void pages_init(struct page_set *set, UInt steps_in_window);
 void pages_watch(struct page_set *set, Addr start, SizeT length);
 /* For a page that is known when code is translated: its mark will be found with no group mark. */
 UChar *pages_pin(struct page_set *set, UWord page);
+void pages_mark(struct page_set *set, Addr start, SizeT length);
 /* Counts and clears the marks, which ends a step. */
 void pages_harvest(struct page_set *set);
 /* Both follow a harvest, and forget what was touched until then. */
