@@ -156,6 +156,42 @@ static bool settings_differ(const struct record_capture *a, const struct record_
 	       texts_differ(a->tool_version, b->tool_version);
 }
 
+static void read_conditions(struct side *side, const char *lane, struct pairs *conditions)
+{
+	const struct lane_summary *summary = side_summary(side, lane);
+	for (size_t i = 0; summary && i < summary->tables.count; i++) {
+		const struct summary_table *table = &summary->tables.items[i];
+		if (!str_equal(table->name, "conditions"))
+			continue;
+		EACH(row, table->rows)
+			if (summary_row_cell(row, 0)->text && summary_row_cell(row, 1)->text)
+				pairs_set(conditions, summary_row_cell(row, 0)->text,
+					  summary_row_cell(row, 1)->text);
+	}
+}
+
+/* A lane lists in its table `conditions` what else its figures depend on. */
+static void compare_conditions(struct pairing *pairing, const char *lane,
+			       struct caveat_list *caveats)
+{
+	AUTO_PAIRS struct pairs before = { 0 }, after = { 0 };
+	read_conditions(&pairing->baseline, lane, &before);
+	read_conditions(&pairing->candidate, lane, &after);
+	AUTO_STRLIST struct strlist names = { 0 };
+	EACH(condition, before)
+		if (!str_equal(condition->value, pairs_get(&after, condition->name)))
+			add_name(&names, condition->name);
+	EACH(condition, after)
+		if (!pairs_get(&before, condition->name))
+			add_name(&names, condition->name);
+	AUTO_FREE char *list = strlist_join(&names, ", ");
+	if (names.count && before.count && after.count)
+		caveat_add(caveats, "conditions_differ",
+			   "The runs differ in %s, which can change the %s lane's figures. See its "
+			   "table `conditions`, and record both sides alike.",
+			   list, lane);
+}
+
 static void compare_captures(struct pairing *pairing, const char *lane, struct caveat_list *caveats)
 {
 	check_capture(&pairing->baseline, &pairing->candidate, lane, caveats);
@@ -167,6 +203,8 @@ static void compare_captures(struct pairing *pairing, const char *lane, struct c
 			   "The %s lane's options, tool or versions differ between the runs, which "
 			   "can change its figures. Record the baseline again.",
 			   lane);
+	else if (!pairing->paired)
+		compare_conditions(pairing, lane, caveats);
 }
 
 void caveats_of_pairing(struct pairing *pairing, struct caveat_list *caveats)
@@ -239,6 +277,14 @@ void caveats_of_row(const struct pairing *pairing, const struct verdict_row *row
 			   metric, row->step / 1024);
 	if (row->doubt == DOUBT_NOT_MEASURED && !row->benchmark)
 		caveats_of_unknown_metric(pairing->candidate.record, metric, caveats);
+	if (row->exact && verdict_is_change(row) && !row->paired &&
+	    (row->baseline_runs < 2 || row->candidate_runs < 2))
+		caveat_add(
+			caveats, "count_unconfirmed",
+			"A side has only one execution of the %s lane, so a seed from the time or "
+			"from chance could explain the change. To rule that out, record both "
+			"sides with `lane_runs: 2`.",
+			row->lane);
 	if (row->exact && !row->doubt && row->baseline_value != row->candidate_value &&
 	    scratch_lengths_differ(pairing))
 		caveat_add(

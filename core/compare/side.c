@@ -131,6 +131,12 @@ struct sample sample_copy(const struct number_list *values)
 	return sample;
 }
 
+bool capture_repeats(const struct record_capture *capture, const char *metric)
+{
+	const struct number_list *runs = number_list_map_find(&capture->metric_runs, metric);
+	return !runs || sample_repeats((struct sample){ runs->items, runs->count });
+}
+
 struct sample capture_sample(const struct record_capture *capture, const char *metric)
 {
 	if (!capture_is_usable(capture))

@@ -38,6 +38,13 @@ static bool repeats(const double *sorted, size_t count, double threshold)
 	return sorted[count - 1] - sorted[0] <= sorted[0] * fmin(EXACT_TOLERANCE, threshold / 10);
 }
 
+bool sample_repeats(struct sample sample)
+{
+	size_t count;
+	AUTO_FREE double *sorted = present_values(sample, &count);
+	return !count || repeats(sorted, count, INFINITY);
+}
+
 static struct shift paired_shift(struct verdict_row *row, struct sample baseline,
 				 struct sample candidate)
 {

@@ -63,6 +63,8 @@ struct verdict_rows {
 	size_t count;
 };
 
+/* Whether its values are as alike as those of an exact count. */
+bool sample_repeats(struct sample sample);
 void verdict_measure(struct verdict_row *row, struct sample baseline, struct sample candidate);
 /* Gives each measured row its verdict. The gated rows of the timed executions share `error_rate`
  * by Holm's method. So do each lane's, among themselves: a lane runs after the timed rounds have

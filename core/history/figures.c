@@ -174,12 +174,14 @@ static void add_capture(struct figure_reader *reader, const struct record *recor
 				sample.values[count++] = sample.values[i];
 		figure.value = stats_median(sample.values, count);
 		free(sample.values);
-		figure.row = (struct verdict_row){ .lane = capture->lane,
-						   .metric = metric->name,
-						   .unit = metric->unit,
-						   .better = metric->better,
-						   .gated = metric->gated,
-						   .exact = metric->exact };
+		figure.row =
+			(struct verdict_row){ .lane = capture->lane,
+					      .metric = metric->name,
+					      .unit = metric->unit,
+					      .better = metric->better,
+					      .gated = metric->gated,
+					      .exact = metric->exact &&
+						       capture_repeats(capture, metric->name) };
 		add_figure(reader, record, workload, figure);
 	}
 }

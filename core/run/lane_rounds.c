@@ -23,6 +23,8 @@ struct lane_rounds {
 	struct perturbation *perturbations; /* for each trial */
 	struct integer_list *kept_runs; /* likewise */
 	int64_t done, started_ns;
+	time_t first_ended;
+	bool is_confirming; /* nobody asked for the second round */
 	double progress;
 };
 
@@ -80,6 +82,17 @@ static void run_trial(struct lane_rounds *rounds, size_t index, bool control_fir
 	struct record_capture *capture = captures_run(trial, rounds->use);
 	if (!capture)
 		return;
+	if (earlier && rounds->is_confirming && !is_worth_repeating(capture) &&
+	    trial_can_run(trial)) {
+		median_run_take_back(&rounds->kept_runs[index], trial, lane, rounds->done);
+		caveat_add(
+			&earlier->caveats, "count_unconfirmed",
+			"A second execution was to show that the counts repeat, but it failed, so "
+			"the figures are the first one's. If the workload cannot run twice, "
+			"give it a `reset` that undoes its work.");
+		record_capture_free(capture);
+		return;
+	}
 	if (paired && !control_first && is_worth_repeating(capture))
 		control_ns = perturbation_run_control(perturbation, trial);
 	perturbation_add_pair(perturbation, capture, control_ns);
@@ -87,14 +100,6 @@ static void run_trial(struct lane_rounds *rounds, size_t index, bool control_fir
 	if (earlier)
 		carry_over(capture, earlier, (size_t)rounds->done);
 	capture_list_put(&trial->record->captures, capture);
-}
-
-/* What a shell imports says nothing about the program that it runs. */
-static bool imports(const char *program, const char *const *patterns)
-{
-	CLEANUP(elf_file_close) struct elf_file file = { 0 };
-	return program && !program_is_launcher(program) && elf_file_open(&file, program) &&
-	       elf_file_imports(&file, patterns);
 }
 
 static bool claims_exact_count(const struct trial *trial, const char *lane)
@@ -108,30 +113,45 @@ static bool claims_exact_count(const struct trial *trial, const char *lane)
 	return false;
 }
 
-/* The second round shows whether a count repeats. One that a seed from time() steers would seem
- * to, within the same second. */
+/* Only a program that uses nothing but the language's own libraries shows that it does not. */
+static bool may_read_clock(struct trial *trial)
+{
+	static const char *const runtimes[] = { "libc.so*",	  "libm.so*",
+						"libpthread.so*", "libdl.so*",
+						"libstdc++.so*",  "libgcc_s.so*",
+						"ld-linux*.so*",  NULL };
+	static const char *const ways[] = { "*time*", "*clock*",      "dl*open",
+					    "*exec*", "posix_spawn*", "system",
+					    "popen",  "syscall",      NULL };
+	const char *program = trial_program(trial);
+	CLEANUP(elf_file_close) struct elf_file file = { 0 };
+	return !program || !elf_file_open(&file, program) ||
+	       !elf_file_needs_only(&file, runtimes) || elf_file_imports(&file, ways) ||
+	       getenv("LD_PRELOAD") || pairs_get(&trial->launch.env, "LD_PRELOAD");
+}
+
+/* A count that a seed from time() steers would seem to repeat within one second. */
 static void await_another_second(struct lane_rounds *rounds)
 {
 	bool matters = false;
-	for (size_t i = 0; i < rounds->group->count; i++) {
+	for (size_t i = 0; i < rounds->group->count && time(NULL) == rounds->first_ended; i++) {
 		struct trial *trial = &rounds->group->trials[i];
-		matters |= imports(trial_program(trial), (const char *[]){ "time", NULL }) &&
-			   claims_exact_count(trial, rounds->use->lane->name);
+		matters |=
+			claims_exact_count(trial, rounds->use->lane->name) && may_read_clock(trial);
 	}
-	for (time_t began = time(NULL); matters && time(NULL) == began;)
+	while (matters && time(NULL) == rounds->first_ended)
 		nanosleep(&(struct timespec){ .tv_nsec = 10 * NS_PER_MS }, NULL);
 }
 
 static void run_round(struct lane_rounds *rounds)
 {
-	if (rounds->done == 1)
-		await_another_second(rounds);
 	size_t count = rounds->group->count;
 	AUTO_FREE size_t *order = xcalloc(count, sizeof *order);
 	random_order(&rounds->random, order, count);
 	for (size_t i = 0; i < count; i++)
 		run_trial(rounds, order[i], random_below(&rounds->random, 2));
-	rounds->done++;
+	if (rounds->done++ == 0)
+		rounds->first_ended = time(NULL);
 }
 
 /* The default limit waits for the first look. */
@@ -159,20 +179,34 @@ static bool run_due_rounds(struct lane_rounds *rounds)
 	return rounds->done > before;
 }
 
-/* A run with no variants may be compared later, when no execution can be added. So a count that
- * chance may move is taken twice now, if that is quick and the command bears repeating. */
+/* A run with no variants may be compared later, when no execution can be added. No lane sees every
+ * seed, so an exact count is taken twice now, if that is quick and the command bears repeating. */
 static bool needs_confirming(const struct lane_rounds *rounds)
 {
-	static const char *const seeders[] = { "srand*", "*random_device*", "getentropy",
-					       "time",	 "getpid",	    NULL };
-	struct trial *trial = rounds->group->trials;
+	const struct trial *trial = rounds->group->trials;
 	const struct record *record = trial->record;
 	bool bears_repeating = trial->session->catalog->path || record->executions.count;
-	return rounds->done == 1 && !record->variant && bears_repeating &&
-	       !(record->gate && !record->gate->count) &&
+	return !record->variant && bears_repeating && !(record->gate && !record->gate->count) &&
 	       clock_monotonic_ns() - rounds->started_ns < CONFIRMING_LIMIT_NS &&
-	       imports(trial_program(trial), seeders) &&
 	       claims_exact_count(trial, rounds->use->lane->name);
+}
+
+static void report_varying_count(struct trial *trial, const char *lane)
+{
+	AUTO_SIDE struct side side = { .record = trial->record,
+				       .directory = trial->session->store->directory };
+	const struct lane_summary *summary = side_summary(&side, lane);
+	struct record_capture *capture = record_find_capture(trial->record, lane);
+	for (size_t i = 0; summary && i < summary->metrics.count; i++) {
+		const struct summary_metric *metric = &summary->metrics.items[i];
+		if (!metric->exact || capture_repeats(capture, metric->name))
+			continue;
+		caveat_add(&capture->caveats, "count_varies",
+			   "%s differed between two executions, and the figure lies halfway. Fix "
+			   "the program's seeds, undo its work in `reset`, or set `lane_runs: 6`.",
+			   metric->name);
+		return;
+	}
 }
 
 static bool gates_nothing(const struct lane *lane)
@@ -198,11 +232,17 @@ void group_run_lane(struct group *group, size_t lane)
 		.progress = 0.5 + 0.5 * (double)lane / (double)spec->lane_count,
 	};
 	int64_t asked = spec->lane_runs > spec->perturbation ? spec->lane_runs : spec->perturbation;
-	do
+	run_round(&rounds);
+	rounds.is_confirming = asked < 2 && needs_confirming(&rounds);
+	asked += rounds.is_confirming;
+	while (rounds.done < asked && !session_is_ending(group->session)) {
+		if (rounds.done == asked - 1)
+			await_another_second(&rounds);
 		run_round(&rounds);
-	while (rounds.done < asked && !session_is_ending(group->session));
-	if (!session_is_ending(group->session) && needs_confirming(&rounds))
-		run_round(&rounds);
+	}
+	if (rounds.is_confirming)
+		report_varying_count(group->trials, rounds.use->lane->name);
+	/* These need no wait: if the time made two sides differ, a second has begun since. */
 	while (run_due_rounds(&rounds))
 		continue;
 

@@ -96,6 +96,14 @@ void median_run_set_aside(struct integer_list *kept, struct trial *trial,
 	*furthest = kept->items[--kept->count];
 }
 
+void median_run_take_back(struct integer_list *kept, struct trial *trial, const char *lane,
+			  int64_t run)
+{
+	keep(kept, trial, lane, run);
+	AUTO_FREE char *folder = folder_of(trial, lane, run - 1);
+	move_files(trial, lane, folder, trial->directory);
+}
+
 static void put_back_median(struct integer_list *kept, struct trial *trial,
 			    struct record_capture *capture)
 {

@@ -9,6 +9,9 @@
  * `kept` starts zeroed. */
 void median_run_set_aside(struct integer_list *kept, struct trial *trial,
 			  const struct record_capture *capture, int64_t run);
+/* Gives up `run`, and puts back the files of the one before. */
+void median_run_take_back(struct integer_list *kept, struct trial *trial, const char *lane,
+			  int64_t run);
 /* Also makes the capture's metrics the medians of its runs, and frees `kept`. */
 void median_run_restore(struct integer_list *kept, struct trial *trial,
 			struct record_capture *capture);

@@ -109,6 +109,13 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 	return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
 }
 
+static bool matches_any(const char *name, const char *const *patterns)
+{
+	while (name && *patterns && fnmatch(*patterns, name, 0) != 0)
+		patterns++;
+	return name && *patterns;
+}
+
 bool elf_file_imports(const struct elf_file *file, const char *const *patterns)
 {
 	GElf_Shdr header;
@@ -119,12 +126,29 @@ bool elf_file_imports(const struct elf_file *file, const char *const *patterns)
 		Elf_Data *data = elf_getdata(section, NULL);
 		for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
 			const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-			for (size_t k = 0; name && symbol.st_shndx == SHN_UNDEF && patterns[k]; k++)
-				if (fnmatch(patterns[k], name, 0) == 0)
-					return true;
+			if (symbol.st_shndx == SHN_UNDEF && matches_any(name, patterns))
+				return true;
 		}
 	}
 	return false;
+}
+
+bool elf_file_needs_only(const struct elf_file *file, const char *const *patterns)
+{
+	Elf_Scn *section = elf_file_section(file, ".dynamic");
+	GElf_Shdr header;
+	GElf_Dyn entry;
+	Elf_Data *data =
+		section && gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+	bool needs_any = false;
+	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
+		if (entry.d_tag != DT_NEEDED)
+			continue;
+		if (!matches_any(elf_strptr(file->elf, header.sh_link, entry.d_un.d_val), patterns))
+			return false;
+		needs_any = true;
+	}
+	return needs_any;
 }
 
 bool elf_file_is_go(const struct elf_file *file)

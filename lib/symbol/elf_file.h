@@ -32,6 +32,8 @@ bool elf_file_has_dwarf(const struct elf_file *file);
 bool elf_file_is_go(const struct elf_file *file);
 /* Whether it takes from a library a symbol that matches one of these globs, which end in NULL. */
 bool elf_file_imports(const struct elf_file *file, const char *const *patterns);
+/* Whether it is linked dynamically, and each of its libraries matches one of these globs. */
+bool elf_file_needs_only(const struct elf_file *file, const char *const *patterns);
 /* The address that the file's own tables use for a byte of it. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 

@@ -1,8 +1,9 @@
 """Nothing leaves the gate silently, and what is blamed did it."""
 import json
 import os
+import shlex
 
-from support import build, load_json
+from support import Run, build, caveat_kinds, load_json
 from support.comparing import COUNT, Comparing, comparison_of, report, row_of, tell
 from support.stored import StoredRun, caveat
 
@@ -118,12 +119,46 @@ class CountsThatMayVary(Gating):
         row = row_of(self.compare("a", "b", status=1), "allocations")
         self.assertEqual((row["exact"], row["reason"]), (False, "too_few_runs"))
 
-    def test_a_count_that_follows_the_time_or_the_pid_is_seen_not_to_repeat(self):
-        for seed, flags in ("time", []), ("pid", ["-O2", "-DSEED=getpid()"]):
-            for side in "a", "b":
-                self.store_heap(seed + side, command=[build("timely.c", *flags)])
-            row = row_of(self.compare(seed + "a", seed + "b", status=1), "allocations")
-            self.assertEqual((row["exact"], row["reason"]), (False, "too_few_runs"))
+    def test_a_seed_is_noticed_wherever_it_is_taken(self):
+        library = build("timely.c", "-O2", "-shared", "-fPIC", name="libtimely.so")
+        empty = self.write("empty.c", "extern int unused;\n")
+        told = shlex.quote(tell("sure allocations $(($(date +%s) % 100 + 1))"))
+        static = self.write("static.c", "#include <stdlib.h>\n"
+                            "int main(int argc, char **argv) { return system(argv[1]); }\n")
+        workloads = {
+            "time": {"command": [build("timely.c")]},
+            "pid": {"command": [build("timely.c", "-O2", "-DSEED=getpid()")]},
+            "library": {"command": [build(empty, library)]},
+            "child": {"shell": f"{shlex.quote(str(build('timely.c')))}; true"},
+            "static": {"command": f"{build(static, '-static')} {told}", "lanes": ["told"]},
+        }
+        run = self.run_catalog({
+            "lane_path": [self.lane_path()], "defaults": {"runs": 0, "lanes": ["memory"]},
+            "workloads": [{"name": name, **keys} for name, keys in workloads.items()]}, "-j", 5)
+        found = self.compare(run.path, run.path, status=1)
+        self.assertEqual({row["workload"]: row["reason"] for row in found["rows"]
+                          if row["metric"] == "allocations"},
+                         dict.fromkeys(workloads, "too_few_runs"))
+        for record in run.records:
+            self.assertIn("count_varies", caveat_kinds(record["captures"][0]))
+
+    def test_a_workload_that_works_only_once_keeps_its_figures(self):
+        self.store_heap("a", command=[build("seeded.c")], prepare="echo 1 >seed")
+        self.store_heap("b", command=[build("seeded.c")], setup="echo 1 >seed", reset="rm -f seed")
+        found = self.compare("a", "b", status=0)
+        self.assertEqual(row_of(found, "allocations")["ratio"], 1)
+        run = Run(self.dir / "b")
+        self.assertEqual(caveat_kinds(run.capture("memory")), ["count_unconfirmed"])
+        self.assertEqual(run.summary("memory")["metrics"]["allocations"]["value"], 102)
+
+    def test_a_change_that_rests_on_one_execution_says_so(self):
+        for name, seed in ("a", 1), ("b", 2):
+            self.write("seed", f"{seed}\n")
+            self.run_lane("memory", build("seeded.c")).path.rename(self.dir / name)
+            self.store_heap(name * 2, command=[build("seeded.c")], prepare=f"echo {seed} >seed")
+        for names, kinds in (("a", "b"), ["count_unconfirmed"]), (("aa", "bb"), []):
+            row = row_of(self.compare(*names, status=3), "allocations")
+            self.assertEqual(caveat_kinds(row), kinds)
 
 
 class NotEvaluated(Gating):

@@ -5,7 +5,7 @@ import json
 import shlex
 import shutil
 
-from support import DATA, load_json
+from support import DATA, build, load_json
 from support.browser import start_browser
 from support.commits import BROKEN, Commits
 from support.comparing import report
@@ -49,6 +49,18 @@ class Stored(Commits):
         self.assertIn(change["bisect"], self.in_repo("history", *self.runs).stdout)
         self.write_catalog()
         self.assertEqual(self.document(*shlex.split(change["bisect"])[1:])["commit"], commits[6])
+
+    def test_a_count_that_did_not_repeat_is_not_blamed_on_a_commit(self):
+        self.nights([100, 100])
+        self.write("seed", "1\n")
+        for run in self.runs:
+            git = load_json((run / "run.json").read_text())["git"]
+            shutil.rmtree(run)
+            self.run_catalog({"workloads": [{"name": "w", "command": [build("seeded.c")], "runs": 0,
+                                             "lanes": ["memory"]}]}).path.rename(run)
+            self.edit(run, lambda info: info.update(git=git))
+        history = self.history("--metric", "memory.allocations")
+        self.assertEqual((len(history["runs"]), history["changes"]), (2, []))
 
     def test_another_host_tool_or_catalog_is_not_blamed_on_a_commit(self):
         self.nights([100] * 6 + [120] * 6)

@@ -18,7 +18,7 @@ class Order(Scenario):
 
     def test_every_execution_lies_between_prepare_and_reset(self):
         need("valgrind")
-        run, log = self.logged(lanes=["dhat"])
+        run, log = self.logged(lanes=["dhat"], gate="none")
         self.assertEqual(log, ["setup", *["prepare", "run", "reset"] * 4, "cleanup"])
         counts = [len(run.record[key]) for key in
                   ("prepares", "resets", "warmup_executions", "executions", "captures")]

@@ -44,7 +44,7 @@ class Schemas(Scenario):
     def test_every_lane(self):
         lanes = [lane["name"] for lane in load_json(self.profrun("lanes", "--json").stdout)["lanes"]
                  if lane["status"] in ("ready", "unavailable")]
-        run = self.run_with("-r", 2, "-l", ",".join(lanes), "--",
+        run = self.run_with("-r", 2, "-l", ",".join(lanes), "--set", "causal.duration=3s", "--",
                             build("counted_loop.c", *FLAGS), 3000000)
         self.assertEqual([capture["kind"] for capture in run.record["captures"]], lanes)
         self.assertEqual(self.check(documents(run.path)), self.names - {"comparison"})

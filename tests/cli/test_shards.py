@@ -115,7 +115,7 @@ class SideBySide(Scenario):
     def workloads(self, script, **keys):
         need("valgrind")
         return {"workloads": [{"name": "w", "params": {"n": [0, 1]}, "lanes": ["dhat"], "warmup": 0,
-                               "shell": script, "timeout": "1min", **keys}]}
+                               "shell": script, "timeout": "1min", "gate": "none", **keys}]}
 
     def test_untimed_lanes_meet_and_timed_executions_do_not(self):
         # Under the lane, each waits for the other: one at a time, they would never end.

@@ -206,6 +206,11 @@ class Live(LaneScenario):
         self.assertEqual((run.path / run.record["stdout_path"]).read_text(), "/my/lib\nx\n")
         self.assertIn({"condition": "LD_LIBRARY_PATH", "value": "/my/lib"},
                       rows(run.summary("callgrind"), "conditions"))
+        self.assertNotIn("conditions_differ", self.profrun("compare", run.path, run.path).stderr)
+        other = self.live("printenv", "LD_LIBRARY_PATH", "OTHER",
+                          env={"LD_LIBRARY_PATH": "/my/lib:/more", "OTHER": "x"})
+        self.assertRegex(self.profrun("compare", run.path, other.path, status=None).stderr,
+                         r"conditions_differ: .* The runs differ in LD_LIBRARY_PATH, which")
 
     def test_keep_env_adds_no_fillers(self):
         for keep, has_fillers in ("no", True), ("yes", False):

@@ -83,7 +83,7 @@ class Figures(Dhat):
                    "abrupt_end": (1001, 68096), "output_flood": (1, 65536),
                    "own_sigprof": (5000, 320000), "cross_thread_free": (80000, None)}
         run = self.run_catalog({"defaults": {"runs": 0, "lanes": ["dhat"]}, "workloads": [
-            {"name": name, "command": [awkward(name)]} for name in answers]})
+            {"name": name, "command": [awkward(name)], "gate": "none"} for name in answers]})
         for record in run.records:
             calls, size = answers.pop(record["name"])
             found = [figures for names, figures in run.stacks("dhat", record=record)

@@ -3,13 +3,13 @@ may exit 0, and no unchanged program may exit 3.
 
 Every cell is compared from stored runs. Pairs take minutes under the lanes that wrap another tool,
 so those run only with PROFRUN_WHOLE_MATRIX=1."""
-import os
+import json
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 
-from support import Run, Scenario, build, load_json, need
+from support import WHOLE, Run, Scenario, build, load_json, need
 from support.comparing import comparison_of, row_of
 
-WHOLE = os.environ.get("PROFRUN_WHOLE_MATRIX") == "1"
 PLACES = "main", "thread", "child", "orphan", "exec", "shell"
 HEAP = "allocations", "peak_bytes"
 # Each lane's tool, the metrics that it gates, and where it cannot see the whole of one.
@@ -45,12 +45,15 @@ class Matrix(Scenario):
 
     def check_stored(self, lane, place, runs):
         def record(size):
-            return self.run_catalog({"workloads": [{
-                "name": "w", "command": self.command(place, size), "lanes": [lane], "runs": 0,
-                "lane_runs": runs}]}).path
+            return self.run_with("-c", self.write(f"{size}.yaml", json.dumps({"workloads": [{
+                "name": "w", "command": commands[size], "lanes": [lane], "runs": 0,
+                "lane_runs": runs}]}))).path
 
-        baseline = record(1)
-        process = self.profrun("compare", "--json", baseline, record(3), status=None)
+        commands = {size: self.command(place, size) for size in (1, 3)}
+        # Side by side, because an exact count waits for the clock before it is taken again.
+        with ThreadPoolExecutor() as pool:
+            baseline, planted = pool.map(record, commands)
+        process = self.profrun("compare", "--json", baseline, planted, status=None)
         found = load_json(process.stdout)
         self.assert_caught(found, process.returncode, lane, place, runs > 1)
         # Otherwise nothing has a verdict, as was just seen.

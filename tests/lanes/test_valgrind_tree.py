@@ -17,7 +17,7 @@ class Tree(LaneScenario):
     def run_ways(self, lane, ways):
         """Gives the run, and each way's record."""
         run = self.run_catalog({"defaults": {"runs": 0, "lanes": [lane]}, "workloads": [
-            {"name": way, "command": [self.tree, way, 10000, 3000]}
+            {"name": way, "command": [self.tree, way, 10000, 3000], "gate": "none"}
             for way in ways]})
         self.assertEqual([record["name"] for record in run.records], ways)
         return run, zip(ways, run.records)

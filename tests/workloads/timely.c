@@ -11,7 +11,7 @@ static void *volatile block;
 
 int main(void)
 {
-	for (long left = (long)SEED % 1000 * 50; left >= 0; left--) {
+	for (long left = (long)SEED % 701 * 20; left >= 0; left--) {
 		block = malloc(8);
 		free(block);
 	}
