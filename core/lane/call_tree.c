@@ -4,6 +4,10 @@
 
 enum { BYTES_PER_BRANCH = 48 };
 
+struct call_branch {
+	uint32_t caller, site, call;
+};
+
 struct call_level {
 	struct profrun_frame given; /* its strings are the lane's, and may be gone */
 	uint32_t call;
@@ -27,6 +31,29 @@ void call_tree_init(struct call_tree *tree, struct frames *frames)
 	new_call(tree, (struct call){ 0 });
 }
 
+/* Its own slot, or the empty one where it belongs. */
+static struct call_branch *find_branch(const struct call_tree *tree, uint32_t caller, uint32_t site)
+{
+	uint64_t hash = ((uint64_t)site << 32 | caller) * UINT64_C(0x9e3779b97f4a7c15);
+	for (size_t at = hash >> (__builtin_clzll(tree->branch_capacity) + 1);; at++) {
+		struct call_branch *branch = &tree->branches[at & (tree->branch_capacity - 1)];
+		if (!branch->call || (branch->caller == caller && branch->site == site))
+			return branch;
+	}
+}
+
+static void grow_branches(struct call_tree *tree)
+{
+	AUTO_FREE struct call_branch *old = tree->branches;
+	size_t count = tree->branch_capacity;
+	tree->branch_capacity = count ? 2 * count : 64;
+	tree->branches = with_huge_pages(xcalloc(tree->branch_capacity, sizeof *old),
+					 tree->branch_capacity * sizeof *old);
+	for (size_t i = 0; i < count; i++)
+		if (old[i].call)
+			*find_branch(tree, old[i].caller, old[i].site) = old[i];
+}
+
 static uint32_t find_callee(struct call_tree *tree, uint32_t caller, uint32_t site)
 {
 	struct call callee = { caller, site, tree->items[caller].depth + 1 };
@@ -37,12 +64,14 @@ static uint32_t find_callee(struct call_tree *tree, uint32_t caller, uint32_t si
 	}
 	if (tree->items[first].site == site)
 		return first;
-	uint64_t key = (uint64_t)caller << 32 | site;
-	size_t known = tree->branches.count;
-	uint32_t branch = intern_add(&tree->branches, &key, sizeof key);
-	if (branch == known)
-		*ARRAY_ADD(tree->branch_calls, known) = new_call(tree, callee);
-	return tree->branch_calls[branch];
+	if (tree->branch_count >= tree->branch_capacity / 2)
+		grow_branches(tree);
+	struct call_branch *branch = find_branch(tree, caller, site);
+	if (!branch->call) {
+		*branch = (struct call_branch){ caller, site, new_call(tree, callee) };
+		tree->branch_count++;
+	}
+	return branch->call;
 }
 
 static bool have_same_strings(const struct profrun_frame *a, const struct profrun_frame *b)
@@ -91,5 +120,5 @@ uint32_t call_tree_add(struct call_tree *tree, const struct profrun_frame *stack
 
 size_t call_tree_memory_used(const struct call_tree *tree)
 {
-	return tree->count * sizeof *tree->items + (size_t)tree->branches.count * BYTES_PER_BRANCH;
+	return tree->count * sizeof *tree->items + tree->branch_count * BYTES_PER_BRANCH;
 }

@@ -4,7 +4,6 @@
 #define CORE_LANE_CALL_TREE_H
 
 #include "core/lane/frames.h"
-#include "lib/base/intern.h"
 
 /* A site with all its callers. Call 0 is the root, which has no site and a depth of 0. */
 struct call {
@@ -18,8 +17,9 @@ struct call_tree {
 	struct call *items;
 	size_t count, capacity;
 
-	struct intern branches; /* the caller and site of each callee after the first */
-	uint32_t *branch_calls;
+	/* A hash table of the callees after the first. An intern would take three cache misses. */
+	struct call_branch *branches;
+	size_t branch_count, branch_capacity;
 	struct call_level *last; /* the stack that was added last, outermost first */
 	uint32_t *sites; /* of its new frames */
 	size_t last_depth, last_capacity;

@@ -9,8 +9,10 @@
 #include "core/record/codec.h"
 #include "core/record/source_file.h"
 #include "lib/base/file.h"
+#include "lib/base/intern.h"
 
 enum { WRITE_CHUNK_BYTES = 256 << 10, BYTES_PER_ENTRY = 32, LABEL_LIMIT = 64 };
+enum { NUMBER_BYTES = 22 /* with a sign and a comma */, PUNCTUATION_BYTES = 64 };
 
 /* Fewer frames are shorter when they are written out. */
 enum { LEAST_SHARED_FRAMES = 4 };
@@ -43,13 +45,21 @@ struct profile_builder *profile_builder_new(struct frames *frames, size_t column
 	return builder;
 }
 
+/* Gives the end of the digits. */
+static char *write_number(char *at, uint64_t number)
+{
+	char *end = at + 1;
+	for (uint64_t rest = number; rest >= 10; rest /= 10)
+		end++;
+	for (char *digit = end; digit > at; number /= 10)
+		*--digit = (char)('0' + number % 10);
+	return end;
+}
+
 static void put_number(struct text *out, uint64_t number)
 {
-	char digits[20], *first = digits + sizeof digits;
-	do
-		*--first = (char)('0' + number % 10);
-	while (number /= 10);
-	text_add_bytes(out, first, (size_t)(digits + sizeof digits - first));
+	char digits[NUMBER_BYTES];
+	text_add_bytes(out, digits, (size_t)(write_number(digits, number) - digits));
 }
 
 static void put_string(struct text *out, const char *string)
@@ -175,6 +185,8 @@ struct writer {
 	struct intern files; /* the source files that frames have named */
 	struct level *levels; /* by depth, so the first is the root */
 	uint32_t depth, level_capacity;
+	char *line; /* a stack is put together here, with no check for each piece */
+	size_t line_capacity;
 };
 
 static void put_member(struct text *out, const char *opening, const char *string)
@@ -235,14 +247,15 @@ static void put_site(struct writer *writer, uint32_t number)
 				    site->count };
 }
 
-static void put_values(struct text *out, const int64_t *values, size_t count)
+static char *write_values(char *at, const int64_t *values, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (values[i] < 0)
-			text_add(out, "-");
-		put_number(out, values[i] < 0 ? -(uint64_t)values[i] : (uint64_t)values[i]);
-		text_add(out, i + 1 < count ? "," : "]");
+			*at++ = '-';
+		at = write_number(at, values[i] < 0 ? -(uint64_t)values[i] : (uint64_t)values[i]);
+		*at++ = i + 1 < count ? ',' : ']';
 	}
+	return at;
 }
 
 /* Makes the levels those of this stack, and writes the frames that it is the first to use. Gives
@@ -274,25 +287,31 @@ static uint32_t move_to_stack(struct writer *writer, uint32_t number)
 static void put_stack(struct writer *writer, uint32_t number)
 {
 	const struct profile_builder *builder = writer->builder;
-	struct text *out = &writer->out;
 	const struct stack_key *key = &builder->keys[number];
 	uint32_t shared = move_to_stack(writer, key->call);
-	text_add(out, "{\"stack\":[");
+	const struct level *levels = writer->levels;
+	size_t labels_length;
+	const char *labels = intern_key(&builder->label_texts, key->labels, &labels_length);
+	size_t numbers = levels[writer->depth].frame_count + 1 + builder->column_count;
+	size_t most = numbers * NUMBER_BYTES + labels_length + PUNCTUATION_BYTES;
+	if (!writer->line || most > writer->line_capacity)
+		writer->line = xreallocarray(writer->line, writer->line_capacity = 2 * most, 1);
+
+	char *at = stpcpy(writer->line, "{\"stack\":[");
 	for (uint32_t i = writer->depth; i > shared; i--) {
-		struct site_text site =
-			writer->sites[builder->calls.items[writer->levels[i].call].site];
-		text_add_bytes(out, writer->site_texts.data + site.start, site.length);
+		struct site_text site = writer->sites[builder->calls.items[levels[i].call].site];
+		at = mempcpy(at, writer->site_texts.data + site.start, site.length);
 	}
-	text_truncate(out, out->length - 1);
-	text_add(out, shared ? "],\"shared\":" : "]");
+	at[-1] = ']';
 	if (shared)
-		put_number(out, writer->levels[shared].frame_count);
-	text_add(out, ",\"values\":[");
-	put_values(out, &builder->values[number * builder->column_count], builder->column_count);
-	size_t length;
-	const char *labels = intern_key(&builder->label_texts, key->labels, &length);
-	text_add_bytes(out, labels, length);
-	text_add(out, key->truncated ? ",\"truncated\":true}\n" : "}\n");
+		at = write_number(stpcpy(at, ",\"shared\":"), levels[shared].frame_count);
+	at = write_values(stpcpy(at, ",\"values\":["),
+			  &builder->values[number * builder->column_count], builder->column_count);
+	at = mempcpy(at, labels, labels_length);
+	if (key->truncated)
+		at = stpcpy(at, ",\"truncated\":true");
+	at = stpcpy(at, "}\n");
+	text_add_bytes(&writer->out, writer->line, (size_t)(at - writer->line));
 }
 
 static bool write_lines(struct profile_builder *builder, const struct column_list *columns, int fd)
@@ -315,6 +334,7 @@ static bool write_lines(struct profile_builder *builder, const struct column_lis
 	written = written && fd_write_all(fd, writer.out.data, writer.out.length);
 	free(writer.sites);
 	free(writer.levels);
+	free(writer.line);
 	intern_free(&writer.files);
 	text_free(&writer.out);
 	text_free(&writer.site_texts);
@@ -333,6 +353,9 @@ bool profile_builder_write(struct profile_builder *builder, const struct column_
 		unlink(path);
 		return false;
 	}
+	/* The run will wait for it to reach the disk, which can happen while the next is written.
+	 */
+	sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 	return close(fd) == 0 || error_errno(error, "cannot write %s", path);
 }
 

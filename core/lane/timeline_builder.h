@@ -5,6 +5,7 @@
 
 #include "core/lane/call_tree.h"
 #include "core/record/timeline.h"
+#include "lib/base/intern.h"
 
 /* The track of a process or thread that came after the limit on tracks. */
 #define TIMELINE_NO_TRACK UINT32_MAX

@@ -19,6 +19,11 @@ struct recent_leaf {
 	size_t stack;
 };
 
+struct ending {
+	struct text text;
+	json_object *members; /* or NULL */
+};
+
 struct reader {
 	struct profile *profile;
 	struct numbers frames, values; /* of the stack being read */
@@ -33,6 +38,7 @@ struct reader {
 	bool *is_runtime; /* by frame, as far as it was needed */
 	size_t runtime_count;
 	json_object *endings;
+	struct ending last_ending; /* most stacks end as the one before */
 	uint64_t magnitudes[PROFILE_COLUMN_LIMIT]; /* each column's sum, ignoring signs */
 };
 
@@ -44,6 +50,7 @@ static void reader_free(struct reader *reader)
 	free(reader->recent_leaves);
 	free(reader->is_runtime);
 	json_object_put(reader->endings);
+	text_free(&reader->last_ending.text);
 }
 
 /* Functions that return text give what is wrong with the line, or NULL. */
@@ -77,7 +84,7 @@ static const char *read_frame(struct profile *profile, const json_object *row)
 	return NULL;
 }
 
-static void numbers_add(struct numbers *numbers, int64_t number)
+static inline void numbers_add(struct numbers *numbers, int64_t number)
 {
 	if (numbers->count == numbers->capacity) {
 		numbers->capacity = 2 * numbers->capacity + 64;
@@ -203,13 +210,15 @@ static const char *add_stack(struct reader *reader, const json_object *rest)
 		if (reader->magnitudes[i] >= INT64_MAX)
 			return "a column's total does not fit in 63 bits";
 	}
-	if (reader->visit)
-		return reader->visit(reader->profile,
-				     &(struct streamed_stack){
-					     reader->path.items, reader->path.count, reader->shared,
-					     values->items, json_get_object(rest, "labels"),
-					     json_get_bool(rest, "truncated") },
-				     reader->context);
+	if (reader->visit) {
+		struct streamed_stack stack = { reader->path.items, reader->path.count,
+						reader->shared, values->items };
+		if (json_object_object_length(rest)) {
+			stack.labels = json_get_object(rest, "labels");
+			stack.truncated = json_get_bool(rest, "truncated");
+		}
+		return reader->visit(reader->profile, &stack, reader->context);
+	}
 	size_t stack =
 		reader->recent_leaves ? find_leaf_stack(reader) : new_whole_stack(reader, rest);
 	for (size_t i = 0; i < values->count; i++)
@@ -243,30 +252,35 @@ static const char *read_stack(struct reader *reader, const json_object *row)
 }
 
 /* Gives what follows the number, or NULL if there is none. */
-static const char *scan_number(int64_t *number, const char *at)
+static inline const char *scan_number(int64_t *number, const char *at)
 {
 	const char *start = at;
-	int64_t value = 0;
-	for (; *at >= '0' && *at <= '9' && at - start < SAFE_DIGITS; at++)
-		value = value * 10 + (*at - '0');
-	*number = value;
-	return at == start || (*start == '0' && at > start + 1) ? NULL : at;
+	uint64_t value = 0;
+	for (unsigned digit; (digit = (unsigned char)*at - (unsigned)'0') <= 9; at++)
+		value = value * 10 + digit;
+	*number = (int64_t)value;
+	return at == start || at - start > SAFE_DIGITS || (*start == '0' && at > start + 1) ? NULL
+											    : at;
 }
 
-/* Reads `opening` and then "1,2,3]". Gives what follows, or NULL at anything else. */
-static const char *scan_numbers(struct numbers *numbers, const char *at, const char *opening)
+/* Gives what follows the text, or NULL if the line does not go on with it. */
+static inline const char *scan_text(const char *at, const char *end, const char *text)
 {
-	if (!at || !str_starts(at, opening))
-		return NULL;
+	size_t length = strlen(text);
+	return at && (size_t)(end - at) >= length && memcmp(at, text, length) == 0 ? at + length
+										   : NULL;
+}
+
+/* Reads "1,2,3]". Gives what follows, or NULL at anything else. */
+static const char *scan_numbers(struct numbers *numbers, const char *at)
+{
 	numbers->count = 0;
-	for (at += strlen(opening);; at++) {
-		int64_t number;
-		if (!(at = scan_number(&number, at)))
-			return NULL;
+	for (int64_t number; at && (at = scan_number(&number, at)); at++) {
 		numbers_add(numbers, number);
 		if (*at != ',')
 			return *at == ']' ? at + 1 : NULL;
 	}
+	return NULL;
 }
 
 /* The members after the values. Few endings are distinct, so each is parsed once. Borrowed. */
@@ -292,15 +306,23 @@ static json_object *parse_ending(struct reader *reader, const char *ending)
  * profrun writes them, and gives their other members; NULL leaves the line to json-c. */
 static json_object *scan_stack(struct reader *reader, const struct lines *lines)
 {
-	static const char shared_opening[] = ",\"shared\":";
-	const char *at = scan_numbers(&reader->frames, lines->line, "{\"stack\":[");
+	const char *end = lines->line + lines->length;
+	const char *at = scan_numbers(&reader->frames, scan_text(lines->line, end, "{\"stack\":["));
+	const char *digits = scan_text(at, end, ",\"shared\":");
 	int64_t shared = 0;
-	if (at && str_starts(at, shared_opening))
-		at = scan_number(&shared, at + strlen(shared_opening));
+	if (digits)
+		at = scan_number(&shared, digits);
 	reader->shared = (uint64_t)shared;
-	at = scan_numbers(&reader->values, at, ",\"values\":[");
-	return at && at + strlen(at) == lines->line + lines->length ? parse_ending(reader, at)
-								    : NULL;
+	if (!(at = scan_numbers(&reader->values, scan_text(at, end, ",\"values\":["))))
+		return NULL;
+	struct ending *last = &reader->last_ending;
+	size_t length = (size_t)(end - at);
+	if (last->members && last->text.length == length &&
+	    memcmp(last->text.data, at, length) == 0)
+		return last->members;
+	text_truncate(&last->text, 0);
+	text_add_bytes(&last->text, at, length);
+	return last->members = strlen(at) == length ? parse_ending(reader, at) : NULL;
 }
 
 static bool read_line(struct reader *reader, const struct lines *lines, struct error *error)
