@@ -37,20 +37,26 @@ static void packer_free(struct packer *packer)
 	json_object_put(packer->last_labels);
 }
 
-static void add_number(struct text *list, uint64_t number)
+static void add_any_number(struct text *list, uint64_t number)
 {
-	/* Nearly all take one byte, and a large profile has millions. */
-	if (number < 128 && list->length + 1 < list->capacity) {
-		list->data[list->length++] = (char)number;
-		list->data[list->length] = '\0';
-		return;
-	}
 	unsigned char bytes[10];
 	size_t length = 0;
 	for (; number >= 128; number >>= 7)
 		bytes[length++] = (unsigned char)(number | 128);
 	bytes[length++] = (unsigned char)number;
 	text_add_bytes(list, bytes, length);
+}
+
+/* Nearly all take one byte, and a large profile has millions. */
+static inline void add_number(struct text *list, uint64_t number)
+{
+	size_t length = list->length;
+	if (number >= 128 || length + 1 >= list->capacity) {
+		add_any_number(list, number);
+		return;
+	}
+	memcpy(list->data + length, (char[]){ (char)number, '\0' }, 2);
+	list->length = length + 1;
 }
 
 static void add_call(struct packer *packer, struct callees *known, uint32_t frame)

@@ -1,5 +1,5 @@
 /* The page is its style, its script, and the run's data in blocks, which the script reads only when
- * a view needs them. One record is in memory at a time, and one profile in its packed form. */
+ * a view needs them. One record is in memory at a time, and a few profiles in their packed form. */
 #include "core/view/report/report.h"
 
 #include <errno.h>
@@ -17,9 +17,11 @@
 #include "core/view/wording.h"
 #include "lib/base/compressed.h"
 #include "lib/base/file.h"
+#include "lib/base/parallel.h"
 #include "report_page.h"
 
 enum { LINE_LIMIT = 256 << 20, BUFFER_SIZE = 1 << 16 };
+enum { PROFILES_AT_ONCE = 8, LARGE_PROFILE_BYTES = 256 << 10 };
 
 struct page {
 	struct blocks blocks;
@@ -29,14 +31,27 @@ struct page {
 	const char *directory; /* of comparison.json */
 };
 
-static bool put_profile(struct page *page, const struct stored_run *run,
-			const struct record *record, const struct summary_profile *profile,
-			json_object *entry, struct error *error)
+struct packing {
+	json_object *entry, *totals; /* its own parts of the summary */
+	char *path;
+	struct text gzip;
+	struct error error;
+};
+
+static void pack(size_t number, void *context)
 {
-	AUTO_FREE char *path = summary_profile_path(run->directory, profile, error);
-	AUTO_TEXT struct text packed = { 0 };
-	if (!path || !profile_pack(path, &packed, json_ensure_array(entry, "totals"), error) ||
-	    !blocks_put_packed(&page->blocks, &packed, entry, error))
+	struct packing *packing = (struct packing *)context + number;
+	if (packing->path)
+		profile_pack(packing->path, &packing->gzip, packing->totals, &packing->error);
+}
+
+static bool put_profile(struct page *page, const struct stored_run *run,
+			const struct record *record, struct packing *packing)
+{
+	const char *path = packing->path;
+	json_object *entry = packing->entry;
+	struct error *error = &packing->error;
+	if (error->message || !blocks_put_packed(&page->blocks, &packing->gzip, entry, error))
 		return false;
 	if (!page->options.sources)
 		return true;
@@ -48,6 +63,36 @@ static bool put_profile(struct page *page, const struct stored_run *run,
 	AUTO_JSON json_object *sources = hot_source_json(&texts);
 	json_set_int(entry, "source_block", blocks_put_json(&page->blocks, "source", sources));
 	return true;
+}
+
+/* Large ones are packed side by side. */
+static void put_profiles(struct page *page, const struct stored_run *run,
+			 const struct record *record, const struct summary_profile *profiles,
+			 size_t count, const json_object *entries)
+{
+	struct packing packings[PROFILES_AT_ONCE] = { 0 };
+	size_t large_count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct packing *packing = &packings[i];
+		if (!(packing->entry = json_get_object(entries, profiles[i].name)))
+			continue;
+		packing->path = summary_profile_path(run->directory, &profiles[i], &packing->error);
+		packing->totals =
+			packing->path ? json_ensure_array(packing->entry, "totals") : NULL;
+		large_count += profiles[i].size_bytes >= LARGE_PROFILE_BYTES;
+	}
+	if (large_count > 1)
+		parallel_for(count, pack, packings);
+	for (size_t i = 0; i < count; i++) {
+		struct packing *packing = &packings[i];
+		if (large_count <= 1)
+			pack(i, packings);
+		if (packing->entry && !put_profile(page, run, record, packing))
+			json_set_string(packing->entry, "absent", packing->error.message);
+		free(packing->path);
+		text_free(&packing->gzip);
+		error_clear(&packing->error);
+	}
 }
 
 /* It is stored as a browser can read it. */
@@ -96,11 +141,11 @@ static void put_capture_files(struct page *page, const struct stored_run *run,
 		return;
 	}
 	AUTO_JSON json_object *block = lane_summary_to_json(summary);
-	EACH(profile, summary->profiles) {
-		json_object *entry = json_get_object(json_get(block, "profiles"), profile->name);
-		if (entry && !put_profile(page, run, record, profile, entry, &error))
-			json_set_string(entry, "absent", error.message);
-		error_clear(&error);
+	for (size_t done = 0, count; done < summary->profiles.count; done += count) {
+		count = summary->profiles.count - done;
+		count = count < PROFILES_AT_ONCE ? count : PROFILES_AT_ONCE;
+		put_profiles(page, run, record, summary->profiles.items + done, count,
+			     json_get(block, "profiles"));
 	}
 	EACH(timeline, summary->timelines) {
 		json_object *entry = json_get_object(json_get(block, "timelines"), timeline->name);
