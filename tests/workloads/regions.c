@@ -14,6 +14,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/shm.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -264,12 +265,15 @@ static void unused_loads(void)
 }
 
 /* 8 MiB that only the kernel touches: it fills 4 and reads 4. The pipe is offered far more than it
- * takes. */
+ * takes, and recv far more room than it fills. */
 static void by_the_kernel(void)
 {
 	int ends[2], file = memfd_create("file", 0), zero = open("/dev/zero", O_RDONLY);
 	struct iovec pieces[] = { { cold + 6 * MIB, MIB }, { cold + 7 * MIB, MIB } };
 	ssize_t taken = pipe2(ends, O_NONBLOCK) == 0 ? write(ends[1], cold + HOT, 16 * MIB) : -1;
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0 || write(ends[0], "x", 1) != 1 ||
+	    recv(ends[1], cold, 16 * MIB, 0) != 1)
+		abort();
 	if (taken < 0 || read(zero, cold, 4 * MIB) < 0 || writev(file, pieces, 2) < 0 ||
 	    write(file, cold + 4 * MIB, (size_t)(2 * MIB - taken)) < 0)
 		abort();

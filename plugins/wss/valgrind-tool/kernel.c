@@ -7,10 +7,22 @@
 #include "plugins/wss/valgrind-tool/address_limit.h"
 #include "plugins/wss/valgrind-tool/pages.h"
 
+/* For recv, valgrind tells of the whole buffer. So a call's largest range waits for its result. */
+static struct range {
+	Addr start;
+	SizeT length;
+} filled;
+
 static void after_write(CorePart part, ThreadId thread, Addr start, SizeT length)
 {
-	if (part == Vg_CoreSysCall)
-		pages_mark(&data_pages, start, length);
+	if (part != Vg_CoreSysCall)
+		return;
+	struct range smaller = { start, length };
+	if (length > filled.length) {
+		smaller = filled;
+		filled = (struct range){ start, length };
+	}
+	pages_mark(&data_pages, smaller.start, smaller.length);
 }
 
 static void mark_pieces(const struct iovec *pieces, SizeT count, SizeT length)
@@ -24,13 +36,18 @@ static void mark_pieces(const struct iovec *pieces, SizeT count, SizeT length)
 
 static void before_call(ThreadId thread, UInt number, UWord *arguments, UInt count)
 {
-	address_limit_widen(number, arguments);
+	address_limit_before_call(number, arguments);
 }
 
 /* Valgrind would tell of all that a call is offered, of which a socket may take only a little. */
 static void after_call(ThreadId thread, UInt number, UWord *arguments, UInt count, SysRes result)
 {
-	address_limit_put_back();
+	address_limit_after_call(number, arguments, result);
+	if (number == SYS_recvfrom && filled.start == arguments[1] &&
+	    filled.length > sr_Res(result))
+		filled.length = sr_Res(result);
+	pages_mark(&data_pages, filled.start, filled.length);
+	filled = (struct range){ 0 };
 	if (sr_isError(result) || !sr_Res(result))
 		return;
 	if (number == SYS_write || number == SYS_pwrite64 || number == SYS_sendto) {

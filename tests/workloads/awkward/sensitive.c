@@ -104,7 +104,8 @@ static bool address_limit(void)
 	bool ok = setrlimit(RLIMIT_AS, &(struct rlimit){ 64 << 20, 64 << 20 }) == 0;
 	for (int i = 0; i < 1000; i++)
 		ok &= (block = malloc(100)) != NULL;
-	return ok;
+	struct rlimit limit;
+	return ok && getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur == 64 << 20;
 }
 
 static bool traced(void)
