@@ -1,6 +1,7 @@
 #include "plugins/memory/supervisor/lost.h"
 
 #include "lib/base/file.h"
+#include "plugins/memory/supervisor/epoll_data.h"
 #include "plugins/memory/supervisor/marker.h"
 #include "plugins/memory/supervisor/own_stack.h"
 
@@ -220,6 +221,8 @@ bool lost_find(const struct lost_search *search, const struct feed *feed)
 		marker.failed |= !address_space_complete(search->space);
 		add_all_roots(search, &marker);
 	}
+	if (marker_has_unreached(&marker))
+		epoll_data_mark(&marker, search->space->tid);
 	if (marker_has_unreached(&marker))
 		add_suspended_frames(search, &marker);
 	marker_finish(&marker);

@@ -441,6 +441,15 @@ static void stale_pointer_in_a_block(void)
 	global = malloc(64);
 }
 
+static void held_by_epoll(void)
+{
+	int instance = epoll_create1(0), ends[2];
+	struct epoll_event event = { EPOLLIN, { .ptr = site_held(1000, site_held(24, NULL)) } };
+	if (pipe(ends) != 0 || epoll_ctl(instance, EPOLL_CTL_ADD, ends[0], &event) != 0)
+		err(1, "epoll");
+	lose_and_wipe();
+}
+
 static void nothing(void)
 {
 	global = site_held(16, NULL);
@@ -471,8 +480,8 @@ static void secretive(void)
 SCENES(SCENE(shapes), SCENE(last_block), SCENE(holders), SCENE(protected_page), SCENE(threads),
        SCENE(ended_threads), SCENE(busy_threads), SCENE(forks), SCENE(exit_in_a_call),
        SCENE(exit_inside_libc), SCENE(server), SCENE(broken_pipe), SCENE(terminated_child),
-       SCENE(nothing), SCENE(thread_with_wide_register), SCENE(signal_over_stale_pointers),
-       SCENE(stale_pointer_in_a_block), SCENE(killed_child), SCENE(raw_fork), SCENE(secretive),
-       SCENE(two_calls_on_one_line), SCENE(exit_in_coroutine), SCENE(last_coroutine_returns),
-       SCENE(thread_in_coroutine), SCENE(exit_on_signal_stack), SCENE(exit_after_own_switch),
-       SCENE(thread_after_own_switch))
+       SCENE(nothing), SCENE(held_by_epoll), SCENE(thread_with_wide_register),
+       SCENE(signal_over_stale_pointers), SCENE(stale_pointer_in_a_block), SCENE(killed_child),
+       SCENE(raw_fork), SCENE(secretive), SCENE(two_calls_on_one_line), SCENE(exit_in_coroutine),
+       SCENE(last_coroutine_returns), SCENE(thread_in_coroutine), SCENE(exit_on_signal_stack),
+       SCENE(exit_after_own_switch), SCENE(thread_after_own_switch))
