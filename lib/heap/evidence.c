@@ -4,8 +4,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/proc/program.h"
+#include "lib/symbol/interpreter.h"
 
 #define MIB (1024.0 * 1024.0)
 /* Below these, libc's own buffers and the program's code explain any gap. */
@@ -85,6 +87,21 @@ static void check_resident_set(profrun_job *job, const struct heap_evidence *see
 			    units_format(rss, "bytes").text);
 }
 
+/* Gives whether Python's arenas hid blocks from the lane. */
+static bool report_python(profrun_job *job, const struct heap_evidence *seen)
+{
+	const struct interpreter *interpreter =
+		interpreter_find(seen->program ? seen->program : job->fact(job, "program"));
+	if (!interpreter || !str_equal(interpreter->language, "Python") ||
+	    job->fact(job, "offline") ||
+	    str_starts(job->fact(job, "env.PYTHONMALLOC") ?: "", "malloc"))
+		return false;
+	job->caveat(job, "python_objects_unobserved",
+		    "Python keeps objects of up to 512 bytes in arenas of its own, so the figures "
+		    "leave them out; to count them, set PYTHONMALLOC=malloc in the environment");
+	return true;
+}
+
 enum profrun_state heap_check_evidence(profrun_job *job, const struct heap_evidence *seen)
 {
 	if (!heap_check_language(job, seen->program) || !check_linking(job, seen))
@@ -110,6 +127,7 @@ enum profrun_state heap_check_evidence(profrun_job *job, const struct heap_evide
 			"the capture holds no allocation, which is also what a static binary or "
 			"an arena gives; if the program does allocate, link it dynamically "
 			"and " ARENA_REMEDY);
-	check_resident_set(job, seen);
+	if (!report_python(job, seen))
+		check_resident_set(job, seen);
 	return PROFRUN_OK;
 }

@@ -164,6 +164,15 @@ class Stacks(Tracer):
             self.assertEqual(metrics["mismatched_stacks"], 0)
             self.assertGreater(metrics["verified_stacks"], max(2e4, metrics["allocations"] * 0.99))
 
+    def test_python_is_told_how_to_show_its_objects(self):
+        command = need("/usr/bin/python3"), "-S", "-c", "kept = [str(i) for i in range(20000)]"
+        hidden, shown = (self.live(*command, env={"PYTHONMALLOC": allocator}).capture("memory")
+                         for allocator in ("default", "malloc"))
+        self.assertIn("python_objects_unobserved", caveat_kinds(hidden))
+        self.assertNotIn("python_objects_unobserved", caveat_kinds(shown))
+        self.assertGreater(shown["metrics"]["allocations"],
+                           hidden["metrics"]["allocations"] + 20000)
+
     def test_a_library_named_by_a_relative_path(self):
         """Its name is looked up after the program has left that folder."""
         plugin = build("awkward/dlopen_plugin.c", *FLAGS, "-shared", "-fPIC",
@@ -171,7 +180,7 @@ class Stacks(Tracer):
         self.reachable(plugin)
         self.check([need("/usr/bin/python3"), "-c", "import ctypes, os; "
                     "p = ctypes.CDLL('./plugin.so'); os.chdir('/'); p.site_plugin(3)"],
-                   {"site_plugin": (3, 300)})
+                   {"site_plugin": (3, 300)}, "python_objects_unobserved")
 
 
 class Behaviour(Tracer):
@@ -316,7 +325,7 @@ class Refusals(Tracer):
     def test_a_shell_that_libc_starts(self):
         for change, caveats in ("", ()), ("del os.environ['LD_PRELOAD'];", ("untraced_program",)):
             run = self.live(need("/usr/bin/python3"), "-c", f"import os; {change}os.system('true')")
-            self.expect(run, "summary_written", *caveats)
+            self.expect(run, "summary_written", "python_objects_unobserved", *caveats)
 
     def test_built_in_allocator(self):
         self.invalid(self.live(program("own_malloc.c")), "built_in_allocator")
