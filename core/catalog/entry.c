@@ -34,6 +34,19 @@ static void read_hook(struct entry *entry, const struct node *value)
 		read_text(entry, value);
 }
 
+/* The workload would open these for itself, and find nothing there. */
+static void read_stdin(struct entry *entry, const struct node *value)
+{
+	read_text(entry, value);
+	const char *path = entry->spec->stdin_path ? entry->spec->stdin_path : "";
+	if (str_equal(path, "/dev/stdin") || str_starts(path, "/dev/fd/") ||
+	    str_starts(path, "/proc/self/"))
+		problem_error(&entry->loader->problems, value->at,
+			      "stdin: %s cannot be given to every execution; save the input to a "
+			      "file, and name that",
+			      path);
+}
+
 static void read_count(struct entry *entry, const struct node *value)
 {
 	value_count(entry->loader, entry->key, value, 0, COUNT_LIMIT, entry->field);
@@ -246,7 +259,7 @@ static const struct key {
 	{ "params", parameters_read, 0 },
 	{ "cwd", read_text, FIELD(cwd) },
 	{ "env", read_env, 0 },
-	{ "stdin", read_text, FIELD(stdin_path) },
+	{ "stdin", read_stdin, FIELD(stdin_path) },
 	{ "expect_exit", read_expect_exit, 0 },
 	{ "runs", read_runs, FIELD(runs) },
 	{ "warmup", read_count, FIELD(warmup) },

@@ -166,6 +166,7 @@ class Mistakes(Catalog):
             ("workloads:\n\t- name: w\n", "2:1: not valid YAML"),
             (one("") + "- {name: w, shell: b}\n", "4:3: duplicate workload name 'w'"),
             (one("") + "---\n[", "4:1: a second document"),
+            (one("stdin: /dev/stdin"), "4:10: stdin: /dev/stdin cannot be given to every"),
             (one("", "version: 2\n"), "1:10: version: this profrun reads catalogs of version 1"),
             (one("", "runs: 2\n"), "1:1: unknown key 'runs'; it belongs in a workload"),
             ("workloads:\n  - name: w\n  command: a\n", "3:3: not valid YAML: did not find "
