@@ -6,6 +6,7 @@
 #include "lib/base/list.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/perfevent/repeats.h"
 #include "lib/stats/describe.h"
 #include "plugins/counters/reads.h"
 
@@ -303,6 +304,10 @@ static enum profrun_state summarize(profrun_job *job)
 		return PROFRUN_TOOL_FAILED;
 	}
 	job->tool(job, reads.denial ? "getrusage" : "perf_event_open", NULL);
+	if (repeats_skip_work(job, reads.first_cpu_ns, reads.cpu_ns, reads.execution_count)) {
+		reads.execution_count = 1;
+		reads.cpu_ns = reads.first_cpu_ns;
+	}
 	if (!write_events(job, &reads)) {
 		explain_absences(job, &reads);
 		return PROFRUN_TOOL_MISSING;

@@ -109,6 +109,8 @@ static bool take_execution(struct reads *reads, const json_object *line, struct 
 	}
 	*ARRAY_ADD(reads->wall_ns, reads->execution_count) = json_get_number(line, "wall_ns");
 	reads->cpu_ns += json_get_number(line, "cpu_ns");
+	if (reads->execution_count == 1)
+		reads->first_cpu_ns = reads->cpu_ns;
 	if (!reads->denial)
 		reads->denial = xstrdup(json_get_string(line, "denied"));
 	JSON_EACH_MEMBER(member, json_get(line, "events"))

@@ -26,6 +26,7 @@ struct reads {
 	size_t series_count, execution_count;
 	char *denial; /* why perf events could not be used at all, or NULL */
 	double cpu_ns; /* of all executions, by the kernel's accounts */
+	double first_cpu_ns;
 	double *wall_ns;
 };
 

@@ -163,6 +163,16 @@ static const struct samples *take_footprint(profrun_job *job, struct wss_summary
 				    "workload succeed twice in a row, or set footprint: no");
 			return NULL;
 		}
+		double most = windows->largest.bytes[WSS_ANON],
+		       all = second->largest.bytes[WSS_ANON];
+		if (all < most / 2 && wss_is_notable(most - all, all)) {
+			job->caveat(
+				job, "footprint_missing",
+				"the second execution, for the footprint, touched less in all "
+				"than the first did in one window; undo the first one's work in "
+				"`reset`, or set footprint: no");
+			return NULL;
+		}
 	}
 	summary->footprint = samples->largest;
 	wss_sample_raise(&summary->footprint, &windows->largest);

@@ -6,6 +6,7 @@
 #include "lib/inject/preloading.h"
 #include "lib/perfevent/denial.h"
 #include "lib/perfevent/event.h"
+#include "lib/perfevent/repeats.h"
 #include "lib/sampler/rate.h"
 #include "lib/sampler/timer/channel.h"
 #include "lib/symbol/elf_file.h"
@@ -260,6 +261,17 @@ static const char *tool_name(const struct capture_execution *execution)
 	return execution->timer ? "cpu-timer" : "perf_event_open";
 }
 
+/* A cold file cache gives the first execution more time in the kernel, for the same work. */
+static void drop_unlike_repeats(profrun_job *job, struct capture *capture)
+{
+	double user_ns = 0;
+	for (size_t i = 0; i < capture->count; i++)
+		user_ns += capture->executions[i].user_ns;
+	if (repeats_skip_work(job, capture->executions[0].user_ns, user_ns, capture->count))
+		while (capture->count > 1)
+			capture_execution_free(&capture->executions[--capture->count]);
+}
+
 static enum profrun_state summarize(profrun_job *job)
 {
 	CLEANUP(capture_free) struct capture capture = { 0 };
@@ -273,6 +285,7 @@ static enum profrun_state summarize(profrun_job *job)
 		}
 	}
 	job->tool(job, tool_name(&capture.executions[0]), NULL);
+	drop_unlike_repeats(job, &capture);
 	struct summary summary;
 	summary_start(&summary, job, &capture);
 	if (!summary_write_totals(&summary))
