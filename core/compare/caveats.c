@@ -257,8 +257,8 @@ void caveats_of_row(const struct pairing *pairing, const struct verdict_row *row
 	if (row->varies)
 		caveat_add(caveats, "count_varies",
 			   "%s should be exact but varies from run to run, so it is judged as a "
-			   "noisy figure. Fix the program's seeds and thread count to make it "
-			   "repeat.",
+			   "noisy figure. To make it repeat, fix the program's seeds and thread "
+			   "count, and undo in `reset` any work that a later execution would skip.",
 			   metric);
 	if (!row->gated)
 		return;

@@ -94,7 +94,10 @@ static bool shows_concurrency(struct side *side, const char *lane)
  * any program, and is believed unless the record shows threads or a server. */
 bool side_count_repeats(struct side *side, const char *lane, const struct summary_metric *metric)
 {
-	return metric->exact && (metric->gated || !shows_concurrency(side, lane));
+	return metric->exact &&
+	       !strlist_contains(&record_find_capture(side->record, lane)->unrepeated,
+				 metric->name) &&
+	       (metric->gated || !shows_concurrency(side, lane));
 }
 
 bool side_runs_several_programs(struct side *side, const char *lane)
@@ -134,7 +137,8 @@ struct sample sample_copy(const struct number_list *values)
 bool capture_repeats(const struct record_capture *capture, const char *metric)
 {
 	const struct number_list *runs = number_list_map_find(&capture->metric_runs, metric);
-	return !runs || sample_repeats((struct sample){ runs->items, runs->count });
+	return !strlist_contains(&capture->unrepeated, metric) &&
+	       (!runs || sample_repeats((struct sample){ runs->items, runs->count }));
 }
 
 struct sample capture_sample(const struct record_capture *capture, const char *metric)

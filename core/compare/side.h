@@ -34,7 +34,7 @@ bool side_runs_several_programs(struct side *side, const char *lane);
 /* These accept NULL. */
 bool capture_is_usable(const struct record_capture *capture);
 bool capture_has_failed_execution(const struct record_capture *capture);
-/* False if the lane ran several times, and the metric varied more than an exact count may. */
+/* False if the metric varied between the lane's executions more than an exact count may. */
 bool capture_repeats(const struct record_capture *capture, const char *metric);
 /* A usable capture's metric in each of the lane's runs. The caller frees the values. */
 struct sample capture_sample(const struct record_capture *capture, const char *metric);

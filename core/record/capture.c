@@ -82,6 +82,7 @@ static const struct field capture_fields[] = {
 	MAP(metrics, named_number_codec, ALWAYS),
 	MAP(metric_runs, named_numbers_codec, IF_SET),
 	FIELD(summary_run, integer_codec, IF_SET),
+	FIELD(unrepeated, strlist_codec, IF_SET),
 	FIELD(perturbation, perturbation_codec, ALWAYS),
 	FIELD(side_by_side, flag_codec, IF_SET),
 	FIELD(gates_nothing, flag_codec, IF_SET),

@@ -34,6 +34,8 @@ struct record_capture {
 	struct number_map metrics; /* of the last run; empty in a failing state */
 	struct number_list_map metric_runs; /* empty if the lane ran once */
 	int64_t summary_run; /* which of those runs the summary is from, or NO_INTEGER */
+	struct strlist
+		unrepeated; /* exact metrics that a discarded second execution contradicted */
 	struct capture_perturbation perturbation;
 	bool side_by_side;
 	bool gates_nothing; /* as its lane declares; only set where no summary can show it */

@@ -7,14 +7,11 @@
 
 #include "core/compare/checkpoints.h"
 #include "core/run/captures.h"
+#include "core/run/confirmation.h"
 #include "core/run/group.h"
 #include "core/run/median_run.h"
 #include "core/run/perturbation.h"
 #include "lib/base/clock.h"
-#include "lib/proc/program.h"
-#include "lib/symbol/elf_file.h"
-
-#define CONFIRMING_LIMIT_NS (10 * NS_PER_S)
 
 struct lane_rounds {
 	struct group *group;
@@ -22,6 +19,7 @@ struct lane_rounds {
 	struct random random;
 	struct perturbation *perturbations; /* for each trial */
 	struct integer_list *kept_runs; /* likewise */
+	struct strlist *exact_counts; /* likewise: what the first round called so */
 	int64_t done, started_ns;
 	time_t first_ended;
 	bool is_confirming; /* nobody asked for the second round */
@@ -57,12 +55,7 @@ static void carry_over(struct record_capture *capture, struct record_capture *ea
 
 static bool is_worth_repeating(const struct record_capture *capture)
 {
-	if (!capture || capture->state != CAPTURE_SUMMARY_WRITTEN)
-		return false;
-	EACH(execution, capture->executions)
-		if (execution->failed)
-			return false;
-	return true;
+	return capture_is_usable(capture) && !capture_has_failed_execution(capture);
 }
 
 static void run_trial(struct lane_rounds *rounds, size_t index, bool control_first)
@@ -70,6 +63,7 @@ static void run_trial(struct lane_rounds *rounds, size_t index, bool control_fir
 	struct trial *trial = &rounds->group->trials[index];
 	struct perturbation *perturbation = &rounds->perturbations[index];
 	const char *lane = rounds->use->lane->name;
+	struct strlist *exact = &rounds->exact_counts[index];
 	struct record_capture *earlier = record_find_capture(trial->record, lane);
 	if (!trial_can_run(trial) || (rounds->done && !is_worth_repeating(earlier)))
 		return;
@@ -82,14 +76,9 @@ static void run_trial(struct lane_rounds *rounds, size_t index, bool control_fir
 	struct record_capture *capture = captures_run(trial, rounds->use);
 	if (!capture)
 		return;
-	if (earlier && rounds->is_confirming && !is_worth_repeating(capture) &&
-	    trial_can_run(trial)) {
+	if (earlier && rounds->is_confirming && trial_can_run(trial) &&
+	    !confirmation_holds(earlier, capture, exact)) {
 		median_run_take_back(&rounds->kept_runs[index], trial, lane, rounds->done);
-		caveat_add(
-			&earlier->caveats, "count_unconfirmed",
-			"A second execution was to show that the counts repeat, but it failed, so "
-			"the figures are the first one's. If the workload cannot run twice, "
-			"give it a `reset` that undoes its work.");
 		record_capture_free(capture);
 		return;
 	}
@@ -100,45 +89,17 @@ static void run_trial(struct lane_rounds *rounds, size_t index, bool control_fir
 	if (earlier)
 		carry_over(capture, earlier, (size_t)rounds->done);
 	capture_list_put(&trial->record->captures, capture);
-}
-
-static bool claims_exact_count(const struct trial *trial, const char *lane)
-{
-	AUTO_SIDE struct side side = { .record = trial->record,
-				       .directory = trial->session->store->directory };
-	const struct lane_summary *summary = side_summary(&side, lane);
-	for (size_t i = 0; summary && i < summary->metrics.count; i++)
-		if (summary->metrics.items[i].exact && summary->metrics.items[i].gated)
-			return true;
-	return false;
-}
-
-/* Only a program that uses nothing but the language's own libraries shows that it does not. */
-static bool may_read_clock(struct trial *trial)
-{
-	static const char *const runtimes[] = { "libc.so*",	  "libm.so*",
-						"libpthread.so*", "libdl.so*",
-						"libstdc++.so*",  "libgcc_s.so*",
-						"ld-linux*.so*",  NULL };
-	static const char *const ways[] = { "*time*", "*clock*",      "dl*open",
-					    "*exec*", "posix_spawn*", "system",
-					    "popen",  "syscall",      NULL };
-	const char *program = trial_program(trial);
-	CLEANUP(elf_file_close) struct elf_file file = { 0 };
-	return !program || !elf_file_open(&file, program) ||
-	       !elf_file_needs_only(&file, runtimes) || elf_file_imports(&file, ways) ||
-	       getenv("LD_PRELOAD") || pairs_get(&trial->launch.env, "LD_PRELOAD");
+	if (!earlier)
+		confirmation_list_exact(trial, lane, exact);
 }
 
 /* A count that a seed from time() steers would seem to repeat within one second. */
 static void await_another_second(struct lane_rounds *rounds)
 {
 	bool matters = false;
-	for (size_t i = 0; i < rounds->group->count && time(NULL) == rounds->first_ended; i++) {
-		struct trial *trial = &rounds->group->trials[i];
-		matters |=
-			claims_exact_count(trial, rounds->use->lane->name) && may_read_clock(trial);
-	}
+	for (size_t i = 0; i < rounds->group->count && time(NULL) == rounds->first_ended; i++)
+		matters |= rounds->exact_counts[i].count &&
+			   confirmation_depends_on_clock(&rounds->group->trials[i]);
 	while (matters && time(NULL) == rounds->first_ended)
 		nanosleep(&(struct timespec){ .tv_nsec = 10 * NS_PER_MS }, NULL);
 }
@@ -179,36 +140,6 @@ static bool run_due_rounds(struct lane_rounds *rounds)
 	return rounds->done > before;
 }
 
-/* A run with no variants may be compared later, when no execution can be added. No lane sees every
- * seed, so an exact count is taken twice now, if that is quick and the command bears repeating. */
-static bool needs_confirming(const struct lane_rounds *rounds)
-{
-	const struct trial *trial = rounds->group->trials;
-	const struct record *record = trial->record;
-	bool bears_repeating = trial->session->catalog->path || record->executions.count;
-	return !record->variant && bears_repeating && !(record->gate && !record->gate->count) &&
-	       clock_monotonic_ns() - rounds->started_ns < CONFIRMING_LIMIT_NS &&
-	       claims_exact_count(trial, rounds->use->lane->name);
-}
-
-static void report_varying_count(struct trial *trial, const char *lane)
-{
-	AUTO_SIDE struct side side = { .record = trial->record,
-				       .directory = trial->session->store->directory };
-	const struct lane_summary *summary = side_summary(&side, lane);
-	struct record_capture *capture = record_find_capture(trial->record, lane);
-	for (size_t i = 0; summary && i < summary->metrics.count; i++) {
-		const struct summary_metric *metric = &summary->metrics.items[i];
-		if (!metric->exact || capture_repeats(capture, metric->name))
-			continue;
-		caveat_add(&capture->caveats, "count_varies",
-			   "%s differed between two executions, and the figure lies halfway. Fix "
-			   "the program's seeds, undo its work in `reset`, or set `lane_runs: 6`.",
-			   metric->name);
-		return;
-	}
-}
-
 static bool gates_nothing(const struct lane *lane)
 {
 	for (size_t i = 0; i < lane->metric_count; i++)
@@ -222,26 +153,28 @@ void group_run_lane(struct group *group, size_t lane)
 	const struct workload_spec *spec = group->spec;
 	AUTO_FREE struct perturbation *perturbations = xcalloc(group->count, sizeof *perturbations);
 	AUTO_FREE struct integer_list *kept_runs = xcalloc(group->count, sizeof *kept_runs);
+	AUTO_FREE struct strlist *exact_counts = xcalloc(group->count, sizeof *exact_counts);
 	struct lane_rounds rounds = {
 		.group = group,
 		.use = &spec->lanes[lane],
 		.random = group_random(group, 1 + lane),
 		.perturbations = perturbations,
 		.kept_runs = kept_runs,
+		.exact_counts = exact_counts,
 		.started_ns = clock_monotonic_ns(),
 		.progress = 0.5 + 0.5 * (double)lane / (double)spec->lane_count,
 	};
 	int64_t asked = spec->lane_runs > spec->perturbation ? spec->lane_runs : spec->perturbation;
 	run_round(&rounds);
-	rounds.is_confirming = asked < 2 && needs_confirming(&rounds);
+	rounds.is_confirming =
+		asked < 2 && exact_counts[0].count &&
+		confirmation_is_due(group->trials, clock_monotonic_ns() - rounds.started_ns);
 	asked += rounds.is_confirming;
 	while (rounds.done < asked && !session_is_ending(group->session)) {
 		if (rounds.done == asked - 1)
 			await_another_second(&rounds);
 		run_round(&rounds);
 	}
-	if (rounds.is_confirming)
-		report_varying_count(group->trials, rounds.use->lane->name);
 	/* These need no wait: if the time made two sides differ, a second has begun since. */
 	while (run_due_rounds(&rounds))
 		continue;
@@ -253,6 +186,9 @@ void group_run_lane(struct group *group, size_t lane)
 			record_find_capture(record, rounds.use->lane->name);
 		if (capture && capture->state != CAPTURE_SUMMARY_WRITTEN)
 			capture->gates_nothing = gates_nothing(rounds.use->lane);
+		if (capture && !record->variant)
+			confirmation_check_runs(capture, &exact_counts[i]);
+		strlist_free(&exact_counts[i]);
 		perturbation_finish(&perturbations[i], record, capture);
 		median_run_restore(&kept_runs[i], &group->trials[i], capture);
 	}

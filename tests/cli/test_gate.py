@@ -151,6 +151,21 @@ class CountsThatMayVary(Gating):
         self.assertEqual(caveat_kinds(run.capture("memory")), ["count_unconfirmed"])
         self.assertEqual(run.summary("memory")["metrics"]["allocations"]["value"], 102)
 
+    def test_a_second_execution_that_finds_the_work_done_changes_no_figure(self):
+        def record(**keys):
+            return self.run_catalog({"workloads": [{
+                "name": "w", "command": [build("cached.c"), "{scratch}/done", 1000], "runs": 0,
+                "lanes": ["memory"], **keys}]}, status=3 if "budgets" in keys else 0)
+
+        run = record(budgets={"memory.allocations": 600})
+        self.assertEqual((run.capture("memory")["metrics"]["allocations"],
+                          run.summary("memory")["metrics"]["allocations"]["value"]), (1000, 1000))
+        self.assertRegex(run.capture("memory")["caveat_message"], "was 1,000 in the first")
+        row = row_of(self.compare(run.path, run.path, status=1), "frees")
+        self.assertEqual((row["baseline_value"], row["reason"]), (1000, "too_few_runs"))
+        self.assertEqual(caveat_kinds(record(lane_runs=3).capture("memory")), ["count_varies"])
+        self.assertEqual(caveat_kinds(record(reset="rm {scratch}/done").capture("memory")), [])
+
     def test_a_change_that_rests_on_one_execution_says_so(self):
         for name, seed in ("a", 1), ("b", 2):
             self.write("seed", f"{seed}\n")
