@@ -297,6 +297,24 @@ size_t builds_close(struct builds *builds, struct error *error)
 	return left;
 }
 
+static void add_new_kind(struct caveat_list *list, const char *kind, const char *message)
+{
+	if (!caveat_find(list, kind))
+		caveat_add(list, kind, "%s", message);
+}
+
+void commit_comparison_caveats(const struct commit_comparison *comparison,
+			       const struct comparison_row *row, struct caveat_list *list)
+{
+	const struct comparison_ending *ending = &comparison->ending;
+	EACH(caveat, row->caveats)
+		add_new_kind(list, caveat->kind, caveat->message);
+	for (size_t i = 0; i < ending->caveat_count; i++)
+		add_new_kind(list, ending->caveats[i].kind, ending->caveats[i].message);
+	EACH(caveat, comparison->records.items[1]->caveats)
+		add_new_kind(list, caveat->kind, caveat->message);
+}
+
 void commit_comparison_free(struct commit_comparison *comparison)
 {
 	EACH(row, *comparison)

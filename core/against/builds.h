@@ -62,6 +62,9 @@ bool builds_finish(const struct builds *builds, struct error *error);
  * of what could not be tidied up. */
 size_t builds_close(struct builds *builds, struct error *error);
 
+/* Adds those that bear on one of its rows, but for kinds that the list has. */
+void commit_comparison_caveats(const struct commit_comparison *comparison,
+			       const struct comparison_row *row, struct caveat_list *list);
 void commit_comparison_free(struct commit_comparison *comparison);
 #define AUTO_COMMIT_COMPARISON CLEANUP(commit_comparison_free)
 

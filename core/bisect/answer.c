@@ -182,29 +182,14 @@ static void print_conclusion(const struct screen *screen, const struct bisect *b
 	screen_paragraph(screen, STYLE_BOLD, 0, text.data);
 }
 
-/* Those of the comparisons that the answer rests on, each kind once. */
-static void add_caveats(struct caveat_list *all, const struct bisect_measure *measure)
-{
-	const struct comparison_ending *ending = &measure->comparison.ending;
-	CLEANUP(caveat_list_free) struct caveat_list found = { 0 };
-	EACH(caveat, measure->row->caveats)
-		caveat_add(&found, caveat->kind, "%s", caveat->message);
-	for (size_t i = 0; i < ending->caveat_count; i++)
-		caveat_add(&found, ending->caveats[i].kind, "%s", ending->caveats[i].message);
-	EACH(caveat, measure->comparison.records.items[1]->caveats)
-		caveat_add(&found, caveat->kind, "%s", caveat->message);
-	EACH(caveat, found)
-		if (!caveat_find(all, caveat->kind))
-			caveat_add(all, caveat->kind, "%s", caveat->message);
-}
-
+/* Those of the comparisons that the answer rests on. */
 static struct caveat_list caveats_of(const struct bisect *bisect)
 {
 	struct caveat_list caveats = { 0 };
 	EACH(step, bisect->steps)
-		add_caveats(&caveats, step->measure);
+		commit_comparison_caveats(&step->measure->comparison, step->measure->row, &caveats);
 	if (!bisect->steps.count)
-		add_caveats(&caveats, bisect->whole);
+		commit_comparison_caveats(&bisect->whole->comparison, bisect->whole->row, &caveats);
 	return caveats;
 }
 

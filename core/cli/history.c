@@ -128,6 +128,8 @@ static int measure_commits(const struct cli_args *args)
 	    !write_file(&history, history_write_page, page, &error) ||
 	    !builds_finish(&range.builds, &error))
 		return cli_fail(EXIT_FAILED, "%s", error.message);
+	EACH(caveat, history.caveats)
+		cli_log(LOG_LEVEL_WARNING, "%s: %s", caveat->kind, caveat->message);
 	if (!has_figures(&history))
 		return cli_fail(EXIT_FAILED,
 				"no two commits gave a gated figure; the comparisons are in %s",

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/history/output.h"
+#include "core/record/codec.h"
 #include "core/view/export/csv_text.h"
 #include "history_page.h"
 #include "lib/base/json.h"
@@ -99,7 +100,11 @@ void history_write_json(const struct history *history, FILE *out)
 	put_value(out, ",\"error_rate\":", json_number(HISTORY_ERROR_RATE));
 	put_value(out, ",\"order\":", json_string(history->ordered_by_time ? "time" : "commit"));
 	put_value(out, ",\n\"skipped\":", json_pairs(&history->skipped));
-	fputs(",\n\"changes\":[", out);
+	fputs(",\n\"caveats\":[", out);
+	EACH(caveat, history->caveats)
+		put_value(out, caveat == history->caveats.items ? "" : ",",
+			  codec_write(&caveat_codec, caveat));
+	fputs("],\n\"changes\":[", out);
 	EACH(change, history->changes)
 		put_value(out, change == history->changes.items ? "\n" : ",\n",
 			  change_json(history, change));

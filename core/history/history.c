@@ -78,6 +78,7 @@ void history_free(struct history *history)
 	free(history->changes.items);
 	free(history->breaks.items);
 	pairs_free(&history->skipped);
+	caveat_list_free(&history->caveats);
 	intern_free(&history->series_keys);
 	intern_free(&history->texts);
 }

@@ -10,6 +10,7 @@
 #ifndef CORE_HISTORY_HISTORY_H
 #define CORE_HISTORY_HISTORY_H
 
+#include "core/record/caveat.h"
 #include "core/view/selection.h"
 #include "lib/base/intern.h"
 
@@ -80,6 +81,7 @@ struct history {
 		size_t count;
 	} breaks;
 	struct pairs skipped; /* each run or commit that was passed over, and why */
+	struct caveat_list caveats; /* of the comparisons of commits, each kind once */
 	bool paired, ordered_by_time;
 	struct intern series_keys, texts;
 };

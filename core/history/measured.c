@@ -186,9 +186,12 @@ static bool measure_commit(const struct measurer *measurer, struct track *track,
 	}
 	if (records[1]->status != RECORD_OK)
 		return true;
-	EACH(row, comparison)
+	EACH(row, comparison) {
 		if (is_followed(row))
 			add_points(history, row, track->anchor, run);
+		if (row->gated)
+			commit_comparison_caveats(&comparison, row, &history->caveats);
+	}
 	bool ok = confirm(measurer, track, run, &comparison);
 	track->previous = run;
 	if (has_new_figure(records[0], records[1]))

@@ -5,7 +5,7 @@ import json
 import shlex
 import shutil
 
-from support import DATA, build, load_json
+from support import DATA, build, caveat_kinds, load_json
 from support.browser import start_browser
 from support.commits import BROKEN, Commits
 from support.comparing import report
@@ -142,6 +142,15 @@ class Measured(Commits):
         self.assertEqual(self.log(), commits)
         self.assertTrue((self.dir / "out/history.html").exists())
         self.assert_no_tree_is_left()
+
+    def test_the_caveats_of_its_comparisons_are_shown(self):
+        commits = self.commits(1, 2)
+        self.write_catalog(setup="cp cost {scratch}/seed", runs=0, lanes=["memory"], lane_runs=6,
+                           shell=f"cd {{scratch}}; exec {shlex.quote(str(build('seeded.c')))}",
+                           gate=["memory.allocations"])
+        process = self.in_repo("history", "--json", "--commits", f"{commits[0]}..")
+        self.assertIn("count_varies", process.stderr)
+        self.assertIn("count_varies", caveat_kinds(load_json(process.stdout)))
 
     def test_a_figure_that_the_first_commit_lacks_is_followed(self):
         self.write_catalog(setup="true", gate=["ns_per_op", "new_ns"], shell=". ./run")

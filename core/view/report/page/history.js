@@ -14,7 +14,7 @@ import { remember, route } from "./route.js";
  * @typedef {{commit: Maybe<string>, directory: Maybe<string>, started_unix_ns?: number}} PastRun
  * @typedef {{paired: boolean, error_rate: number, runs: PastRun[], series: FollowedValues[],
  *   changes: LevelChange[], breaks: {run: number, cause: string, detail: string}[],
- *   skipped: Record<string, string>}} Past
+ *   skipped: Record<string, string>, caveats: {kind: string, message: string}[]}} Past
  */
 
 const HISTORY_HEIGHT = 190;
@@ -157,6 +157,8 @@ function historyView(past) {
         h("b", {}, `${pastRunName(runs[run])}, ${cause}: `), detail)), 8)),
     skipped.length > 0 && card("Passed over", firstFew(skipped.map(([name, cause]) => () =>
       h("p", { class: "finding warn" }, h("b", {}, `${name}: `), cause)), 4)),
+    past.caveats.length > 0 && card("Caveats", firstFew(past.caveats.map(({ message }) => () =>
+      h("p", { class: "finding warn" }, message)), 4)),
     figuresCard(past),
   ];
 }
