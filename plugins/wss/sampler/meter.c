@@ -67,6 +67,8 @@ static void clear_process(struct meter *meter, const struct process *process)
 {
 	struct metered *entry = entry_of(meter, process);
 	entry->old_peak = process->peak_resident;
+	for (size_t i = 0; i < COUNT_OF(meter->exiting); i++)
+		entry->was_read_at_exit |= meter->exiting[i] == process->pid;
 	faults_start(&entry->faults, process, meter->clearing_causes_faults);
 	if (!process_clear(process))
 		note_failure(meter, process);
@@ -112,6 +114,17 @@ static int64_t read_process(struct meter *meter, const struct process *process, 
 	return now + (int64_t)(meter->reread_pause * (double)cost);
 }
 
+/* A child of vfork shows its parent's sizes, and may exec just after they were read. So a new
+ * process is read again, once it is known to have memory of its own. */
+static bool find_with_own_memory(const struct meter *meter, int pid, struct process *process)
+{
+	const struct metered *entry;
+	HASH_FIND_INT(meter->processes, &pid, entry);
+	return process_find(pid, process) &&
+	       (entry || pid == meter->root ||
+		(!process_borrows_memory(process) && process_find(pid, process)));
+}
+
 static void for_each_process(struct meter *meter,
 			     void (*visit)(struct meter *, const struct process *))
 {
@@ -122,7 +135,7 @@ static void for_each_process(struct meter *meter,
 	AUTO_TREE struct tree tree = tree_list(meter->is_attached ? meter->root : getpid());
 	for (size_t i = 0; i < tree.count; i++) {
 		struct process process;
-		if (process_find(tree.processes[i].pid, &process))
+		if (find_with_own_memory(meter, tree.processes[i].pid, &process))
 			visit(meter, &process);
 	}
 	meter->cpu_ns += cpu_now() - began;
@@ -303,6 +316,8 @@ void meter_before_exit(struct meter *meter, int task, bool of_whole_process)
 	struct process process;
 	if (!process_find(task, &process))
 		return;
+	if (of_whole_process)
+		meter->exiting[meter->exit_count++ % COUNT_OF(meter->exiting)] = process.pid;
 	struct metered *entry =
 		read_waiting(meter, task, of_whole_process || task == process.pid, &process);
 	if (entry)

@@ -24,6 +24,9 @@ struct meter {
 	struct metered *processes;
 	int64_t cpu_ns; /* spent on this window */
 	int64_t next_search_ns; /* for unwritten memory */
+	/* The latest to tell of their exit, which may still be there when the next window opens. */
+	int exiting[64];
+	size_t exit_count;
 	bool was_refused; /* ever, for some process */
 };
 
