@@ -31,8 +31,10 @@ class Search(Tracer):
         self.assertEqual(by_leaf(stacks, "lost_bytes"), {"site_lost": directly + indirectly})
 
     def deny_ptrace(self):
+        """In a build with sanitizers, their leak check would need it too."""
         deny = build("deny_perf.c", "-DDENIED=SYS_ptrace")
-        self.program = self.write("denied", f"#!/bin/sh\nexec '{deny}' '{self.program}' \"$@\"\n")
+        self.program = self.write("denied", "#!/bin/sh\nexport LSAN_OPTIONS=detect_leaks=0\n"
+                                            f"exec '{deny}' '{self.program}' \"$@\"\n")
         self.program.chmod(0o755)
 
     def compare(self, old, new, status):
