@@ -15,7 +15,7 @@ LOST = {"shapes": (300, 10300), "last_block": (24, 0), "holders": (64, 0),
         "thread_in_coroutine": (40, 0), "exit_on_signal_stack": (40, 0),
         "exit_after_own_switch": (40, 0), "thread_after_own_switch": (40, 0),
         "signal_over_stale_pointers": (56, 0), "thread_with_wide_register": (40, 0),
-        "held_by_epoll": (40, 0)}
+        "held_by_epoll": (40, 0), "packed_pointers": (40, 0)}
 
 
 def lost(name):

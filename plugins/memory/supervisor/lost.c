@@ -225,6 +225,10 @@ bool lost_find(const struct lost_search *search, const struct feed *feed)
 		epoll_data_mark(&marker, search->space->tid);
 	if (marker_has_unreached(&marker))
 		add_suspended_frames(search, &marker);
+	if (marker_has_unreached(&marker)) {
+		marker_read_unaligned(&marker);
+		add_all_roots(search, &marker);
+	}
 	marker_finish(&marker);
 	bool found = !marker.failed;
 	if (found)

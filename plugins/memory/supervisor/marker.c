@@ -176,19 +176,75 @@ static void narrow_search(struct marker *marker)
 		marker->last_sought--;
 }
 
-void marker_add_pointers(struct marker *marker, const uint64_t *words, size_t count)
+/* A quick test that most words fail. */
+struct sieve {
+	uint64_t lowest, span, mask;
+	const uint64_t *filter;
+};
+
+static struct sieve sieve_of(struct marker *marker)
 {
 	narrow_search(marker);
-	const uint64_t *filter = marker->page_filter, mask = marker->filter_mask;
 	uint64_t lowest = marker->blocks[marker->first_sought].address;
 	const struct marked_block *last = &marker->blocks[marker->last_sought];
-	uint64_t span = last->address + last->size - lowest;
-	for (size_t i = 0; i < count; i++) {
-		uint64_t address = words[i] & ADDRESS_MASK, page = address >> FILTER_SHIFT;
-		if (UNLIKELY(address - lowest <= span) &&
-		    filter[(page & mask) / 64] >> page % 64 & 1)
-			follow(marker, address);
+	return (struct sieve){ lowest, last->address + last->size - lowest, marker->filter_mask,
+			       marker->page_filter };
+}
+
+static inline bool sieve_passes(struct sieve sieve, uint64_t address)
+{
+	uint64_t page = address >> FILTER_SHIFT;
+	return UNLIKELY(address - sieve.lowest <= sieve.span) &&
+	       sieve.filter[(page & sieve.mask) / 64] >> page % 64 & 1;
+}
+
+void marker_add_pointers(struct marker *marker, const uint64_t *words, size_t count)
+{
+	struct sieve sieve = sieve_of(marker);
+	for (size_t i = 0; i < count; i++)
+		if (sieve_passes(sieve, words[i] & ADDRESS_MASK))
+			follow(marker, words[i] & ADDRESS_MASK);
+}
+
+static void follow_to_start(struct marker *marker, uint64_t address)
+{
+	size_t count = blocks_up_to(marker, address);
+	if (count && marker->blocks[count - 1].address == address)
+		follow(marker, address);
+}
+
+static void search_between(struct marker *marker, const uint64_t *words, size_t count)
+{
+	struct sieve sieve = sieve_of(marker);
+	for (size_t i = 0; i + 1 < count; i++) {
+		if (!(words[i] | words[i + 1]))
+			continue;
+#pragma GCC unroll 7
+		for (size_t shift = 1; shift < 8; shift++) {
+			uint64_t address;
+			memcpy(&address, (const char *)&words[i] + shift, sizeof address);
+			if (sieve_passes(sieve, address))
+				follow_to_start(marker, address);
+		}
 	}
+}
+
+/* The words are a copy of those at `start`. */
+static void search_unaligned(struct marker *marker, uint64_t start, const uint64_t *words,
+			     size_t count)
+{
+	if (start == marker->last_end)
+		search_between(marker, (uint64_t[]){ marker->last_word, words[0] }, 2);
+	search_between(marker, words, count);
+	marker->last_word = words[count - 1];
+	marker->last_end = start + 8 * count;
+}
+
+static void search_words(struct marker *marker, uint64_t start, const uint64_t *words, size_t count)
+{
+	marker_add_pointers(marker, words, count);
+	if (marker->reads_unaligned && count)
+		search_unaligned(marker, start, words, count);
 }
 
 static void search_resident(struct marker *marker, uint64_t start, uint64_t end)
@@ -196,7 +252,7 @@ static void search_resident(struct marker *marker, uint64_t start, uint64_t end)
 	for (uint64_t length; start < end; start += length) {
 		length = smaller(end - start, BUFFER_BYTES);
 		if (address_space_read(marker->space, start, marker->buffer, length))
-			marker_add_pointers(marker, marker->buffer, length / 8);
+			search_words(marker, start, marker->buffer, length / 8);
 		else
 			marker->failed = true;
 	}
@@ -255,14 +311,15 @@ static const struct memory_window *window_at(struct marker *marker, uint64_t add
 static void search_block(struct marker *marker, const struct marked_block *block)
 {
 	uint64_t start = block->address, end = start + (block->size & ~UINT64_C(7));
-	if (block->size >= (uint64_t)4 * WINDOW_BYTES) {
+	const struct memory_window *window;
+	if (block->size >= (uint64_t)4 * WINDOW_BYTES)
 		search_pages(marker, start, end);
-		return;
-	}
-	for (const struct memory_window *window; start < end && (window = window_at(marker, start));
-	     start = window->end)
-		marker_add_pointers(marker, window->words + (start - window->start) / 8,
-				    (smaller(end, window->end) - start) / 8);
+	else
+		for (; start < end && (window = window_at(marker, start)); start = window->end)
+			search_words(marker, start, window->words + (start - window->start) / 8,
+				     (smaller(end, window->end) - start) / 8);
+	if (marker->reads_unaligned && block->size % 8 && (window = window_at(marker, end)))
+		search_unaligned(marker, end, window->words + (end - window->start) / 8, 1);
 }
 
 static void search_pending(struct marker *marker)
@@ -299,6 +356,16 @@ bool marker_has_unreached(struct marker *marker)
 {
 	search_pending(marker);
 	return marker->unmarked && !marker->failed;
+}
+
+void marker_read_unaligned(struct marker *marker)
+{
+	search_pending(marker);
+	marker->reads_unaligned = true;
+	marker->pending_count = 0;
+	for (uint32_t i = (uint32_t)marker->count; i--;)
+		if (marker->blocks[i].mark == MARK_REACHED)
+			marker->pending[marker->pending_count++] = i;
 }
 
 void marker_finish(struct marker *marker)

@@ -450,6 +450,27 @@ static void held_by_epoll(void)
 	lose_and_wipe();
 }
 
+struct __attribute__((packed)) packed_link {
+	char tag;
+	struct packed_link *next;
+};
+
+/* In a variable, in a list of blocks of 9 bytes, and at each seam of a large block. */
+static void packed_pointers(void)
+{
+	enum { LARGE = 1 << 20, SEAM = 4096 };
+	static volatile struct packed_link first;
+	for (int i = 0; i < 1000; i++) {
+		struct packed_link *link = (void *)site_held(sizeof *link, NULL);
+		*link = (struct packed_link){ 1, first.next };
+		first.next = link;
+	}
+	char *large = global = site_held(LARGE, NULL);
+	for (size_t at = SEAM; at < LARGE; at += SEAM)
+		((struct packed_link *)(large + at - 4))->next = (void *)site_held(32, NULL);
+	lose_and_wipe();
+}
+
 static void nothing(void)
 {
 	global = site_held(16, NULL);
@@ -480,8 +501,9 @@ static void secretive(void)
 SCENES(SCENE(shapes), SCENE(last_block), SCENE(holders), SCENE(protected_page), SCENE(threads),
        SCENE(ended_threads), SCENE(busy_threads), SCENE(forks), SCENE(exit_in_a_call),
        SCENE(exit_inside_libc), SCENE(server), SCENE(broken_pipe), SCENE(terminated_child),
-       SCENE(nothing), SCENE(held_by_epoll), SCENE(thread_with_wide_register),
-       SCENE(signal_over_stale_pointers), SCENE(stale_pointer_in_a_block), SCENE(killed_child),
-       SCENE(raw_fork), SCENE(secretive), SCENE(two_calls_on_one_line), SCENE(exit_in_coroutine),
-       SCENE(last_coroutine_returns), SCENE(thread_in_coroutine), SCENE(exit_on_signal_stack),
-       SCENE(exit_after_own_switch), SCENE(thread_after_own_switch))
+       SCENE(nothing), SCENE(held_by_epoll), SCENE(packed_pointers),
+       SCENE(thread_with_wide_register), SCENE(signal_over_stale_pointers),
+       SCENE(stale_pointer_in_a_block), SCENE(killed_child), SCENE(raw_fork), SCENE(secretive),
+       SCENE(two_calls_on_one_line), SCENE(exit_in_coroutine), SCENE(last_coroutine_returns),
+       SCENE(thread_in_coroutine), SCENE(exit_on_signal_stack), SCENE(exit_after_own_switch),
+       SCENE(thread_after_own_switch))
