@@ -2,7 +2,6 @@
 import gzip
 import json
 import os
-import resource
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -30,10 +29,8 @@ class EitherMethod:
         for row in rows:
             self.assertAlmostEqual(row["share"], 1 / 3, delta=0.12)
 
-    def test_shares_as_nobody_with_no_locked_memory(self):
-        self.become_ordinary_user()
-        self.process_options["preexec_fn"] = \
-            lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
+    def test_shares_as_a_user_with_no_locked_memory(self):
+        self.become_user_with_no_locked_memory()
         self.shares(program=self.reachable(build("shares.c")))
         self.assert_shares("main")
 

@@ -3,7 +3,6 @@ import gzip
 import math
 import os
 import re
-import resource
 import subprocess
 from pathlib import Path
 
@@ -116,9 +115,7 @@ class Events(EitherMethod, Sampled):
     def test_rings_are_only_for_cpus_that_can_be_used(self):
         shim = self.reachable(build("possible_cpus.c", "-O2", "-shared", "-fPIC", "-ldl"))
         program = self.reachable(shapes())
-        self.become_ordinary_user()
-        self.process_options["preexec_fn"] = \
-            lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
+        self.become_user_with_no_locked_memory()
         run = self.run_lane("perf", program, "after_exec", settings={"min_samples": 0}, env={
             "LD_PRELOAD": str(shim), "ASAN_OPTIONS": "verify_asan_link_order=0"})
         self.assertEqual(run.capture("perf")["state"], "summary_written")

@@ -2,6 +2,7 @@
 import hashlib
 import json
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -164,6 +165,15 @@ class Scenario(unittest.TestCase):
         self.process_options = {"user": 65534, "group": 65534, "extra_groups": []}
         if PROFRUN == BUILD / "out/bin/profrun":
             self.program = shutil.copytree(BUILD / "out", self.dir / "copy") / "bin/profrun"
+
+    def become_user_with_no_locked_memory(self):
+        """Perf events then have only the kernel's allowance, which all of a user's processes share.
+        So this user is not the one that other tests become."""
+        self.become_ordinary_user()
+        if "user" in self.process_options:
+            self.process_options["user"] = 60000 + os.getpid() % 4000
+        self.process_options["preexec_fn"] = \
+            lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
 
     def reachable(self, program):
         """A copy that any user can run, wherever the build folder is."""
