@@ -119,12 +119,14 @@ static bool is_unchanged(const struct process_stat *process)
 static void note_memory(struct survey *survey, const struct tree *tree)
 {
 	AUTO_FREE struct memory *each = xcalloc(tree->count, sizeof *each);
+	struct migration before = migration_read();
 	for (size_t i = 0; i < tree->count; i++) {
 		const struct process_stat *process = &tree->processes[i];
 		if (!borrows_memory(process, parent_of(tree, i)) &&
 		    !read_memory(process->pid, &each[i]))
 			survey->memory_hidden |= is_unchanged(process);
 	}
+	int64_t moving_pages = migration_between(before, migration_read());
 	struct memory all = { 0 };
 	for (size_t i = 0; i < tree->count; i++) {
 		if (!is_unchanged(&tree->processes[i]))
@@ -133,8 +135,8 @@ static void note_memory(struct survey *survey, const struct tree *tree)
 		all.files += each[i].files;
 		all.whole_files = larger(all.whole_files, each[i].whole_files);
 	}
-	survey->peak_bytes =
-		larger(survey->peak_bytes, all.anonymous + larger(all.files, all.whole_files));
+	shared_peak_add(&survey->peak, all.anonymous + larger(all.files, all.whole_files),
+			tree->count, moving_pages);
 }
 
 /* Once main has called pthread_exit, a process shows its memory only through another thread. */
@@ -180,7 +182,7 @@ void survey_look(struct survey *survey, int root)
 		look_through_live_thread(&tree.processes[i]);
 	/* The kernel knows the peak of a process that is alone. */
 	if (survey->with_memory && survey->several_processes &&
-	    resident_bytes(&tree) > survey->peak_bytes)
+	    resident_bytes(&tree) > survey->peak.bytes)
 		note_memory(survey, &tree);
 	cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cost_ns;
 

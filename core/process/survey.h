@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "core/process/shared_peak.h"
+
 /* Starts zeroed, but for `with_memory`. */
 struct survey {
 	/* Looks all the time and walks page tables, which is only for untimed executions. Without
@@ -19,7 +21,7 @@ struct survey {
 	int64_t seen_cpu_ns; /* the sum of what each process had used when it was last seen */
 	bool several_processes, ignored_child;
 	bool may_ignore_child; /* a process ignores SIGCHLD */
-	int64_t peak_bytes; /* with shared pages counted once */
+	struct shared_peak peak; /* with shared pages counted once */
 	bool memory_hidden; /* a process would not show it */
 	int64_t beside_largest_bytes; /* the most that was resident in the other processes */
 };

@@ -43,7 +43,7 @@ void whole_tree_note(struct trial *trial, struct attempt *attempt)
 		entry->tree_memory_bytes = entry->max_rss_bytes;
 	else if (survey && survey->with_memory && !survey->memory_hidden &&
 		 !isnan(entry->max_rss_bytes))
-		entry->tree_memory_bytes = fmax((double)survey->peak_bytes, entry->max_rss_bytes);
+		entry->tree_memory_bytes = fmax((double)survey->peak.bytes, entry->max_rss_bytes);
 	if (survey) {
 		trial->surveyed = true;
 		trial->others_hold_memory |= survey->beside_largest_bytes >= NOTABLE_BYTES;

@@ -7,9 +7,12 @@ MIB = 1 << 20
 
 
 class WholeTree(Scenario):
+    def setUp(self):
+        super().setUp()
+        self.children = self.reachable(build("children.c"))
+
     def measure(self, mode, status=0, **keys):
-        program = self.reachable(build("children.c"))
-        workload = {"name": mode, "runs": 1, "command": [program, mode], **keys}
+        workload = {"name": mode, "runs": 1, "command": [self.children, mode], **keys}
         record = self.run_catalog({"workloads": [workload]}, status=status).record
         return record, {name: figure["median"] for name, figure in record["metrics"].items()}
 
