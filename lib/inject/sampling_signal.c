@@ -3,6 +3,7 @@
 #include <ucontext.h>
 
 #include "lib/base/clock.h"
+#include "lib/inject/ring_wait.h"
 #include "lib/inject/wrap.h"
 
 #define STAND_IN SIGSTKFLT
@@ -105,8 +106,11 @@ static void on_signal(int number, siginfo_t *info, void *context)
 {
 	bool is_late = was_held;
 	was_held = false;
-	if (calls->take(info, is_late ? NULL : programs_context(context)))
+	if (calls->take(info, is_late ? NULL : programs_context(context))) {
+		if (!is_late)
+			ring_wait_restart(context);
 		return;
+	}
 	int saved = errno;
 	bool is_blocked = sigismember(&((ucontext_t *)context)->uc_sigmask, STAND_IN);
 	if (is_blocked)

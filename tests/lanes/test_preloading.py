@@ -1,6 +1,8 @@
 """What the lanes that preload a library have in common: programs that cannot take it, and the
 sampling signal."""
+import platform
 import subprocess
+import unittest
 
 from support import Scenario, build, caveat_kinds, need
 
@@ -63,3 +65,13 @@ class Preloading(Scenario):
             run = self.run_lane(lane, program, "reset", settings=settings)
             self.assertEqual(self.exit_codes(run, lane), {0})
         self.assertIn("time_unsampled", caveat_kinds(run.capture("perf")))
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
+    def test_a_sample_does_not_end_a_wait_for_an_io_uring(self):
+        program = build("ring_waits.c")
+        if subprocess.run([program], timeout=60).returncode == 77:
+            self.skipTest("the kernel gives no io_uring")
+        for lane, settings in *CAUSAL, TIMERS:
+            with self.subTest(lane, settings=settings):
+                run = self.run_lane(lane, program, settings=settings)
+                self.assertEqual(self.exit_codes(run, lane), {0})
