@@ -77,7 +77,8 @@ class AsAnyUser:
                     self.assertEqual(values.pop("wall_ns"), sum(values.values()))
 
     def test_the_path_crosses_joins_children_sockets_and_an_exit(self):
-        for case in ("joins", "children", "unix_socket", "tcp_socket", "early_exit"):
+        for case in ("joins", "children", "signal_thread", "unix_socket", "tcp_socket",
+                     "early_exit"):
             with self.subTest(case):
                 self.profile("wait_cases.c", case)
                 self.assert_on_path("work", 0.3)

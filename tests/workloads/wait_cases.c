@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,6 +97,31 @@ static void children(void)
 	wait(NULL);
 	if (depth)
 		_exit(0);
+}
+
+static void *take_signals(void *set)
+{
+	for (int number; sigwait(set, &number) == 0;)
+		continue;
+	return NULL;
+}
+
+/* The end of each child wakes another thread too, by SIGCHLD. */
+static void signal_thread(void)
+{
+	static sigset_t child_ended;
+	sigaddset(&child_ended, SIGCHLD);
+	pthread_sigmask(SIG_BLOCK, &child_ended, NULL);
+	pthread_cancel(decoy);
+	pthread_join(decoy, NULL);
+	start_thread(take_signals, &child_ended);
+	for (int i = 0; i < ROUNDS; i++) {
+		if (fork() == 0) {
+			work();
+			_exit(0);
+		}
+		wait(NULL);
+	}
 }
 
 static void converse(int near, int far, int with_epoll)
@@ -289,6 +315,7 @@ int main(int argc, char **argv)
 	} cases[] = {
 		{ "joins", joins, "work" },
 		{ "children", children, "work" },
+		{ "signal_thread", signal_thread, "work" },
 		{ "unix_socket", unix_socket, "work" },
 		{ "tcp_socket", tcp_socket, "work" },
 		{ "rwlock", rwlock, "work" },

@@ -66,7 +66,8 @@ struct program {
 	uint32_t number;
 	struct program *parent;
 	struct task *main, *last; /* `last` ended it */
-	struct program *ended_child; /* the latest that no wait has been charged to */
+	struct program *ended_child; /* the latest, until a wait for a child is charged to it */
+	const struct task *woke; /* a thread whose wait has been charged to its end */
 	int64_t ended; /* 0 while it lives */
 	size_t live_tasks;
 	bool has_execed, wants_command;

@@ -181,26 +181,28 @@ static const struct task *sole_user_of_pipe(const struct candidates *found,
 static struct program *child_ended_since(const struct task *task, int64_t time)
 {
 	struct program *child = task->program->ended_child;
-	return child && child->ended >= time ? child : NULL;
+	return child && !child->woke && child->ended >= time ? child : NULL;
 }
 
-static void name_child(struct task *task, struct interval *wait, const struct program *child)
+/* A thread that SIGCHLD woke must leave the child for the one that waits to reap it. */
+static void name_child(struct task *task, struct interval *wait, struct program *child)
 {
-	if (task->program->ended_child == child)
+	child->woke = task;
+	if (task->program->ended_child == child && task->probe && task->probe->kind == WAIT_CHILD)
 		task->program->ended_child = NULL;
 	name_waker(wait, child->last);
 }
 
 static void deduce_child(const struct model *model, struct task *task, struct interval *wait)
 {
-	const struct program *child = task->program->ended_child;
+	struct program *child = task->program->ended_child;
 	int pid = task->probe->wakers.tid;
 	if (task->probe->is_vfork) {
 		if (task->child)
 			name_waker(wait, task->child);
 		return;
 	}
-	if (child && child->ended < wait->start - NS_PER_S)
+	if (child && (child->woke == task || child->ended < wait->start - NS_PER_S))
 		child = NULL;
 	/* In a container the id is another namespace's, and is not found. */
 	for (size_t i = model->program_count; pid && i-- > 0;) {
@@ -236,7 +238,7 @@ static void deduce(const struct model *model, struct task *task, struct interval
 		return;
 	}
 	int64_t slack_ns = TEARDOWN_NS + skew(model);
-	const struct program *child =
+	struct program *child =
 		wakers->children ? child_ended_since(task, wait->start - slack_ns) : NULL;
 	if (child && child->ended >= time.likely - slack_ns) {
 		name_child(task, wait, child);
@@ -271,7 +273,7 @@ static void deduce(const struct model *model, struct task *task, struct interval
 static void deduce_from_exit(const struct model *model, struct task *task, struct interval *wait)
 {
 	int64_t since = clamp(wait->woken - TEARDOWN_NS, wait->start - TEARDOWN_NS / 4, wait->end);
-	const struct program *child = child_ended_since(task, since);
+	struct program *child = child_ended_since(task, since);
 	const struct task *thread = model->last_exit;
 	if (child)
 		name_child(task, wait, child);
