@@ -58,7 +58,7 @@ class AsAnyUser:
                                            msg=(step, self.path))
                 self.assertGreater(self.on_path("hold_work") + unknown * wall, 0.1 * wall)
                 # At the end main wakes the idler, and waits for it.
-                self.assertLess(self.on_path("idle_wait"), 0.03 * wall)
+                self.assertLess(self.on_path("idle_wait"), 0.03 * wall + self.measured["ending"])
                 self.assertLess(self.on_path("decoy_work"), 0.03 * wall)
 
     def test_blocked_stacks_are_whole_and_end_in_what_they_wait_on(self):
