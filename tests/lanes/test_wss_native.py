@@ -39,7 +39,9 @@ class Windows(WssScenario):
 
     def test_threads_as_an_ordinary_user(self):
         self.become_ordinary_user()
-        figures = self.hot_set("4M", "-t", 4, program=self.reachable(phases()), window="100ms")
+        # Starting and ending the threads touches more pages, so those windows must be the few.
+        figures = self.measure(self.reachable(phases()), "-T", "32M", "-d", 830, "-t", 4, "4M",
+                               window="100ms")
         self.assert_holds(figures["anon_median"], 4 * MIB, SLACK)
 
     def test_processes_that_write_have_pages_of_their_own(self):
