@@ -1,27 +1,21 @@
 #include "core/process/shared_peak.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "lib/base/file.h"
+#include "lib/proc/status.h"
 
 enum { VMSTAT_LIMIT = 1 << 16 };
-
-static int64_t counter(const struct text *vmstat, const char *label)
-{
-	const char *found = strstr(text_string(vmstat), label);
-	return found ? strtoll(found + strlen(label), NULL, 10) : 0;
-}
 
 struct migration migration_read(void)
 {
 	AUTO_TEXT struct text vmstat = { 0 };
 	file_read("/proc/vmstat", VMSTAT_LIMIT, &vmstat, NULL);
 	return (struct migration){
-		.done = counter(&vmstat, "\npgmigrate_success ") +
-			counter(&vmstat, "\npgmigrate_fail "),
-		.under_way = counter(&vmstat, "\nnr_isolated_anon ") +
-			     counter(&vmstat, "\nnr_isolated_file "),
+		.done = proc_field(&vmstat, "\npgmigrate_success ") +
+			proc_field(&vmstat, "\npgmigrate_fail "),
+		.under_way = proc_field(&vmstat, "\nnr_isolated_anon ") +
+			     proc_field(&vmstat, "\nnr_isolated_file "),
 	};
 }
 

@@ -1,15 +1,12 @@
 #include "core/process/survey.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/kcmp.h>
-#include <string.h>
-#include <sys/syscall.h>
 #include <uthash.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/proc/status.h"
 #include "lib/proc/tree.h"
 
 #define SHORTEST_PAUSE_NS (2 * NS_PER_MS)
@@ -19,6 +16,7 @@ enum { PAUSE_PER_COST = 3, PROC_FILE_LIMIT = 1 << 16 };
 struct seen_process {
 	int pid;
 	int64_t cpu_ns;
+	bool has_own_memory;
 	UT_hash_handle hh;
 };
 
@@ -72,21 +70,23 @@ static void note_processes(struct survey *survey, const struct tree *tree)
 		larger(survey->beside_largest_bytes, (pages - largest) * getpagesize());
 }
 
-/* As after vfork or posix_spawn. Containers may forbid kcmp. */
-static bool borrows_memory(const struct process_stat *process, const struct process_stat *parent)
+static bool borrows_memory(struct survey *survey, const struct process_stat *process)
 {
-	if (!parent || process->has_execed)
+	struct seen_process *seen;
+	HASH_FIND_INT(survey->seen, &process->pid, seen);
+	if (process->has_execed || (seen && seen->has_own_memory))
 		return false;
-	long order = syscall(SYS_kcmp, parent->pid, process->pid, KCMP_VM, 0, 0);
-	return order >= 0 ? order == 0
-			  : process->virtual_bytes == parent->virtual_bytes &&
-				    process->resident_pages == parent->resident_pages;
+	struct process_status status;
+	if (process_find(process->pid, &status) && process_borrows_memory(&status))
+		return true;
+	if (seen)
+		seen->has_own_memory = true;
+	return false;
 }
 
 static int64_t bytes_after(const struct text *content, const char *label)
 {
-	const char *found = strstr(text_string(content), label);
-	return found ? strtoll(found + strlen(label), NULL, 10) * 1024 : 0;
+	return proc_field(content, label) * 1024;
 }
 
 /* False if it may not be read. A process that calls exec between our open and read has none. */
@@ -122,8 +122,7 @@ static void note_memory(struct survey *survey, const struct tree *tree)
 	struct migration before = migration_read();
 	for (size_t i = 0; i < tree->count; i++) {
 		const struct process_stat *process = &tree->processes[i];
-		if (!borrows_memory(process, parent_of(tree, i)) &&
-		    !read_memory(process->pid, &each[i]))
+		if (!borrows_memory(survey, process) && !read_memory(process->pid, &each[i]))
 			survey->memory_hidden |= is_unchanged(process);
 	}
 	int64_t moving_pages = migration_between(before, migration_read());
@@ -142,20 +141,10 @@ static void note_memory(struct survey *survey, const struct tree *tree)
 /* Once main has called pthread_exit, a process shows its memory only through another thread. */
 static void look_through_live_thread(struct process_stat *process)
 {
-	if (process->state != 'Z' || process->thread_count < 2)
-		return;
-	AUTO_FREE char *path = xasprintf("/proc/%d/task", process->pid);
-	DIR *threads = opendir(path);
-	for (const struct dirent *entry; threads && (entry = readdir(threads));) {
-		struct process_stat thread;
-		if (process_read((int)strtol(entry->d_name, NULL, 10), &thread) &&
-		    !thread.exiting) {
-			*process = thread;
-			break;
-		}
-	}
-	if (threads)
-		closedir(threads);
+	struct process_status status;
+	if (process->state == 'Z' && process->thread_count > 1 &&
+	    process_find(process->pid, &status))
+		process_read(status.task, process);
 }
 
 static int64_t resident_bytes(const struct tree *tree)
@@ -249,8 +238,7 @@ bool survey_finds_seccomp(int root)
 			xasprintf("/proc/%d/task/%d/status", threads[i].pid, threads[i].tid);
 		AUTO_TEXT struct text status = { 0 };
 		file_read(path, PROC_FILE_LIMIT, &status, NULL);
-		const char *mode = strstr(text_string(&status), "\nSeccomp:");
-		if (mode && strtol(mode + strlen("\nSeccomp:"), NULL, 10))
+		if (proc_field(&status, "\nSeccomp:"))
 			return true;
 	}
 	return false;

@@ -152,9 +152,7 @@ class Figures(Attach):
 
     def test_without_perf_events_the_wait_lane_goes_on_alone(self):
         target = self.start_target()
-        self.program = self.write("denied", f'#!/bin/sh\nexec {build("deny_perf.c")} '
-                                            f'{self.program} "$@"\n')
-        self.program.chmod(0o755)
+        self.deny("perf_event_open")
         self.assertIn("Only perf events", self.refusal(target.pid, "-l", "perf"))
         run = self.attach(target.pid, "--for", "400ms")
         self.assert_whole(run, "wait")

@@ -51,6 +51,18 @@ class WholeTree(Scenario):
                 self.assert_mib(figures["tree_memory_bytes"], wanted)
                 self.assertTrue(record["several_processes"])
 
+    def check_borrowed_and_copied_memory(self):
+        for mode, wanted in ("spawning", 32), ("spawning_without_main", 32), ("rewriting", 80):
+            with self.subTest(mode):
+                self.assert_mib(self.measure(mode)[1]["tree_memory_bytes"], wanted)
+
+    def test_memory_that_a_child_borrows_counts_once_and_its_copies_count(self):
+        self.check_borrowed_and_copied_memory()
+
+    def test_borrowed_memory_is_told_from_copies_without_kcmp(self):
+        self.deny("kcmp")
+        self.check_borrowed_and_copied_memory()
+
     def test_with_no_warmup_memory_gets_an_untimed_execution(self):
         record, figures = self.measure("workers", warmup=0, runs=2)
         self.assert_mib(figures["tree_memory_bytes"], 64)

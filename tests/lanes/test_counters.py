@@ -53,9 +53,7 @@ class Live(Scenario):
                         "processes_unaccounted" in caveat_kinds(self.capture), metrics)
 
     def test_where_perf_events_are_denied(self):
-        self.program = self.write("denied", f"#!/bin/sh\nexec '{build('deny_perf.c')}' "
-                                            f"'{self.program}' \"$@\"\n")
-        self.program.chmod(0o755)
+        self.deny("perf_event_open")
         self.assertNotIn("cycles", self.check_whole_tree())
         self.assertEqual(caveat_kinds(self.capture), ["rusage_fallback", "permission_denied"])
         self.assertEqual(self.count("true", events="cycles", executions=1), {})

@@ -2,7 +2,7 @@
 import re
 import subprocess
 
-from support import WORKLOADS, build, caveat_kinds, load_json, need
+from support import WORKLOADS, caveat_kinds, load_json, need
 from support.heap import by_leaf
 from support.memory_tracer import Tracer, library, program, under
 
@@ -30,13 +30,6 @@ class Search(Tracer):
         self.assertEqual(by_leaf(stacks, "directly_lost_bytes"), {"site_lost": directly})
         self.assertEqual(by_leaf(stacks, "lost_bytes"), {"site_lost": directly + indirectly})
 
-    def deny_ptrace(self):
-        """In a build with sanitizers, their leak check would need it too."""
-        deny = build("deny_perf.c", "-DDENIED=SYS_ptrace")
-        self.program = self.write("denied", "#!/bin/sh\nexport LSAN_OPTIONS=detect_leaks=0\n"
-                                            f"exec '{deny}' '{self.program}' \"$@\"\n")
-        self.program.chmod(0o755)
-
     def compare(self, old, new, status):
         """Gives the row of lost_bytes, for two scenes."""
         run = self.run_catalog({
@@ -63,7 +56,7 @@ class Found(Search):
                 self.assert_lost(self.live(*lost(name)), *expected)
 
     def test_a_switch_of_stacks_where_ptrace_is_denied(self):
-        self.deny_ptrace()
+        self.deny("ptrace")
         for name in "exit_after_own_switch", "exit_in_coroutine", "exit_in_a_call", "shapes":
             with self.subTest(name):
                 self.assert_lost(self.live(*lost(name)), *LOST[name])
@@ -148,7 +141,7 @@ class Withheld(Search):
         self.assert_withheld(self.live(*lost("raw_fork")), "use fork")
 
     def test_threads_where_ptrace_is_denied(self):
-        self.deny_ptrace()
+        self.deny("ptrace")
         self.assert_withheld(self.live(*lost("thread_after_own_switch")), "allow ptrace")
 
     def test_a_process_that_cannot_be_read(self):

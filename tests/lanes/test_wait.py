@@ -183,9 +183,7 @@ class WithoutPerfEvents(Waits):
     def setUp(self):
         super().setUp()
         self.become_ordinary_user()
-        deny = self.reachable(build("deny_perf.c"))
-        self.program = self.write("denied", f'#!/bin/sh\nexec {deny} {self.program} "$@"\n')
-        os.chmod(self.program, 0o755)
+        self.deny("perf_event_open")
 
     def test_the_path_is_traced_or_else_counted_as_unexplained(self):
         for case, function in (("children", "work"), ("joins", "work"), ("tcp_socket", "work"),

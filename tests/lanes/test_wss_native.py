@@ -177,6 +177,19 @@ class Footprints(WssScenario):
         self.assert_holds(figures["anon_footprint"], 32 * MIB, 4 * SLACK)
         self.assertEqual(self.marks("anon_footprint"), set())
 
+    def check_borrowed_and_copied_memory(self):
+        for mode, size in ("spawning", 32), ("spawning_without_main", 32), ("rewriting", 80):
+            with self.subTest(mode):
+                figures = self.measure(build("children.c"), mode)
+                self.assert_holds(figures["anon_footprint"], size * MIB, MIB)
+
+    def test_pages_that_a_child_borrows_count_once_and_its_copies_count(self):
+        self.check_borrowed_and_copied_memory()
+
+    def test_borrowed_pages_are_told_from_copies_without_kcmp(self):
+        self.deny("kcmp")
+        self.check_borrowed_and_copied_memory()
+
     def test_reads_of_unwritten_memory_are_reported(self):
         self.become_ordinary_user()
         self.assertLess(self.measure(self.reachable(regions()), "unwritten")["anon_footprint"], MIB)

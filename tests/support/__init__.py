@@ -157,6 +157,15 @@ class Scenario(unittest.TestCase):
         flags = [f"--set={lane}.{key}={value}" for key, value in (settings or {}).items()]
         return self.run_with("--runs", 0, "-l", lane, *flags, "--", *command, **options)
 
+    def deny(self, call):
+        """From here on a system call fails for profrun, as it may in a container."""
+        # In a build with sanitizers, their leak check needs ptrace.
+        no_leak_check = "export LSAN_OPTIONS=detect_leaks=0\n" if call == "ptrace" else ""
+        deny = self.reachable(build("deny_perf.c", f"-DDENIED=SYS_{call}"))
+        self.program = self.write(f"without_{call}", f"#!/bin/sh\n{no_leak_check}"
+                                                     f"exec '{deny}' '{self.program}' \"$@\"\n")
+        self.program.chmod(0o755)
+
     def become_ordinary_user(self):
         """From here on profrun runs as nobody, if the tests run as root. Use reachable() too."""
         if os.geteuid() != 0:

@@ -5,6 +5,9 @@
  *   sharing     four children read 32 MiB that the parent wrote before it forked them
  *   in_turn     four children hold 16 MiB each, one after another
  *   vfork       the parent holds 32 MiB while a child borrows its memory
+ *   spawning    the same, while another thread of the parent maps and unmaps 512 KiB
+ *   spawning_without_main   the same, once the parent's first thread has exited
+ *   rewriting   four children write again the 16 MiB that the parent wrote before it forked them
  *   orphan      a grandchild, for which nobody in the program waits, uses 100 ms and 16 MiB
  *   ignored     a child does the same, and the parent ignores SIGCHLD
  *   brief       the parent ignores SIGCHLD, and its child is busy for a moment in a long wait
@@ -15,6 +18,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -59,7 +63,10 @@ static size_t bytes_to_hold;
 
 static void *hold_with_the_others(void *unused)
 {
-	hold(bytes_to_hold);
+	if (bytes_to_hold)
+		hold(bytes_to_hold);
+	else
+		memset(block, 2, (size_t)16 * MIB);
 	await_closing(all_hold);
 	usleep(HOLD_US);
 	_exit(0);
@@ -92,6 +99,40 @@ static void run_in_turn(void)
 		}
 		wait_for_all();
 	}
+}
+
+static _Noreturn void *lend_memory(void *unused)
+{
+	hold((size_t)32 * MIB);
+	/* NOLINTBEGIN(clang-analyzer-*): a child that lingers after vfork is the point. */
+	if (vfork() == 0) {
+		usleep(HOLD_US);
+		_exit(0);
+	}
+	/* NOLINTEND(clang-analyzer-*) */
+	wait_for_all();
+	_exit(0);
+}
+
+static _Noreturn void *map_and_unmap(void *unused)
+{
+	for (;;) {
+		char *pages = mmap(NULL, MIB / 2, PROT_READ | PROT_WRITE,
+				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		memset(pages, 1, MIB / 2);
+		munmap(pages, MIB / 2);
+	}
+}
+
+static void run_spawning(bool without_main)
+{
+	pthread_t thread;
+	if (pthread_create(&thread, NULL, lend_memory, NULL) != 0 ||
+	    pthread_create(&thread, NULL, map_and_unmap, NULL) != 0)
+		abort();
+	if (without_main)
+		syscall(SYS_exit, 0);
+	pause();
 }
 
 static void run_orphan(void)
@@ -129,13 +170,12 @@ int main(int argc, char **argv)
 	} else if (strcmp(mode, "in_turn") == 0) {
 		run_in_turn();
 	} else if (strcmp(mode, "vfork") == 0) {
-		hold((size_t)32 * MIB);
-		/* NOLINTBEGIN(clang-analyzer-*): a child that lingers after vfork is the point. */
-		if (vfork() == 0) {
-			usleep(HOLD_US);
-			_exit(0);
-		}
-		/* NOLINTEND(clang-analyzer-*) */
+		lend_memory(NULL);
+	} else if (strcmp(mode, "spawning") == 0 || strcmp(mode, "spawning_without_main") == 0) {
+		run_spawning(strcmp(mode, "spawning") != 0);
+	} else if (strcmp(mode, "rewriting") == 0) {
+		hold((size_t)16 * MIB);
+		run_workers(0, false);
 	} else if (strcmp(mode, "orphan") == 0) {
 		run_orphan();
 	} else if (strcmp(mode, "brief") == 0) {

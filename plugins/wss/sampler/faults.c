@@ -11,7 +11,7 @@ enum { MODULE_PAGES_PER_FAULT = 8 };
 /* Up to here, one more reading for each window costs next to nothing. */
 enum { SMALL_PROCESS = 16 << 20 };
 
-void faults_count(struct faults *faults, const struct process *process)
+void faults_count(struct faults *faults, const struct process_status *process)
 {
 	struct process_stat stat;
 	if (!process_read(process->pid, &stat))
@@ -21,7 +21,7 @@ void faults_count(struct faults *faults, const struct process *process)
 		faults->has_library = process_has_library(process, WSS_RELEASES_LIBRARY);
 }
 
-static bool has_forked(const struct process *process)
+static bool has_forked(const struct process_status *process)
 {
 	struct process_stat stat;
 	if (!process_read(process->pid, &stat) || !stat.has_execed || stat.children_minor_faults)
@@ -30,7 +30,7 @@ static bool has_forked(const struct process *process)
 	return children.count > 0;
 }
 
-void faults_start(struct faults *faults, const struct process *process, bool old_pages_fault)
+void faults_start(struct faults *faults, const struct process_status *process, bool old_pages_fault)
 {
 	struct usage usage = { 0 };
 	faults_count(faults, process);

@@ -19,11 +19,12 @@ struct faults {
 };
 
 /* For a process that is older than the window. */
-void faults_start(struct faults *faults, const struct process *process, bool old_pages_fault);
+void faults_start(struct faults *faults, const struct process_status *process,
+		  bool old_pages_fault);
 /* For one that is about to call exec. */
 void faults_restart(struct faults *faults);
 /* Call these before and after each reading, so that it includes the pages of all counted faults. */
-void faults_count(struct faults *faults, const struct process *process);
+void faults_count(struct faults *faults, const struct process_status *process);
 void faults_explain(struct faults *faults, const struct usage *usage);
 /* What is gone for all that is known, and what may be. */
 int64_t faults_unexplained_bytes(const struct faults *faults);

@@ -158,7 +158,7 @@ static bool is_from_workload(int connection, int *pid)
 	if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0)
 		return false;
 	*pid = peer.pid;
-	struct process process = { .parent = peer.pid };
+	struct process_status process = { .parent = peer.pid };
 	while (process.parent != getpid())
 		if (!process_find(process.parent, &process))
 			return false;

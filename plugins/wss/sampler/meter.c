@@ -38,7 +38,7 @@ static void raise_to(int64_t *most, int64_t value)
 	*most = value > *most ? value : *most;
 }
 
-static struct metered *entry_of(struct meter *meter, const struct process *process)
+static struct metered *entry_of(struct meter *meter, const struct process_status *process)
 {
 	struct metered *entry;
 	HASH_FIND_INT(meter->processes, &process->pid, entry);
@@ -54,16 +54,16 @@ static struct metered *entry_of(struct meter *meter, const struct process *proce
 }
 
 /* A process that is ending belongs to root for a moment, which is no refusal. */
-static void note_failure(struct meter *meter, const struct process *process)
+static void note_failure(struct meter *meter, const struct process_status *process)
 {
-	struct process again;
+	struct process_status again;
 	if (errno == ESRCH || !process_find(process->task, &again) || again.task != process->task)
 		return;
 	entry_of(meter, process)->is_refused = true;
 	meter->was_refused = true;
 }
 
-static void clear_process(struct meter *meter, const struct process *process)
+static void clear_process(struct meter *meter, const struct process_status *process)
 {
 	struct metered *entry = entry_of(meter, process);
 	entry->old_peak = process->peak_resident;
@@ -74,14 +74,23 @@ static void clear_process(struct meter *meter, const struct process *process)
 		note_failure(meter, process);
 }
 
-static bool is_counted(struct meter *meter, const struct process *process)
+/* Only a process with memory of its own gets an entry. */
+static bool is_known_owner(const struct meter *meter, int pid)
 {
-	return (process->pid == meter->root || !process_borrows_memory(process)) &&
+	const struct metered *entry;
+	HASH_FIND_INT(meter->processes, &pid, entry);
+	return entry || pid == meter->root;
+}
+
+static bool is_counted(struct meter *meter, const struct process_status *process)
+{
+	return (is_known_owner(meter, process->pid) || !process_borrows_memory(process)) &&
 	       !entry_of(meter, process)->is_refused;
 }
 
 /* Gives the time until which its cost should keep the next reading away. */
-static int64_t read_process(struct meter *meter, const struct process *process, bool is_final)
+static int64_t read_process(struct meter *meter, const struct process_status *process,
+			    bool is_final)
 {
 	struct metered *entry = entry_of(meter, process);
 	int64_t began = cpu_now();
@@ -116,25 +125,23 @@ static int64_t read_process(struct meter *meter, const struct process *process, 
 
 /* A child of vfork shows its parent's sizes, and may exec just after they were read. So a new
  * process is read again, once it is known to have memory of its own. */
-static bool find_with_own_memory(const struct meter *meter, int pid, struct process *process)
+static bool find_with_own_memory(const struct meter *meter, int pid, struct process_status *process)
 {
-	const struct metered *entry;
-	HASH_FIND_INT(meter->processes, &pid, entry);
 	return process_find(pid, process) &&
-	       (entry || pid == meter->root ||
+	       (is_known_owner(meter, pid) ||
 		(!process_borrows_memory(process) && process_find(pid, process)));
 }
 
 static void for_each_process(struct meter *meter,
-			     void (*visit)(struct meter *, const struct process *))
+			     void (*visit)(struct meter *, const struct process_status *))
 {
 	int64_t began = cpu_now();
-	struct process root;
+	struct process_status root;
 	if (meter->is_attached && process_find(meter->root, &root))
 		visit(meter, &root);
 	AUTO_TREE struct tree tree = tree_list(meter->is_attached ? meter->root : getpid());
 	for (size_t i = 0; i < tree.count; i++) {
-		struct process process;
+		struct process_status process;
 		if (find_with_own_memory(meter, tree.processes[i].pid, &process))
 			visit(meter, &process);
 	}
@@ -157,13 +164,13 @@ static int64_t tolerated_growth(const struct meter *meter, int64_t resident, int
 }
 
 static int64_t room_to_grow(const struct meter *meter, const struct metered *entry,
-			    const struct process *process)
+			    const struct process_status *process)
 {
 	return entry->most_resident - process->resident +
 	       tolerated_growth(meter, entry->most_resident, entry->largest.referenced);
 }
 
-static void poll_silent(struct meter *meter, const struct process *process)
+static void poll_silent(struct meter *meter, const struct process_status *process)
 {
 	if (!is_counted(meter, process) || process_has_library(process, WSS_RELEASES_LIBRARY))
 		return;
@@ -172,7 +179,7 @@ static void poll_silent(struct meter *meter, const struct process *process)
 		entry->next_poll_ns = read_process(meter, process, false);
 }
 
-static void poll_any(struct meter *meter, const struct process *process)
+static void poll_any(struct meter *meter, const struct process_status *process)
 {
 	poll_silent(meter, process);
 	struct metered *entry = is_counted(meter, process) ? entry_of(meter, process) : NULL;
@@ -185,7 +192,7 @@ void meter_poll(struct meter *meter, bool all)
 	for_each_process(meter, all ? poll_any : poll_silent);
 }
 
-static void read_survivor(struct meter *meter, const struct process *process)
+static void read_survivor(struct meter *meter, const struct process_status *process)
 {
 	if (!is_counted(meter, process))
 		return;
@@ -268,7 +275,7 @@ struct window meter_close(struct meter *meter, bool is_last)
 }
 
 static struct metered *read_waiting(struct meter *meter, int task, bool is_final,
-				    struct process *process)
+				    struct process_status *process)
 {
 	if (!meter->is_open || !process_find(task, process) || !is_counted(meter, process))
 		return NULL;
@@ -283,7 +290,7 @@ static struct metered *read_waiting(struct meter *meter, int task, bool is_final
 
 struct wss_reply meter_before_release(struct meter *meter, int task)
 {
-	struct process process;
+	struct process_status process;
 	struct metered *entry = read_waiting(meter, task, false, &process);
 	if (!entry)
 		return (struct wss_reply){ INT64_MAX, INT64_MAX };
@@ -294,7 +301,7 @@ struct wss_reply meter_before_release(struct meter *meter, int task)
 
 void meter_before_fork(struct meter *meter, int task)
 {
-	struct process process;
+	struct process_status process;
 	if (meter->is_open && process_find(task, &process) && is_counted(meter, &process))
 		entry_of(meter, &process)->faults.forks++;
 }
@@ -302,7 +309,7 @@ void meter_before_fork(struct meter *meter, int task)
 /* The new program starts with no pages. */
 void meter_before_exec(struct meter *meter, int task)
 {
-	struct process process;
+	struct process_status process;
 	struct metered *entry = read_waiting(meter, task, true, &process);
 	if (!entry)
 		return;
@@ -313,7 +320,7 @@ void meter_before_exec(struct meter *meter, int task)
 
 void meter_before_exit(struct meter *meter, int task, bool of_whole_process)
 {
-	struct process process;
+	struct process_status process;
 	if (!process_find(task, &process))
 		return;
 	if (of_whole_process)

@@ -1,11 +1,8 @@
 #include "plugins/wss/sampler/process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/kcmp.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "lib/base/file.h"
 #include "lib/proc/maps.h"
@@ -31,64 +28,9 @@ static void add_field(const char *line, const char *label, int64_t scale, int64_
 		*sum += strtoll(line + strlen(label), NULL, 10) * scale;
 }
 
-static bool read_status(int task, struct process *process)
-{
-	AUTO_FCLOSE FILE *file = open_file(task, "status");
-	AUTO_FREE char *line = NULL;
-	int64_t pid = 0, parent = 0, mapped = 0, resident = 0, peak = 0;
-	for (size_t capacity = 0; file && getline(&line, &capacity, file) > 0;) {
-		add_field(line, "Tgid:", 1, &pid);
-		add_field(line, "PPid:", 1, &parent);
-		add_field(line, "VmSize:", 1024, &mapped);
-		add_field(line, "VmRSS:", 1024, &resident);
-		add_field(line, "VmHWM:", 1024, &peak);
-	}
-	*process = (struct process){ pid, parent, task, resident, peak, mapped };
-	return mapped > 0;
-}
-
-static int *list_tasks(int pid, size_t *count)
-{
-	char path[PATH_SIZE];
-	snprintf(path, sizeof path, "/proc/%d/task", pid);
-	int *tasks = NULL;
-	*count = 0;
-	DIR *directory = opendir(path);
-	if (!directory)
-		return NULL;
-	for (const struct dirent *entry; (entry = readdir(directory));)
-		if (entry->d_name[0] != '.')
-			*ARRAY_ADD(tasks, *count) = (int)strtol(entry->d_name, NULL, 10);
-	closedir(directory);
-	return tasks;
-}
-
-bool process_find(int task, struct process *process)
-{
-	if (read_status(task, process))
-		return true;
-	size_t count;
-	AUTO_FREE int *tasks = list_tasks(task, &count);
-	for (size_t i = 0; i < count; i++)
-		if (tasks[i] != task && read_status(tasks[i], process))
-			return true;
-	return false;
-}
-
-bool process_borrows_memory(const struct process *process)
-{
-	long order = syscall(SYS_kcmp, process->task, process->parent, KCMP_VM, 0, 0);
-	if (order >= 0)
-		return order == 0;
-	/* Containers refuse kcmp. A forked child maps fewer file pages than its parent. */
-	struct process parent;
-	return read_status(process->parent, &parent) && parent.mapped == process->mapped &&
-	       parent.resident == process->resident;
-}
-
 /* 1 clears the accessed bits, but a page whose translation stays in the TLB would never have its
  * bit set again. 4 clears the soft-dirty bits, and is written for the flush that comes with it. */
-bool process_clear(const struct process *process)
+bool process_clear(const struct process_status *process)
 {
 	char path[PATH_SIZE];
 	snprintf(path, sizeof path, "/proc/%d/clear_refs", process->task);
@@ -112,7 +54,7 @@ static bool find_mapping(int task, const char *name, uint64_t *end)
 	return *end != 0;
 }
 
-bool process_has_library(const struct process *process, const char *name)
+bool process_has_library(const struct process_status *process, const char *name)
 {
 	return find_mapping(process->task, name, &(uint64_t){ 0 });
 }
@@ -206,7 +148,8 @@ static void add_up(struct usage *usage)
 	usage->count = kept;
 }
 
-bool process_read_usage(const struct process *process, bool find_unwritten, struct usage *usage)
+bool process_read_usage(const struct process_status *process, bool find_unwritten,
+			struct usage *usage)
 {
 	AUTO_FCLOSE FILE *file = open_file(process->task, "smaps");
 	if (!file)

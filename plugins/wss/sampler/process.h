@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "lib/proc/status.h"
+
 enum memory_kind { MEMORY_ANONYMOUS, MEMORY_FILE, MEMORY_CODE, MEMORY_KINDS };
 
 /* The sizes are in bytes, as smaps has them. `referenced` is since the last clear. */
@@ -28,24 +30,15 @@ struct usage {
 	int64_t unwritten; /* only if it was asked for */
 };
 
-struct process {
-	int pid, parent;
-	int task; /* a thread that still has the memory, which the first may not */
-	int64_t resident, peak_resident, mapped;
-};
-
-/* Takes the id of any of its threads. False if it has no memory any more. */
-bool process_find(int task, struct process *process);
-/* True between a vfork and its exec, when its pages are counted as its parent's. */
-bool process_borrows_memory(const struct process *process);
-bool process_has_library(const struct process *process, const char *name);
+bool process_has_library(const struct process_status *process, const char *name);
 /* For a thread that is stopped in brk. True also if that cannot be told. */
 bool process_is_lowering_break(int task);
 /* On failure errno is set. */
-bool process_clear(const struct process *process);
+bool process_clear(const struct process_status *process);
 /* Memory that was read but never written is the kernel's one page of zeros, which smaps leaves out
  * and whose accessed bit is never cleared. Finding it takes a second pass. */
-bool process_read_usage(const struct process *process, bool find_unwritten, struct usage *usage);
+bool process_read_usage(const struct process_status *process, bool find_unwritten,
+			struct usage *usage);
 
 /* Whether this kernel write-protects every page in the flush that process_clear does. */
 bool process_flush_write_protects(void);
