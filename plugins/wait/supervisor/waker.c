@@ -99,6 +99,16 @@ static bool could_wake(const struct wakers *wakers, const struct task *task,
 	return false;
 }
 
+/* Polling found it gone from a wait, and its main thread too. So nothing shows that it did more
+ * than die with its process, and the main thread has yet to be taken into account. */
+static bool may_only_have_died(const struct task *task, int64_t since)
+{
+	const struct task *first = task->program->main;
+	return task->state == THREAD_UNWATCHED && task->got_cpu == task->last_ran &&
+	       task->ran_before < since && first->state != THREAD_UNWATCHED &&
+	       first->polled.sighting == SEEN_GONE;
+}
+
 struct candidates {
 	struct task *tasks[CANDIDATE_LIMIT];
 	size_t count; /* it may be more than the array holds */
@@ -114,7 +124,8 @@ static struct candidates find_candidates(const struct model *model, const struct
 		for (struct task *other = lists[i]; other && other->last_ran >= from;
 		     other = other->next) {
 			if ((other->got_cpu > to && other->ran_before < from) ||
-			    !could_wake(&task->probe->wakers, task, other))
+			    !could_wake(&task->probe->wakers, task, other) ||
+			    (other->program != task->program && may_only_have_died(other, from)))
 				continue;
 			if (found.count < CANDIDATE_LIMIT)
 				found.tasks[found.count] = other;
