@@ -177,6 +177,11 @@ class Footprints(WssScenario):
         self.assert_holds(figures["anon_footprint"], 32 * MIB, 4 * SLACK)
         self.assertEqual(self.marks("anon_footprint"), set())
 
+    def test_pages_that_are_shared_only_after_a_process_was_largest_count_once(self):
+        figures = self.measure(regions(), "shared_after_a_release")
+        self.assert_holds(figures["anon_footprint"], 40 * MIB, 4 * SLACK)
+        self.assertEqual(self.marks("anon_footprint"), set())
+
     def check_borrowed_and_copied_memory(self):
         for mode, size in ("spawning", 32), ("spawning_without_main", 32), ("rewriting", 80):
             with self.subTest(mode):

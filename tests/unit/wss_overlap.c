@@ -64,6 +64,36 @@ TEST(parts_of_shared_memory_may_or_may_not_be_the_same)
 	CHECK(MEMORY_ANONYMOUS, 100, 20, anonymous(1, 80, 2), anonymous(2, 70, 2));
 }
 
+/* The share of a process that had these 100 pages alone, once it has another mapping instead. */
+static int64_t share_after(uint64_t address, int64_t pages, int sharers)
+{
+	struct mapping_usage old = anonymous(1, 100, 1);
+	struct mapping_usage now = { .address = address,
+				     .end_address = address + (uint64_t)pages,
+				     .resident = pages,
+				     .proportional = pages / sharers,
+				     .shared = sharers > 1 ? pages : 0 };
+	old.address = 1000;
+	old.end_address = 1100;
+	overlap_update_shares(&(struct usage){ &old, 1 }, &(struct usage){ &now, 1 });
+	CU_ASSERT_EQUAL(old.referenced, 100);
+	return old.proportional;
+}
+
+TEST(pages_that_were_shared_later_count_by_their_later_share)
+{
+	CU_ASSERT_EQUAL(share_after(1000, 100, 4), 25);
+	CU_ASSERT_EQUAL(share_after(1000, 120, 4), 120 / 4);
+	CU_ASSERT_EQUAL(share_after(1000, 120, 1), 100);
+}
+
+TEST(pages_that_are_gone_keep_their_share)
+{
+	CU_ASSERT_EQUAL(share_after(1020, 80, 4), 20 + 80 / 4);
+	CU_ASSERT_EQUAL(share_after(900, 100, 4), 100);
+	CU_ASSERT_EQUAL(share_after(1100, 100, 4), 100);
+}
+
 TEST(a_file_counts_by_the_range_that_is_mapped)
 {
 	CHECK(MEMORY_FILE, 100, 0, in_file(1, 7, 0), in_file(2, 7, 0));

@@ -169,6 +169,35 @@ static void shared_with_children(void)
 		continue;
 }
 
+static int to_children[2];
+
+static void dismiss_children(void)
+{
+	close(to_children[0]);
+	while (wait(NULL) > 0)
+		continue;
+}
+
+/* 40 MiB, of which 8 are gone before the rest is shared with children that outlive the region. */
+static void shared_after_a_release(void)
+{
+	char byte = 0;
+	read_all(cold, COLD);
+	unmapped();
+	socketpair(AF_UNIX, SOCK_STREAM, 0, to_children);
+	for (int i = 0; i < 3; i++) {
+		if (fork() == 0) {
+			close(to_children[0]);
+			read_all(cold, COLD);
+			send(to_children[1], &byte, 1, 0);
+			recv(to_children[1], &byte, 1, 0);
+			_exit(0);
+		}
+		recv(to_children[0], &byte, 1, 0);
+	}
+	atexit(dismiss_children);
+}
+
 /* No memory: it is all the kernel's page of zeros. */
 static void unwritten(void)
 {
@@ -337,6 +366,7 @@ static const struct {
 	{ "restless_heap", restless_heap },
 	{ "mostly_large", mostly_large },
 	{ "shared_with_children", shared_with_children },
+	{ "shared_after_a_release", shared_after_a_release },
 	{ "unwritten", unwritten },
 };
 

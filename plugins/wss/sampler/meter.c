@@ -115,6 +115,7 @@ static int64_t read_process(struct meter *meter, const struct process_status *pr
 		free(entry->largest.mappings);
 		entry->largest = usage;
 	} else {
+		overlap_update_shares(&entry->largest, &usage);
 		free(usage.mappings);
 	}
 	int64_t cost = cpu_now() - began, now = clock_monotonic_ns();

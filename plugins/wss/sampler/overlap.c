@@ -73,6 +73,49 @@ static void add_piece(struct touched *sum, struct mapping_usage *mappings, size_
 	sum->resident += least(all.resident, distinct);
 }
 
+/* What later mappings say of some of the bytes in an earlier one's range. */
+struct bounds {
+	int64_t low, high;
+};
+
+static void add_bounds(struct bounds *bounds, int64_t bytes, int64_t outside_range)
+{
+	bounds->low += most(bytes - outside_range, 0);
+	bounds->high += bytes;
+}
+
+/* Mappings split, merge and grow, so those of the later reading are matched by their addresses. */
+static void update_shares(struct mapping_usage *old, const struct mapping_usage *now,
+			  const struct mapping_usage *end)
+{
+	struct bounds resident = { 0 }, proportional = { 0 }, shared = { 0 };
+	for (; now < end && now->address < old->end_address; now++) {
+		if (now->inode)
+			continue;
+		int64_t outside = most((int64_t)(old->address - now->address), 0) +
+				  most((int64_t)(now->end_address - old->end_address), 0);
+		add_bounds(&resident, now->resident, outside);
+		add_bounds(&proportional, now->proportional, outside);
+		add_bounds(&shared, now->shared, outside);
+	}
+	int64_t lost = most(old->resident - resident.low, 0);
+	old->proportional = least(most(old->proportional, proportional.low),
+				  least(proportional.high + lost, old->resident));
+	old->shared =
+		least(most(old->shared, shared.low), least(shared.high + lost, old->resident));
+}
+
+void overlap_update_shares(struct usage *earlier, const struct usage *later)
+{
+	for (size_t i = 0, j = 0; later->count && i < earlier->count; i++) {
+		struct mapping_usage *old = &earlier->mappings[i];
+		while (j < later->count && later->mappings[j].end_address <= old->address)
+			j++;
+		if (!old->inode)
+			update_shares(old, later->mappings + j, later->mappings + later->count);
+	}
+}
+
 struct touched overlap_sum(struct mapping_usage *mappings, size_t count)
 {
 	struct touched sum = { 0 };

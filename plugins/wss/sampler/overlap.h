@@ -16,6 +16,10 @@ struct touched {
 	int64_t resident;
 };
 
+/* Shares add up only if they are of one moment. So an earlier reading of a process's anonymous
+ * memory takes them from a later one, as far as its pages are still there. */
+void overlap_update_shares(struct usage *earlier, const struct usage *later);
+
 /* It sorts the mappings. */
 struct touched overlap_sum(struct mapping_usage *mappings, size_t count);
 
