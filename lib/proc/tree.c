@@ -26,8 +26,7 @@ enum {
 	STAT_CHILDREN_SYSTEM,
 	STAT_THREADS = 20,
 	STAT_START = 22,
-	STAT_VIRTUAL,
-	STAT_RESIDENT,
+	STAT_RESIDENT = 24,
 	STAT_IGNORED = 33,
 };
 enum { FLAG_EXITING = 0x4, FLAG_FORKED_ONLY = 0x40 }; /* PF_EXITING and PF_FORKNOEXEC */
@@ -67,7 +66,6 @@ static bool read_stat(const char *path, struct process_stat *process)
 		.minor_faults = fields[STAT_MINOR_FAULTS] + fields[STAT_CHILDREN_MINOR_FAULTS],
 		.major_faults = fields[STAT_MAJOR_FAULTS] + fields[STAT_CHILDREN_MAJOR_FAULTS],
 		.children_minor_faults = fields[STAT_CHILDREN_MINOR_FAULTS],
-		.virtual_bytes = fields[STAT_VIRTUAL],
 		.resident_pages = fields[STAT_RESIDENT],
 	};
 	snprintf(process->name, sizeof process->name, "%.*s", (int)(end - name - 1), name + 1);

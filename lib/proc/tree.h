@@ -17,7 +17,7 @@ struct process_stat {
 	int64_t children_user_ticks, children_system_ticks; /* of those that it has waited for */
 	int64_t minor_faults, major_faults; /* those children's included */
 	int64_t children_minor_faults;
-	int64_t virtual_bytes, resident_pages;
+	int64_t resident_pages;
 };
 
 bool process_read(int pid, struct process_stat *process);
