@@ -6,21 +6,16 @@
 #include <string.h>
 
 #include "lib/base/file.h"
+#include "lib/proc/status.h"
 
 enum { STATUS_LIMIT = 1 << 20, COMMAND_LIMIT = 64 << 10 };
 
-static long status_number(const char *status, const char *label)
-{
-	const char *line = strstr(status, label);
-	return line ? strtol(line + strlen(label), NULL, 10) : -1;
-}
-
 /* The kernel lets a user read the mappings of just those processes that it may profile. */
-static bool check_access(int pid, const char *status, struct error *error)
+static bool check_access(int pid, const struct text *status, struct error *error)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/maps", pid);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	long owner = status_number(status, "\nUid:");
+	long owner = proc_field(status, "\nUid:");
 	char first;
 	if (fd < 0 && errno == EACCES && owner != (long)geteuid())
 		return error_set(
@@ -36,7 +31,7 @@ static bool check_access(int pid, const char *status, struct error *error)
 			pid);
 	if (fd < 0)
 		return error_errno(error, "cannot attach to process %d", pid);
-	if (read(fd, &first, 1) != 1 && status_number(status, "\nThreads:") == 1)
+	if (read(fd, &first, 1) != 1 && proc_field(status, "\nThreads:") == 1)
 		return error_set(error, "process %d has ended, or is a thread of the kernel", pid);
 	return true;
 }
@@ -72,7 +67,7 @@ bool attach_target_find(struct attach_target *target, int pid, struct error *err
 	AUTO_TEXT struct text status = { 0 };
 	if (!file_read(path, STATUS_LIMIT, &status, NULL) || !process_read(pid, &target->process))
 		return error_set(error, "there is no process %d", pid);
-	long process = status_number(text_string(&status), "\nTgid:");
+	long process = proc_field(&status, "\nTgid:");
 	if (process != pid)
 		return error_set(
 			error,
@@ -85,7 +80,7 @@ bool attach_target_find(struct attach_target *target, int pid, struct error *err
 			"profrun runs under process %d, and would profile itself; start it from "
 			"another terminal or session",
 			pid);
-	if (!check_access(pid, text_string(&status), error))
+	if (!check_access(pid, &status, error))
 		return false;
 	read_command(target);
 	return true;
