@@ -9,8 +9,8 @@ PINNED = "[free but pinned]"
 
 
 class Resident(Tracer):
-    def account(self, scene):
-        self.last = self.live(self.reachable(program("resident.c")), scene)
+    def account(self, scene, starter=()):
+        self.last = self.live(*starter, self.reachable(program("resident.c")), scene)
         peak = self.expect(self.last, "summary_written")["metrics"]["resident_peak_bytes"]
         kinds = {row["kind"]: row["resident_bytes"]
                  for row in rows(self.last.summary("memory"), "resident")}
@@ -48,6 +48,14 @@ class Resident(Tracer):
 
     def test_a_peak_that_lasts_only_until_a_free(self):
         self.assert_mib(self.account("spike"), {"heap": 64})
+
+    def test_slight_growth_just_before_the_exit(self):
+        self.account("late_growth")
+        self.assertEqual(self.under("last_pages"), MIB // 4)
+
+    def test_slight_growth_just_before_the_exit_under_a_shell(self):
+        self.account("late_growth", starter=("sh", "-c", '"$0" "$1"; exit'))
+        self.assertEqual(self.under("last_pages"), MIB // 4)
 
     def test_pages_that_processes_share_count_once(self):
         self.assert_mib(self.account("sharing"), {"heap": 32 + 3 * 8, "mapped": 16})

@@ -14,6 +14,8 @@
 #define SLIGHT_GROWTH 1.005
 #define CLEAR_GROWTH 1.02
 #define LARGE_GROWTH 1.5
+/* The kernel's count lags, so a set that seems a little below the highest may be above it. */
+#define POSSIBLE_GROWTH 0.995
 
 enum { MOST_GUESSED_BYTES = 2 << 20 };
 
@@ -156,18 +158,21 @@ void resident_watch_poll(struct inspector *inspector)
 void resident_watch_release(struct inspector *inspector, struct inspected *image, uint64_t bytes)
 {
 	struct snapshot_schedule *schedule = &inspector->schedule;
-	double growth = growth_of(schedule, poll_all(inspector));
+	uint64_t total = poll_all(inspector);
+	double growth = growth_of(schedule, total);
+	bool is_large = image->resident_bytes > (uint64_t)4 * MOST_GUESSED_BYTES;
 	/* A forked process's count stays the same when it gets its own copies of pages. */
 	bool may_have_copied = !bytes && image->flags & RING_FORKED;
 	bool missed_a_peak =
 		!bytes && (double)high_water_of(image) >
 				  (double)larger(schedule->high_water_bytes, schedule->best_bytes) *
 					  CLEAR_GROWTH;
-	bool is_last_chance = !bytes && !inspector->images->next;
-	if (growth > (is_last_chance ? SLIGHT_GROWTH : CLEAR_GROWTH) || missed_a_peak ||
+	/* A process that holds most of the set, as under a shell, takes the peak with it. */
+	bool is_last_chance = !bytes && (!inspector->images->next ||
+					 (is_large && image->resident_bytes > total / 2));
+	if (growth > (is_last_chance ? POSSIBLE_GROWTH : CLEAR_GROWTH) || missed_a_peak ||
 	    (growth > SLIGHT_GROWTH && has_rested(schedule, 4)) ||
-	    (may_have_copied && (has_rested(schedule, 10) ||
-				 image->resident_bytes > (uint64_t)4 * MOST_GUESSED_BYTES))) {
+	    (may_have_copied && (has_rested(schedule, 10) || is_large))) {
 		/* The last must be explained by the blocks of its own time. */
 		if (analysis_has_pending_snapshot(inspector->analysis))
 			drain_catch_up(inspector->drain);

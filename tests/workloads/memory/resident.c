@@ -128,6 +128,19 @@ STEP void spike(void)
 	free(written(malloc(64 * MIB), 64 * MIB));
 }
 
+STEP void last_pages(void)
+{
+	written(map(MIB / 4, MAP_PRIVATE), MIB / 4);
+}
+
+/* It rests until it has been looked at, and adds a 500th just before it exits. */
+static void late_growth(void)
+{
+	written(map(128 * MIB, MAP_PRIVATE), 128 * MIB);
+	usleep(300000);
+	last_pages();
+}
+
 STEP void *shared_region(void)
 {
 	return written(map(16 * MIB, MAP_SHARED), 16 * MIB);
@@ -197,5 +210,5 @@ static void mappings(void)
 	site_break();
 }
 
-SCENES(SCENE(every_kind), SCENE(in_a_thread), SCENE(spike), SCENE(sharing), SCENE(late_sharing),
-       SCENE(mappings))
+SCENES(SCENE(every_kind), SCENE(in_a_thread), SCENE(spike), SCENE(late_growth), SCENE(sharing),
+       SCENE(late_sharing), SCENE(mappings))
